@@ -1,0 +1,20 @@
+"""Every setting of a run, with its default."""
+
+from pydantic import Field
+
+from adversem_core.config.base import Section
+from adversem_core.config.evaluate import EvaluateSettings
+from adversem_core.config.generate import GenerateSettings
+from adversem_core.config.ingest import IngestSettings
+from adversem_core.config.train import TrainSettings
+
+
+class Settings(Section):
+    """The settings of all stages."""
+
+    seed: int = Field(default=0, ge=0, description="Decides splits, wordings and training order.")
+    limit: int | None = Field(default=None, ge=1, description="Work on at most this many claims.")
+    ingest: IngestSettings = IngestSettings()
+    generate: GenerateSettings = GenerateSettings()
+    train: TrainSettings = TrainSettings()
+    evaluate: EvaluateSettings = EvaluateSettings()

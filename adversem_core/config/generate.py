@@ -1,0 +1,34 @@
+"""Settings of the generate stage."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from adversem_core.config.base import Section
+
+Backend = Literal["embedded", "amrlib"]
+
+
+class GenerateSettings(Section):
+    """How variants are made and checked."""
+
+    attacks: tuple[str, ...] = Field(
+        default=(), description="Attacks to apply; 'a+b' composes two. Empty means all of them."
+    )
+    backend: Backend = Field(default="embedded", description="What parses and verbalizes.")
+    spacy_model: str = Field(
+        default="en_core_web_sm", description="An English spaCy pipeline: its name or its folder."
+    )
+    amrlib_parser: str = Field(
+        default="parse_xfm_bart_base",
+        description="For the amrlib back end: a parser's folder, or a published model's name.",
+    )
+    amrlib_generator: str = Field(
+        default="generate_t5wtense",
+        description="For the amrlib back end: a generator's folder, or a published model's name.",
+    )
+    entailment_model: str | None = Field(
+        default="MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
+        description="The NLI model that checks each declared relation. Null skips that check.",
+    )
+    shard_size: int = Field(default=50, ge=1, description="Claims in each unit of saved work.")

@@ -1,0 +1,20 @@
+"""Errors that a user can mend."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class AdversemError(Exception):
+    """Bad input or settings. The message says where and how to mend it, and needs no traceback."""
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> AdversemError:
+    """An error for a misspelt name that lists the choices.
+
+    >>> print(unknown_name("split", "tset", ["train", "test"]))
+    Unknown split 'tset'. Did you mean 'test'? Choose from: train, test.
+    """
+    choices = list(known)
+    nearest = get_close_matches(name, choices, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return AdversemError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}.")

@@ -1,0 +1,41 @@
+"""Content keys: the same inputs give the same key in any process, on any machine."""
+
+import hashlib
+import json
+import random
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+_KEY_LENGTH = 32
+
+
+def content_key(*parts: object) -> str:
+    """A hexadecimal key of anything that JSON can hold."""
+    encoded = json.dumps(parts, sort_keys=True).encode()
+    return hashlib.sha256(encoded).hexdigest()[:_KEY_LENGTH]
+
+
+def file_key(path: Path) -> str:
+    """A key of a file's bytes, or of the names and bytes of all files under a folder."""
+    if path.is_dir():
+        files = sorted(file for file in path.rglob("*") if file.is_file())
+        return content_key([(file.relative_to(path).as_posix(), file_key(file)) for file in files])
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:_KEY_LENGTH]
+
+
+@cache
+def source_key(module: str) -> str:
+    """A key of a module's or package's Python source, so that changed code redoes its work."""
+    spec = find_spec(module)
+    if spec is None or spec.origin is None:
+        return module
+    origin = Path(spec.origin)
+    files = sorted(origin.parent.rglob("*.py")) if spec.submodule_search_locations else [origin]
+    return content_key([file_key(file) for file in files])
+
+
+def seeded_random(*parts: object) -> random.Random:
+    """A generator that depends on *parts* alone, so a row's draws ignore the rows around it."""
+    return random.Random(content_key(*parts))

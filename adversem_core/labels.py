@@ -1,0 +1,154 @@
+"""Labels, and the one table that carries a claim's label over to a variant of it."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Label(StrEnum):
+    SUPPORTS = "SUPPORTS"
+    REFUTES = "REFUTES"
+    NOT_ENOUGH_INFO = "NOT_ENOUGH_INFO"
+    NOT_SUPPORTED = "NOT_SUPPORTED"  # for data and judges that merge the two above
+
+
+_LABEL_NAMES = {
+    Label.SUPPORTS: "supports support supported entailment entails entailed true",
+    Label.REFUTES: "refutes refute refuted contradiction contradicts contradicted false",
+    Label.NOT_ENOUGH_INFO: "notenoughinfo notenoughinformation notenoughevidence nei neutral",
+    Label.NOT_SUPPORTED: "notsupported unsupported notentailment nonentailment",
+}
+_LABEL_BY_NAME = {name: label for label, names in _LABEL_NAMES.items() for name in names.split()}
+
+
+def label_named(name: str) -> Label | None:
+    """The label that datasets and models call *name*, in any letter case or spacing.
+
+    >>> print(label_named(" Not enough info"), label_named("entailment"), label_named("1"))
+    NOT_ENOUGH_INFO SUPPORTS None
+    """
+    return _LABEL_BY_NAME.get(re.sub(r"[\s_-]", "", name).casefold())
+
+
+class Relation(StrEnum):
+    """How a variant stands to the claim it was made from."""
+
+    EQUIVALENT = "equivalent"
+    CONTRADICTORY = "contradictory"  # exactly one of the two is true
+    CONTRARY = "contrary"  # they are not both true
+    STRONGER = "stronger"  # the variant entails the claim
+    WEAKER = "weaker"  # the claim entails the variant
+    UNKNOWN = "unknown"
+
+
+class Basis(StrEnum):
+    """What a variant's label rests on, surest first."""
+
+    LOGICAL = "logical"
+    GROUNDED = "grounded"
+    CONVENTIONAL = "conventional"
+
+    @property
+    def is_sound(self) -> bool:
+        return self is not Basis.CONVENTIONAL
+
+
+class Convention(StrEnum):
+    """The paper's reading of an attack, used where the table gives no label."""
+
+    KEEP = "keep"
+    FLIP = "flip"
+    NONE = "none"
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """What one edit says about labels."""
+
+    relation: Relation
+    grounded: bool = False
+    convention: Convention = Convention.NONE
+
+
+@dataclass(frozen=True, slots=True)
+class DerivedLabel:
+    label: Label
+    basis: Basis
+
+
+_FLIPPED = {
+    Label.SUPPORTS: Label.REFUTES,
+    Label.REFUTES: Label.SUPPORTS,
+    Label.NOT_ENOUGH_INFO: Label.NOT_ENOUGH_INFO,
+}
+_LOGICAL: dict[Relation, dict[Label, Label]] = {
+    Relation.EQUIVALENT: {label: label for label in Label},
+    Relation.CONTRADICTORY: _FLIPPED,
+    Relation.CONTRARY: {Label.SUPPORTS: Label.REFUTES},
+    Relation.STRONGER: {
+        Label.REFUTES: Label.REFUTES,
+        Label.NOT_ENOUGH_INFO: Label.NOT_SUPPORTED,
+        Label.NOT_SUPPORTED: Label.NOT_SUPPORTED,
+    },
+    Relation.WEAKER: {Label.SUPPORTS: Label.SUPPORTS},
+    Relation.UNKNOWN: {},
+}
+_SUPPORTED_IF_GROUNDED = {(Relation.CONTRARY, Label.REFUTES), (Relation.STRONGER, Label.SUPPORTS)}
+
+
+def derive_label(source: Label, steps: Iterable[Step]) -> DerivedLabel | None:
+    """The label after each of *steps* in turn, on the weakest basis among them, if there is one.
+
+    >>> derived = derive_label(Label.REFUTES, [Step(Relation.CONTRARY, grounded=True)])
+    >>> print(derived.label, derived.basis)
+    SUPPORTS grounded
+    >>> derive_label(Label.REFUTES, [Step(Relation.CONTRARY)]) is None
+    True
+    """
+    current = DerivedLabel(source, Basis.LOGICAL)
+    for step in steps:
+        following = _apply(step, current.label)
+        if following is None:
+            return None
+        weakest = max(current.basis, following.basis, key=list(Basis).index)
+        current = DerivedLabel(following.label, weakest)
+    return current
+
+
+def _apply(step: Step, source: Label) -> DerivedLabel | None:
+    if label := _LOGICAL[step.relation].get(source):
+        return DerivedLabel(label, Basis.LOGICAL)
+    if step.grounded and (step.relation, source) in _SUPPORTED_IF_GROUNDED:
+        return DerivedLabel(Label.SUPPORTS, Basis.GROUNDED)
+    if step.convention is Convention.KEEP:
+        return DerivedLabel(source, Basis.CONVENTIONAL)
+    if step.convention is Convention.FLIP and source in _FLIPPED:
+        return DerivedLabel(_FLIPPED[source], Basis.CONVENTIONAL)
+    return None
+
+
+_COMPOSED = {
+    (Relation.CONTRADICTORY, Relation.CONTRADICTORY): Relation.EQUIVALENT,
+    (Relation.CONTRADICTORY, Relation.CONTRARY): Relation.STRONGER,
+    (Relation.CONTRADICTORY, Relation.STRONGER): Relation.CONTRARY,
+    (Relation.CONTRARY, Relation.CONTRADICTORY): Relation.WEAKER,
+    (Relation.CONTRARY, Relation.STRONGER): Relation.CONTRARY,
+    (Relation.STRONGER, Relation.STRONGER): Relation.STRONGER,
+    (Relation.WEAKER, Relation.WEAKER): Relation.WEAKER,
+    (Relation.WEAKER, Relation.CONTRADICTORY): Relation.CONTRARY,
+    (Relation.WEAKER, Relation.CONTRARY): Relation.CONTRARY,
+}
+
+
+def compose(first: Relation, second: Relation) -> Relation:
+    """The relation to the source claim of a variant made by two edits in turn.
+
+    >>> print(compose(Relation.WEAKER, Relation.CONTRADICTORY))
+    contrary
+    """
+    if first is Relation.EQUIVALENT:
+        return second
+    if second is Relation.EQUIVALENT:
+        return first
+    return _COMPOSED.get((first, second), Relation.UNKNOWN)

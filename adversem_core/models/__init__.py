@@ -1,0 +1,1 @@
+"""Pretrained transformer models: finding them, and running them on pairs of texts."""

@@ -1,0 +1,88 @@
+"""Finding a model by its folder or its name on huggingface.co, without loading it."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from adversem_core.errors import AdversemError
+from adversem_core.hashing import file_key
+from adversem_core.progress import tell
+
+_SMALL_FILES = ["*.json", "*.model", "*.txt"]
+_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    name: str
+    folder: Path
+    revision: str | None = None
+
+    @cached_property
+    def key(self) -> str:
+        """Changes whenever the weights do."""
+        return self.revision or file_key(self.folder)
+
+    def read_json(self, name: str) -> dict[str, Any]:
+        try:
+            return dict(json.loads((self.folder / name).read_text(encoding="utf-8")))
+        except (OSError, ValueError, TypeError) as error:
+            raise AdversemError(
+                f"{self.name} is not a transformers model: cannot read its {name} ({error}). "
+                "Name a folder written by save_pretrained, or a model on huggingface.co."
+            ) from None
+
+
+def find_model(name: str) -> ModelFiles:
+    """The model's files, downloaded if *name* is no folder and is not yet in the cache."""
+    if (folder := Path(name).expanduser()).is_dir():
+        return ModelFiles(name, folder.resolve())
+    snapshot = _cached(name) or _download(name)
+    return ModelFiles(name, snapshot, revision=snapshot.name)
+
+
+def _has_weights(folder: Path) -> bool:
+    for pattern in _WEIGHTS:
+        files = list(folder.glob(pattern))
+        # A sharded model's files are named like model-00001-of-00004.
+        if files and len(files) >= int(files[0].stem.partition("-of-")[2] or 1):
+            return True
+    return False
+
+
+def _cached(name: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        config = try_to_load_from_cache(name, "config.json")
+    except ValueError:
+        return None
+    if isinstance(config, str) and _has_weights(Path(config).parent):
+        return Path(config).parent
+    return None
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import logging
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    logging.set_verbosity_error()
+    disable_progress_bars()
+    try:
+        # Weights come last, so that finding them in the cache shows that the rest is there too.
+        folder = Path(snapshot_download(name, allow_patterns=_SMALL_FILES, ignore_patterns="*/*"))
+        tell(f"Downloading {name} from huggingface.co; this happens once.")
+        for pattern in _WEIGHTS:
+            snapshot_download(name, revision=folder.name, allow_patterns=pattern)
+            if _has_weights(folder):
+                return folder
+    except Exception as error:  # the hub's client raises its HTTP library's errors as well
+        raise AdversemError(
+            f"Cannot find the model {name!r}: it is no folder here, and huggingface.co did not "
+            f"give it ({type(error).__name__}). Check the name and the connection; a gated or "
+            "private model needs HF_TOKEN."
+        ) from error
+    raise AdversemError(f"{name} on huggingface.co holds no PyTorch weights. Name another model.")

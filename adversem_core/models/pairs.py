@@ -1,0 +1,59 @@
+"""Turning evidence and claims into model input, the same way in training and in judging."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+# Below this, too little evidence would be left to judge a claim by.
+_LEAST_EVIDENCE_TOKENS = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    evidence: str
+    claim: str
+
+    @classmethod
+    def of(cls, evidence: Sequence[str], claim: str) -> "Pair":
+        return cls(" ".join(evidence), claim)
+
+
+@dataclass(frozen=True, slots=True)
+class Encoded:
+    features: dict[str, list[int]]
+    evidence_cut: bool
+
+    def __len__(self) -> int:
+        return len(self.features["input_ids"])
+
+
+def encode(tokenizer: Any, pair: Pair, max_tokens: int) -> Encoded | None:
+    """The pair's tokens, with only the evidence cut to fit; None if the claim alone is too long."""
+    # Users' text stays text: "[SEP]" in a claim is five characters, not a separator.
+    options = {"split_special_tokens": True, "verbose": False}
+    whole = tokenizer(pair.evidence, pair.claim, **options)
+    if len(whole["input_ids"]) <= max_tokens:
+        return Encoded(dict(whole), evidence_cut=False)
+    claim_tokens = len(tokenizer(pair.claim, **options)["input_ids"])
+    if claim_tokens + _LEAST_EVIDENCE_TOKENS > max_tokens:
+        return None
+    cut = tokenizer(
+        pair.evidence, pair.claim, truncation="only_first", max_length=max_tokens, **options
+    )
+    return Encoded(dict(cut), evidence_cut=True)
+
+
+def batches_by_length(lengths: dict[int, int], tokens_per_batch: int) -> Iterator[list[int]]:
+    """Indices in batches of like length, so that little of the work is padding.
+
+    >>> list(batches_by_length({0: 30, 1: 10, 2: 12, 3: 31}, tokens_per_batch=64))
+    [[1, 2], [0, 3]]
+    """
+    batch: list[int] = []
+    for index in sorted(lengths, key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[index] > tokens_per_batch:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch

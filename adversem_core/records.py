@@ -1,0 +1,139 @@
+"""The rows that stages hand to each other, and their Arrow form."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import Enum, StrEnum
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+
+import pyarrow as pa
+
+from adversem_core.labels import Basis, Label, Relation
+
+
+class Split(StrEnum):
+    TRAIN = "train"
+    DEV = "dev"
+    TEST = "test"
+
+
+class EvidenceOrigin(StrEnum):
+    """A label given for gold evidence may not hold for text that was selected or fetched."""
+
+    GOLD = "gold"
+    SELECTED = "selected"
+    FETCHED = "fetched"
+
+
+class Status(StrEnum):
+    """How one claim × attack ended."""
+
+    KEPT = "kept"
+    NOT_APPLICABLE = "not_applicable"
+    REJECTED = "rejected"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    claim_id: str
+    family_id: str
+    split: Split
+    claim: str
+    evidence: tuple[str, ...]
+    label: Label
+    evidence_origin: EvidenceOrigin = EvidenceOrigin.GOLD
+
+
+@dataclass(frozen=True, slots=True)
+class SetAside:
+    """A row of the dataset that is not among the claims."""
+
+    row: int
+    claim_id: str | None
+    claim: str | None
+    reason: str  # one of a few fixed phrases, so that rows can be counted by it
+    detail: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    """The outcome of one attack on one claim."""
+
+    variant_id: str
+    claim_id: str
+    attack: str
+    status: Status
+    reason: str | None = None  # one of a few fixed phrases; null when kept
+    detail: str | None = None
+    text: str | None = None
+    label: Label | None = None
+    relation: Relation | None = None
+    basis: Basis | None = None
+    wording: str | None = None
+    grounding: str | None = None  # the evidence that a grounded label rests on
+    graph_before: str | None = None
+    graph_after: str | None = None
+    evidence: tuple[str, ...] | None = None  # null unless the attack changed it
+
+    @property
+    def is_sound(self) -> bool:
+        return self.basis is not None and self.basis.is_sound
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    judge: str
+    claim_id: str
+    variant_id: str | None  # null for the original claim
+    prediction: Label | None  # null when unanswered
+    score: float | None  # the probability of support
+    reason: str | None = None  # why it is unanswered
+    evidence_cut: bool = False
+
+
+Record = TypeVar("Record")
+
+_ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+
+
+@dataclass(frozen=True, slots=True)
+class _Column:
+    field: pa.Field
+    restore: Callable[[Any], Any]
+
+
+def to_table(kind: type[Record], rows: Iterable[Record]) -> pa.Table:
+    """*rows* under the schema that *kind* declares, whatever is null or missing among them."""
+    listed = list(rows)
+    schema = schema_of(kind)
+    return pa.table({name: [getattr(row, name) for row in listed] for name in schema.names}, schema)
+
+
+def from_table(kind: type[Record], table: pa.Table | pa.RecordBatch) -> list[Record]:
+    """The records in *table*. A column added since it was written takes its default."""
+    columns = {name: column for name, column in _columns(kind).items() if name in table.column_names}
+    return [
+        kind(**{n: None if v is None else columns[n].restore(v) for n, v in row.items()})
+        for row in table.select(list(columns)).to_pylist()
+    ]
+
+
+def schema_of(kind: type) -> pa.Schema:
+    return pa.schema([column.field for column in _columns(kind).values()])
+
+
+@cache
+def _columns(kind: type) -> dict[str, _Column]:
+    return {name: _column(name, hint) for name, hint in get_type_hints(kind).items()}
+
+
+def _column(name: str, hint: Any) -> _Column:
+    nullable = get_origin(hint) is UnionType
+    if nullable:
+        (hint,) = set(get_args(hint)) - {NoneType}
+    if get_origin(hint) is tuple:
+        return _Column(pa.field(name, pa.list_(_ARROW_TYPES[get_args(hint)[0]]), nullable), tuple)
+    arrow_type = pa.string() if issubclass(hint, Enum) else _ARROW_TYPES[hint]
+    return _Column(pa.field(name, arrow_type, nullable), hint)

@@ -1,0 +1,1 @@
+"""Run folders: where stages keep their tables, their unfinished work and the manifest."""

@@ -1,0 +1,42 @@
+"""What a run needs of the place that holds it."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import BinaryIO, Protocol
+
+
+class Store(Protocol):
+    """Files under one root, named by relative paths with forward slashes.
+
+    Nothing here assumes a file system, so that an object store can serve it too.
+    """
+
+    @property
+    def location(self) -> str:
+        """The absolute address of the root."""
+
+    def address(self, name: str) -> str:
+        """Where a person finds *name*."""
+
+    def exists(self, name: str) -> bool: ...
+
+    def names(self, folder: str = "") -> list[str]:
+        """The files and folders directly in *folder*, sorted, as names under the root."""
+
+    def reading(self, name: str) -> AbstractContextManager[BinaryIO]:
+        """A seekable stream of the file."""
+
+    def writing(self, name: str) -> AbstractContextManager[BinaryIO]:
+        """A stream whose bytes replace the file in one step, if the block ends without error."""
+
+    def reading_folder(self, name: str) -> Path:
+        """A local folder that holds the folder's files, for libraries that need paths."""
+
+    def writing_folder(self, name: str) -> AbstractContextManager[Path]:
+        """An empty local folder that replaces the folder, if the block ends without error."""
+
+    def delete(self, name: str) -> None:
+        """Remove a file or a whole folder, if it is there."""
+
+    def lease(self) -> AbstractContextManager[None]:
+        """Be the only coordinator of this run, or raise. A process may nest its own lease."""

@@ -1,0 +1,122 @@
+"""A store in a folder on this machine."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+
+from adversem_core.errors import AdversemError
+
+# Unfinished files wait here: on the same disk, so that a rename publishes them, but out of sight
+# of whoever reads a table's folder.
+SCRATCH = ".scratch"
+
+
+class LocalStore:
+    def __init__(self, root: Path) -> None:
+        self._root = root.expanduser().resolve()
+
+    @property
+    def location(self) -> str:
+        return str(self._root)
+
+    def address(self, name: str) -> str:
+        return str(self._root / name)
+
+    def exists(self, name: str) -> bool:
+        return (self._root / name).exists()
+
+    def names(self, folder: str = "") -> list[str]:
+        if not self.exists(folder):
+            return []
+        with self._explaining_errors("read"):
+            paths = [path for path in (self._root / folder).iterdir() if path.name != SCRATCH]
+        return sorted(path.relative_to(self._root).as_posix() for path in paths)
+
+    def reading(self, name: str) -> BinaryIO:
+        with self._explaining_errors("read"):
+            return (self._root / name).open("rb")
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[BinaryIO]:
+        with self._draft_of(name) as draft, draft.open("wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+
+    def reading_folder(self, name: str) -> Path:
+        return self._root / name
+
+    @contextmanager
+    def writing_folder(self, name: str) -> Iterator[Path]:
+        with self._draft_of(name) as draft:
+            draft.mkdir()
+            yield draft
+            self.delete(name)
+
+    def delete(self, name: str) -> None:
+        path = self._root / name
+        if path.is_dir():
+            # Moved first, so that a kill never leaves half a folder under the old name.
+            shutil.rmtree(path.rename(self._scratch_path()))
+        else:
+            path.unlink(missing_ok=True)
+
+    @contextmanager
+    def lease(self) -> Iterator[None]:
+        # The system frees a file lock when its holder dies, so no lease is ever left stale.
+        with self._explaining_errors("write to"):
+            path = self._scratch_path().with_name("lease")
+            lock = FileLock(path, is_singleton=True, thread_local=False)
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                raise AdversemError(
+                    f"Another process is working in {self._root}. "
+                    "Wait for it to end, or use another run folder."
+                ) from None
+        try:
+            if lock.lock_counter == 1:
+                for leftover in path.parent.glob("draft-*"):
+                    _remove(leftover)
+            yield
+        finally:
+            lock.release()
+
+    def _scratch_path(self) -> Path:
+        scratch = self._root / SCRATCH
+        scratch.mkdir(parents=True, exist_ok=True)
+        return scratch / f"draft-{uuid4().hex}"
+
+    @contextmanager
+    def _draft_of(self, name: str) -> Iterator[Path]:
+        with self._explaining_errors("write to"):
+            draft, target = self._scratch_path(), self._root / name
+            try:
+                yield draft
+                target.parent.mkdir(parents=True, exist_ok=True)
+                draft.replace(target)
+            finally:
+                _remove(draft)
+
+    @contextmanager
+    def _explaining_errors(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise AdversemError(
+                f"Cannot {action} the run folder {self._root}: {error.strerror or error}. "
+                "Check its path, its permissions and the free space, or name another folder."
+            ) from error
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

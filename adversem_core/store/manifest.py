@@ -1,0 +1,47 @@
+"""`manifest.json`: what a run folder holds and how it came to be."""
+
+import platform
+from importlib import metadata
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT_VERSION = 1
+
+StageName = Literal["ingest", "generate", "train", "evaluate", "report"]
+
+_RECORDED_PACKAGES = ("adversem", "spacy", "penman", "torch", "transformers", "peft", "accelerate")
+
+
+class StageRecord(BaseModel):
+    """A finished stage."""
+
+    model_config = ConfigDict(frozen=True)
+
+    key: str  # of everything that decides the stage's output: the same key means nothing to redo
+    inputs: dict[str, str] = {}  # hashes of the files, models and code that it used
+    counts: dict[str, int] = {}
+    details: dict[str, Any] = {}
+    seconds: float = 0.0
+    cost_usd: float = 0.0
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    product: Literal["adversem"]
+    format_version: int
+    updated_at: str | None = None
+    versions: dict[str, str] = {}
+    settings: dict[str, Any] = {}
+    stages: dict[StageName, StageRecord] = {}
+
+
+def installed_versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in _RECORDED_PACKAGES:
+        try:
+            versions[package] = metadata.version(package)
+        except metadata.PackageNotFoundError:
+            continue
+    return versions

@@ -1,0 +1,198 @@
+"""A run folder: its public tables, its manifest, and which stages are current."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from typing import Generic
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import ValidationError
+
+from adversem_core.config import Settings
+from adversem_core.errors import AdversemError
+from adversem_core.records import (
+    Claim,
+    Prediction,
+    Record,
+    SetAside,
+    Variant,
+    from_table,
+    schema_of,
+    to_table,
+)
+from adversem_core.store.base import Store
+from adversem_core.store.local import LocalStore
+from adversem_core.store.manifest import (
+    FORMAT_VERSION,
+    Manifest,
+    StageName,
+    StageRecord,
+    installed_versions,
+)
+
+MANIFEST = "manifest.json"
+_ROWS_PER_GROUP = 5_000
+
+
+@dataclass(frozen=True, slots=True)
+class Table(Generic[Record]):
+    """A folder that holds one Parquet file, so that one rename replaces the whole table."""
+
+    folder: str
+    kind: type[Record]
+
+    @property
+    def file(self) -> str:
+        return f"{self.folder}/part-0.parquet"
+
+
+CLAIMS = Table("claims", Claim)
+SET_ASIDE = Table("set_aside", SetAside)
+VARIANTS = Table("variants", Variant)
+PREDICTIONS = Table("predictions", Prediction)
+
+# In the order of the stages. What a stage publishes is withdrawn when an earlier one changes.
+# Models stay: they are costly, carry their own keys, and count only when the manifest lists them.
+_OUTPUTS: dict[StageName, tuple[str, ...]] = {
+    "ingest": (CLAIMS.file, SET_ASIDE.file),
+    "generate": (VARIANTS.file,),
+    "train": (),
+    "evaluate": (PREDICTIONS.file,),
+    "report": ("report.html", "report.md", "report.json"),
+}
+
+
+class Run:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    @classmethod
+    def open(cls, location: str | Path) -> "Run":
+        """The run at *location*, which must exist."""
+        run = cls(_store_at(location))
+        if not run.store.exists(MANIFEST):
+            raise AdversemError(
+                f"There is no run in {run.location}. "
+                "Start one with: adversem ingest DATASET --out FOLDER"
+            )
+        run.manifest()
+        return run
+
+    @classmethod
+    def create(cls, location: str | Path) -> "Run":
+        """The run at *location*, started if the folder is missing or empty."""
+        run = cls(_store_at(location))
+        if run.store.exists(MANIFEST):
+            return cls.open(location)
+        if run.store.names():
+            raise AdversemError(
+                f"{run.location} holds other files and is not an AdvERSEM run. "
+                "Nothing was changed. Name a new or empty folder."
+            )
+        with run.store.lease():
+            if not run.store.exists(MANIFEST):
+                run._save(Manifest(product="adversem", format_version=FORMAT_VERSION))
+        return run
+
+    @property
+    def location(self) -> str:
+        return self.store.location
+
+    def manifest(self) -> Manifest:
+        try:
+            with self.store.reading(MANIFEST) as stream:
+                manifest = Manifest.model_validate_json(stream.read())
+        except ValidationError:
+            raise AdversemError(
+                f"{self.store.address(MANIFEST)} is not the manifest of an AdvERSEM run. "
+                "Nothing was changed. Name a new or empty folder."
+            ) from None
+        if manifest.format_version > FORMAT_VERSION:
+            raise AdversemError(
+                f"{self.location} has format version {manifest.format_version}, and this "
+                f"AdvERSEM reads up to {FORMAT_VERSION}. Upgrade AdvERSEM."
+            )
+        return manifest
+
+    def finished(self, stage: StageName) -> StageRecord:
+        """The record of a stage that a later one needs."""
+        if record := self.manifest().stages.get(stage):
+            return record
+        arguments = "DATASET --out " if stage == "ingest" else ""
+        raise AdversemError(
+            f"The {stage} stage has not finished in {self.location}. "
+            f"Run it first: adversem {stage} {arguments}{self.location}"
+        )
+
+    def current(self, stage: StageName, key: str) -> StageRecord | None:
+        """The stage's record if it finished with this *key*, whole, so that nothing need be redone."""
+        record = self.manifest().stages.get(stage)
+        if record is None or record.key != key or record.counts.get("failed"):
+            return None
+        return record if all(map(self.store.exists, _OUTPUTS[stage])) else None
+
+    @contextmanager
+    def replacing(self, stage: StageName) -> Iterator[None]:
+        """Wrap the writing of a stage's outputs, and call `record` as the block's last step.
+
+        The stage and those after it leave the manifest first, so a kill at any moment leaves a
+        folder that claims no more than it holds.
+        """
+        with self.store.lease():
+            order = list(_OUTPUTS)
+            later = order[order.index(stage) + 1 :]
+            manifest = self.manifest()
+            earlier = {s: r for s, r in manifest.stages.items() if s != stage and s not in later}
+            self._save(manifest.model_copy(update={"stages": earlier}))
+            for outdated in later:
+                for name in _OUTPUTS[outdated]:
+                    self.store.delete(name)
+            yield
+
+    def record(self, stage: StageName, record: StageRecord, settings: Settings) -> StageRecord:
+        """Declare a stage finished, with the settings that concern it."""
+        manifest = self.manifest()
+        concerned = settings.model_dump(mode="json", include={"seed", "limit", stage})
+        update = {
+            "stages": {**manifest.stages, stage: record},
+            "settings": {**manifest.settings, **concerned},
+            "versions": installed_versions(),
+        }
+        self._save(manifest.model_copy(update=update))
+        return record
+
+    def read(self, table: Table[Record]) -> Iterator[Record]:
+        try:
+            with self.store.reading(table.file) as stream:
+                for batch in pq.ParquetFile(stream).iter_batches(_ROWS_PER_GROUP):
+                    yield from from_table(table.kind, batch)
+        except (pa.ArrowException, OSError) as error:
+            raise AdversemError(
+                f"{self.store.address(table.file)} is damaged ({error}). "
+                "Delete it and run its stage again."
+            ) from error
+
+    def write(self, table: Table[Record], rows: Iterable[Record]) -> None:
+        remaining = iter(rows)
+        with (
+            self.store.writing(table.file) as stream,
+            pq.ParquetWriter(stream, schema_of(table.kind), compression="zstd") as writer,
+        ):
+            while group := list(islice(remaining, _ROWS_PER_GROUP)):
+                writer.write_table(to_table(table.kind, group))
+
+    def _save(self, manifest: Manifest) -> None:
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        text = manifest.model_copy(update={"updated_at": now}).model_dump_json(indent=2)
+        with self.store.writing(MANIFEST) as stream:
+            stream.write(f"{text}\n".encode())
+
+
+def _store_at(location: str | Path) -> Store:
+    if "://" in str(location):
+        raise AdversemError(f"Cannot keep a run at {location}: name a folder on this machine.")
+    return LocalStore(Path(location))
