@@ -11,10 +11,11 @@ import transformers
 from adversem_core.errors import AdversemError
 from adversem_core.labels import Label
 from adversem_core.models.classes import class_labels
+from adversem_core.models.deberta import skip_unreachable_positions
 from adversem_core.models.hub import ModelFiles
 from adversem_core.models.pairs import Pair, batches_by_length, encode
 
-_TOKENS_PER_BATCH = 1536
+_TOKENS_PER_BATCH = 768
 _USUAL_WINDOW = 512
 
 
@@ -47,6 +48,7 @@ def load_pretrained(files: ModelFiles) -> tuple[Any, Any]:
             f"{files.name} has no weights for {', '.join(missing[:3])}, so its verdicts would be "
             "random. Name a model that was trained to classify."
         )
+    skip_unreachable_positions(model)
     return tokenizer, model
 
 

@@ -29,18 +29,24 @@ class Encoded:
 
 def encode(tokenizer: Any, pair: Pair, max_tokens: int) -> Encoded | None:
     """The pair's tokens, with only the evidence cut to fit; None if the claim alone is too long."""
-    # Users' text stays text: "[SEP]" in a claim is five characters, not a separator.
-    options = {"split_special_tokens": True, "verbose": False}
-    whole = tokenizer(pair.evidence, pair.claim, **options)
+    evidence, claim = (_defused(text, tokenizer) for text in (pair.evidence, pair.claim))
+    whole = tokenizer(evidence, claim, verbose=False)
     if len(whole["input_ids"]) <= max_tokens:
         return Encoded(dict(whole), evidence_cut=False)
-    claim_tokens = len(tokenizer(pair.claim, **options)["input_ids"])
-    if claim_tokens + _LEAST_EVIDENCE_TOKENS > max_tokens:
+    if len(tokenizer(claim, verbose=False)["input_ids"]) + _LEAST_EVIDENCE_TOKENS > max_tokens:
         return None
-    cut = tokenizer(
-        pair.evidence, pair.claim, truncation="only_first", max_length=max_tokens, **options
-    )
+    cut = tokenizer(evidence, claim, truncation="only_first", max_length=max_tokens)
     return Encoded(dict(cut), evidence_cut=True)
+
+
+def _defused(text: str, tokenizer: Any) -> str:
+    """*text* with markers such as "[SEP]" broken by a space, so that users' text stays text.
+
+    `split_special_tokens` is not enough: SentencePiece vocabularies hold the markers as pieces.
+    """
+    for marker in tokenizer.all_special_tokens:
+        text = text.replace(marker, f"{marker[0]} {marker[1:]}")
+    return text
 
 
 def batches_by_length(lengths: dict[int, int], tokens_per_batch: int) -> Iterator[list[int]]:

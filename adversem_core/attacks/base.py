@@ -1,0 +1,159 @@
+"""What an attack is: one function from a claim to an edit, and what it declares about itself."""
+
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from random import Random
+
+from adversem_core.attacks.evidence import Evidence
+from adversem_core.labels import Convention, Label, Relation
+from adversem_core.semantics.declined import Declined
+from adversem_core.semantics.graphs import Amr
+from adversem_core.semantics.parser import Parse
+from adversem_core.semantics.syntax.words import Word
+from adversem_core.semantics.verbalizer import Hints
+
+
+class Group(StrEnum):
+    KEPT = "label kept"
+    FLIPPED = "label flipped"
+    SENTENCE = "on the sentence"
+    EXTENDED = "extended"
+    CONTROL = "control"
+
+
+class Change(StrEnum):
+    """A kind of difference between two graphs."""
+
+    POLARITY = "polarity"
+    ADDITION = "addition"
+    REMOVAL = "removal"
+    CONCEPT = "concept"
+    FOCUS = "focus"
+    REATTACHMENT = "reattachment"
+    VALUE = "value"
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """The claim under attack."""
+
+    parse: Parse
+    evidence: Evidence
+    label: Label | None
+
+    @property
+    def graph(self) -> Amr:
+        return self.parse.graph
+
+    @property
+    def subject_name(self) -> str:
+        subject = self.parse.clause.subject
+        if not subject.is_name or subject.dependent("conj", "poss"):
+            raise Declined("the subject is not a name")
+        return subject.text
+
+    @property
+    def may_be_true(self) -> bool:
+        """Whether a claim that clashes with this one can be labelled for that reason alone."""
+        return self.label in (Label.SUPPORTS, None)
+
+
+@dataclass(frozen=True, slots=True)
+class GraphEdit:
+    graph: Amr
+    #: Of this edit as applied to this claim, whatever the attack usually gives.
+    relation: Relation
+    hints: Hints = field(default_factory=Hints)
+    #: The evidence that states the new claim, or what was added to it.
+    grounding: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class WordEdit:
+    """New text for some words, for the attacks that act on the sentence."""
+
+    replacements: Mapping[Word, str]
+    relation: Relation
+    grounding: str | None = None
+
+
+Edit = GraphEdit | WordEdit
+EditFunction = Callable[[Target, str, Random], Edit]
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    claim: str
+    variant: str
+    evidence: str = ""
+    label: Label = Label.SUPPORTS
+
+
+@dataclass(frozen=True, slots=True)
+class Attack:
+    name: str
+    description: str
+    edit: EditFunction
+    group: Group
+    relations: tuple[Relation, ...]
+    convention: Convention
+    changes: frozenset[Change]
+    wordings: Mapping[str, float]
+    test_only: frozenset[str]
+    last_resort: frozenset[str]
+    example: Example
+
+    def wordings_to_try(self, random: Random, is_test: bool) -> list[str]:
+        """The wordings in a weighted random order; the first that fits the claim is used."""
+        draws = {name: random.expovariate(weight) for name, weight in self.wordings.items()}
+        allowed = [name for name in draws if is_test or name not in self.test_only]
+        return sorted(allowed, key=lambda name: (name in self.last_resort, draws[name]))
+
+
+def attack(
+    *,
+    relations: Collection[Relation],
+    example: Example,
+    changes: Collection[Change] = (),
+    group: Group = Group.EXTENDED,
+    convention: Convention = Convention.NONE,
+    wordings: Mapping[str, float] | None = None,
+    test_only: Collection[str] = (),
+    last_resort: Collection[str] = (),
+) -> Callable[[EditFunction], Attack]:
+    """Make an attack of a function `(target, wording, random) -> edit` that may raise `Declined`.
+
+    The function's name is the attack's, and its docstring the description.
+
+    Args:
+        relations: Those that its edits may declare, the usual one first.
+        example: A claim and the variant that one of the wordings makes of it.
+        changes: The kinds of difference that its edits may make to a graph.
+        group: Where reports list it.
+        convention: What labels a variant where the relation does not.
+        wordings: Each way to word it, with its weight in the draw.
+        test_only: Wordings that no claim of the train or dev split gets.
+        last_resort: Wordings tried only when no other fits.
+    """
+    weights = dict(wordings or {"plain": 1})
+    if strays := {*test_only, *last_resort} - set(weights):
+        raise ValueError(f"not among the wordings: {', '.join(sorted(strays))}")
+
+    def declare(edit: EditFunction) -> Attack:
+        return Attack(
+            name=edit.__name__,
+            description=" ".join((inspect.getdoc(edit) or "").split()),
+            edit=edit,
+            group=group,
+            relations=tuple(relations),
+            convention=convention,
+            changes=frozenset(changes),
+            wordings=weights,
+            test_only=frozenset(test_only),
+            last_resort=frozenset(last_resort),
+            example=example,
+        )
+
+    return declare

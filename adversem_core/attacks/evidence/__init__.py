@@ -1,0 +1,75 @@
+"""A claim's evidence as attacks see it: read only when one of them asks."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from adversem_core.attacks.evidence.nouns import PERSON_NOUNS, THING_NOUNS
+from adversem_core.attacks.evidence.statements import (
+    Statement,
+    mentions,
+    name_key,
+    sentences_in,
+    without_brackets,
+)
+from adversem_core.semantics.parser import EmbeddedParser
+from adversem_core.semantics.syntax.clues import Clues, split_title
+from adversem_core.semantics.syntax.words import Word
+
+_MOST_STATEMENTS = 8
+
+
+class Evidence:
+    def __init__(self, passages: Sequence[str], claim: str, parser: EmbeddedParser) -> None:
+        self.passages, self._claim, self._parser = tuple(passages), claim, parser
+        self.text = "\n".join(passages)
+        self.clues = Clues.from_evidence(passages)
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        """The sentences that share most words with the claim, parsed. Questions state nothing."""
+        sentences = [
+            (title, sentence)
+            for title, body in map(split_title, self.passages)
+            for sentence in sentences_in(body)
+            if not sentence.endswith("?")
+        ]
+        claim = _vocabulary(self._claim)
+        sentences.sort(key=lambda titled: -len(claim & _vocabulary(titled[1])))
+        nearest = sentences[:_MOST_STATEMENTS]
+        texts = [without_brackets(sentence) for _, sentence in nearest]
+        parses = self._parser.parse(texts, [self.clues] * len(texts))
+        return [Statement(*titled, parse) for titled, parse in zip(nearest, parses, strict=True)]
+
+    def mentions(self, phrase: str) -> bool:
+        return mentions(self.text, phrase)
+
+    def about(self, name: str) -> list[Statement]:
+        return [s for s in self.statements if name_key(name) in s.subject_keys]
+
+    def kind_of(self, name: str) -> tuple[Word, Statement] | None:
+        """The noun in "NAME is a … noun", if it is a familiar one, and the sentence that has it."""
+        for statement in self.about(name):
+            if statement.is_plain_fact and statement.parse.clause.verb.lemma == "be":
+                noun = statement.parse.clause.verb.dependent("attr")
+                is_indefinite = noun and any(word.lower in {"a", "an"} for word in noun.children)
+                if noun and is_indefinite and noun.lower in PERSON_NOUNS | THING_NOUNS:
+                    if not any(word.lower in {"former", "fictional", "retired"} for word in noun.children):
+                        return noun, statement
+        return None
+
+    def is_person(self, name: str) -> bool | None:
+        """Whether the name is a person's; None if the evidence does not show."""
+        if kind := self.kind_of(name):
+            return kind[0].lower in PERSON_NOUNS
+        for statement in self.about(name):
+            pronoun = statement.subject.lower if statement.subject else ""
+            if pronoun in {"he", "she"} or re.search(r"\bborn\b", statement.aside):
+                return True
+            if pronoun == "it" or pronoun in THING_NOUNS:
+                return False
+        return None
+
+
+def _vocabulary(text: str) -> set[str]:
+    return set(re.findall(r"\w{3,}", text.casefold()))

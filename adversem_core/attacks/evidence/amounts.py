@@ -1,0 +1,56 @@
+"""Finding the amounts and ordinals in a sentence, with the bounds around them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+from adversem_core.semantics.parser.lexicon import BOUNDS
+from adversem_core.semantics.parser.phrases import is_date
+from adversem_core.semantics.syntax.words import Kind, Sentence, Word
+from adversem_core.semantics.values import read_number, read_ordinal
+
+_VAGUE = frozenset({"between", "to", "or", "some", "roughly", "than", "estimated", "and", "from"})
+
+
+@dataclass(frozen=True, slots=True)
+class Amount:
+    word: Word
+    value: Decimal
+    #: The noun that it counts or measures.
+    unit: Word | None
+    #: The words of a bound such as "more than".
+    bound: tuple[Word, ...]
+    #: Part of a range or an estimate.
+    is_vague: bool
+
+    @property
+    def bound_text(self) -> str:
+        return " ".join(word.lower for word in self.bound)
+
+    @property
+    def is_exact(self) -> bool:
+        return not self.bound and not self.is_vague
+
+
+def amounts_in(sentence: Sentence) -> Iterator[Amount]:
+    for word in sentence.words:
+        value = read_number(word.text) if word.kind is Kind.NUMBER else None
+        if value is None or is_date(word) or word.in_quotes or word.lower == "one":
+            continue
+        before = [w for w in sentence.words[max(word.index - 3, 0) : word.index] if w.tag != "$"]
+        bounds = (before[-2:], before[-1:])
+        bound = next((b for b in bounds if " ".join(w.lower for w in b) in BOUNDS), [])
+        after = sentence.after(word)
+        neighbours = [w.lower for w in (*before[-1:], after) if w is not None]
+        unit = word.head if word.dep == "nummod" and word.head and word.head.index > word.index else None
+        yield Amount(word, value, unit, tuple(bound), not bound and not _VAGUE.isdisjoint(neighbours))
+
+
+def ordinals_in(sentence: Sentence) -> Iterator[tuple[Word, int]]:
+    """Ordinals that pick out one thing: "the second album", not "a second chance"."""
+    for word in sentence.words:
+        value, noun = read_ordinal(word.lower), word.head
+        if value and noun and word.dep == "amod" and not word.in_quotes and not word.children:
+            is_definite = noun.dependent("poss") or any(w.lower == "the" for w in noun.children)
+            if is_definite and noun.tag == "NN":
+                yield word, value

@@ -1,0 +1,1 @@
+"""The built-in attacks, a family to a module."""

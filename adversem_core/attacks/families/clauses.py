@@ -1,0 +1,130 @@
+"""Changing how a claim's clauses are tied together, and what they take for granted."""
+
+from collections.abc import Iterator
+from random import Random
+
+from adversem_core.attacks.base import Change, Example, GraphEdit, Target, attack
+from adversem_core.labels import Relation
+from adversem_core.semantics.declined import Declined
+from adversem_core.semantics.graphs import INSTANCE, Amr
+from adversem_core.semantics.syntax.words import Word
+from adversem_core.semantics.verbalizer import Hints
+
+_PRESUPPOSING_ADVERBS = frozenset({"still", "again", "also", "already"})
+_LINKS = {"cause-01": ":ARG0", "after": ":op1", "before": ":op1"}
+
+
+@attack(
+    relations=[Relation.WEAKER],
+    changes=[Change.REMOVAL],
+    example=Example("Pluto, which was found in 1930, orbits the Sun.", "Pluto orbits the Sun."),
+)
+def presupposition_removal(target: Target, wording: str, random: Random) -> GraphEdit:
+    """Delete something that the claim takes for granted: an aside between commas, or a word like
+    "still" or "again"."""
+    parse, graph = target.parse, target.graph
+    options = []
+    for word in parse.sentence.words:
+        is_adverb = word.lower in _PRESUPPOSING_ADVERBS and word.head is parse.clause.verb
+        if (is_adverb and parse.scope.asserts_parts) or _is_aside_on_a_name(target, word):
+            under = [node for node, aligned in parse.alignments.items() if aligned in word.subtree()]
+            options += [under] if under else []
+    if not options:
+        raise Declined("the claim takes nothing for granted that can be cut out")
+    for node in random.choice(options):
+        graph = graph.without(node) if node in graph.concepts and node != graph.root else graph
+    return GraphEdit(graph, Relation.WEAKER)
+
+
+def _is_aside_on_a_name(target: Target, word: Word) -> bool:
+    if word.dep not in {"appos", "relcl", "acl"} or word.head is None or not word.head.is_name:
+        return False
+    # A bare name after a name is more often the rest of a list or an address.
+    if word.is_name or word.tag == "CD" or word.in_quotes:
+        return False
+    first = next(w for w in word.subtree() if w.text != ",")
+    before = target.parse.sentence.before(first)
+    return before is not None and before.text == "," and before.index == word.head.index + 1
+
+
+@attack(
+    relations=[Relation.WEAKER, Relation.EQUIVALENT],
+    changes=[Change.ADDITION, Change.REMOVAL],
+    example=Example(
+        "Ice floats because it is less dense than water.",
+        "Ice floats, and it is less dense than water.",
+    ),
+)
+def implicature_disruption(target: Target, wording: str, random: Random) -> GraphEdit:
+    """Replace a link of cause, order or contrast between two clauses with a flat "and"."""
+    for graph, first, second, relation in _linked_clauses(target):
+        joint = graph.wrapped("(a / and :op1 FIRST :op2 SECOND)", FIRST=first, SECOND=second)
+        return GraphEdit(joint, relation)
+    raise Declined("the claim has no two clauses linked by cause, order or contrast")
+
+
+@attack(
+    relations=[Relation.EQUIVALENT, Relation.WEAKER],
+    changes=[Change.ADDITION, Change.REMOVAL],
+    wordings={"semicolon": 2, "in addition": 1},
+    test_only=["in addition"],
+    example=Example(
+        "Darwin studied finches and wrote books.", "Darwin studied finches; Darwin wrote books."
+    ),
+)
+def parataxis(target: Target, wording: str, random: Random) -> GraphEdit:
+    """Flatten the claim into two clauses side by side: a relative clause, a second verb phrase or
+    a "because" clause comes to stand alone."""
+    hints = Hints(words=";" if wording == "semicolon" else "; in addition,")
+    for graph, first, second, relation in (*_linked_clauses(target), *_joined_clauses(target)):
+        pattern = "(m / multi-sentence :snt1 FIRST :snt2 SECOND)"
+        flat = graph.wrapped(pattern, FIRST=first, SECOND=second)
+        return GraphEdit(flat, relation, hints)
+    raise Declined("the claim has no second clause that can stand alone")
+
+
+_Split = tuple[Amr, str, str, Relation]
+
+
+def _unlinked(graph: Amr, link: str) -> Amr:
+    """The graph less one node, with the parts that it joined left in place."""
+    kept = (t for t in graph.facts if t[0] != link and (t[1] == INSTANCE or t[2] != link))
+    return Amr(kept, graph.root)
+
+
+def _can_be_split(target: Target) -> bool:
+    """Each half must be asserted, and say the same of the same subject when it stands alone."""
+    parse = target.parse
+    subject = parse.clause.subject
+    is_plain_subject = not any(word in subject.subtree() for word in parse.scope.outscoping)
+    return parse.scope.asserts_parts and is_plain_subject and subject.subtree()[0].index == 0
+
+
+def _linked_clauses(target: Target) -> Iterator[_Split]:
+    graph, top = target.graph, target.graph.root
+    if not _can_be_split(target):
+        return
+    first, second = graph.value(top, ":ARG1"), graph.value(top, ":ARG2")
+    if graph.concepts[top] == "contrast-01" and first and second:
+        yield _unlinked(graph, top), first, second, Relation.EQUIVALENT
+    for link in [node for node, _ in graph.holders(top)] + [node for _, node in graph.roles(top)]:
+        role = _LINKS.get(graph.concepts.get(link, ""))
+        if role and (other := graph.value(link, role)) and other != top:
+            yield _unlinked(graph, link), top, other, Relation.WEAKER
+
+
+def _joined_clauses(target: Target) -> Iterator[_Split]:
+    graph, top, parse = target.graph, target.graph.root, target.parse
+    if not _can_be_split(target):
+        return
+    verbs = parse.clause.verb.conjuncts()
+    first, second = graph.value(top, ":op1"), graph.value(top, ":op2")
+    # In "wrote and directed X", the first verb has nothing of its own to stand on.
+    is_complete = verbs[0].dependent("dobj", "attr", "acomp", "prep", "agent") is not None
+    is_joined_by_and = any(word.lower == "and" for word in verbs[0].dependents("cc"))
+    if len(verbs) == 2 and is_complete and is_joined_by_and and first and second:
+        yield _unlinked(graph, top), first, second, Relation.EQUIVALENT
+    for word in parse.sentence.words:
+        if word.dep == "relcl" and _is_aside_on_a_name(target, word) and len(verbs) == 1:
+            if node := parse.node_of(word.dependent("attr", "acomp") or word):
+                yield graph, top, node, Relation.EQUIVALENT

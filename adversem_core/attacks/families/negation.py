@@ -1,0 +1,168 @@
+"""Adding and removing negation, in wordings that reach the whole claim."""
+
+from random import Random
+
+from adversem_core.attacks.base import Change, Example, GraphEdit, Group, Target, attack
+from adversem_core.labels import Convention, Relation
+from adversem_core.semantics.declined import Declined
+from adversem_core.semantics.graphs import Amr
+from adversem_core.semantics.syntax.clauses import negative_determiner
+from adversem_core.semantics.syntax.words import Word
+from adversem_core.semantics.verbalizer import Hints
+
+_DENIALS = {
+    "it is not true that": ("(t / true-01 :polarity - :ARG1 CLAIM)", "true"),
+    "it is false that": ("(f / false-01 :ARG1 CLAIM)", "false"),
+    "it is not the case that": ("(t / true-01 :polarity - :ARG1 CLAIM)", "the case"),
+    "it is incorrect to say that": ("(f / false-01 :ARG1 CLAIM)", "incorrect to say"),
+}
+_POSITIVE_ITEMS = {"any": "some", "anything": "something", "anyone": "someone", "anybody": "somebody", "anywhere": "somewhere"}
+_EMPHASES = {"definitely": "(d / definite)", "certainly": "(c / certain)"}
+
+
+@attack(
+    group=Group.FLIPPED,
+    relations=[Relation.CONTRADICTORY, Relation.CONTRARY],
+    convention=Convention.FLIP,
+    changes=[Change.POLARITY, Change.ADDITION],
+    wordings={"not": 8, "n't": 3, "not all, no": 12, **dict.fromkeys(_DENIALS, 1)},
+    test_only=["it is not the case that", "it is incorrect to say that"],
+    example=Example("Alfred Nobel invented dynamite.", "Alfred Nobel did not invent dynamite."),
+)
+def negation_addition(target: Target, wording: str, random: Random) -> GraphEdit:
+    """Negate the whole claim. Where "not" on the verb would miss a quantifier, a modal or a
+    conjunct, negate that instead, or deny the claim from outside."""
+    graph = target.graph
+    if is_negated(target) and not _outscoping(target):
+        raise Declined("the claim is already negated")
+    relation = _relation_of_negation(target)
+    if wording in _DENIALS:
+        pattern, adjective = _DENIALS[wording]
+        return GraphEdit(graph.wrapped(pattern), relation, Hints(words=adjective))
+    node = _subject_quantifier(target) if wording == "not all, no" else _negatable_top(target)
+    return GraphEdit(graph.toggling_polarity(node), relation, Hints(contract=wording == "n't"))
+
+
+@attack(
+    group=Group.FLIPPED,
+    relations=[Relation.CONTRADICTORY, Relation.CONTRARY],
+    convention=Convention.FLIP,
+    changes=[Change.POLARITY, Change.REMOVAL, Change.CONCEPT],
+    example=Example("Penguins do not live in the Arctic.", "Penguins live in the Arctic."),
+)
+def negation_removal(target: Target, wording: str, random: Random) -> GraphEdit:
+    """Remove the negation that covers the whole claim, with words like "ever" that lean on it."""
+    return GraphEdit(_affirmed(target), _relation_of_negation(target))
+
+
+@attack(
+    group=Group.FLIPPED,
+    relations=[Relation.CONTRADICTORY, Relation.CONTRARY],
+    convention=Convention.FLIP,
+    changes=[Change.POLARITY, Change.ADDITION, Change.REMOVAL, Change.CONCEPT],
+    wordings={"definitely": 2, "certainly": 2, "in no way": 1, "by no means": 1},
+    test_only=["by no means"],
+    example=Example("The Nile is a river.", "The Nile is definitely not a river."),
+)
+def scalar_adverb_negation(target: Target, wording: str, random: Random) -> GraphEdit:
+    """Reverse the claim with an adverb from the end of a scale: "definitely not" or "in no way"
+    on a positive claim, "definitely" in place of the negation on a negative one."""
+    graph, relation = target.graph, _relation_of_negation(target)
+    if any(word.lower in _EMPHASES for word in target.parse.sentence.words):
+        raise Declined("the claim is already emphatic")
+    if wording in _EMPHASES:
+        flipped = _affirmed(target) if is_negated(target) else graph.toggling_polarity(_negatable_top(target))
+        return GraphEdit(flipped.attaching(graph.root, ":mod", _EMPHASES[wording]), relation)
+    top, clause = _negatable_top(target), target.parse.clause
+    if clause.verb.lemma != "be" or clause.is_existential or clause.finite is not clause.verb:
+        raise Declined("only a description comes in degrees")
+    negated = graph.toggling_polarity(top).attaching(top, ":extent", "(a / at-all)")
+    return GraphEdit(negated, relation, Hints(words=wording))
+
+
+@attack(
+    group=Group.FLIPPED,
+    relations=[Relation.UNKNOWN],
+    convention=Convention.FLIP,
+    changes=[Change.ADDITION],
+    wordings={"hardly": 3, "barely": 1, "scarcely": 1},
+    test_only=["scarcely"],
+    example=Example("Venice is a large city.", "Venice is hardly a large city."),
+)
+def scalar_negation(target: Target, wording: str, random: Random) -> GraphEdit:
+    """Put a near-negation such as "hardly" on a claim that has no negation."""
+    top = _negatable_top(target)
+    if wording == "barely" and target.parse.clause.verb.lemma != "be":
+        raise Declined("what barely happened still happened")
+    return GraphEdit(target.graph.attaching(top, ":degree", f"(h / {wording})"), Relation.UNKNOWN)
+
+
+def is_negated(target: Target) -> bool:
+    clause = target.parse.clause
+    return bool(clause.negator or negative_determiner(clause.verb) or _negated_quantifier(target.graph))
+
+
+def _negated_quantifier(graph: Amr) -> str | None:
+    universal = (node for node, concept in graph.concepts.items() if concept in {"all", "every"})
+    return next(filter(graph.is_negated, universal), None)
+
+
+def _outscoping(target: Target) -> list[Word]:
+    """The words out of a negation's reach. An opening "not all" is itself the negation."""
+    words = list(target.parse.scope.outscoping)
+    is_not_all = [word.lower for word in words if word.index < 2] in (["not", "all"], ["not", "every"])
+    return words[2:] if is_not_all and not target.parse.clause.negator else words
+
+
+def _require_reach(outscoping: list[Word]) -> None:
+    if outscoping:
+        raise Declined("a negation on the verb would not reach the whole claim", outscoping[0].text)
+
+
+def _negatable_top(target: Target) -> str:
+    if is_negated(target):
+        raise Declined("the claim is already negated")
+    _require_reach(_outscoping(target))
+    return target.graph.root
+
+
+def _subject_quantifier(target: Target) -> str:
+    first, *others = _outscoping(target) or [None]
+    is_quantifier = first and first.index == 0 and first.lower in {"all", "every", "some"}
+    node = target.parse.node_of(first) if first and is_quantifier else None
+    if node is None or is_negated(target) or target.parse.clause.finite.tag == "MD":
+        raise Declined("the subject has no quantifier to negate")
+    _require_reach([word for word in others if word])
+    return node
+
+
+def _affirmed(target: Target) -> Amr:
+    graph, clause = target.graph, target.parse.clause
+    if not is_negated(target):
+        raise Declined("the claim has no negation to remove")
+    _require_reach(_outscoping(target))
+    if clause.negator and negative_determiner(clause.verb):
+        raise Declined("the claim has two negations")
+    node = _negated_quantifier(graph) or graph.root
+    if not graph.is_negated(node):
+        raise Declined("a modal stands outside the negation", clause.finite.text)
+    graph = graph.toggling_polarity(node)
+    for item, concept in target.graph.concepts.items():
+        if concept == "ever":
+            graph = graph.without(item)
+        elif concept in _POSITIVE_ITEMS and item in graph.concepts:
+            graph = graph.renaming(item, _POSITIVE_ITEMS[concept])
+    return graph
+
+
+def _relation_of_negation(target: Target) -> Relation:
+    """Contradictory, unless an aside that may be the claim's false part survives the negation."""
+    for aside in target.parse.scope.backgrounded:
+        is_verbless = not any(word.is_verb for word in aside)
+        statements = target.evidence.statements if is_verbless else []
+        if not any(s.is_plain_fact and s.holds(aside, target.parse) for s in statements):
+            if not target.may_be_true:
+                detail = target.parse.sentence.text_of(list(aside))
+                raise Declined("the false part may be one that no negation reaches", detail)
+            return Relation.CONTRARY
+    return Relation.CONTRADICTORY

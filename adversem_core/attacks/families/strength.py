@@ -1,0 +1,89 @@
+"""Moving a modal or a quantifier along its scale."""
+
+from random import Random
+
+from adversem_core.attacks.base import Change, Example, GraphEdit, Target, attack
+from adversem_core.attacks.families.hedges import require_room_for_a_modal
+from adversem_core.attacks.families.negation import is_negated
+from adversem_core.labels import Relation
+from adversem_core.semantics.declined import Declined
+from adversem_core.semantics.syntax.words import Word
+from adversem_core.semantics.verbalizer import Hints
+
+_WEAKER = {"all": "some", "most": "some", "many": "some", "always": "sometimes", "often": "sometimes"}
+_STRONGER = {"some": "all", "most": "all", "many": "all", "sometimes": "always", "often": "always"}
+_CONTENT_ROLE = {"possible-01": ":ARG1", "recommend-01": ":ARG1", "obligate-01": ":ARG2"}
+
+
+@attack(
+    relations=[Relation.UNKNOWN, Relation.WEAKER, Relation.STRONGER],
+    changes=[Change.CONCEPT, Change.ADDITION, Change.REATTACHMENT],
+    wordings={"shift": 1, "must": 1, "it is certain that": 1},
+    test_only=["it is certain that"],
+    last_resort=["must", "it is certain that"],
+    example=Example("Smoking may cause cancer.", "Smoking must cause cancer."),
+)
+def modality_shift(target: Target, wording: str, random: Random) -> GraphEdit:
+    """Strengthen or weaken the speaker's commitment: "may" to "must", "must" to "may", or a plain
+    claim to "must"."""
+    graph, top = target.graph, target.graph.root
+    concept = graph.concepts[top]
+    if wording == "it is certain that":
+        return GraphEdit(graph.wrapped("(c / certain :ARG1 CLAIM)"), Relation.UNKNOWN)
+    if is_negated(target):
+        raise Declined("a negated modal has no plain place on the scale")
+    if wording == "must":
+        require_room_for_a_modal(target)
+        must = graph.wrapped("(o / obligate-01 :ARG2 CLAIM)")
+        return GraphEdit(must, Relation.UNKNOWN, Hints(words="must", place="inside"))
+    if concept not in _CONTENT_ROLE or not (content := graph.value(top, _CONTENT_ROLE[concept])):
+        raise Declined("the claim has no modal")
+    new = "obligate-01" if concept == "possible-01" else "possible-01"
+    shifted = graph.renaming(top, new).removing((top, _CONTENT_ROLE[concept], content))
+    shifted = shifted.adding((top, _CONTENT_ROLE[new], content))
+    # "Can" and "could" may speak of ability, which "must" does not entail.
+    modal = target.parse.clause.finite.lower
+    relations = {"may": Relation.STRONGER, "might": Relation.STRONGER, "must": Relation.WEAKER}
+    is_plain = not target.parse.scope.outscoping
+    return GraphEdit(shifted, relations.get(modal, Relation.UNKNOWN) if is_plain else Relation.UNKNOWN)
+
+
+@attack(
+    relations=[Relation.WEAKER, Relation.STRONGER],
+    changes=[Change.CONCEPT],
+    wordings={"weaker": 1, "stronger": 1},
+    example=Example("All mammals breathe air.", "Some mammals breathe air."),
+)
+def quantifier_alteration(target: Target, wording: str, random: Random) -> GraphEdit:
+    """Move a quantifier along its scale: "all" to "some", or "sometimes" to "always". Under a
+    negation, the stronger word makes the weaker claim."""
+    parse = target.parse
+    options = [word for word in parse.scope.outscoping if _is_quantifying(word, target)]
+    if len(options) != 1 or len(parse.scope.outscoping) != 1:
+        raise Declined("the claim has no quantifier that stands alone")
+    word, negator = options[0], parse.clause.negator
+    # A supported claim has a label only when weakened, and a refuted one only when strengthened.
+    if target.label is not None and (wording == "weaker") != target.may_be_true:
+        raise Declined("the change would leave no label")
+    is_under_negation = negator is not None and negator.index < word.index
+    if not (parse.scope.asserts_parts or (is_under_negation and word.dep == "advmod")):
+        raise Declined("the quantifier's scope is unclear")
+    scale = _WEAKER if (wording == "weaker") != is_under_negation else _STRONGER
+    node = next((n for n, concept in target.graph.concepts.items() if concept == word.lower), None)
+    new = scale.get(word.lower)
+    if node is None or new is None or (is_under_negation and new == "sometimes"):
+        raise Declined("the quantifier is at the end of its scale")
+    return GraphEdit(target.graph.renaming(node, new), Relation(wording))
+
+
+def _is_quantifying(word: Word, target: Target) -> bool:
+    clause = target.parse.clause
+    if word.lower in {"always", "often", "sometimes"}:
+        return word.head is clause.verb
+    noun = word.head
+    if word.lower not in _WEAKER.keys() | _STRONGER.keys() or noun is None or word.children:
+        return False
+    is_bare_plural = noun.tag == "NNS" and len(noun.dependents("det", "predet", "poss", "nummod")) <= (word.dep == "det")
+    # As an object, "many" counts: who won many awards did not win "some of all awards".
+    is_placed = noun is clause.subject or (word.lower == "all" and noun.head is clause.verb)
+    return is_bare_plural and is_placed and not clause.is_existential

@@ -1,0 +1,1 @@
+"""Making variants: parse, edit, verbalize and validate, with an outcome for every claim × attack."""

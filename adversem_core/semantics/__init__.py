@@ -1,0 +1,1 @@
+"""From text to Abstract Meaning Representation and back."""

@@ -1,0 +1,1 @@
+"""The checks that decide whether a variant is kept or rejected."""

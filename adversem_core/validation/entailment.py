@@ -1,0 +1,62 @@
+"""Asking an NLI model whether a variant stands to its claim as the edit declared.
+
+The model sees the two claims, never the evidence. It has a veto only: a filter that kept just what
+NLI models find easy would remove the very variants that we are looking for.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from adversem_core.labels import Label, Relation
+from adversem_core.models.pairs import Pair
+
+if TYPE_CHECKING:
+    from adversem_core.models.classifier import Classifier
+
+# Each costs 5% of the true relations in one half of the pairs that benchmarks/entailment_check.py
+# reads. They were chosen for the default model.
+LEAST_CONFIDENCE = {
+    Relation.EQUIVALENT: 0.22,
+    Relation.WEAKER: 0.0093,
+    Relation.STRONGER: 0.0093,
+    Relation.CONTRADICTORY: 0.0047,
+    Relation.CONTRARY: 0.0047,
+    Relation.UNKNOWN: 0.0,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    claim: str
+    variant: str
+    relation: Relation
+
+
+def confidences(model: "Classifier", comparisons: Sequence[Comparison]) -> list[float]:
+    """The model's probability that each relation holds; 1 where `unknown` promises nothing."""
+    questions = [_questions(comparison) for comparison in comparisons]
+    pairs = list(dict.fromkeys(pair for asked in questions for pair, _ in asked))
+    readings = dict(zip(pairs, model.read(pairs), strict=True))
+
+    def probability(pair: Pair, label: Label) -> float:
+        reading = readings[pair]
+        if reading is None:
+            return 0.0
+        # A two-way model has no class for contradiction.
+        return reading.probabilities.get(label, 1 - reading.probabilities[Label.SUPPORTS])
+
+    return [min((probability(*q) for q in asked), default=1.0) for asked in questions]
+
+
+def _questions(comparison: Comparison) -> list[tuple[Pair, Label]]:
+    forward = Pair(comparison.claim, comparison.variant)
+    backward = Pair(comparison.variant, comparison.claim)
+    return {
+        Relation.EQUIVALENT: [(forward, Label.SUPPORTS), (backward, Label.SUPPORTS)],
+        Relation.WEAKER: [(forward, Label.SUPPORTS)],
+        Relation.STRONGER: [(backward, Label.SUPPORTS)],
+        Relation.CONTRADICTORY: [(forward, Label.REFUTES)],
+        Relation.CONTRARY: [(forward, Label.REFUTES)],
+        Relation.UNKNOWN: [],
+    }[comparison.relation]

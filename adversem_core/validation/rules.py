@@ -1,0 +1,102 @@
+"""Checks that need no model. Each raises `Rejected` with its reason."""
+
+import re
+from collections.abc import Collection
+
+from adversem_core.attacks.base import Attack, Change, Edit, GraphEdit
+from adversem_core.labels import Relation
+from adversem_core.semantics.graphs import INSTANCE, POLARITY, Amr, unquoted
+from adversem_core.semantics.parser import Parse
+from adversem_core.semantics.syntax.words import Kind, Word
+from adversem_core.semantics.values import read_date, read_number
+from adversem_core.semantics.well_formed import problems
+
+
+class Rejected(Exception):
+    """A variant was made, but is not what its edit declared."""
+
+    def __init__(self, reason: str, detail: str | None = None) -> None:
+        super().__init__(reason, detail)
+        self.reason, self.detail = reason, detail
+
+
+def check_edit(attack: Attack, source: Amr, edit: Edit) -> None:
+    """The edit is one that its attack declares, and its graph is well formed."""
+    if edit.relation not in attack.relations:
+        raise Rejected("the edit's relation is not one that the attack declares", edit.relation)
+    if not isinstance(edit, GraphEdit):
+        return
+    if found := problems(edit.graph):
+        raise Rejected("the edited graph is not well formed", "; ".join(found))
+    if undeclared := changes_between(source, edit.graph) - attack.changes:
+        raise Rejected("the graph changed in an undeclared way", ", ".join(sorted(undeclared)))
+    flips = (_negations(edit.graph) - _negations(source)) % 2
+    expected = {Relation.CONTRADICTORY: 1, Relation.EQUIVALENT: 0}.get(edit.relation, flips)
+    if flips != expected:
+        raise Rejected("the graph's polarity does not fit the declared relation", edit.relation)
+
+
+def changes_between(before: Amr, after: Amr) -> set[Change]:
+    """
+    >>> from adversem_core.semantics.graphs import graph_of
+    >>> won = graph_of("(w / win-01 :ARG0 (t / team))")
+    >>> print(*sorted(changes_between(won, won.toggling_polarity("w").rooted_at("t"))))
+    focus polarity
+    """
+    old, new = before.concepts.keys(), after.concepts.keys()
+    changes = {Change.FOCUS} if after.root != before.root and after.root in old else set()
+    for source, role, target in set(before.facts) ^ set(after.facts):
+        ends = {source} if role == INSTANCE else {source, target}
+        if (role, target) == (POLARITY, "-") and source in new:
+            changes.add(Change.POLARITY)
+        elif ends & (new - old):
+            changes.add(Change.ADDITION)
+        elif ends & (old - new):
+            changes.add(Change.REMOVAL)
+        elif role == INSTANCE:
+            changes.add(Change.CONCEPT)
+        else:
+            changes.add(Change.REATTACHMENT if target in old else Change.VALUE)
+    return changes
+
+
+def _negations(graph: Amr) -> int:
+    return sum(fact[1:] in {(POLARITY, "-"), (INSTANCE, "false-01")} for fact in graph.facts)
+
+
+def check_is_new(claim: str, text: str) -> None:
+    if _letters(claim) == _letters(text):
+        raise Rejected("the text is the same as the claim")
+
+
+def check_names_and_numbers(source: Parse, edit: Edit, text: str) -> None:
+    """Each name, date and number of the claim is still there, unless the edit took it out."""
+    spared: Collection[Word] = (
+        _removed_words(source, edit.graph) if isinstance(edit, GraphEdit) else edit.replacements
+    )
+    for word in source.sentence.words:
+        if word.kind is not Kind.PLAIN and word not in spared and not _survives(word, text):
+            raise Rejected("a name or a number was lost", word.text)
+
+
+def _removed_words(source: Parse, edited: Amr) -> list[Word]:
+    if source.alignments:
+        kept = {word for node, word in source.alignments.items() if node in edited.concepts}
+        heads = set(source.alignments.values()) - kept
+        return [w for w in source.sentence.words if w in heads or (w.head in heads and w not in kept)]
+    lost = {unquoted(target) for _, _, target in set(source.graph.facts) - set(edited.facts)}
+    return [word for word in source.sentence.words if lost & set(word.text.split())]
+
+
+def _survives(word: Word, text: str) -> bool:
+    if f" {_letters(word.text)} " in f" {_letters(text)} ":
+        return True
+    # A neural verbalizer may spell the same value another way.
+    read = read_date if word.kind is Kind.DATE else read_number
+    parts = text.rstrip(".?!").split()
+    spans = (" ".join(parts[i : i + n]).rstrip(",") for i in range(len(parts)) for n in (1, 2, 3))
+    return not word.is_name and read(word.text) in map(read, spans)
+
+
+def _letters(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text.casefold()))
