@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 _KEY_LENGTH = 32
+_SOURCE_SUFFIXES = {".py", ".j2", ".css"}
 
 
 def content_key(*parts: object) -> str:
@@ -27,12 +28,14 @@ def file_key(path: Path) -> str:
 
 @cache
 def source_key(module: str) -> str:
-    """A key of a module's or package's Python source, so that changed code redoes its work."""
+    """A key of a module's or package's source, so that changed code redoes its work."""
     spec = find_spec(module)
     if spec is None or spec.origin is None:
         return module
     origin = Path(spec.origin)
-    files = sorted(origin.parent.rglob("*.py")) if spec.submodule_search_locations else [origin]
+    if not spec.submodule_search_locations:
+        return file_key(origin)
+    files = sorted(file for file in origin.parent.rglob("*") if file.suffix in _SOURCE_SUFFIXES)
     return content_key([file_key(file) for file in files])
 
 

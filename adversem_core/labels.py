@@ -31,6 +31,16 @@ def label_named(name: str) -> Label | None:
     return _LABEL_BY_NAME.get(re.sub(r"[\s_-]", "", name).casefold())
 
 
+def agrees(one: Label, other: Label) -> bool:
+    """Whether two labels can stand for the same verdict.
+
+    >>> agrees(Label.NOT_SUPPORTED, Label.REFUTES), agrees(Label.NOT_ENOUGH_INFO, Label.REFUTES)
+    (True, False)
+    """
+    pair = {one, other}
+    return len(pair) == 1 or (Label.NOT_SUPPORTED in pair and Label.SUPPORTS not in pair)
+
+
 class Relation(StrEnum):
     """How a variant stands to the claim it was made from."""
 
@@ -45,6 +55,7 @@ class Relation(StrEnum):
 class Basis(StrEnum):
     """What a variant's label rests on, surest first."""
 
+    REVIEWED = "reviewed"  # only in a frozen test set
     LOGICAL = "logical"
     GROUNDED = "grounded"
     CONVENTIONAL = "conventional"

@@ -58,6 +58,14 @@ class SetAside:
 
 
 @dataclass(frozen=True, slots=True)
+class Assignment:
+    """The split of whatever holds a claim's text, evidence or source, kept for later runs."""
+
+    tie: str
+    split: Split
+
+
+@dataclass(frozen=True, slots=True)
 class Variant:
     """The outcome of one attack on one claim."""
 
@@ -93,6 +101,19 @@ class Prediction:
     evidence_cut: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class Review:
+    """One reviewer's answer on one sentence."""
+
+    reviewer: str
+    reviewer_kind: str  # "person" or "model"
+    item: str
+    label: Label | None  # null when the reviewer dropped the sentence
+    grammatical: bool | None
+    corrected: str | None
+    note: str | None
+
+
 Record = TypeVar("Record")
 
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
@@ -113,7 +134,9 @@ def to_table(kind: type[Record], rows: Iterable[Record]) -> pa.Table:
 
 def from_table(kind: type[Record], table: pa.Table | pa.RecordBatch) -> list[Record]:
     """The records in *table*. A column added since it was written takes its default."""
-    columns = {name: column for name, column in _columns(kind).items() if name in table.column_names}
+    columns = {
+        name: column for name, column in _columns(kind).items() if name in table.column_names
+    }
     return [
         kind(**{n: None if v is None else columns[n].restore(v) for n, v in row.items()})
         for row in table.select(list(columns)).to_pylist()

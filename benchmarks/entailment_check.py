@@ -1,6 +1,6 @@
 """Choose the entailment check's model and thresholds on half of some labelled pairs; test on the rest.
 
-    python benchmarks/entailment_check.py DATA/pairs
+python benchmarks/entailment_check.py DATA/pairs
 """
 
 import argparse
@@ -44,7 +44,12 @@ def rows(path, delimiter="\t", encoding="utf-8"):
 def nli_pairs(folder):
     for name in ("negation-rte.txt", "negation-snli.txt"):
         for row in rows(folder / name, encoding="cp1252"):
-            yield row["Text"], row["Hypothesis"], row["gold_label"], name + str(int(row["index"]) // 3)
+            yield (
+                row["Text"],
+                row["Hypothesis"],
+                row["gold_label"],
+                name + str(int(row["index"]) // 3),
+            )
     for row in rows(folder / "nan-nli.csv", ","):
         yield row["premise"], row["hypothesis"], row["label"], row["premise"]
     for row in rows(folder / "sick-trial.txt"):
@@ -55,8 +60,12 @@ def examples(folder):
     for first, second, name, group in nli_pairs(folder):
         label = label_named(name)
         yield Example(Comparison(first, second, Relation.WEAKER), label is Label.SUPPORTS, group)
-        if "rte" not in group[:16] and label is not Label.NOT_SUPPORTED:  # RTE marks no contradictions
-            yield Example(Comparison(first, second, Relation.CONTRARY), label is Label.REFUTES, group)
+        if (
+            "rte" not in group[:16] and label is not Label.NOT_SUPPORTED
+        ):  # RTE marks no contradictions
+            yield Example(
+                Comparison(first, second, Relation.CONTRARY), label is Label.REFUTES, group
+            )
     for row in rows(folder / "paws-dev.tsv")[:PAWS_ROWS]:
         comparison = Comparison(row["sentence1"], row["sentence2"], Relation.EQUIVALENT)
         yield Example(comparison, row["label"] == "1", row["sentence1"])
@@ -70,7 +79,9 @@ def scored(name, half):
     print(f"\n{name}: {time.perf_counter() - started:.0f} s")
     holds = np.array([example.holds for example in half])
     relations = np.array([example.comparison.relation for example in half])
-    return {r: (scores[(relations == r) & holds], scores[(relations == r) & ~holds]) for r in RELATIONS}
+    return {
+        r: (scores[(relations == r) & holds], scores[(relations == r) & ~holds]) for r in RELATIONS
+    }
 
 
 def show(scores, thresholds):

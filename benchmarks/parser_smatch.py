@@ -48,15 +48,21 @@ def main():
     arguments = options.parse_args()
     pairs = list(gold_graphs(arguments.gold))
     middle = len(pairs) // 2
-    sentences, golds = zip(*(pairs[:middle] if arguments.half == "first" else pairs[middle:]), strict=True)
+    sentences, golds = zip(
+        *(pairs[:middle] if arguments.half == "first" else pairs[middle:]), strict=True
+    )
     parses = EmbeddedParser(find_spacy_model("en_core_web_sm")).parse(sentences)
     rows = np.array(list(map(counts, parses, golds)))
     random = np.random.default_rng(0)
-    low, high = np.quantile([f1(random.choice(rows, len(rows))) for _ in range(1000)], [0.025, 0.975])
+    low, high = np.quantile(
+        [f1(random.choice(rows, len(rows))) for _ in range(1000)], [0.025, 0.975]
+    )
     print(f"{len(rows)} sentences, {(rows[:, 1] == 0).sum()} without a readable graph")
     print(f"Smatch {f1(rows):.3f} (95% interval {low:.3f} to {high:.3f})")
     rows[[parse.doubt is not None for parse in parses], :2] = 0
-    print(f"Smatch {f1(rows):.3f} if the {(rows[:, 1] == 0).sum()} doubted parses count as failures")
+    print(
+        f"Smatch {f1(rows):.3f} if the {(rows[:, 1] == 0).sum()} doubted parses count as failures"
+    )
 
 
 if __name__ == "__main__":

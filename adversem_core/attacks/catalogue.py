@@ -57,7 +57,9 @@ def catalogue() -> dict[str, Attack]:
         try:
             attack = entry.load()
         except Exception as error:
-            raise AdversemError(f"{where} does not load: {error!r}. Mend or uninstall it.") from error
+            raise AdversemError(
+                f"{where} does not load: {error!r}. Mend or uninstall it."
+            ) from error
         if not isinstance(attack, Attack):
             raise AdversemError(f"{where} is no attack. Decorate its function with @attack(...).")
         if attack.name in attacks:

@@ -16,7 +16,9 @@ def corrections(target: Target, facts: Iterable[Fact]) -> Iterator[tuple[Fact, s
     for fact in facts:
         for value, statement in stated_values(target.evidence, target.subject_name, fact):
             replaced = [fact.value, fact.preposition, fact.verb]
-            if name_key(value) != name_key(fact.value.text) and states_the_rest(target, statement, replaced):
+            if name_key(value) != name_key(fact.value.text) and states_the_rest(
+                target, statement, replaced
+            ):
                 yield fact, value, statement
 
 

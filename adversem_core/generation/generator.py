@@ -65,16 +65,22 @@ class Generator:
                 return [error]
             return [self._parse([t], [e])[0] for t, e in zip(texts, evidence, strict=True)]
 
-    def _attack(self, request: Request, name: str, parse: Parse | Exception, evidence: Evidence) -> Variant:
+    def _attack(
+        self, request: Request, name: str, parse: Parse | Exception, evidence: Evidence
+    ) -> Variant:
         row = Variant(variant_id(request.claim_id, name), request.claim_id, name, Status.FAILED)
         try:
             if isinstance(parse, Exception):
                 raise parse
             return self._apply(row, request, Target(parse, evidence, request.label))
         except Declined as refusal:
-            return replace(row, status=Status.NOT_APPLICABLE, reason=refusal.reason, detail=refusal.detail)
+            return replace(
+                row, status=Status.NOT_APPLICABLE, reason=refusal.reason, detail=refusal.detail
+            )
         except Rejected as refusal:
-            return replace(row, status=Status.REJECTED, reason=refusal.reason, detail=refusal.detail)
+            return replace(
+                row, status=Status.REJECTED, reason=refusal.reason, detail=refusal.detail
+            )
         except MalformedGraph as error:
             return replace(row, reason="the parser's graph is not well formed", detail=str(error))
         except Exception as error:  # a fault in an attack, perhaps a user's, fails this row alone
@@ -118,7 +124,9 @@ class Generator:
             raise parse
         return parse
 
-    def _vetoed(self, requests: Sequence[Request], made: list[list[Variant]]) -> list[list[Variant]]:
+    def _vetoed(
+        self, requests: Sequence[Request], made: list[list[Variant]]
+    ) -> list[list[Variant]]:
         if self.entailment_model is None:
             return made
         comparisons = {
@@ -131,5 +139,7 @@ class Generator:
         for ((i, j), comparison), score in zip(comparisons.items(), scores, strict=True):
             if score < LEAST_CONFIDENCE[comparison.relation]:
                 detail = f"{comparison.relation} has probability {score:.2g}"
-                made[i][j] = replace(made[i][j], status=Status.REJECTED, reason=ENTAILMENT_REASON, detail=detail)
+                made[i][j] = replace(
+                    made[i][j], status=Status.REJECTED, reason=ENTAILMENT_REASON, detail=detail
+                )
         return made

@@ -13,6 +13,7 @@ from adversem_core.validation.rules import (
     check_edit,
     check_is_new,
     check_names_and_numbers,
+    check_polarity_is_worded,
 )
 
 
@@ -48,7 +49,9 @@ def rewrite(backend: Backend, attack: Attack, target: Target, seed: int, is_test
     raise ordered[0] if ordered else Declined("the attack's wordings are kept for the test split")
 
 
-def rewrite_as(backend: Backend, attack: Attack, target: Target, wording: str, seed: int) -> Rewrite:
+def rewrite_as(
+    backend: Backend, attack: Attack, target: Target, wording: str, seed: int
+) -> Rewrite:
     source = target.parse
     if source.doubt:
         raise Declined(source.doubt)
@@ -62,6 +65,7 @@ def rewrite_as(backend: Backend, attack: Attack, target: Target, wording: str, s
     try:
         if attack.group is not Group.CONTROL:
             check_is_new(source.text, text)
+        check_polarity_is_worded(source, edit, text)
         check_names_and_numbers(source, edit, text)
     except Rejected as rejection:
         return Rewrite(text, wording, edit, step, rejection)

@@ -7,7 +7,7 @@ from adversem_core.models.hub import ModelFiles
 
 def class_labels(model: ModelFiles) -> tuple[Label, ...]:
     """The label of each output, matched by name: models differ in the order of their classes."""
-    names = model.read_json("config.json").get("id2label", {})
+    names = (model.base or model).read_json("config.json").get("id2label", {})
     ordered = [str(names[index]) for index in sorted(names, key=int)]
     labels = [label_named(name) for name in ordered]
     known = tuple(label for label in labels if label is not None)

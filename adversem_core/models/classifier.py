@@ -25,14 +25,10 @@ class Reading:
     evidence_cut: bool
 
 
-def silence_transformers() -> None:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-
-
 def load_pretrained(files: ModelFiles) -> tuple[Any, Any]:
     """The tokenizer and the float32 classifier in *files*."""
-    silence_transformers()
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     try:
         with warnings.catch_warnings(action="ignore"):
             tokenizer = transformers.AutoTokenizer.from_pretrained(files.folder)
@@ -61,7 +57,11 @@ def window_of(tokenizer: Any) -> int:
 class Classifier:
     def __init__(self, files: ModelFiles) -> None:
         self.labels = class_labels(files)
-        self._tokenizer, model = load_pretrained(files)
+        self._tokenizer, model = load_pretrained(files.base or files)
+        if files.base:
+            from peft import PeftModel
+
+            model = PeftModel.from_pretrained(model, files.folder).merge_and_unload()
         self._device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
         self._model = model.to(self._device).eval()
 

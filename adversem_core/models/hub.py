@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from adversem_core.errors import AdversemError
-from adversem_core.hashing import file_key
+from adversem_core.hashing import content_key, file_key
 from adversem_core.progress import tell
 
 _SMALL_FILES = ["*.json", "*.model", "*.txt"]
@@ -23,7 +23,15 @@ class ModelFiles:
     @cached_property
     def key(self) -> str:
         """Changes whenever the weights do."""
-        return self.revision or file_key(self.folder)
+        own = self.revision or file_key(self.folder)
+        return content_key(own, self.base.key) if self.base else own
+
+    @cached_property
+    def base(self) -> "ModelFiles | None":
+        """The model that these files adapt, if they are a LoRA adapter."""
+        if not (self.folder / "adapter_config.json").is_file():
+            return None
+        return find_model(self.read_json("adapter_config.json")["base_model_name_or_path"])
 
     def read_json(self, name: str) -> dict[str, Any]:
         try:
@@ -39,6 +47,8 @@ def find_model(name: str) -> ModelFiles:
     """The model's files, downloaded if *name* is no folder and is not yet in the cache."""
     if (folder := Path(name).expanduser()).is_dir():
         return ModelFiles(name, folder.resolve())
+    if name.startswith((".", "/", "~")) or name.count("/") > 1:
+        raise AdversemError(f"There is no model folder {name}. Check the path.")
     snapshot = _cached(name) or _download(name)
     return ModelFiles(name, snapshot, revision=snapshot.name)
 

@@ -11,7 +11,9 @@ from adversem_core.semantics.well_formed import MalformedGraph
 
 
 class Backend(Protocol):
-    def parse(self, texts: Sequence[str], clues: Sequence[Clues]) -> Sequence[Parse | MalformedGraph]:
+    def parse(
+        self, texts: Sequence[str], clues: Sequence[Clues]
+    ) -> Sequence[Parse | MalformedGraph]:
         """A parse of each text, or what was wrong with its graph."""
 
     def verbalize(self, source: Parse, edited: Amr, hints: Hints) -> str: ...

@@ -81,7 +81,9 @@ class Amr(penman.Graph):
     def renaming(self, node: str, concept: str) -> Self:
         """The graph with another concept at *node*."""
         old = (node, INSTANCE, self.concepts[node])
-        return type(self)(((node, INSTANCE, concept) if t == old else t for t in self.facts), self.root)
+        return type(self)(
+            ((node, INSTANCE, concept) if t == old else t for t in self.facts), self.root
+        )
 
     def without(self, node: str) -> Self:
         """The graph less *node* and whatever hung on it alone.

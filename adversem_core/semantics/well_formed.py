@@ -61,7 +61,9 @@ def problems(graph: Amr) -> list[str]:
         if source not in definitions:
             found.append(f"{source} is not defined")
         elif not target:
-            found.append(f"{source} has no {'concept' if role == INSTANCE else 'value for ' + role}")
+            found.append(
+                f"{source} has no {'concept' if role == INSTANCE else 'value for ' + role}"
+            )
         elif role == INSTANCE:
             continue
         elif _VARIABLE.fullmatch(target) and target not in definitions:

@@ -1,1 +1,27 @@
-"""The stages of a run as plain functions: each reads a run folder and publishes into it."""
+"""The stages of a run as plain functions: each reads a run folder and publishes into it.
+
+>>> from adversem_core.stages import Run, Settings, run_pipeline
+>>> run_pipeline(Run.create("runs/demo"), Settings())  # doctest: +SKIP
+"""
+
+from pathlib import Path
+
+from adversem_core.config import Settings
+from adversem_core.stages.evaluation import evaluate
+from adversem_core.stages.generation import generate
+from adversem_core.stages.ingestion import ingest
+from adversem_core.stages.reporting import report
+from adversem_core.stages.training import train
+from adversem_core.store.run import Run
+
+__all__ = ["Run", "Settings", "evaluate", "generate", "ingest", "report", "run_pipeline", "train"]
+
+
+def run_pipeline(
+    run: Run, settings: Settings, dataset: Path | None = None, wiki: Path | None = None
+) -> None:
+    """Every stage in turn, on the bundled sample if no *dataset* is given."""
+    with run.store.lease():
+        ingest(run, settings, dataset, wiki)
+        for stage in (generate, train, evaluate, report):
+            stage(run, settings)

@@ -29,7 +29,8 @@ class LocalStore:
         return str(self._root / name)
 
     def exists(self, name: str) -> bool:
-        return (self._root / name).exists()
+        with self._explaining_errors("read"):
+            return (self._root / name).exists()
 
     def names(self, folder: str = "") -> list[str]:
         if not self.exists(folder):

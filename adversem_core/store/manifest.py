@@ -26,6 +26,15 @@ class StageRecord(BaseModel):
     cost_usd: float = 0.0
 
 
+class Frozen(BaseModel):
+    """Marks a folder as a reviewed test set, whose claims and variants never change."""
+
+    name: str
+    version: str
+    #: The hash of each table's file.
+    tables: dict[str, str]
+
+
 class Manifest(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -35,6 +44,7 @@ class Manifest(BaseModel):
     versions: dict[str, str] = {}
     settings: dict[str, Any] = {}
     stages: dict[StageName, StageRecord] = {}
+    frozen: Frozen | None = None
 
 
 def installed_versions() -> dict[str, str]:

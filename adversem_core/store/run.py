@@ -1,5 +1,6 @@
 """A run folder: its public tables, its manifest, and which stages are current."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,9 +16,11 @@ from pydantic import ValidationError
 from adversem_core.config import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.records import (
+    Assignment,
     Claim,
     Prediction,
     Record,
+    Review,
     SetAside,
     Variant,
     from_table,
@@ -28,6 +31,7 @@ from adversem_core.store.base import Store
 from adversem_core.store.local import LocalStore
 from adversem_core.store.manifest import (
     FORMAT_VERSION,
+    Frozen,
     Manifest,
     StageName,
     StageRecord,
@@ -52,8 +56,10 @@ class Table(Generic[Record]):
 
 CLAIMS = Table("claims", Claim)
 SET_ASIDE = Table("set_aside", SetAside)
+ASSIGNMENTS = Table("splits", Assignment)
 VARIANTS = Table("variants", Variant)
 PREDICTIONS = Table("predictions", Prediction)
+REVIEWS = Table("reviews", Review)
 
 # In the order of the stages. What a stage publishes is withdrawn when an earlier one changes.
 # Models stay: they are costly, carry their own keys, and count only when the manifest lists them.
@@ -83,8 +89,8 @@ class Run:
         return run
 
     @classmethod
-    def create(cls, location: str | Path) -> "Run":
-        """The run at *location*, started if the folder is missing or empty."""
+    def find(cls, location: str | Path) -> "Run | None":
+        """The run at *location*; None if the folder is missing or empty, so that one can start."""
         run = cls(_store_at(location))
         if run.store.exists(MANIFEST):
             return cls.open(location)
@@ -93,6 +99,12 @@ class Run:
                 f"{run.location} holds other files and is not an AdvERSEM run. "
                 "Nothing was changed. Name a new or empty folder."
             )
+        return None
+
+    @classmethod
+    def create(cls, location: str | Path) -> "Run":
+        """The run at *location*, started if need be."""
+        run = cls.find(location) or cls(_store_at(location))
         with run.store.lease():
             if not run.store.exists(MANIFEST):
                 run._save(Manifest(product="adversem", format_version=FORMAT_VERSION))
@@ -127,6 +139,31 @@ class Run:
             f"The {stage} stage has not finished in {self.location}. "
             f"Run it first: adversem {stage} {arguments}{self.location}"
         )
+
+    def require_not_frozen(self, stage: StageName) -> None:
+        if frozen := self.manifest().frozen:
+            raise AdversemError(
+                f"{self.location} is the frozen test set {frozen.name} {frozen.version}, so {stage} "
+                f"is refused. To test a judge on it: adversem evaluate {self.location} --judge SPEC"
+            )
+
+    def _sha256(self, name: str) -> str:
+        with self.store.reading(name) as stream:
+            return hashlib.sha256(stream.read()).hexdigest()
+
+    def verify_if_frozen(self) -> None:
+        frozen = self.manifest().frozen
+        for name, digest in frozen.tables.items() if frozen else ():
+            if self._sha256(name) != digest:
+                raise AdversemError(
+                    f"{self.store.address(name)} has changed since the set was frozen. "
+                    "Use an untouched copy, or freeze a new version."
+                )
+
+    def freeze(self, name: str, version: str) -> None:
+        tables = {file: self._sha256(file) for file in (CLAIMS.file, VARIANTS.file)}
+        frozen = Frozen(name=name, version=version, tables=tables)
+        self._save(self.manifest().model_copy(update={"frozen": frozen}))
 
     def current(self, stage: StageName, key: str) -> StageRecord | None:
         """The stage's record if it finished with this *key*, whole, so that nothing need be redone."""

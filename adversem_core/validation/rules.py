@@ -11,6 +11,11 @@ from adversem_core.semantics.syntax.words import Kind, Word
 from adversem_core.semantics.values import read_date, read_number
 from adversem_core.semantics.well_formed import problems
 
+_NEGATIVE_WORD = re.compile(
+    r"n['’]t\b|\b(?:no|not|cannot|never|none|nothing|nobody|false|untrue|incorrect)\b",
+    re.IGNORECASE,
+)
+
 
 class Rejected(Exception):
     """A variant was made, but is not what its edit declared."""
@@ -69,6 +74,13 @@ def check_is_new(claim: str, text: str) -> None:
         raise Rejected("the text is the same as the claim")
 
 
+def check_polarity_is_worded(source: Parse, edit: Edit, text: str) -> None:
+    """A neural verbalizer is apt to drop a negation, or to keep one that has left the graph."""
+    if isinstance(edit, GraphEdit) and edit.relation is Relation.CONTRADICTORY:
+        if len(_NEGATIVE_WORD.findall(source.text)) == len(_NEGATIVE_WORD.findall(text)):
+            raise Rejected("the change of polarity is not in the words")
+
+
 def check_names_and_numbers(source: Parse, edit: Edit, text: str) -> None:
     """Each name, date and number of the claim is still there, unless the edit took it out."""
     spared: Collection[Word] = (
@@ -83,7 +95,9 @@ def _removed_words(source: Parse, edited: Amr) -> list[Word]:
     if source.alignments:
         kept = {word for node, word in source.alignments.items() if node in edited.concepts}
         heads = set(source.alignments.values()) - kept
-        return [w for w in source.sentence.words if w in heads or (w.head in heads and w not in kept)]
+        return [
+            w for w in source.sentence.words if w in heads or (w.head in heads and w not in kept)
+        ]
     lost = {unquoted(target) for _, _, target in set(source.graph.facts) - set(edited.facts)}
     return [word for word in source.sentence.words if lost & set(word.text.split())]
 

@@ -54,7 +54,9 @@ class Evidence:
                 noun = statement.parse.clause.verb.dependent("attr")
                 is_indefinite = noun and any(word.lower in {"a", "an"} for word in noun.children)
                 if noun and is_indefinite and noun.lower in PERSON_NOUNS | THING_NOUNS:
-                    if not any(word.lower in {"former", "fictional", "retired"} for word in noun.children):
+                    if not any(
+                        word.lower in {"former", "fictional", "retired"} for word in noun.children
+                    ):
                         return noun, statement
         return None
 

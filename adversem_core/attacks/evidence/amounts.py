@@ -9,7 +9,10 @@ from adversem_core.semantics.parser.phrases import is_date
 from adversem_core.semantics.syntax.words import Kind, Sentence, Word
 from adversem_core.semantics.values import read_number, read_ordinal
 
-_VAGUE = frozenset({"between", "to", "or", "some", "roughly", "than", "estimated", "and", "from"})
+_VAGUE = frozenset(
+    {"between", "to", "or", "some", "roughly", "than", "estimated", "and", "from", "of", "plus"}
+)
+_RANKING = frozenset({"top", "first", "last", "next", "past", "number", "no."})
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +20,7 @@ class Amount:
     word: Word
     value: Decimal
     #: The noun that it counts or measures.
-    unit: Word | None
+    unit: Word
     #: The words of a bound such as "more than".
     bound: tuple[Word, ...]
     #: Part of a range or an estimate.
@@ -42,8 +45,23 @@ def amounts_in(sentence: Sentence) -> Iterator[Amount]:
         bound = next((b for b in bounds if " ".join(w.lower for w in b) in BOUNDS), [])
         after = sentence.after(word)
         neighbours = [w.lower for w in (*before[-1:], after) if w is not None]
-        unit = word.head if word.dep == "nummod" and word.head and word.head.index > word.index else None
-        yield Amount(word, value, unit, tuple(bound), not bound and not _VAGUE.isdisjoint(neighbours))
+        unit = _unit_of(word, sentence)
+        is_vague = not bound and not _VAGUE.isdisjoint(neighbours)
+        # Without a unit it may be a label, as in "Season 2"; "top 3" is true of the top 4 too.
+        if unit is not None and not _RANKING.intersection(neighbours):
+            yield Amount(word, value, unit, tuple(bound), is_vague)
+
+
+def _unit_of(number: Word, sentence: Sentence) -> Word | None:
+    sign, noun = sentence.before(number), number.head
+    if sign is not None and sign.tag == "$":
+        return sign
+    if number.dep != "nummod" or noun is None or noun.index < number.index:
+        return None
+    is_counted = (
+        noun.tag == "NNS" or noun.lower in {"%", "percent", "cent"} or noun.text.endswith("s")
+    )
+    return noun if is_counted and noun.lower != "'s" else None
 
 
 def ordinals_in(sentence: Sentence) -> Iterator[tuple[Word, int]]:

@@ -114,7 +114,9 @@ def _of_event(event: str, verb: Word) -> Iterator[Fact]:
 
 def _places(event: str, head: Word, verb: Word | None) -> Iterator[Fact]:
     for preposition, value in _prepositional_objects(head):
-        is_place = value.is_name and value.entity in _PLACE_ENTITIES and value.text not in THING_NOUNS
+        is_place = (
+            value.is_name and value.entity in _PLACE_ENTITIES and value.text not in THING_NOUNS
+        )
         is_within = preposition.lower == "in" or (preposition.lower == "of" and head.is_noun)
         if is_place and is_within and preposition.head is head:
             yield Fact(event, "place", value, preposition, verb)

@@ -23,7 +23,10 @@ _FIELDS = {
         "element planet star moon compound gas metal",
     ),
     "medicine": ("physician doctor nurse surgeon", "disease drug vaccine virus disorder hospital"),
-    "business": ("businessman businesswoman entrepreneur executive", "company firm corporation bank"),
+    "business": (
+        "businessman businesswoman entrepreneur executive",
+        "company firm corporation bank",
+    ),
     "art": ("painter artist sculptor photographer architect", "painting sculpture museum"),
     "journalism": ("journalist reporter editor", "newspaper magazine"),
     "education": ("teacher professor philosopher", "university school college"),
@@ -42,10 +45,17 @@ _ALSO_ABOUT = {
     "the environment": "climate emission energy oil pollution forest",
 }
 
-PERSON_NOUNS = frozenset(
-    noun for people, _ in _FIELDS.values() for noun in people.split()
-) | {"person", "man", "woman", "citizen", "lawyer", "leader"}
-THING_NOUNS = frozenset(noun for _, things in _FIELDS.values() for noun in things.split()) - {"star"}
+PERSON_NOUNS = frozenset(noun for people, _ in _FIELDS.values() for noun in people.split()) | {
+    "person",
+    "man",
+    "woman",
+    "citizen",
+    "lawyer",
+    "leader",
+}
+THING_NOUNS = frozenset(noun for _, things in _FIELDS.values() for noun in things.split()) - {
+    "star"
+}
 PLACE_NOUNS = frozenset(_FIELDS["geography"][1].split()) | {"state"}
 FIELD_OF = {noun: field for field, nouns in _FIELDS.items() for noun in " ".join(nouns).split()} | {
     noun: field for field, nouns in _ALSO_ABOUT.items() for noun in nouns.split()

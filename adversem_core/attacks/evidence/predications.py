@@ -33,6 +33,8 @@ def new_predications(evidence: Evidence, name: str, claim: Parse) -> Iterator[Pr
             continue
         content = [word for word in predicate if word.is_noun or word.kind is not Kind.PLAIN]
         is_new = content and not any(mentions(claim.text, word.text) for word in content)
+        verb = statement.parse.clause.verb.lemma
+        is_new = is_new and (verb == "be" or all(w.lemma != verb for w in claim.sentence.words))
         if is_new and (graph := _graph_of(statement.parse, predicate)):
             yield Predication(statement.parse.sentence.text_of(predicate), graph, statement)
 
@@ -40,7 +42,10 @@ def new_predications(evidence: Evidence, name: str, claim: Parse) -> Iterator[Pr
 def _shortest_predicate(parse: Parse) -> list[Word] | None:
     """From the verb up to the first comma, further clause or coordinated verb."""
     clause, sentence = parse.clause, parse.sentence
-    if clause.subject.subtree()[0].index > 0 or clause.subject.subtree()[-1].index + 1 != clause.finite.index:
+    if (
+        clause.subject.subtree()[0].index > 0
+        or clause.subject.subtree()[-1].index + 1 != clause.finite.index
+    ):
         return None
     kept: list[Word] = []
     for word in sentence.words[clause.finite.index :]:
@@ -56,7 +61,9 @@ def _shortest_predicate(parse: Parse) -> list[Word] | None:
 
 
 def _stands_alone(kept: list[Word], parse: Parse) -> bool:
-    if not 1 < len(kept) <= _MOST_WORDS or not (kept[-1].is_noun or kept[-1].kind is not Kind.PLAIN):
+    if not 1 < len(kept) <= _MOST_WORDS or not (
+        kept[-1].is_noun or kept[-1].kind is not Kind.PLAIN
+    ):
         return False
     if parse.clause.finite.tag == "VBP" or parse.clause.finite.lower == "were":
         return False

@@ -15,7 +15,9 @@ from adversem_core.semantics.syntax.words import Word
 _SENTENCE_END = re.compile(r"(?<=[a-z\d)\"”]{2}[.?!])\s+(?=[A-Z\"“])|(?<=\?)\s+|\n+")
 _ABBREVIATION = re.compile(r"\b(Mr|Mrs|Ms|Dr|St|Jr|Sr|Mt|No|vs|Inc|Co|Bros|Gov|Sen|Rep|Lt|Gen)\.$")
 _BRACKETS = re.compile(r" ?[(\[]([^()\[\]]*)[)\]]")
-_FUNCTION_WORDS = words("a an the is are was were be been has have had of in on at by that who which and")
+_FUNCTION_WORDS = words(
+    "a an the is are was were be been has have had of in on at by that who which and"
+)
 
 
 def sentences_in(text: str) -> Iterator[str]:

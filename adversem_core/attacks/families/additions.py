@@ -8,6 +8,7 @@ from adversem_core.attacks.evidence.nouns import FIELD_OF
 from adversem_core.attacks.evidence.predications import new_predications
 from adversem_core.labels import Convention, Label, Relation
 from adversem_core.semantics.declined import Declined
+from adversem_core.semantics.gazetteer import COUNTRY_BY_NAME
 from adversem_core.semantics.graphs import named
 from adversem_core.semantics.syntax.words import phrase_of
 from adversem_core.semantics.verbalizer import Hints
@@ -39,13 +40,21 @@ _CREDITING_VERBS = frozenset({"say", "report", "state", "confirm", "announce", "
 def topic_addition(target: Target, wording: str, random: Random) -> GraphEdit:
     """Set the claim against a background topic that its evidence suggests. No fact is added."""
     nouns = re.findall(r"[\w-]+", f"{target.evidence.text} {target.parse.text}".lower())
-    fields = [FIELD_OF[n] for noun in nouns for n in {noun, noun.removesuffix("s")} if n in FIELD_OF]
-    if not fields:
+    fields = [
+        f for noun in nouns if (f := FIELD_OF.get(noun) or FIELD_OF.get(noun.removesuffix("s")))
+    ]
+    places = [
+        w.text
+        for w in target.parse.sentence.words[1:]
+        if w.text in COUNTRY_BY_NAME and not w.dependent("det")
+    ]
+    if fields:
+        topic = f"(t / {max(fields, key=fields.count).replace(' ', '-')})"
+    elif places:
+        topic = named("country", places[0])
+    else:
         raise Declined("no topic was found in the claim or its evidence")
-    if target.parse.clause.subject.subtree()[0].index > 0:
-        raise Declined("the claim already has an opening phrase")
-    topic = max(fields, key=fields.count).replace(" ", "-")
-    graph = target.graph.attaching(target.graph.root, ":topic", f"(t / {topic})")
+    graph = target.graph.attaching(target.graph.root, ":topic", topic)
     return GraphEdit(graph, Relation.EQUIVALENT, Hints(words=wording))
 
 
@@ -59,9 +68,10 @@ def topic_addition(target: Target, wording: str, random: Random) -> GraphEdit:
         "according to, last": 3,
         "according to, first": 2,
         "according to the evidence": 2,
-        "confirm that": 2,
+        "confirm that": 3,
+        "reveal that": 2,
     },
-    test_only=["confirm that"],
+    test_only=["reveal that"],
     example=Example("Kyoto is in Japan.", "Kyoto is in Japan, according to recent reports."),
 )
 def source_addition(target: Target, wording: str, random: Random) -> GraphEdit:
@@ -80,8 +90,9 @@ def source_addition(target: Target, wording: str, random: Random) -> GraphEdit:
         graph = graph.attaching(top, ":source", "(e / evidence)")
         return GraphEdit(graph, Relation.EQUIVALENT, Hints(place="before"))
     source = random.choice(_INVENTED_SOURCES)
-    if wording == "confirm that":  # only what is so can be confirmed
-        return GraphEdit(graph.wrapped(f"(c / confirm-01 :ARG0 {source} :ARG1 CLAIM)"), Relation.STRONGER)
+    if wording.endswith(" that"):  # only what is so can be confirmed or revealed
+        pattern = f"(c / {wording.split()[0]}-01 :ARG0 {source} :ARG1 CLAIM)"
+        return GraphEdit(graph.wrapped(pattern), Relation.STRONGER)
     hints = Hints(place="before" if wording.endswith("first") else "after")
     return GraphEdit(graph.attaching(top, ":source", source), Relation.UNKNOWN, hints)
 
@@ -127,7 +138,9 @@ def subevent_addition(target: Target, wording: str, random: Random) -> GraphEdit
         event = random.choice(_INVENTED_EVENTS)
         return GraphEdit(graph.attaching(graph.root, ":subevent", event), Relation.STRONGER)
     name = target.subject_name
-    subject = next((node for node in graph.concepts if graph.name_of(node) == name.strip('"“”')), None)
+    subject = next(
+        (node for node in graph.concepts if graph.name_of(node) == name.strip('"“”')), None
+    )
     predications = list(new_predications(target.evidence, name, target.parse))
     if subject is None or not predications:
         raise Declined("the evidence says nothing more of the subject")
@@ -137,5 +150,7 @@ def subevent_addition(target: Target, wording: str, random: Random) -> GraphEdit
     added = random.choice(predications)
     joint = graph.wrapped("(a / and :op1 CLAIM)")
     joint = joint.attaching(joint.root, ":op2", added.graph, SUBJECT=subject)
-    hints = Hints(added.words, place="after" if wording == "and" else "inside", person=bool(is_person))
+    hints = Hints(
+        added.words, place="after" if wording == "and" else "inside", person=bool(is_person)
+    )
     return GraphEdit(joint, Relation.STRONGER, hints, added.statement.cited)

@@ -1,13 +1,16 @@
 """Changing how a claim's clauses are tied together, and what they take for granted."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from random import Random
 
 from adversem_core.attacks.base import Change, Example, GraphEdit, Target, attack
 from adversem_core.labels import Relation
 from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.graphs import INSTANCE, Amr
-from adversem_core.semantics.syntax.words import Word
+from adversem_core.semantics.graphs import Amr
+from adversem_core.semantics.parser.lexicon import TIME_WORDS
+from adversem_core.semantics.syntax.clauses import finite_word
+from adversem_core.semantics.syntax.words import FINITE_TAGS, Word
 from adversem_core.semantics.verbalizer import Hints
 
 _PRESUPPOSING_ADVERBS = frozenset({"still", "again", "also", "already"})
@@ -27,7 +30,9 @@ def presupposition_removal(target: Target, wording: str, random: Random) -> Grap
     for word in parse.sentence.words:
         is_adverb = word.lower in _PRESUPPOSING_ADVERBS and word.head is parse.clause.verb
         if (is_adverb and parse.scope.asserts_parts) or _is_aside_on_a_name(target, word):
-            under = [node for node, aligned in parse.alignments.items() if aligned in word.subtree()]
+            under = [
+                node for node, aligned in parse.alignments.items() if aligned in word.subtree()
+            ]
             options += [under] if under else []
     if not options:
         raise Declined("the claim takes nothing for granted that can be cut out")
@@ -57,9 +62,8 @@ def _is_aside_on_a_name(target: Target, word: Word) -> bool:
 )
 def implicature_disruption(target: Target, wording: str, random: Random) -> GraphEdit:
     """Replace a link of cause, order or contrast between two clauses with a flat "and"."""
-    for graph, first, second, relation in _linked_clauses(target):
-        joint = graph.wrapped("(a / and :op1 FIRST :op2 SECOND)", FIRST=first, SECOND=second)
-        return GraphEdit(joint, relation)
+    for split in _linked_clauses(target):
+        return GraphEdit(_side_by_side("(a / and :op1 FIRST :op2 SECOND)", split), split.relation)
     raise Declined("the claim has no two clauses linked by cause, order or contrast")
 
 
@@ -76,20 +80,25 @@ def parataxis(target: Target, wording: str, random: Random) -> GraphEdit:
     """Flatten the claim into two clauses side by side: a relative clause, a second verb phrase or
     a "because" clause comes to stand alone."""
     hints = Hints(words=";" if wording == "semicolon" else "; in addition,")
-    for graph, first, second, relation in (*_linked_clauses(target), *_joined_clauses(target)):
+    for split in (*_linked_clauses(target), *_joined_clauses(target)):
         pattern = "(m / multi-sentence :snt1 FIRST :snt2 SECOND)"
-        flat = graph.wrapped(pattern, FIRST=first, SECOND=second)
-        return GraphEdit(flat, relation, hints)
+        return GraphEdit(_side_by_side(pattern, split), split.relation, hints)
     raise Declined("the claim has no second clause that can stand alone")
 
 
-_Split = tuple[Amr, str, str, Relation]
+@dataclass(frozen=True, slots=True)
+class _Split:
+    graph: Amr
+    #: The node that joins the two clauses, if any does.
+    link: str | None
+    first: str
+    second: str
+    relation: Relation
 
 
-def _unlinked(graph: Amr, link: str) -> Amr:
-    """The graph less one node, with the parts that it joined left in place."""
-    kept = (t for t in graph.facts if t[0] != link and (t[1] == INSTANCE or t[2] != link))
-    return Amr(kept, graph.root)
+def _side_by_side(pattern: str, split: _Split) -> Amr:
+    joint = split.graph.wrapped(pattern, FIRST=split.first, SECOND=split.second)
+    return joint.without(split.link) if split.link else joint
 
 
 def _can_be_split(target: Target) -> bool:
@@ -100,17 +109,37 @@ def _can_be_split(target: Target) -> bool:
     return parse.scope.asserts_parts and is_plain_subject and subject.subtree()[0].index == 0
 
 
+def _opens_a_clause(target: Target, link: Word) -> bool:
+    """Unlike "after" in "two days after she left" or "named after"."""
+    is_first = link.dep == "mark" and link.head is not None and link.head.subtree()[0] is link
+    before = target.parse.sentence.before(link)
+    is_measured = before is not None and (
+        before.lemma in TIME_WORDS | {"name"} or before.tag == "RB"
+    )
+    return is_first and not is_measured
+
+
 def _linked_clauses(target: Target) -> Iterator[_Split]:
     graph, top = target.graph, target.graph.root
     if not _can_be_split(target):
         return
     first, second = graph.value(top, ":ARG1"), graph.value(top, ":ARG2")
     if graph.concepts[top] == "contrast-01" and first and second:
-        yield _unlinked(graph, top), first, second, Relation.EQUIVALENT
+        yield _Split(graph, top, first, second, Relation.EQUIVALENT)
     for link in [node for node, _ in graph.holders(top)] + [node for _, node in graph.roles(top)]:
         role = _LINKS.get(graph.concepts.get(link, ""))
-        if role and (other := graph.value(link, role)) and other != top:
-            yield _unlinked(graph, link), top, other, Relation.WEAKER
+        word = target.parse.alignments.get(link)
+        joins_clauses = word is None or _opens_a_clause(target, word)
+        if role and joins_clauses and (other := graph.value(link, role)) and other != top:
+            yield _Split(graph, link, top, other, Relation.WEAKER)
+
+
+def _is_plainly_second(target: Target, verb: Word) -> bool:
+    """With no other verb before it that it might be coordinated with instead."""
+    main = target.parse.clause.verb
+    between = target.parse.sentence.words[main.index + 1 : verb.subtree()[0].index]
+    has_rival = any(word.tag in FINITE_TAGS or word.dep in {"xcomp", "advcl"} for word in between)
+    return verb.is_verb and not has_rival and finite_word(verb) is not None
 
 
 def _joined_clauses(target: Target) -> Iterator[_Split]:
@@ -122,9 +151,16 @@ def _joined_clauses(target: Target) -> Iterator[_Split]:
     # In "wrote and directed X", the first verb has nothing of its own to stand on.
     is_complete = verbs[0].dependent("dobj", "attr", "acomp", "prep", "agent") is not None
     is_joined_by_and = any(word.lower == "and" for word in verbs[0].dependents("cc"))
-    if len(verbs) == 2 and is_complete and is_joined_by_and and first and second:
-        yield _unlinked(graph, top), first, second, Relation.EQUIVALENT
+    if (
+        len(verbs) == 2
+        and is_complete
+        and is_joined_by_and
+        and _is_plainly_second(target, verbs[1])
+        and first
+        and second
+    ):
+        yield _Split(graph, top, first, second, Relation.EQUIVALENT)
     for word in parse.sentence.words:
         if word.dep == "relcl" and _is_aside_on_a_name(target, word) and len(verbs) == 1:
             if node := parse.node_of(word.dependent("attr", "acomp") or word):
-                yield graph, top, node, Relation.EQUIVALENT
+                yield _Split(graph, None, top, node, Relation.EQUIVALENT)

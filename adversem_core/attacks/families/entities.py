@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from random import Random
 
 from adversem_core.attacks.base import Example, Group, Target, WordEdit, attack
+from adversem_core.attacks.corrections import corrections
 from adversem_core.attacks.evidence import Evidence
 from adversem_core.attacks.evidence.facts import Fact, facts_in
 from adversem_core.attacks.evidence.statements import Statement, name_key
-from adversem_core.attacks.corrections import corrections
 from adversem_core.labels import Convention, Label, Relation
 from adversem_core.semantics.declined import Declined
 from adversem_core.semantics.english import words
@@ -52,7 +52,8 @@ def entity_keep(target: Target, wording: str, random: Random) -> WordEdit:
         for word in claim
         if word.is_name and word.dep != "compound" and not word.dependent("compound")
         for alias in (_aliases if wording == "alias" else _surnames)(target.evidence, word)
-        if name_key(alias) != name_key(word.text) and alias not in target.parse.text.replace(word.text, "")
+        if name_key(alias) != name_key(word.text)
+        and alias not in target.parse.text.replace(word.text, "")
     ]
     if not options:
         raise Declined("the evidence gives no other name")
@@ -126,7 +127,7 @@ def _stands_alone(name: Word) -> bool:
 
 
 def _replacing(word: Word, value: str) -> dict[Word, str]:
-    return {**{article: "" for article in word.dependents("det")}, word: value}
+    return {**dict.fromkeys(word.dependents("det"), ""), word: value}
 
 
 def _ruled_out(target: Target, fact: Fact) -> list[str]:
@@ -137,7 +138,9 @@ def _ruled_out(target: Target, fact: Fact) -> list[str]:
         return [name for name in _DIRECTORS if not evidence.mentions(name.split()[-1])]
     # Another continent than any in the text: Scotland does not rule out Britain.
     near = continents_in(f"{target.parse.text} {evidence.text}")
-    far = [c for c in COUNTRIES if c.continent not in near and c.name.split()[0] not in _TAKES_ARTICLE]
+    far = [
+        c for c in COUNTRIES if c.continent not in near and c.name.split()[0] not in _TAKES_ARTICLE
+    ]
     if not near:
         return []
     return [country.adjective if fact.role == "nationality" else country.name for country in far]

@@ -35,7 +35,9 @@ _STRONG = {
     changes=[Change.ADDITION],
     wordings={**dict.fromkeys(_MILD, 1), "might": 3, "may": 2},
     test_only=["it seems that", "it is conceivable that"],
-    example=Example("Gustave Eiffel designed a bridge.", "Gustave Eiffel might have designed a bridge."),
+    example=Example(
+        "Gustave Eiffel designed a bridge.", "Gustave Eiffel might have designed a bridge."
+    ),
 )
 def hedge_keep(target: Target, wording: str, random: Random) -> GraphEdit:
     """Add mild uncertainty, with "might" or "it is possible that". The claim entails the result."""

@@ -16,7 +16,13 @@ _DENIALS = {
     "it is not the case that": ("(t / true-01 :polarity - :ARG1 CLAIM)", "the case"),
     "it is incorrect to say that": ("(f / false-01 :ARG1 CLAIM)", "incorrect to say"),
 }
-_POSITIVE_ITEMS = {"any": "some", "anything": "something", "anyone": "someone", "anybody": "somebody", "anywhere": "somewhere"}
+_POSITIVE_ITEMS = {
+    "any": "some",
+    "anything": "something",
+    "anyone": "someone",
+    "anybody": "somebody",
+    "anywhere": "somewhere",
+}
 _EMPHASES = {"definitely": "(d / definite)", "certainly": "(c / certain)"}
 
 
@@ -70,8 +76,14 @@ def scalar_adverb_negation(target: Target, wording: str, random: Random) -> Grap
     graph, relation = target.graph, _relation_of_negation(target)
     if any(word.lower in _EMPHASES for word in target.parse.sentence.words):
         raise Declined("the claim is already emphatic")
+    if graph.concepts[graph.root] == "obligate-01":
+        raise Declined("an obligation takes no emphasis when it is negated")
     if wording in _EMPHASES:
-        flipped = _affirmed(target) if is_negated(target) else graph.toggling_polarity(_negatable_top(target))
+        flipped = (
+            _affirmed(target)
+            if is_negated(target)
+            else graph.toggling_polarity(_negatable_top(target))
+        )
         return GraphEdit(flipped.attaching(graph.root, ":mod", _EMPHASES[wording]), relation)
     top, clause = _negatable_top(target), target.parse.clause
     if clause.verb.lemma != "be" or clause.is_existential or clause.finite is not clause.verb:
@@ -92,6 +104,8 @@ def scalar_adverb_negation(target: Target, wording: str, random: Random) -> Grap
 def scalar_negation(target: Target, wording: str, random: Random) -> GraphEdit:
     """Put a near-negation such as "hardly" on a claim that has no negation."""
     top = _negatable_top(target)
+    if target.parse.clause.finite.lower in {"may", "might", "must"}:
+        raise Declined("the modal takes no near-negation")
     if wording == "barely" and target.parse.clause.verb.lemma != "be":
         raise Declined("what barely happened still happened")
     return GraphEdit(target.graph.attaching(top, ":degree", f"(h / {wording})"), Relation.UNKNOWN)
@@ -99,7 +113,9 @@ def scalar_negation(target: Target, wording: str, random: Random) -> GraphEdit:
 
 def is_negated(target: Target) -> bool:
     clause = target.parse.clause
-    return bool(clause.negator or negative_determiner(clause.verb) or _negated_quantifier(target.graph))
+    return bool(
+        clause.negator or negative_determiner(clause.verb) or _negated_quantifier(target.graph)
+    )
 
 
 def _negated_quantifier(graph: Amr) -> str | None:
@@ -110,7 +126,10 @@ def _negated_quantifier(graph: Amr) -> str | None:
 def _outscoping(target: Target) -> list[Word]:
     """The words out of a negation's reach. An opening "not all" is itself the negation."""
     words = list(target.parse.scope.outscoping)
-    is_not_all = [word.lower for word in words if word.index < 2] in (["not", "all"], ["not", "every"])
+    is_not_all = [word.lower for word in words if word.index < 2] in (
+        ["not", "all"],
+        ["not", "every"],
+    )
     return words[2:] if is_not_all and not target.parse.clause.negator else words
 
 

@@ -6,11 +6,12 @@ from decimal import Decimal
 from random import Random
 
 from adversem_core.attacks.base import Example, Group, Target, WordEdit, attack
-from adversem_core.attacks.evidence.facts import Fact, facts_in
-from adversem_core.attacks.evidence.amounts import Amount, amounts_in, ordinals_in
 from adversem_core.attacks.corrections import corrections, states_the_rest
+from adversem_core.attacks.evidence.amounts import Amount, amounts_in, ordinals_in
+from adversem_core.attacks.evidence.facts import Fact, facts_in
 from adversem_core.labels import Convention, Label, Relation
 from adversem_core.semantics.declined import Declined
+from adversem_core.semantics.parser.lexicon import UNITS
 from adversem_core.semantics.parser.phrases import is_date
 from adversem_core.semantics.syntax.words import Word
 from adversem_core.semantics.values import read_date, spell_number, spell_ordinal
@@ -67,7 +68,11 @@ def _earlier_date(target: Target, word: Word, random: Random) -> dict[Word, str]
     date = read_date(word.text)
     if date is None or date.year is None:
         return {}
-    years = [year for year in range(date.year - 12, date.year - 2) if not target.evidence.mentions(str(year))]
+    years = [
+        year
+        for year in range(date.year - 12, date.year - 2)
+        if not target.evidence.mentions(str(year))
+    ]
     if not years or (date.month, date.day) == (2, 29):
         return {}
     return {word: word.text.replace(str(date.year), str(random.choice(years)))}
@@ -87,18 +92,26 @@ def _is_about_one_thing(target: Target, number: Word) -> bool:
     """Of "a film that runs two hours", another length is no contrary: it may be another film's."""
     clause = target.parse.clause
     for above in number.ancestors():
+        if above.dep in {"advcl", "ccomp"}:
+            return False
         is_indefinite = any(word.lower in {"a", "an", "some"} for word in above.dependents("det"))
-        if is_indefinite and above.dep != "attr" and above.lemma not in {"population", "total", "area"}:
+        if (
+            is_indefinite
+            and above.dep != "attr"
+            and above.lemma not in {"population", "total", "area"}
+        ):
             return False
     indefinite = any(word.lower in {"a", "an", "some"} for word in clause.subject.dependents("det"))
-    return not indefinite and not (clause.is_existential and number.head is not clause.verb.dependent("attr"))
+    return not indefinite and not (
+        clause.is_existential and number.head is not clause.verb.dependent("attr")
+    )
 
 
 def _other_amount(target: Target, amount: Amount, random: Random) -> dict[Word, str]:
     """A larger one: whoever has three children also has two."""
-    value, step = amount.value, Decimal(1).scaleb(max(amount.value.adjusted(), 0))
+    value, step = amount.value, Decimal(1).scaleb(max((amount.value / 2).adjusted(), 0))
     larger = [value + step * k for k in (1, 2, 3)]
-    if amount.unit and amount.unit.lower in {"%", "percent"}:
+    if amount.unit.lower in {"%", "percent", "cent"}:
         larger = [number for number in larger if number < 100]
     stated = {a.value for s in target.evidence.statements for a in amounts_in(s.parse.sentence)}
     if not (fresh := [number for number in larger if number not in stated]):
@@ -119,9 +132,11 @@ def _wrong_amounts(target: Target, random: Random) -> Iterator[WordEdit]:
 def _opposite_bounds(target: Target, random: Random) -> Iterator[WordEdit]:
     for amount in amounts_in(target.parse.sentence):
         opposite = _OPPOSITE_BOUNDS.get(amount.bound_text)
-        is_duration = amount.bound_text == "over" and amount.unit and amount.unit.dep == "pobj"
+        is_duration = (
+            amount.bound_text == "over" and amount.unit.lemma in UNITS["temporal-quantity"]
+        )
         if opposite and not is_duration and _is_about_one_thing(target, amount.word):
-            if amount.unit and amount.unit.tag == "NNS":
+            if amount.unit.tag == "NNS":
                 opposite = opposite.replace("less", "fewer")
             first, *others = amount.bound
             yield WordEdit({first: opposite, **dict.fromkeys(others, "")}, Relation.CONTRARY)
@@ -130,7 +145,11 @@ def _opposite_bounds(target: Target, random: Random) -> Iterator[WordEdit]:
 def _ranks(target: Target) -> list[tuple[Word, int]]:
     """Ordinals in what "is" says of the subject: a thing holds one place in a series."""
     ordinals = ordinals_in(target.parse.sentence)
-    return [(w, n) for w, n in ordinals if w.head and w.head.head is target.parse.clause.verb and w.head.dep == "attr"]
+    return [
+        (w, n)
+        for w, n in ordinals
+        if w.head and w.head.head is target.parse.clause.verb and w.head.dep == "attr"
+    ]
 
 
 def _wrong_ranks(target: Target, random: Random) -> Iterator[WordEdit]:
@@ -154,7 +173,9 @@ def _any_other_number(target: Target, random: Random) -> Iterator[WordEdit]:
 
 
 def _right_dates(target: Target) -> Iterator[WordEdit]:
-    exact = [f for f in _date_facts(target) if not f.preposition or f.preposition.lower in {"in", "on"}]
+    exact = [
+        f for f in _date_facts(target) if not f.preposition or f.preposition.lower in {"in", "on"}
+    ]
     for fact, value, statement in corrections(target, exact):
         wrong, stated = read_date(fact.value.text), read_date(value)
         right = stated.as_precise_as(wrong) if wrong and stated else None
@@ -165,16 +186,18 @@ def _right_dates(target: Target) -> Iterator[WordEdit]:
 
 def _right_amounts(target: Target) -> Iterator[WordEdit]:
     for wrong in amounts_in(target.parse.sentence):
-        if not wrong.is_exact or wrong.unit is None or target.label is not Label.REFUTES:
+        if not wrong.is_exact or target.label is not Label.REFUTES:
             continue
         for statement in target.evidence.about(target.subject_name):
             same_unit = [
                 amount
                 for amount in amounts_in(statement.parse.sentence)
-                if amount.unit and amount.unit.lower == wrong.unit.lower
+                if amount.unit.lower == wrong.unit.lower
             ]
             if statement.is_plain_fact and len(same_unit) == 1 and same_unit[0].is_exact:
-                if same_unit[0].value != wrong.value and states_the_rest(target, statement, [wrong.word]):
+                if same_unit[0].value != wrong.value and states_the_rest(
+                    target, statement, [wrong.word]
+                ):
                     spelt = same_unit[0].word.text
                     yield WordEdit({wrong.word: spelt}, Relation.CONTRARY, statement.cited)
 

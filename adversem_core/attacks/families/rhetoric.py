@@ -58,9 +58,13 @@ def rhetorical_question(target: Target, wording: str, random: Random) -> GraphEd
         graph = graph.wrapped("(t / true-01 :ARG1 CLAIM)")
     elif is_negated(target) or target.parse.scope.outscoping or target.parse.scope.backgrounded:
         raise Declined("the claim is too involved to be inverted")
+    elif target.parse.clause.finite.lower == "may":
+        raise Declined("an opening may would ask for permission")
     graph = graph.attaching(graph.root, ":mod", "(r / real-04)")
     question = graph.attaching(graph.root, ":polarity", "(a / amr-unknown)")
-    return GraphEdit(question, Relation.UNKNOWN, Hints(words="the case" if "case" in wording else None))
+    return GraphEdit(
+        question, Relation.UNKNOWN, Hints(words="the case" if "case" in wording else None)
+    )
 
 
 @attack(
@@ -72,7 +76,9 @@ def figurative(target: Target, wording: str, random: Random) -> GraphEdit:
     """Replace the main verb with a metaphor or an idiom."""
     graph, clause = target.graph, target.parse.clause
     node = target.parse.predicate or graph.root
-    metaphors = _WITH_OBJECT if clause.is_passive or clause.verb.dependent("dobj") else _WITHOUT_OBJECT
+    metaphors = (
+        _WITH_OBJECT if clause.is_passive or clause.verb.dependent("dobj") else _WITHOUT_OBJECT
+    )
     metaphor = metaphors.get(lemma_of(graph.concepts[node]))
     if metaphor is None or clause.verb.dependent("xcomp", "ccomp", "prt", "acomp"):
         raise Declined("there is no metaphor for the main verb")

@@ -44,18 +44,20 @@ def number_keep(target: Target, wording: str, random: Random) -> WordEdit:
     equal bound, or, on a supported claim, as the decade that holds it."""
     if not (options := list(_RESPELLERS[wording](target))):
         raise Declined("no number or date can be said another way")
-    return WordEdit(random.choice(options), Relation.WEAKER if wording == "decade" else Relation.EQUIVALENT)
+    return WordEdit(
+        random.choice(options), Relation.WEAKER if wording == "decade" else Relation.EQUIVALENT
+    )
 
 
 def _spellings(target: Target) -> Iterator[dict[Word, str]]:
     sentence = target.parse.sentence
     for amount in amounts_in(sentence):
         word, value, before = amount.word, amount.value, sentence.before(amount.word)
-        has_sign = (before and before.tag == "$") or (amount.unit and amount.unit.text == "%")
+        has_sign = amount.unit.index < word.index
         is_scaled = word.lower.split()[-1] in SCALES
-        if amount.unit and amount.unit.text == "%" and amount.unit.index == word.index + 1:
+        if amount.unit.text == "%":
             yield {word: f"{word.text} percent", amount.unit: ""}
-        elif amount.is_vague or (before and before.is_name) or (amount.unit is None and not is_scaled):
+        elif amount.is_vague or (before and before.is_name):
             continue
         elif is_scaled or not word.text[0].isdigit():
             yield {word: in_digits(value)}
@@ -77,9 +79,12 @@ def _date_orders(target: Target) -> Iterator[dict[Word, str]]:
 
 def _units(target: Target) -> Iterator[dict[Word, str]]:
     for amount in amounts_in(target.parse.sentence):
-        if amount.unit and amount.unit.index == amount.word.index + 1 and not amount.is_vague:
+        if amount.unit.index == amount.word.index + 1 and not amount.is_vague:
             if smaller := _SMALLER_UNITS.get(amount.unit.lower):
-                yield {amount.word: in_digits(amount.value * Decimal(smaller[0])), amount.unit: smaller[1]}
+                yield {
+                    amount.word: in_digits(amount.value * Decimal(smaller[0])),
+                    amount.unit: smaller[1],
+                }
 
 
 def _bounds(target: Target) -> Iterator[dict[Word, str]]:

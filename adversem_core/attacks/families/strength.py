@@ -10,7 +10,13 @@ from adversem_core.semantics.declined import Declined
 from adversem_core.semantics.syntax.words import Word
 from adversem_core.semantics.verbalizer import Hints
 
-_WEAKER = {"all": "some", "most": "some", "many": "some", "always": "sometimes", "often": "sometimes"}
+_WEAKER = {
+    "all": "some",
+    "most": "some",
+    "many": "some",
+    "always": "sometimes",
+    "often": "sometimes",
+}
 _STRONGER = {"some": "all", "most": "all", "many": "all", "sometimes": "always", "often": "always"}
 _CONTENT_ROLE = {"possible-01": ":ARG1", "recommend-01": ":ARG1", "obligate-01": ":ARG2"}
 
@@ -45,7 +51,9 @@ def modality_shift(target: Target, wording: str, random: Random) -> GraphEdit:
     modal = target.parse.clause.finite.lower
     relations = {"may": Relation.STRONGER, "might": Relation.STRONGER, "must": Relation.WEAKER}
     is_plain = not target.parse.scope.outscoping
-    return GraphEdit(shifted, relations.get(modal, Relation.UNKNOWN) if is_plain else Relation.UNKNOWN)
+    return GraphEdit(
+        shifted, relations.get(modal, Relation.UNKNOWN) if is_plain else Relation.UNKNOWN
+    )
 
 
 @attack(
@@ -83,7 +91,9 @@ def _is_quantifying(word: Word, target: Target) -> bool:
     noun = word.head
     if word.lower not in _WEAKER.keys() | _STRONGER.keys() or noun is None or word.children:
         return False
-    is_bare_plural = noun.tag == "NNS" and len(noun.dependents("det", "predet", "poss", "nummod")) <= (word.dep == "det")
+    is_bare_plural = noun.tag == "NNS" and len(
+        noun.dependents("det", "predet", "poss", "nummod")
+    ) <= (word.dep == "det")
     # As an object, "many" counts: who won many awards did not win "some of all awards".
     is_placed = noun is clause.subject or (word.lower == "all" and noun.head is clause.verb)
     return is_bare_plural and is_placed and not clause.is_existential

@@ -9,10 +9,15 @@ from adversem_core.attacks.evidence.statements import mentions
 from adversem_core.attacks.families.negation import is_negated
 from adversem_core.labels import Convention, Relation
 from adversem_core.semantics.declined import Declined
+from adversem_core.semantics.english import words
 from adversem_core.semantics.gazetteer import COUNTRY_BY_ADJECTIVE
 from adversem_core.semantics.graphs import Amr, lemma_of
 from adversem_core.semantics.syntax.words import Kind, Word
 from adversem_core.semantics.verbalizer import Hints
+
+_NEED_THEIR_PLACE = words(
+    "be base lie live locate originate remain reside set situate stay headquarter"
+)
 
 
 @attack(
@@ -22,7 +27,9 @@ from adversem_core.semantics.verbalizer import Hints
     changes=[Change.FOCUS],
     wordings={"voice": 6, "inversion": 3, "an example of": 1, "fronting": 2, "cleft": 2},
     test_only=["an example of"],
-    example=Example("Mary Shelley wrote Frankenstein.", "Frankenstein was written by Mary Shelley."),
+    example=Example(
+        "Mary Shelley wrote Frankenstein.", "Frankenstein was written by Mary Shelley."
+    ),
 )
 def focus_shift(target: Target, wording: str, random: Random) -> GraphEdit:
     """Make another participant the focus, by voice, fronting or inversion, or by a cleft when it
@@ -52,7 +59,9 @@ def _require_free_order(target: Target) -> None:
     fixed = [
         word
         for word in target.parse.scope.outscoping
-        if not (word.dep in {"cc", "conj"} and word.index > clause.verb.index and not clause.negator)
+        if not (
+            word.dep in {"cc", "conj"} and word.index > clause.verb.index and not clause.negator
+        )
     ]
     if fixed or (is_negated(target) and not clause.negator):
         raise Declined("a change of order would change the scope", fixed[0].text if fixed else "no")
@@ -63,7 +72,8 @@ def _setting(target: Target, predicate: str) -> str | None:
     time, place = graph.value(predicate, ":time"), graph.value(predicate, ":location")
     if time and graph.concepts.get(time) == "date-entity":
         return time
-    return place if place and graph.concepts.get(place) in {"city", "country"} else None
+    is_setting = target.parse.clause.verb.lemma not in _NEED_THEIR_PLACE
+    return place if is_setting and graph.concepts.get(place or "") in {"city", "country"} else None
 
 
 def _sole_filler(target: Target) -> tuple[str | None, Hints]:
@@ -85,7 +95,13 @@ def _sole_filler(target: Target) -> tuple[str | None, Hints]:
     relations=[Relation.EQUIVALENT, Relation.STRONGER],
     convention=Convention.KEEP,
     changes=[Change.ADDITION, Change.REATTACHMENT, Change.REMOVAL],
-    wordings={"a noun that": 4, "adjective": 6, "there is": 20, "someone who": 2, "the year in which": 3},
+    wordings={
+        "a noun that": 4,
+        "adjective": 6,
+        "there is": 20,
+        "someone who": 2,
+        "the year in which": 3,
+    },
     test_only=["the year in which"],
     example=Example("Chopin was a Polish composer.", "Chopin was a composer who was Polish."),
 )
@@ -110,7 +126,9 @@ def structure_reversal(target: Target, wording: str, random: Random) -> GraphEdi
         raise Declined("the evidence gives no new noun for the subject")
     noun, statement = kind
     hints = Hints(person=noun.lower in PERSON_NOUNS, past=statement.parse.clause.is_past)
-    return GraphEdit(_described(target.graph, subject, noun.lower), Relation.STRONGER, hints, statement.cited)
+    return GraphEdit(
+        _described(target.graph, subject, noun.lower), Relation.STRONGER, hints, statement.cited
+    )
 
 
 def _node(target: Target, word: Word) -> str:
@@ -131,7 +149,9 @@ def _described(graph: Amr, entity: str, noun: str) -> Amr:
 
 def _unfolded_adjective(target: Target) -> GraphEdit:
     graph, noun = target.graph, target.parse.clause.verb.dependent("attr")
-    adjectives = [w for w in noun.dependents("amod") if w.text in COUNTRY_BY_ADJECTIVE] if noun else []
+    adjectives = (
+        [w for w in noun.dependents("amod") if w.text in COUNTRY_BY_ADJECTIVE] if noun else []
+    )
     # Only a nationality means the same apart from its noun: a former king is not "former".
     if noun is None or not adjectives or noun.lower not in PERSON_NOUNS | THING_NOUNS:
         raise Declined("no adjective can stand apart from its noun")
@@ -147,14 +167,18 @@ def _unfolded_adjective(target: Target) -> GraphEdit:
 
 def _named_existent(target: Target) -> GraphEdit:
     graph, top = target.graph, target.graph.root
-    namings = [h for h, role in graph.holders(top) if lemma_of(graph.concepts[h]) in {"call", "name"}]
+    namings = [
+        h for h, role in graph.holders(top) if lemma_of(graph.concepts[h]) in {"call", "name"}
+    ]
     entity = graph.value(namings[0], ":ARG2") if namings else None
     if not target.parse.clause.is_existential or entity is None or not graph.name_of(entity):
         raise Declined("the claim does not say that a named thing exists")
     is_mentioned = target.evidence.mentions(str(graph.name_of(entity)))
     if not is_mentioned or any(word.dep != "conj" for word in target.parse.scope.outscoping):
         raise Declined("the name may not be that of the thing in the evidence")
-    return GraphEdit(graph.adding((top, ":domain", entity)).without(namings[0]), Relation.EQUIVALENT)
+    return GraphEdit(
+        graph.adding((top, ":domain", entity)).without(namings[0]), Relation.EQUIVALENT
+    )
 
 
 def _dated(target: Target) -> GraphEdit:

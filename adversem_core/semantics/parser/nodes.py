@@ -33,7 +33,9 @@ class Nodes:
 
     def name(self, word: Word) -> str:
         text = word.text.strip('"“”')
-        concept = "country" if text in COUNTRY_BY_NAME else ENTITY_CONCEPTS.get(word.entity, "thing")
+        concept = (
+            "country" if text in COUNTRY_BY_NAME else ENTITY_CONCEPTS.get(word.entity, "thing")
+        )
         return self._named(concept, text, word)
 
     def nationality(self, word: Word) -> str:

@@ -70,7 +70,9 @@ class PhraseBuilder(Nodes, ABC):
 
     def _quantity(self, concept: str, word: Word, number: Word, unit: str | None) -> str:
         node = self.new(concept, word)
-        self.link(node, ":value" if concept == "percentage-entity" else ":quant", self.amount(number))
+        self.link(
+            node, ":value" if concept == "percentage-entity" else ":quant", self.amount(number)
+        )
         self.link(node, ":unit", self.new(unit, word) if unit else None)
         return node
 

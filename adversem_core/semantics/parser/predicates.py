@@ -65,7 +65,9 @@ class GraphBuilder(PhraseBuilder):
 
     def relative(self, noun: str, verb: Word) -> None:
         opening = [word for word in verb.subtree() if word.index < verb.index][:3]
-        pronoun = next((w for w in opening if w.lower in _RELATIVE_PRONOUNS and w.dep != "mark"), None)
+        pronoun = next(
+            (w for w in opening if w.lower in _RELATIVE_PRONOUNS and w.dep != "mark"), None
+        )
         if pronoun is not None:
             self.antecedents[pronoun] = noun
         node = self.clause(verb, noun) if verb.is_verb else self.phrase(verb)
@@ -157,7 +159,11 @@ class GraphBuilder(PhraseBuilder):
             self.link(node, ":ARG2" if is_hearer else self._free_role(node), controller)
         for other in verb.dependents("dative", "oprd", "acomp"):
             if other.tag not in {"IN", "TO"}:
-                self.link(node, ":ARG2" if other.dep == "dative" else self._free_role(node), self.phrase(other))
+                self.link(
+                    node,
+                    ":ARG2" if other.dep == "dative" else self._free_role(node),
+                    self.phrase(other),
+                )
         if content is not None:
             self.link(node, self._free_role(node), self._content(content, controller))
         return node

@@ -38,8 +38,10 @@ def _about_text(sentence: Sentence) -> str | None:
     if "?" in [word.text for word in sentence.words if not word.in_quotes]:
         return "the text is a question"
     is_open = text.count("(") != text.count(")") or sum(map(text.count, '"“”')) % 2
-    if is_open or re.search(r"…|\.\.\.", text):
-        return "the text has an ellipsis, or a bracket or quotation left open"
+    if is_open:
+        return "a bracket or a quotation is left open"
+    if re.search(r"…|\.\.|\[", text):
+        return "the text has an editor's cuts or insertions"
     return None
 
 
@@ -64,7 +66,10 @@ def _about_clause(sentence: Sentence, clause: MainClause) -> str | None:
         return "the subject does not come before its verb"
     if any(word.index < subject.index for word in verb.dependents("ccomp", "mark", "dobj", "attr")):
         return "the main clause does not come first"
-    if not _is_verb_form(verb) or not _fits_auxiliary(verb) or not _agrees(clause):
+    is_misnegated = (
+        clause.negator and finite is verb and verb.lemma != "be" and clause.negator.lower != "never"
+    )
+    if is_misnegated or not _is_verb_form(verb) or not _fits_auxiliary(verb) or not _agrees(clause):
         return "the main verb is doubtful"
     is_split = any(w.text in {":", "--", "—", "–", "-"} and not w.in_quotes for w in verb.children)
     has_two_subjects = len(verb.dependents("nsubj", "nsubjpass")) > 1
@@ -102,7 +107,9 @@ def _agrees(clause: MainClause) -> bool:
         return False
     # Teams, bands and shares are plural without looking so; a bare verb after them may be a noun.
     may_be_plural = subject.text.endswith("s") or subject.tag not in {"NN", "NNP"}
-    return may_be_plural or subject.lower in {"%", "percent"} or finite.lemma in {"be", "have", "do"}
+    return (
+        may_be_plural or subject.lower in {"%", "percent"} or finite.lemma in {"be", "have", "do"}
+    )
 
 
 def _is_stray_verb(word: Word, main: Word) -> bool:

@@ -16,7 +16,7 @@ _QUANTIFIERS = words(
     "multiple certain dozens hundreds thousands millions lot lots"
 )
 _FOCUSING = words(
-    "only just even also too still already again solely exclusively alone merely either "
+    "only just even also too still already again solely exclusively alone merely either but "
     "anymore yet until till longer according because due despite rather instead except "
     "always often sometimes usually mostly rarely seldom once twice"
 )
@@ -112,21 +112,29 @@ def _modifies_from_above(word: Word, sentence: Sentence, clause: MainClause) -> 
 
 
 def _is_backgrounded(word: Word, sentence: Sentence, clause: MainClause) -> bool:
-    if word.head is None or word.is_punctuation or word.in_quotes or not (phrase := phrase_of(word)):
+    if (
+        word.head is None
+        or word.is_punctuation
+        or word.in_quotes
+        or not (phrase := phrase_of(word))
+    ):
         return False
     if word.dep == "appos":
         return True
     if word.dep == "advcl" and phrase[0].lower in _BACKGROUND_MARKS:
         return True
     if word.dep == "prep" and word.lower in {"despite", "like", "unlike", "besides"}:
-        return word.head is clause.verb and word.lower == "despite" or word.index < clause.subject.index
+        return word.lower == "despite" or word.index < clause.subject.index
     if word.dep in {"relcl", "acl"}:
-        describes_known = word.head.is_name or clause.subject in (word.head, *word.head.ancestors())
-        if describes_known and not clause.is_existential:
+        is_in_subject = clause.subject in (word.head, *word.head.ancestors())
+        is_definite = any(w.lower == "the" or w.dep == "poss" for w in word.head.children)
+        if (word.head.is_name or (is_in_subject and is_definite)) and not clause.is_existential:
             return True
     if word.head is clause.verb and word.index < clause.subject.index:
-        is_date = any(w.kind in {Kind.DATE, Kind.NUMBER} for w in phrase) and len(phrase) <= 2
-        return word.dep in {"prep", "advcl"} and not is_date and word.lower != "according"
+        is_setting = (
+            phrase[-1].kind is not Kind.PLAIN and len(phrase) <= 3 and word.lower != "after"
+        )
+        return word.dep in {"prep", "advcl"} and not is_setting and word.lower != "according"
     before = sentence.before(phrase[0])
     is_set_off = before is not None and before.text in {",", "(", "-", "–", "—"}
     is_aside = word.dep in {"relcl", "acl", "advcl", "prep", "npadvmod", "parataxis"}

@@ -18,7 +18,9 @@ from adversem_core.semantics.values import MONTHS, SCALES, find_dates, read_numb
 if TYPE_CHECKING:
     from spacy.tokens import Doc, Token
 
-_JOINS_NAMES = words("of the de del della der den di da do dos du la le van von y al bin ibn & v v.")
+_JOINS_NAMES = words(
+    "of the de del della der den di da do dos du la le van von y al bin ibn & v v."
+)
 _JOINS_TITLES = _JOINS_NAMES | words("a an and at by for from in into on to with 's ’s :")
 _OPENS_SENTENCES = words(
     "a an the this that these those all any both each every few fewer less many more most much no "
@@ -33,7 +35,9 @@ _OPENS_TITLES = words("a an all no some in on at from into with about before aft
 _SINGULAR_VERBS = words("is was has does stars features")
 _CALENDAR = frozenset(MONTHS) | words("Monday Tuesday Wednesday Thursday Friday Saturday Sunday")
 _QUOTED = re.compile(r'["“]([^"“”]+)["”]')
-_DISAMBIGUATOR = re.compile(r" ?\((?!(?:an?|the|born|who|which|in|also|or) )[^(),;\s]+(?: [^(),;\s]+){0,3}\)")
+_DISAMBIGUATOR = re.compile(
+    r" ?\((?!(?:an?|the|born|who|which|in|also|or) )[^(),;\s]+(?: [^(),;\s]+){0,3}\)"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +111,13 @@ class _Segmenter:
     def _compound(self, at: int) -> int:
         """The end of the word at *at*, with whatever hyphens or slashes join to it."""
         stop = at + 1
-        while self._word(stop) in {"-", "–", "/"} and self._is_glued(stop) and self._is_glued(stop + 1):
+        if self._word(stop).isalpha() and self._word(stop) != "not" and self._is_glued(stop):
+            stop += self._words[at].isalpha()  # the tokenizer reads "Howd" as "how'd"
+        while (
+            self._word(stop) in {"-", "–", "/"}
+            and self._is_glued(stop)
+            and self._is_glued(stop + 1)
+        ):
             stop += 2
         return stop
 
@@ -117,7 +127,9 @@ class _Segmenter:
             before -= 1
         if before < 0:
             return True
-        ends = self._word(before) in {".", "!", "?"} and not self._is_glued(before + 1 if before + 1 == at else at)
+        ends = self._word(before) in {".", "!", "?"} and not self._is_glued(
+            before + 1 if before + 1 == at else at
+        )
         return ends and self._word(at)[0].isalnum() and not self._word(at)[0].islower()
 
     def _is_capitalised(self, at: int) -> bool:
@@ -151,8 +163,10 @@ class _Segmenter:
                 continue
             parts = self._span(at, stop).split("-")
             is_adjective = parts[0] in COUNTRY_BY_ADJECTIVE or (
-                stop == at + 1 and self._tokens[at].ent_type_ in {"NORP", "LANGUAGE"}
-                and self._tokens[at].tag_ == "JJ" and not self._opens_sentence(at)
+                stop == at + 1
+                and self._tokens[at].ent_type_ in {"NORP", "LANGUAGE"}
+                and self._tokens[at].tag_ == "JJ"
+                and not self._opens_sentence(at)
             )
             follows_article = self._word(at - 1) in {"a", "an"} or self._word(at - 1).isdigit()
             if is_adjective and (follows_article or not self._is_capitalised(stop)):
@@ -169,11 +183,11 @@ class _Segmenter:
         if word.lower() in _OPENS_SENTENCES:
             return self._opens_title(at)
         stop = self._compound(at)
-        if self._rest_of_name(at, stop) > stop and not self._is_common_plural(at):
+        if self._rest_of_name(at, stop) > stop and not self._is_common_noun(at):
             return True
         if self._clues.capitalises(word):
             return True
-        if self._clues.lowercases(word) and not self._word(stop + 1) in {"a", "an"}:
+        if self._clues.lowercases(word) and self._word(stop + 1) not in {"a", "an"}:
             return False
         is_titled = word in self._clues.titles and self._word(stop) not in {"are", "were", "have"}
         return is_titled or self._tokens[at].tag_ == "NNP" or not self._is_ordinary(at)
@@ -182,9 +196,9 @@ class _Segmenter:
         token = self._tokens[at]
         return token.is_stop or token.tag_ == "UH" or is_dictionary_word(token.text)
 
-    def _is_common_plural(self, at: int) -> bool:
+    def _is_common_noun(self, at: int) -> bool:
         """As in "Residents of Paris", where the capital is only the sentence's."""
-        is_common = self._tokens[at].tag_ == "NNS" and is_dictionary_word(self._words[at])
+        is_common = self._tokens[at].tag_ in {"NN", "NNS"} and is_dictionary_word(self._words[at])
         return is_common and not self._is_capitalised(at + 1)
 
     def _opens_title(self, at: int) -> bool:
@@ -252,7 +266,10 @@ class _Segmenter:
             return True
         if at >= len(self._tokens) or {self._tokens[i].ent_type_ for i in (at - 2, at)} != {"GPE"}:
             return False
-        opens_clause = self._words[0].lower() in _OPENS_SENTENCES - {"the"} and "," not in self._words[: at - 1]
+        opens_clause = (
+            self._words[0].lower() in _OPENS_SENTENCES - {"the"}
+            and "," not in self._words[: at - 1]
+        )
         return not opens_clause and not {"and", "or"} & set(self._words[at : at + 6])
 
     def _ends_name(self, at: int) -> bool:

@@ -1,19 +1,14 @@
 """Finding a spaCy pipeline, and fetching one of spaCy's own if this machine has none."""
 
-import json
 import re
 import shutil
 import subprocess
-import tarfile
-import tempfile
-import urllib.request
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from adversem_core.errors import AdversemError
-from adversem_core.progress import tell
+from adversem_core.semantics.downloads import cached_folder, unpack_archive
 
 _PUBLISHED = re.compile(r"en_core_web_(sm|md|lg|trf)")
 _VERSION = "3.8.0"
@@ -22,7 +17,6 @@ _RELEASES = "https://github.com/explosion/spacy-models/releases/download"
 
 def find_spacy_model(name: str) -> Path:
     """The pipeline's folder: named, installed, cached, from spaCy's release, or from conda-forge."""
-    cache = user_cache_path("adversem") / "spacy" / name
     if folder := _pipeline_in(Path(name).expanduser()) or _installed(name):
         return folder
     if not _PUBLISHED.fullmatch(name):
@@ -30,14 +24,18 @@ def find_spacy_model(name: str) -> Path:
             f"Cannot find the spaCy pipeline {name!r}. Set generate.spacy_model to a pipeline's "
             "folder, an installed pipeline, or one of spaCy's own, such as en_core_web_sm."
         )
-    if _pipeline_in(cache) is None:
-        _fetch(name, cache)
-    return cache
-
-
-def spacy_model_version(folder: Path) -> str:
-    meta = json.loads((folder / "meta.json").read_text(encoding="utf-8"))
-    return f"{meta['lang']}_{meta['name']}-{meta['version']}"
+    release = f"{name}-{_VERSION}"
+    sources = [
+        partial(unpack_archive, f"{_RELEASES}/{release}/{release}.tar.gz"),
+        partial(_from_conda_forge, name),
+    ]
+    if folder := cached_folder(f"spacy/{name}", f"{release}/config.cfg", sources):
+        return folder
+    raise AdversemError(
+        f"Cannot download the spaCy pipeline {name}, from spaCy's releases or from conda-forge. "
+        f"Install it with 'python -m spacy download {name}', or set generate.spacy_model to a "
+        "folder that holds it."
+    )
 
 
 def _pipeline_in(folder: Path) -> Path | None:
@@ -49,35 +47,6 @@ def _pipeline_in(folder: Path) -> Path | None:
 def _installed(name: str) -> Path | None:
     spec = find_spec(name) if name.isidentifier() else None
     return _pipeline_in(Path(spec.origin).parent) if spec and spec.origin else None
-
-
-def _fetch(name: str, destination: Path) -> None:
-    tell(f"Downloading the spaCy pipeline {name}; this happens once.")
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    for download in (_from_release, _from_conda_forge):
-        with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:
-            try:
-                download(name, Path(scratch))
-            except (OSError, tarfile.TarError, subprocess.SubprocessError):
-                continue
-            if config := next(Path(scratch).rglob(f"{name}-*/config.cfg"), None):
-                if not destination.exists():  # another process may have been quicker
-                    config.parent.rename(destination)
-                return
-    raise AdversemError(
-        f"Cannot download the spaCy pipeline {name}, from spaCy's releases or from conda-forge. "
-        f"Install it with 'python -m spacy download {name}', or set generate.spacy_model to a "
-        "folder that holds it."
-    )
-
-
-def _from_release(name: str, folder: Path) -> None:
-    release = f"{name}-{_VERSION}"
-    with (
-        urllib.request.urlopen(f"{_RELEASES}/{release}/{release}.tar.gz", timeout=15) as reply,
-        tarfile.open(fileobj=reply, mode="r|gz") as archive,
-    ):
-        archive.extractall(folder, filter="data")
 
 
 def _from_conda_forge(name: str, folder: Path) -> None:

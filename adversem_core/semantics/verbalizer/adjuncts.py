@@ -13,7 +13,9 @@ _ADVERBS = {"definite": "definitely", "certain": "certainly", "real-04": "really
 def say_inner_changes(draft: Draft, node: str, clause: Clause) -> Clause:
     """The changes to *node* that are worded in the verb group."""
     if draft.take((node, POLARITY, "-")):
-        clause = _negated(draft, node, clause) if draft.after.is_negated(node) else clause.affirmed()
+        clause = (
+            _negated(draft, node, clause) if draft.after.is_negated(node) else clause.affirmed()
+        )
     for role in (":mod", ":degree"):
         if adverb := draft.take_role(node, role):
             concept = draft.take_new(adverb)
@@ -41,7 +43,9 @@ def _negated(draft: Draft, node: str, clause: Clause) -> Clause:
 def say_outer_changes(draft: Draft, node: str, clause: Clause) -> Clause:
     """The changes to *node* that are worded before or after the clause."""
     if topic := draft.take_role(node, ":topic"):
-        clause = clause.opened_by(joined(draft.hints.words or "speaking of", draft.noun_phrase(topic)))
+        clause = clause.opened_by(
+            joined(draft.hints.words or "speaking of", draft.noun_phrase(topic))
+        )
     if source := draft.take_role(node, ":source"):
         phrase = f"according to {_source(draft, source)}"
         is_first = draft.hints.place == "before"

@@ -25,7 +25,9 @@ class Verb:
         return cls(form, form, "MD", is_auxiliary=True)
 
     @classmethod
-    def of(cls, lemma: str, *, past: bool = False, plural: bool = False, auxiliary: bool = False) -> Self:
+    def of(
+        cls, lemma: str, *, past: bool = False, plural: bool = False, auxiliary: bool = False
+    ) -> Self:
         tag = "VBD" if past else "VBP" if plural else "VBZ"
         if lemma == "be":
             form = ("was", "were")[plural] if past else ("is", "are")[plural]

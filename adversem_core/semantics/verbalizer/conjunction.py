@@ -1,7 +1,6 @@
 """Wording a new top that sets two predications side by side."""
 
 from adversem_core.semantics.english import joined
-from adversem_core.semantics.graphs import INSTANCE
 from adversem_core.semantics.syntax.clauses import finite_word, subject_of
 from adversem_core.semantics.syntax.words import Word, is_contiguous, phrase_of, trimmed
 from adversem_core.semantics.verbalizer.clause import Clause
@@ -18,8 +17,8 @@ def say_conjunction(draft: Draft, node: str) -> Clause:
     if draft.is_new(second):
         return _with_new_predicate(draft, second)
     parts = [_verb_of(draft, part) for part in (first, second)]
+    require(parts.count(draft.main.verb) == 1, "the parts are not the main clause and another")
     detached = next(verb for verb in parts if verb is not draft.main.verb)
-    require(draft.main.verb in parts, "the main clause is neither part")
     said = {detached: _detach(draft, detached)}
     said[draft.main.verb] = draft.surface.say(trimmed(draft.surface.words)).rstrip(",")
     for link in set(draft.before.concepts) - set(draft.after.concepts):
@@ -50,8 +49,9 @@ def _with_new_predicate(draft: Draft, node: str) -> Clause:
 def _verb_of(draft: Draft, node: str) -> Word:
     word = draft.word(node)
     verb = next((w for w in (word, *word.ancestors()) if w.is_verb and w.tag != "MD"), None)
-    require(verb and (node, INSTANCE, draft.before.concepts[node]) not in draft.removed, "no verb")
-    return verb or word
+    if verb is None:
+        raise cannot_word("a part has no verb")
+    return verb
 
 
 def _detach(draft: Draft, verb: Word) -> str:

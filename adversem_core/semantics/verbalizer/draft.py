@@ -9,7 +9,6 @@ from adversem_core.semantics.verbalizer.hints import Hints
 from adversem_core.semantics.verbalizer.surface import Surface
 
 
-
 class Draft:
     """Whoever words a change takes it from `added` or `removed`. None may be left at the end."""
 
@@ -57,7 +56,9 @@ class Draft:
 
     def take_loss_of(self, node: str) -> None:
         """Take the removal of an old node and of its edges."""
-        self.removed -= {t for t in self.removed if node == t[0] or (node == t[2] and t[1] != INSTANCE)}
+        self.removed -= {
+            t for t in self.removed if node == t[0] or (node == t[2] and t[1] != INSTANCE)
+        }
 
     def noun_phrase(self, node: str, plural: bool = False) -> str:
         """The words of a new noun: its name, or its modifiers and its concept."""

@@ -34,7 +34,11 @@ def say_focus(draft: Draft, node: str) -> Clause:
     require_no_pointing_back(draft)
     match draft.hints.focus:
         case "voice":
-            return _passive(draft, word, clause) if word.dep == "dobj" else _active(draft, word, clause)
+            return (
+                _passive(draft, word, clause)
+                if word.dep == "dobj"
+                else _active(draft, word, clause)
+            )
         case "inversion":
             return _inverted(draft, word, clause)
         case "cleft" if word is draft.main.subject:
@@ -93,7 +97,9 @@ def _passive(draft: Draft, theme: Word, clause: Clause) -> Clause:
 
 def _active(draft: Draft, agent: Word, clause: Clause) -> Clause:
     verb, by = draft.main.verb, draft.main.verb.dependent("agent")
-    require(by and agent.head is by and draft.main.is_passive, "the node is neither object nor agent")
+    require(
+        by and agent.head is by and draft.main.is_passive, "the node is neither object nor agent"
+    )
     require(verb.lemma not in _NO_ACTIVE and not is_date(agent), '"by" may name no agent here')
     require(phrase_of(agent)[0].index == verb.index + 2, "the agent does not follow the verb")
     require(agent.is_name or agent.tag == "NNS" or agent.dependent("det", "poss"), "a means")
@@ -107,7 +113,9 @@ def _adjuncts_after(draft: Draft, phrase: list[Word]) -> str:
     verb, subject = draft.main.verb, draft.main.subject.subtree()
     after = draft.surface.words[phrase[-1].index + 1 :]
     require(is_contiguous(phrase) and not any(w.text == "," for w in phrase + subject), "an aside")
-    require(not verb.dependent("xcomp", "ccomp", "dative", "oprd", "advcl", "acomp"), "a complement")
+    require(
+        not verb.dependent("xcomp", "ccomp", "dative", "oprd", "advcl", "acomp"), "a complement"
+    )
     require(not after or after[0].dep == "prep", "what follows the phrase may belong to it")
     for preposition in (word for word in after + phrase if word.dep == "prep"):
         target = preposition.dependent("pobj")
@@ -123,9 +131,14 @@ def _revoiced(draft: Draft, clause: Clause, subject: Word, lemma: str, rest: str
     """The clause with a new subject and main verb, in its old tense, mood and polarity."""
     main = draft.main
     auxiliaries = [word.lemma for word in main.verb.dependents("aux")]
-    require(auxiliaries in ([], ["do"], ["have"]) or [main.finite.tag] == ["MD"] * len(auxiliaries), "aspect")
+    require(
+        auxiliaries in ([], ["do"], ["have"]) or [main.finite.tag] == ["MD"] * len(auxiliaries),
+        "aspect",
+    )
     require(not clause.before_verb and not clause.after_verb, "an adverb would change its meaning")
-    require(not any(w.tag == "RB" and w is not main.negator for w in main.verb.children), "an adverb")
+    require(
+        not any(w.tag == "RB" and w is not main.negator for w in main.verb.children), "an adverb"
+    )
     is_simple_present = not main.is_past and auxiliaries in ([], ["do"])
     require(lemma == "be" or not is_simple_present or not main.subject.is_name, "a habit")
     said = draft.surface.phrase(subject)
@@ -149,7 +162,9 @@ def _revoiced(draft: Draft, clause: Clause, subject: Word, lemma: str, rest: str
 
 def _is_plural(head: Word) -> bool:
     if head.is_name:
-        require(not (head.dependent("det") and head.text.endswith("s")), "the name's number is unclear")
+        require(
+            not (head.dependent("det") and head.text.endswith("s")), "the name's number is unclear"
+        )
     return head.tag == "NNS" or head.lower in {"them", "us", "you", "these", "those"}
 
 
@@ -157,13 +172,19 @@ def _inverted(draft: Draft, subject: Word, clause: Clause) -> Clause:
     """ "Paris is the capital" as "the capital is Paris"; "Pell is a port" as "one port is Pell"."""
     main, noun = draft.main, draft.main.verb.dependent("attr")
     is_plain = main.finite is main.verb and not main.negator and not clause.before_verb
-    require(subject is main.subject and subject.is_name and is_plain, "no plain copula after a name")
+    require(
+        subject is main.subject and subject.is_name and is_plain, "no plain copula after a name"
+    )
     predicate = draft.surface.words[main.verb.index + 1 :]
-    require(noun and noun.tag == "NN" and predicate[0].head is noun, "no noun phrase follows the verb")
+    require(
+        noun and noun.tag == "NN" and predicate[0].head is noun, "no noun phrase follows the verb"
+    )
     require(predicate[0].lower in {"a", "an", "the"}, "the noun phrase has no article")
     require(not any(w.text in {",", ";"} for w in draft.surface.words), "an aside")
     require(not any(w.dependent("det") for w in predicate if w.dep == "conj"), "two noun phrases")
-    require(not main.verb.dependent("advcl", "ccomp", "xcomp", "advmod"), "more depends on the verb")
+    require(
+        not main.verb.dependent("advcl", "ccomp", "xcomp", "advmod"), "more depends on the verb"
+    )
     said = draft.surface.say(predicate[1:])
     article = "the" if predicate[0].lower == "the" else draft.hints.words or "one"
     opening = joined(article, said) if article in {"the", "one"} else joined(article, clause.rest)

@@ -25,7 +25,10 @@ def say_description(draft: Draft, noun: str, entity: str) -> Clause:
         phrase, remainder = extracted(draft, word)
         return Clause(said, copula, f"the {concept} {phrase.split()[0]} which {remainder}")
     require(main.finite.lower not in {"are", "were", "am"} and main.finite.tag != "VBP", "a plural")
-    require(not any(verb.dependent("nsubj", "nsubjpass") for verb in main.verb.conjuncts()[1:]), "two subjects")
+    require(
+        not any(verb.dependent("nsubj", "nsubjpass") for verb in main.verb.conjuncts()[1:]),
+        "two subjects",
+    )
     subject = phrase_of(main.subject)
     predicate = draft.surface.say(draft.surface.words[subject[-1].index + 1 :])
     require(predicate[:1].isalpha(), "the verb is contracted or set off")
@@ -72,4 +75,6 @@ def say_named_existent(draft: Draft, clause: Clause) -> Clause:
         if draft.word(node) is naming:
             draft.take_loss_of(node)
     copula = Verb.of("be", past=draft.main.is_past)
-    return replace(clause, subject=draft.surface.say(name), verb=copula, rest=draft.surface.say(described))
+    return replace(
+        clause, subject=draft.surface.say(name), verb=copula, rest=draft.surface.say(described)
+    )

@@ -75,9 +75,10 @@ class Surface:
 
     def clause(self, main: MainClause) -> Clause:
         """The main clause in parts; as one text if several verbs share it."""
-        if main.is_coordinated:
-            return Clause(self.say(self.words))
         opening, finite = main.subject.subtree()[0].index, main.finite.index
+        edges = (self._sentence.before(self.words[opening]), self._sentence.before(main.finite))
+        if main.is_coordinated or any(word and word.text in "('‘" for word in edges):
+            return Clause(self.say(self.words))
         adverbs = finite
         while self.words[adverbs - 1].head is main.verb and self.words[adverbs - 1].tag[:2] == "RB":
             adverbs -= 1
@@ -99,7 +100,9 @@ class Surface:
             between = self.say(self.words[rest : main.verb.index])
             adverb = " ".join(filter(None, (clause.after_verb, between)))
             if not between or between in _EMPHATICS | {"ever"} or not clause.negator:
-                return replace(clause, after_verb=adverb, rest=self.say(self.words[main.verb.index :]))
+                return replace(
+                    clause, after_verb=adverb, rest=self.say(self.words[main.verb.index :])
+                )
             return Clause(self.say(self.words))
         return clause
 
@@ -109,7 +112,10 @@ class Surface:
         lemma = finite.lemma
         if form in {"'s", "'ve", "'d"}:
             is_perfect = main.verb.tag == "VBN" and finite.dep == "aux"
-            form = {"'s": "has" if is_perfect else "is", "'d": "had" if is_perfect else "would"}.get(form, "have")
+            form = {
+                "'s": "has" if is_perfect else "is",
+                "'d": "had" if is_perfect else "would",
+            }.get(form, "have")
             lemma = {"is": "be", "would": "would"}.get(form, "have")
         return Verb(form, lemma, finite.tag, finite is not main.verb or lemma == "be")
 

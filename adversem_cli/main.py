@@ -1,0 +1,51 @@
+"""The command's entry point: its subcommands, and how errors end it."""
+
+import os
+import sys
+from importlib import metadata
+
+from cyclopts import App, CycloptsError
+
+from adversem_cli import looking, reviewing, running
+from adversem_cli.terminal import printable
+from adversem_core.errors import AdversemError
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+# Set before any library is imported. The user's own values win.
+_QUIET = {
+    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+    "PREFECT_INTERNAL_LOGGING_LEVEL": "CRITICAL",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+}
+
+app = App(
+    name="adversem",
+    help="Find the rewordings that fool a groundedness judge, and train one that resists them.",
+    help_format="plaintext",
+    version=lambda: metadata.version("adversem"),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+for position, command in enumerate((*running.COMMANDS, *looking.COMMANDS, reviewing.review)):
+    app.command(command)
+    app[command.name[0] if isinstance(command, App) else command.__name__].sort_key = position
+
+
+def main(arguments: list[str] | None = None) -> int:
+    for name, value in _QUIET.items():
+        os.environ.setdefault(name, value)
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except (AdversemError, CycloptsError) as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("\nStopped. Finished work is kept; the same command carries on.", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:  # as under `head`; Python would complain again on its way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

@@ -1,0 +1,104 @@
+"""The commands that take variants through review to a frozen test set."""
+
+from pathlib import Path
+from typing import Literal
+
+from cyclopts import App
+
+from adversem_cli.options import Flag
+from adversem_cli.terminal import show, show_table
+
+review = App(name="review", help="Have variants reviewed, and freeze them as a test set.")
+
+
+@review.command(sort_key=1)
+def export(
+    run: str,
+    /,
+    *,
+    out: Path,
+    per_attack: int = 20,
+    hide_labels: Flag = False,
+    sound_only: Flag = False,
+    seed: int = 0,
+) -> None:
+    """Write a sheet of test-split sentences for a reviewer to fill in.
+
+    Args:
+        run: The run folder.
+        out: The sheet to write, ending in .csv or .xlsx.
+        per_attack: Sentences for each attack, and as many originals.
+        hide_labels: Show only the evidence and the sentence.
+        sound_only: Leave out variants whose label is conventional or missing.
+        seed: Decides the sample and its order.
+    """
+    from adversem_core.review.items import sample_items
+    from adversem_core.review.sheets import write_sheet
+    from adversem_core.store.run import Run
+
+    items = sample_items(Run.open(run), per_attack, seed, sound_only)
+    write_sheet(out, items, hide_labels)
+    show(f"{len(items):,} sentences are in {out}. Fill in your_label; see docs/review.md.")
+
+
+@review.command(name="import", sort_key=2)
+def import_(run: str, sheet: Path, /, *, reviewer: str, kind: Literal["person", "model"]) -> None:
+    """Store a filled-in sheet in the run, and show the agreement so far.
+
+    Args:
+        run: The run folder.
+        sheet: The filled-in sheet.
+        reviewer: Who or what filled it in.
+        kind: Whether that is a person or a model. The dataset card says so.
+    """
+    from adversem_core.review.reviews import import_sheet
+    from adversem_core.store.run import Run
+
+    answered, blank = import_sheet(Run.open(run), sheet, reviewer, kind)
+    show(f"Stored {answered:,} answers from {reviewer}; {blank:,} rows were blank.\n")
+    agreement(run)
+
+
+@review.command(sort_key=3)
+def agreement(run: str, /) -> None:
+    """Show how often reviewers agree with the labels, and with each other.
+
+    Args:
+        run: The run folder.
+    """
+    from adversem_core.review.agreement import AGREEMENT_COLUMNS, between_reviewers, with_labels
+    from adversem_core.review.reviews import current_reviews
+    from adversem_core.store.run import Run
+
+    reviewed = current_reviews(Run.open(run))
+    show_table(AGREEMENT_COLUMNS, (row.cells for row in with_labels(reviewed)))
+    for pair in between_reviewers(reviewed):
+        show(str(pair))
+
+
+@review.command(sort_key=4)
+def freeze(
+    run: str,
+    /,
+    *,
+    out: str,
+    name: str,
+    set_version: str,
+    source: str | None = None,
+    licence: str | None = None,
+) -> None:
+    """Freeze the reviewed sentences as a test set that evaluate takes and train refuses.
+
+    Args:
+        run: The run folder.
+        out: A new folder for the set.
+        name: The set's name.
+        set_version: The set's version, such as 1.0.
+        source: Where the claims came from. Known datasets need none.
+        licence: The licence of the claims. Known datasets need none.
+    """
+    from adversem_core.review.freezing import freeze_reviewed
+    from adversem_core.store.run import Run
+
+    frozen = freeze_reviewed(Run.open(run), out, name, set_version, source, licence)
+    show(f"Froze {name} {set_version}. Its card: {frozen.store.address('README.md')}")

@@ -1,0 +1,85 @@
+"""Settings from layers: what a run stored, then a config file, then flags."""
+
+import tomllib
+from collections.abc import Hashable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from adversem_core.config import Settings
+from adversem_core.errors import AdversemError
+from adversem_core.text_files import open_text
+
+_MOST_CHARACTERS = 100_000
+
+
+class _StrictLoader(yaml.BaseLoader):
+    """Reads every value as text, for pydantic to convert: YAML would turn the label "no" into False."""
+
+    def construct_scalar(self, node: Any) -> Any:
+        is_null = node.style is None and node.value in {"", "~", "null", "Null", "NULL"}
+        return None if is_null else node.value
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Hashable, Any]:
+        names = [key.value for key, _ in node.value]
+        if repeated := [key for key, _ in node.value if names.count(key.value) > 1]:
+            raise yaml.MarkedYAMLError(
+                problem=f"{repeated[-1].value} is set twice", problem_mark=repeated[-1].start_mark
+            )
+        return super().construct_mapping(node, deep)
+
+
+def load_settings(
+    config: Path | None = None,
+    flags: Mapping[str, Any] | None = None,
+    stored: Mapping[str, Any] | None = None,
+) -> Settings:
+    """Later layers win. A flag that is None was not given."""
+    values = _overlay(stored or {}, _read(config) if config else {})
+    _validated(values, f"{config}" if config else "The run's stored settings")
+    return _validated(_overlay(values, _given(flags or {})), "The flags")
+
+
+def _read(path: Path) -> dict[str, Any]:
+    with open_text(path) as stream:
+        text = stream.read(_MOST_CHARACTERS + 1)
+    if len(text) > _MOST_CHARACTERS:
+        raise AdversemError(f"{path} is over {_MOST_CHARACTERS:,} characters. Is it a config file?")
+    try:
+        is_toml = path.suffix.lower() == ".toml"
+        values = tomllib.loads(text) if is_toml else yaml.load(text, _StrictLoader)
+    except (yaml.YAMLError, tomllib.TOMLDecodeError, RecursionError) as error:
+        raise AdversemError(f"Cannot read {path}: {' '.join(str(error).split())}") from None
+    if not isinstance(values, dict | None):
+        raise AdversemError(f"{path} must hold settings by name, such as 'seed: 1'.")
+    return {name: value for name, value in (values or {}).items() if value is not None}
+
+
+def _given(flags: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: _given(value) if isinstance(value, Mapping) else value
+        for name, value in flags.items()
+        if value is not None
+    }
+
+
+def _overlay(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(lower)
+    for name, value in upper.items():
+        is_section = isinstance(value, Mapping) and isinstance(lower.get(name), Mapping)
+        merged[name] = {**lower[name], **value} if is_section else value
+    return merged
+
+
+def _validated(values: Mapping[str, Any], source: str) -> Settings:
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        faults = (
+            f"{'.'.join(map(str, fault['loc']))}: "
+            + ("no such setting" if fault["type"] == "extra_forbidden" else fault["msg"])
+            for fault in error.errors()
+        )
+        raise AdversemError(f"{source}: {'; '.join(faults)}. See docs/settings.md.") from None

@@ -1,0 +1,112 @@
+"""Families and splits. Claims that could leak into each other form a family, which lies in one split."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from adversem_core.config.ingest import IngestSettings
+from adversem_core.hashing import content_key
+from adversem_core.ingest.entries import Entry
+from adversem_core.records import Claim, SetAside, Split
+
+
+@dataclass(frozen=True, slots=True)
+class Dealt:
+    claims: list[Claim]
+    set_aside: list[SetAside]
+    #: The split of every tie ever seen, for the next run to inherit.
+    assignments: dict[str, Split]
+
+
+def text_key(text: str) -> str:
+    """Equal for texts that differ only in letter case, spacing or punctuation."""
+    return content_key(re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold()) or text)
+
+
+def _ties(entry: Entry) -> list[str]:
+    evidence = content_key(sorted(map(text_key, entry.evidence)))
+    ties = [f"claim:{text_key(entry.claim)}", f"evidence:{evidence}", f"id:{entry.claim_id}"]
+    return [*ties, f"id:{entry.source_id}"] if entry.source_id else ties
+
+
+class _Families:
+    """Sets of ties that are joined as rows link them; a set may already have a split."""
+
+    def __init__(self, inherited: Mapping[str, Split]) -> None:
+        self._parent: dict[str, str] = {}
+        self.split_of = dict(inherited)
+
+    def head(self, tie: str) -> str:
+        while (parent := self._parent.setdefault(tie, tie)) != tie:
+            self._parent[tie] = tie = self._parent[parent]
+        return tie
+
+    def join(self, ties: list[str], given: Split | None) -> bool:
+        """Join *ties*, unless that would join two splits."""
+        heads = sorted({self.head(tie) for tie in ties})
+        splits = {split for split in (given, *map(self.split_of.get, heads)) if split}
+        if len(splits) > 1:
+            return False
+        self._parent.update(dict.fromkeys(heads, heads[0]))
+        self.split_of.update(dict.fromkeys(heads[:1], *splits) if splits else {})
+        return True
+
+
+def deal(
+    entries: Sequence[Entry], settings: IngestSettings, seed: int, inherited: Mapping[str, Split]
+) -> Dealt:
+    """Give each entry its family and split. Only families with no *inherited* split are dealt out."""
+    ties = {entry.row: _ties(entry) for entry in entries}
+    families, set_aside = _Families(inherited), {}
+
+    def precedence(entry: Entry) -> tuple[bool, bool, bool]:
+        # When a row must go, let it be a new one rather than an old, and train rather than test.
+        is_new = any(tie not in inherited for tie in _by_content(ties[entry.row]))
+        return is_new, entry.split is not Split.TEST, entry.split is not Split.DEV
+
+    for entry in sorted(entries, key=precedence):
+        if not families.join(ties[entry.row], entry.split):
+            reason = "it shares its claim or evidence with another split"
+            set_aside[entry.row] = SetAside(entry.row, entry.claim_id, entry.claim, reason)
+    kept = [entry for entry in entries if entry.row not in set_aside]
+    members = defaultdict(list)
+    for entry in kept:
+        members[families.head(ties[entry.row][0])].append(entry)
+    splits = _with_new_families_dealt(members, families.split_of, settings, seed)
+    claims, assignments = [], dict(inherited)
+    for entry in kept:
+        head = families.head(ties[entry.row][0])
+        family_id = content_key(head)[:12]
+        claims.append(
+            Claim(entry.claim_id, family_id, splits[head], entry.claim, entry.evidence, entry.label)
+        )
+        assignments |= dict.fromkeys(_by_content(ties[entry.row]), splits[head])
+    return Dealt(claims, list(set_aside.values()), assignments)
+
+
+def _by_content(ties: list[str]) -> list[str]:
+    """All but the row's own id, which a later export may give to another claim."""
+    return ties[:2] + ties[3:]
+
+
+def _with_new_families_dealt(
+    members: Mapping[str, list[Entry]],
+    known: Mapping[str, Split],
+    settings: IngestSettings,
+    seed: int,
+) -> dict[str, Split]:
+    shares = {
+        Split.TRAIN: 1 - settings.test_share - settings.dev_share,
+        Split.TEST: settings.test_share,
+        Split.DEV: settings.dev_share,
+    }
+    splits = {head: known[head] for head in members if head in known}
+    sizes = Counter(splits[head] for head in splits for _ in members[head])
+    for head in sorted(members.keys() - splits.keys(), key=lambda head: content_key(seed, head)):
+        total = sizes.total() + len(members[head])
+        open_splits = [split for split, share in shares.items() if share > 1e-9]
+        splits[head] = max(open_splits, key=lambda split: shares[split] * total - sizes[split])
+        sizes[splits[head]] += len(members[head])
+    return splits

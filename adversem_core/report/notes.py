@@ -1,0 +1,53 @@
+"""What a reader must know before quoting a report's figures."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from adversem_core.analysis.accuracy import Trial
+from adversem_core.labels import Label
+from adversem_core.store.manifest import Manifest
+
+
+def notes_on(
+    manifest: Manifest, trials: Sequence[Trial], data_merges_labels: bool
+) -> Iterator[str]:
+    ingest, generate, evaluate = (manifest.stages[s] for s in ("ingest", "generate", "evaluate"))
+    if ingest.details.get("is_sample"):
+        yield "The claims are the bundled sample, which is model-written and model-labelled."
+    if failed := generate.counts.get("failed"):
+        yield f"Errors stopped {failed:,} variants from being made. Running generate again retries them."
+    if data_merges_labels:
+        yield "The data merges REFUTES and NOT_ENOUGH_INFO, so support is scored against the rest."
+    for name, judge in evaluate.details["judges"].items():
+        if Label.NOT_SUPPORTED in judge["labels"]:
+            yield f"{name} merges REFUTES and NOT_ENOUGH_INFO, so it is scored on support against the rest."
+        if judge["model_key"] == generate.inputs.get("entailment_model"):
+            yield f"{name} is, or is built on, the model that checked the variants, so its figures may be too kind."
+        if "fever" in judge["model"].lower() and ingest.details["format"] == "FEVER":
+            yield f"Going by its name, {name} was trained on FEVER, which these claims come from."
+        if seen := judge.get("claims_seen_in_training"):
+            yield f"{name} was trained on {seen:,} of the claims that it is tested on."
+    yield from _on_answers(trials)
+
+
+def _on_answers(trials: Sequence[Trial]) -> Iterator[str]:
+    sound = [trial for trial in trials if trial.is_sound]
+    wrong = Counter(trial.prediction.judge for trial in sound if not trial.is_correct)
+    undecided = Counter(
+        trial.prediction.judge
+        for trial in sound
+        if not trial.is_correct and trial.prediction.prediction is Label.NOT_ENOUGH_INFO
+    )
+    for judge, count in undecided.items():
+        yield (
+            f"NOT_ENOUGH_INFO counts as wrong where the label is another. It accounts for {count:,} "
+            f"of the {wrong[judge]:,} errors of {judge} on originals and sound variants."
+        )
+    for judge, count in Counter(
+        t.prediction.judge for t in trials if not t.prediction.prediction
+    ).items():
+        yield f"{judge} left {count:,} sentences unanswered. They count as wrong."
+    for judge, count in Counter(
+        t.prediction.judge for t in trials if t.prediction.evidence_cut
+    ).items():
+        yield f"The evidence of {count:,} sentences was cut to fit {judge}."

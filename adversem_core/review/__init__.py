@@ -1,0 +1,1 @@
+"""Reviewing variants on a sheet, and freezing what the reviewers settled as a test set."""

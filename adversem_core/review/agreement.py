@@ -1,0 +1,108 @@
+"""How often reviewers agree with the proposed labels, and with each other."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from adversem_core.analysis.intervals import clustered_interval
+from adversem_core.labels import agrees
+from adversem_core.records import Review
+from adversem_core.review.items import Item
+from adversem_core.review.reviews import Reviewed
+
+AGREEMENT_COLUMNS = (
+    "attack",
+    "answers",
+    "rewritten",
+    "dropped",
+    "agreed",
+    "% (95% interval)",
+    "grammatical",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Agreement:
+    group: str
+    answers: list[tuple[Item, Review]]
+
+    @property
+    def outcomes(self) -> list[tuple[str, bool]]:
+        """A rewritten sentence's label says nothing of the label proposed for the old one."""
+        return [
+            (item.claim.family_id, agrees(review.label, item.label))
+            for item, review in self.answers
+            if item.label and review.label and not review.corrected
+        ]
+
+    @property
+    def cells(self) -> list[str]:
+        reviews, outcomes = [review for _, review in self.answers], self.outcomes
+        agreed = sum(is_agreed for _, is_agreed in outcomes)
+        graded = [review.grammatical for review in reviews if review.grammatical is not None]
+        share = ""
+        if outcomes:
+            low, high = clustered_interval(outcomes)
+            share = f"{100 * agreed / len(outcomes):.0f} ({100 * low:.0f}–{100 * high:.0f})"
+        return [
+            self.group,
+            str(len(reviews)),
+            str(sum(review.corrected is not None for review in reviews)),
+            str(sum(review.label is None for review in reviews)),
+            f"{agreed}/{len(outcomes)}" if outcomes else "",
+            share,
+            f"{sum(graded)}/{len(graded)}" if graded else "",
+        ]
+
+
+def with_labels(reviewed: Sequence[Reviewed]) -> list[Agreement]:
+    """A row for each attack, then totals: label kept or flipped, and sound or conventional."""
+    attacks, totals = defaultdict(list), defaultdict(list)
+    for each in reviewed:
+        item, answers = each.item, [(each.item, review) for review in each.reviews]
+        attacks[item.attack] += answers
+        if item.variant and item.label:
+            totals[
+                "all with the label " + ("kept" if item.label is item.claim.label else "flipped")
+            ] += answers
+            totals["all sound" if item.variant.is_sound else "all conventional"] += answers
+    return [Agreement(*group) for group in (*attacks.items(), *sorted(totals.items()))]
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewerPair:
+    first: str
+    second: str
+    shared: int
+    agreed: int
+    kappa: float | None
+
+    def __str__(self) -> str:
+        kappa = "undefined" if self.kappa is None else f"{self.kappa:.2f}"
+        return f"{self.first} and {self.second} agree on {self.agreed} of {self.shared}; Cohen's kappa is {kappa}."
+
+
+def between_reviewers(reviewed: Sequence[Reviewed]) -> list[ReviewerPair]:
+    labels = defaultdict(list)
+    for each in reviewed:
+        comparable = sorted(
+            (r for r in each.reviews if r.label and not r.corrected), key=lambda r: r.reviewer
+        )
+        for one, other in combinations(comparable, 2):
+            labels[one.reviewer, other.reviewer].append((one.label, other.label))
+    return [
+        ReviewerPair(*names, len(pairs), sum(a == b for a, b in pairs), cohens_kappa(pairs))
+        for names, pairs in sorted(labels.items())
+    ]
+
+
+def cohens_kappa(pairs: Sequence[tuple[Hashable, Hashable]]) -> float | None:
+    """
+    >>> cohens_kappa([("a", "a"), ("a", "b"), ("b", "b"), ("b", "b")]), cohens_kappa([("a", "a")])
+    (0.5, None)
+    """
+    firsts, seconds = Counter(a for a, _ in pairs), Counter(b for _, b in pairs)
+    observed = sum(a == b for a, b in pairs) / len(pairs)
+    by_chance = sum(firsts[label] * seconds[label] for label in firsts) / len(pairs) ** 2
+    return None if by_chance == 1 else (observed - by_chance) / (1 - by_chance)

@@ -1,0 +1,135 @@
+"""Review sheets as CSV or xlsx. No cell is ever a formula."""
+
+import csv
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from adversem_core.errors import AdversemError
+from adversem_core.ingest.columns import plain_name
+from adversem_core.ingest.rows import Row, read_rows
+from adversem_core.labels import Label
+from adversem_core.review.items import Item
+
+DROP = "DROP"
+
+_SHOWN = ("item", "evidence", "sentence")
+_REVEALING = ("attack", "original_claim", "proposed_label", "basis")
+_ANSWERS = ("your_label", "grammatical", "corrected_sentence", "note")
+_WIDTHS = {"evidence": 80, "sentence": 50, "original_claim": 40, "corrected_sentence": 40}
+_LONGEST_CELL = 32_000  # Excel's limit, nearly
+_MOST_UNPACKED_BYTES = 200_000_000
+
+
+def write_sheet(path: Path, items: Sequence[Item], hide_labels: bool) -> None:
+    writers = {".csv": _write_csv, ".xlsx": _write_xlsx}
+    if path.suffix.lower() not in writers:
+        raise AdversemError(f"Cannot tell the format of {path}. End its name in .csv or .xlsx.")
+    if path.exists():
+        raise AdversemError(f"{path} exists, and may hold a reviewer's work. Name a new file.")
+    header = [*_SHOWN, *(() if hide_labels else _REVEALING), *_ANSWERS]
+    rows = [[_cells(item).get(name, "") for name in header] for item in items]
+    try:
+        writers[path.suffix.lower()](path, [header, *rows])
+    except OSError as error:
+        raise AdversemError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
+
+
+def _cells(item: Item) -> dict[str, str]:
+    evidence = "\n".join(item.evidence)
+    if len(evidence) > _LONGEST_CELL:
+        evidence = f"{evidence[:_LONGEST_CELL]} [cut here to fit a cell]"
+    return {
+        "item": item.key,
+        "evidence": evidence,
+        "sentence": item.sentence,
+        "attack": item.attack,
+        "original_claim": item.claim.claim,
+        "proposed_label": item.label or "",
+        "basis": (item.variant.basis if item.variant else None) or "",
+    }
+
+
+def _write_csv(path: Path, rows: list[list[str]]) -> None:
+    with path.open(
+        "w", encoding="utf-8-sig", newline=""
+    ) as stream:  # the mark tells Excel it is UTF-8
+        csv.writer(stream).writerows(
+            [f"'{cell}" if cell.lstrip().startswith(tuple("=+-@")) else cell for cell in row]
+            for row in rows
+        )
+
+
+def _write_xlsx(path: Path, rows: list[list[str]]) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.styles import Alignment, Font
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    book = Workbook()
+    sheet = book.active
+    for number, row in enumerate(rows, start=1):
+        for column, text in enumerate(row, start=1):
+            cell = sheet.cell(number, column, ILLEGAL_CHARACTERS_RE.sub(" ", text) or None)
+            cell.data_type, cell.number_format = "s", "@"
+            cell.alignment, cell.font = (
+                Alignment(wrap_text=True, vertical="top"),
+                Font(bold=number == 1),
+            )
+    choices = {"your_label": ",".join([*Label, DROP]), "grammatical": "yes,no"}
+    for cell in sheet[1]:
+        sheet.column_dimensions[cell.column_letter].width = _WIDTHS.get(cell.value, 20)
+        if cell.value in choices:
+            menu = DataValidation(
+                type="list", formula1=f'"{choices[cell.value]}"', allow_blank=True
+            )
+            menu.add(f"{cell.column_letter}2:{cell.column_letter}{len(rows)}")
+            sheet.add_data_validation(menu)
+    sheet.freeze_panes = "A2"
+    book.save(path)
+
+
+def read_sheet(path: Path) -> list[Row]:
+    """The sheet's rows as text, under the column names that it was written with."""
+    rows = list(_read_xlsx(path) if zipfile.is_zipfile(path) else read_rows(path, _is_header))
+    known = {plain_name(name): name for name in (*_SHOWN, *_ANSWERS)}
+    if not rows or not _is_header(list(rows[0].fields)):
+        raise AdversemError(
+            f"{path} needs rows under the columns item and your_label. Use an exported sheet."
+        )
+    if broken := next((row for row in rows if row.fault), None):
+        raise AdversemError(f"{path}, row {broken.number}: {broken.fault}.")
+    return [
+        Row(
+            row.number,
+            {known.get(plain_name(n), n): str(v or "").strip() for n, v in row.fields.items()},
+        )
+        for row in rows
+    ]
+
+
+def _is_header(names: list[str]) -> bool:
+    return {"item", "yourlabel"} <= set(map(plain_name, names))
+
+
+def _read_xlsx(path: Path) -> Iterator[Row]:
+    from openpyxl import load_workbook
+
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > _MOST_UNPACKED_BYTES:
+            raise AdversemError(f"{path} unpacks to over 200 MB, which no review sheet does.")
+    try:
+        with path.open("rb") as stream:
+            book = load_workbook(stream, data_only=True)
+    except Exception as error:  # openpyxl raises whatever its XML and zip readers do
+        raise AdversemError(
+            f"Cannot read {path} as xlsx ({error!r}). Save it again, or as CSV."
+        ) from None
+    for sheet in book.worksheets:
+        header: list[str] = []
+        for number, values in enumerate(sheet.iter_rows(values_only=True), start=1):
+            cells = ["" if value is None else str(value) for value in values]
+            if not header:
+                header = cells if _is_header(cells) else []
+            elif any(cells):
+                yield Row(number, dict(zip(header, cells, strict=True)))

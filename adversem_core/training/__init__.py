@@ -1,0 +1,1 @@
+"""Training judges. Nothing here needs Prefect or spaCy."""

@@ -1,0 +1,41 @@
+"""Connecting to the user's Prefect server, or to an embedded one if none is set."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+from prefect.client.orchestration import get_client
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
+from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+
+from adversem_core.errors import AdversemError
+from flows.embedded_server import embedded_server
+
+_SECONDS_TO_DRAIN = 10
+
+
+@contextmanager
+def prefect_server() -> Iterator[None]:
+    if address := get_current_settings().api.url:
+        _require_answer(address)
+        yield
+        return
+    with embedded_server() as address, temporary_settings({PREFECT_API_URL: address}):
+        try:
+            yield
+        finally:  # task states travel as events, which must arrive before the server stops
+            EventsWorker.drain_all(timeout=_SECONDS_TO_DRAIN)
+            APILogWorker.drain_all(timeout=_SECONDS_TO_DRAIN)
+
+
+def _require_answer(address: str) -> None:
+    try:
+        with get_client(sync_client=True) as client:
+            client.read_flows(limit=1)
+    except Exception as error:  # refused, unauthorised, another version, or no Prefect at all
+        host = urlsplit(address).netloc.rpartition("@")[2] or "the address given"
+        raise AdversemError(
+            f"Cannot use the Prefect server at {host} ({type(error).__name__}). Start it, check "
+            "PREFECT_API_URL and its password, or unset that to use the embedded server."
+        ) from None

@@ -1,0 +1,82 @@
+"""Prefect's embedded server, in a child process that lives exactly as long as it is needed.
+
+Left to itself, Prefect starts a child that writes on our console, dies of our Ctrl-C before the
+flow's end is recorded, and outlives us if we are killed. This one does none of those.
+"""
+
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from adversem_core.errors import AdversemError
+
+_SECONDS_TO_STOP = 20
+
+
+@contextmanager
+def embedded_server() -> Iterator[str]:
+    """The API's address, on loopback."""
+    with tempfile.TemporaryFile("w+") as log:
+        # -P keeps a `flows` folder in the working directory from standing in for this package.
+        command = [sys.executable, "-P", "-m", __name__]
+        pipe = subprocess.PIPE
+        child = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=log, text=True, start_new_session=True
+        )
+        assert child.stdout is not None
+        try:
+            address = next(
+                (line.strip() for line in child.stdout if line.startswith("http://")), None
+            )
+            if address is None:
+                log.seek(0)
+                last_words = (log.read().strip().splitlines() or ["no message"])[-1]
+                raise AdversemError(
+                    f"Prefect's embedded server did not start: {last_words}. Set PREFECT_HOME to "
+                    "a new folder, or PREFECT_API_URL to a running server."
+                )
+            yield address
+        finally:
+            try:
+                child.communicate(timeout=_SECONDS_TO_STOP)  # closes its input, which stops it
+            except subprocess.TimeoutExpired:
+                child.kill()
+                child.communicate()
+
+
+def _serve() -> None:
+    import uvicorn
+    from filelock import FileLock
+    from prefect.server.api.server import create_app
+    from prefect.settings import get_current_settings
+
+    listener = socket.create_server(("127.0.0.1", 0))
+    home = get_current_settings().home
+    home.mkdir(parents=True, exist_ok=True)
+    starting = FileLock(
+        home / "adversem-start.lock"
+    )  # two first starts would both build the database
+
+    class Server(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            with starting:
+                await super().startup(sockets)
+            if self.started:
+                print(f"http://127.0.0.1:{listener.getsockname()[1]}/api", flush=True)
+
+    server = Server(uvicorn.Config(create_app(ephemeral=True), log_level="error", lifespan="on"))
+
+    def stop_with_parent() -> None:
+        sys.stdin.read()
+        server.should_exit = True
+
+    threading.Thread(target=stop_with_parent, daemon=True).start()
+    server.run(sockets=[listener])
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,0 +1,26 @@
+"""The whole job as one flow."""
+
+from prefect import flow
+
+from adversem_core.config import Settings
+from adversem_core.store.run import Run
+from flows.stages import DEFAULTS, evaluate, generate, ingest, train
+
+
+@flow(name="adversem-pipeline")
+def pipeline(
+    run: str, dataset: str | None = None, wiki: str | None = None, settings: Settings = DEFAULTS
+) -> str:
+    """Ingest, generate, train, evaluate and report. Returns the report's location.
+
+    Args:
+        run: The run folder. Work that it already holds is not done again.
+        dataset: A file of claims. None means the bundled sample.
+        wiki: FEVER's Wikipedia dump, for a dataset whose evidence points into it.
+        settings: The run's settings.
+    """
+    with Run.create(run).store.lease():
+        ingest(run, dataset, wiki, settings)
+        generate(run, settings)
+        train(run, settings)
+        return evaluate(run, settings)

@@ -1,0 +1,68 @@
+"""A flow for each stage. Each returns the location of what it published."""
+
+from collections.abc import Sequence
+
+from prefect import flow
+from prefect.utilities.annotations import quote
+
+from adversem_core import stages
+from adversem_core.config import Settings
+from adversem_core.stages.generation import Job
+from adversem_core.store.run import VARIANTS, Run
+from tasks.stages import (
+    evaluate_judges,
+    generate_variants,
+    ingest_claims,
+    train_judges,
+    write_report,
+)
+
+DEFAULTS = Settings()
+
+
+@flow(name="adversem-ingest")
+def ingest(
+    run: str, dataset: str | None = None, wiki: str | None = None, settings: Settings = DEFAULTS
+) -> str:
+    """Read a dataset into a run folder, and split it by family.
+
+    Args:
+        run: The run folder; it is made if need be.
+        dataset: A file of claims. None means the bundled sample.
+        wiki: FEVER's Wikipedia dump, for a dataset whose evidence points into it.
+        settings: The run's settings.
+    """
+    return ingest_claims(run, settings, dataset, wiki)
+
+
+@flow(name="adversem-generate")
+def generate(run: str, settings: Settings = DEFAULTS) -> str:
+    """Apply each attack to each claim, one task for each shard of claims."""
+    folder = Run.open(run)
+    stages.generate(folder, settings, do_shard=_as_task)
+    return folder.store.address(VARIANTS.folder)
+
+
+def _as_task(run: Run, settings: Settings, shard: Sequence[Job]) -> None:
+    # Quoted, or Prefect would search every claim for futures.
+    generate_variants(run.location, settings, quote(shard))  # type: ignore[call-overload]
+
+
+@flow(name="adversem-train")
+def train(run: str, settings: Settings = DEFAULTS) -> str:
+    """Train the regular and the adversarial judge."""
+    return train_judges(run, settings)
+
+
+@flow(name="adversem-evaluate")
+def evaluate(run: str, settings: Settings = DEFAULTS) -> str:
+    """Test the judges, and report on them."""
+    with Run.open(run).store.lease():
+        evaluate_judges(run, settings)
+        return write_report(run, settings)
+
+
+@flow(name="adversem-report")
+def report(run: str, settings: Settings = DEFAULTS) -> str:
+    """Write the report from a run's tables."""
+    return write_report(run, settings)

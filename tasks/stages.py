@@ -1,0 +1,54 @@
+"""Thin Prefect tasks: locations and settings in, locations out.
+
+Prefect's own cache is off. The stages key their work by content, which outlives a flow run.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from prefect import task
+from prefect.artifacts import create_markdown_artifact
+from prefect.cache_policies import NO_CACHE
+
+from adversem_core import stages
+from adversem_core.config import Settings
+from adversem_core.stages.generation import Job, generate_shard
+from adversem_core.store.run import CLAIMS, PREDICTIONS, Run
+
+_task = task(cache_policy=NO_CACHE, persist_result=False)
+
+
+@_task
+def ingest_claims(location: str, settings: Settings, dataset: str | None, wiki: str | None) -> str:
+    run = Run.create(location)
+    stages.ingest(run, settings, Path(dataset) if dataset else None, Path(wiki) if wiki else None)
+    return run.store.address(CLAIMS.folder)
+
+
+@_task
+def generate_variants(location: str, settings: Settings, shard: Sequence[Job]) -> None:
+    generate_shard(Run.open(location), settings, shard)
+
+
+@_task
+def train_judges(location: str, settings: Settings) -> str:
+    run = Run.open(location)
+    stages.train(run, settings)
+    return run.store.address("models")
+
+
+@_task
+def evaluate_judges(location: str, settings: Settings) -> str:
+    run = Run.open(location)
+    stages.evaluate(run, settings)
+    return run.store.address(PREDICTIONS.folder)
+
+
+@_task
+def write_report(location: str, settings: Settings) -> str:
+    run = Run.open(location)
+    stages.report(run, settings)
+    with run.store.reading("report.md") as stream:
+        markdown = stream.read().decode()
+    create_markdown_artifact(markdown, key="adversem-report", description="What fools each judge")
+    return run.store.address("report.html")
