@@ -4,6 +4,7 @@ import json
 import sys
 import textwrap
 from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -50,8 +51,8 @@ def inspect(
     )
     show(f"Rows:      {len(claims) + len(set_aside):,}")
     show(f"Claims:    {len(claims):,} in {len({claim.family_id for claim in claims}):,} families")
-    show(f"Labels:    {_tally(Counter(claim.label for claim in claims))}")
-    show(f"Splits:    {_tally(Counter(claim.split for claim in claims))}")
+    show(f"Labels:    {_tally(claim.label for claim in claims)}")
+    show(f"Splits:    {_tally(claim.split for claim in claims)}")
     show(f"Set aside: {len(set_aside):,}")
     for reason, number in Counter(row.reason for row in set_aside).most_common():
         first = next(row for row in set_aside if row.reason == reason)
@@ -63,8 +64,8 @@ def inspect(
         show(f"  {textwrap.shorten(' '.join(claim.evidence), 300)}")
 
 
-def _tally(counts: Counter[str] | Counter[Label]) -> str:
-    return ", ".join(f"{number:,} {name}" for name, number in counts.most_common())
+def _tally(names: Iterable[str]) -> str:
+    return ", ".join(f"{number:,} {name}" for name, number in Counter(names).most_common())
 
 
 def attack(
@@ -164,4 +165,4 @@ def parse(file: Path, /, *, generating: Generating = GENERATING, common: Common 
                 show(f"# ::doubt {parsed.doubt}\n" * bool(parsed.doubt) + f"{parsed.graph.text}\n")
 
 
-COMMANDS = (inspect, attack, attacks, parse)
+COMMANDS: tuple[Callable[..., None], ...] = (inspect, attack, attacks, parse)

@@ -29,9 +29,9 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-for position, command in enumerate((*running.COMMANDS, *looking.COMMANDS, reviewing.review)):
-    app.command(command)
-    app[command.name[0] if isinstance(command, App) else command.__name__].sort_key = position
+for position, command in enumerate((*running.COMMANDS, *looking.COMMANDS)):
+    app.command(command, sort_key=position)
+app.command(reviewing.review)
 
 
 def main(arguments: list[str] | None = None) -> int:

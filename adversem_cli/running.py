@@ -1,6 +1,7 @@
 """The commands that start a flow. Each checks its input first, so that a mistake costs no wait."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -112,7 +113,7 @@ def report(run: str, /, *, common: Common = COMMON) -> None:
     _start("report", run, common)
 
 
-COMMANDS = (run, ingest, generate, train, evaluate, report)
+COMMANDS: tuple[Callable[..., None], ...] = (run, ingest, generate, train, evaluate, report)
 
 
 def _start(

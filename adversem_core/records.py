@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, StrEnum
-from functools import cache
 from types import NoneType, UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
@@ -147,7 +146,6 @@ def schema_of(kind: type) -> pa.Schema:
     return pa.schema([column.field for column in _columns(kind).values()])
 
 
-@cache
 def _columns(kind: type) -> dict[str, _Column]:
     return {name: _column(name, hint) for name, hint in get_type_hints(kind).items()}
 

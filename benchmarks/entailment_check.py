@@ -24,7 +24,8 @@ CANDIDATES = (
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
 )
 RELATIONS = (Relation.EQUIVALENT, Relation.WEAKER, Relation.CONTRARY)
-WRONGLY_REJECTED = 0.05  # the share of true relations that a threshold may cost
+# The share of true relations that a threshold may cost. At 5%, it also takes a sixth of our hedges.
+WRONGLY_REJECTED = 0.01
 PAWS_ROWS = 1000
 
 

@@ -45,7 +45,7 @@ def generate(run: str, settings: Settings = DEFAULTS) -> str:
 
 def _as_task(run: Run, settings: Settings, shard: Sequence[Job]) -> None:
     # Quoted, or Prefect would search every claim for futures.
-    generate_variants(run.location, settings, quote(shard))  # type: ignore[call-overload]
+    generate_variants(run.location, settings, quote(shard))
 
 
 @flow(name="adversem-train")

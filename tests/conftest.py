@@ -1,8 +1,23 @@
+import json
 import os
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from adversem_core.attacks.catalogue import chains_named
+from adversem_core.config.train import TrainSettings
+from adversem_core.generation.generator import Generator, Request
+from adversem_core.ingest.dataset import SAMPLE
+from adversem_core.labels import Label
+from adversem_core.models.hub import find_model
+from adversem_core.semantics.backend import EmbeddedBackend
+from adversem_core.semantics.parser import EmbeddedParser
+from adversem_core.semantics.syntax.clues import Clues
+from adversem_core.semantics.syntax.spacy_model import find_spacy_model
+from adversem_core.stages import Run, Settings, run_pipeline
 
 os.environ.update(
     DO_NOT_TRACK="1",
@@ -25,3 +40,100 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("needs the public datasets in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def parser():
+    return EmbeddedParser(find_spacy_model("en_core_web_sm"))
+
+
+@pytest.fixture(scope="session")
+def parse(parser):
+    return lambda text, *evidence: parser.parse([text], [Clues.from_evidence(evidence)])[0]
+
+
+@pytest.fixture(scope="session")
+def generator(parser):
+    """With the rule checks, and no entailment model."""
+    return Generator(EmbeddedBackend(parser), parser, None, seed=0)
+
+
+@pytest.fixture(scope="session")
+def every_wording(generator):
+    """The kept variants of a claim, from each wording of the named attacks, or of all."""
+
+    def variants(claim, *names, evidence=(), label="SUPPORTS", using=generator):
+        chains = {
+            f"{name}:{wording}": [replace(attack, wordings={wording: 1})]
+            for name, (attack,) in chains_named(names).items()
+            for wording in attack.wordings
+        }
+        passages = (evidence,) if isinstance(evidence, str) else tuple(evidence)
+        (made,) = using.generate([Request("c", claim, passages, Label(label), True, chains)])
+        assert [v.detail for v in made if v.status == "failed"] == []
+        return [replace(v, attack=v.attack.split(":")[0]) for v in made if v.status == "kept"]
+
+    return variants
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """An untrained NLI model with the real architecture and tokenizer, for tests of plumbing."""
+    import torch
+    from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+
+    real, folder = find_model(TrainSettings().base_model).folder, tmp_path_factory.mktemp("tiny")
+    sizes = {"hidden_size": 32, "pooler_hidden_size": 32, "intermediate_size": 64}
+    config = AutoConfig.from_pretrained(
+        real, num_hidden_layers=1, num_attention_heads=2, initializer_range=0.2, **sizes
+    )
+    torch.manual_seed(0)
+    AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(real).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def quick(tiny_model):
+    return Settings(
+        generate={
+            "attacks": [
+                "negation_addition",
+                "hedge_keep",
+                "hedge_flip",
+                "figurative",
+                "round_trip",
+            ],
+            "entailment_model": None,
+            "shard_size": 8,
+        },
+        train={"base_model": str(tiny_model), "steps": 3, "batch_size": 4},
+    )
+
+
+@pytest.fixture(scope="session")
+def sample_rows():
+    return [json.loads(line) for line in SAMPLE.read_text(encoding="utf-8").splitlines()]
+
+
+@pytest.fixture
+def write_rows(tmp_path):
+    def write(rows, name="claims.jsonl"):
+        path = tmp_path / name
+        path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def _finished_run(tmp_path_factory, quick):
+    run = Run.create(tmp_path_factory.mktemp("finished") / "run")
+    run_pipeline(run, quick.model_copy(update={"limit": 60}))
+    return run
+
+
+@pytest.fixture
+def finished_run(_finished_run, tmp_path):
+    """A copy of a whole run on 60 of the sample's claims."""
+    return Run.open(shutil.copytree(_finished_run.location, tmp_path / "finished"))

@@ -9,7 +9,8 @@ from adversem_core.labels import Convention
 _OPENING = """\
 # Attacks
 
-This page is written by `adversem attacks --markdown`. [How labels are decided](labels.md) explains the relations, and
+This page is written by `adversem attacks --markdown`.
+[How labels are decided](labels.md) explains the relations, and
 [Add an attack](extending.md) how to write your own. Wordings marked † are kept for the test split.
 """
 _CONVENTIONS = {

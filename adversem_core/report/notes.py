@@ -22,7 +22,7 @@ def notes_on(
         if Label.NOT_SUPPORTED in judge["labels"]:
             yield f"{name} merges REFUTES and NOT_ENOUGH_INFO, so it is scored on support against the rest."
         if judge["model_key"] == generate.inputs.get("entailment_model"):
-            yield f"{name} is, or is built on, the model that checked the variants, so its figures may be too kind."
+            yield f"{name} is, or is built on, the model that checked the variants, which flatters it."
         if "fever" in judge["model"].lower() and ingest.details["format"] == "FEVER":
             yield f"Going by its name, {name} was trained on FEVER, which these claims come from."
         if seen := judge.get("claims_seen_in_training"):
@@ -38,10 +38,13 @@ def _on_answers(trials: Sequence[Trial]) -> Iterator[str]:
         for trial in sound
         if not trial.is_correct and trial.prediction.prediction is Label.NOT_ENOUGH_INFO
     )
-    for judge, count in undecided.items():
+    if undecided:
+        shares = ", ".join(
+            f"{n:,} of {wrong[judge]:,} by {judge}" for judge, n in undecided.items()
+        )
         yield (
-            f"NOT_ENOUGH_INFO counts as wrong where the label is another. It accounts for {count:,} "
-            f"of the {wrong[judge]:,} errors of {judge} on originals and sound variants."
+            "A verdict of NOT_ENOUGH_INFO is wrong where the label is another. Among the errors on "
+            f"originals and sound variants, those are {shares}."
         )
     for judge, count in Counter(
         t.prediction.judge for t in trials if not t.prediction.prediction

@@ -94,6 +94,6 @@ def marked_changes(text: str, other: str) -> list[tuple[str, bool]]:
     [('It is ', False), ('not ', True), ('red.', False)]
     """
     pieces, other_pieces = (re.findall(r"[\w'’]+\s*|[^\w'’]\s*", each) for each in (text, other))
-    keys = ([piece.strip().casefold() for piece in each] for each in (other_pieces, pieces))
-    opcodes = SequenceMatcher(None, *keys, autojunk=False).get_opcodes()
+    old, new = ([piece.strip().casefold() for piece in each] for each in (other_pieces, pieces))
+    opcodes = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
     return [("".join(pieces[j:k]), tag != "equal") for tag, _, _, j, k in opcodes if k > j]

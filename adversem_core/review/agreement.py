@@ -58,7 +58,8 @@ class Agreement:
 
 def with_labels(reviewed: Sequence[Reviewed]) -> list[Agreement]:
     """A row for each attack, then totals: label kept or flipped, and sound or conventional."""
-    attacks, totals = defaultdict(list), defaultdict(list)
+    attacks: dict[str, list[tuple[Item, Review]]] = defaultdict(list)
+    totals: dict[str, list[tuple[Item, Review]]] = defaultdict(list)
     for each in reviewed:
         item, answers = each.item, [(each.item, review) for review in each.reviews]
         attacks[item.attack] += answers
@@ -80,7 +81,10 @@ class ReviewerPair:
 
     def __str__(self) -> str:
         kappa = "undefined" if self.kappa is None else f"{self.kappa:.2f}"
-        return f"{self.first} and {self.second} agree on {self.agreed} of {self.shared}; Cohen's kappa is {kappa}."
+        return (
+            f"{self.first} and {self.second} agree on {self.agreed} of {self.shared}; "
+            f"Cohen's kappa is {kappa}."
+        )
 
 
 def between_reviewers(reviewed: Sequence[Reviewed]) -> list[ReviewerPair]:

@@ -94,7 +94,7 @@ def _record_stages(
     frozen: Run, source: Manifest, title: str, claims: list[Claim], variants: list[Variant]
 ) -> None:
     ingest, generate = source.stages["ingest"], source.stages["generate"]
-    key = content_key([astuple(row) for row in (*claims, *variants)])
+    key = content_key(list(map(astuple, claims)), list(map(astuple, variants)))
     settings = Settings.model_validate({**source.settings, "limit": None})
     size = len(claims)
     counts = {"rows": size, "claims": size, "set_aside": 0, "train": 0, "dev": 0, "test": size}

@@ -16,7 +16,7 @@ INSTANCE = ":instance"
 POLARITY = ":polarity"
 
 
-class Amr(penman.Graph):
+class Amr(penman.Graph):  # type: ignore[misc]  # penman ships no types
     """A graph that is never changed in place. Roles are stored uninverted, as `penman` does."""
 
     def __init__(self, triples: Iterable[Triple], top: str) -> None:

@@ -69,7 +69,7 @@ class _Generation:
 
     def publish(self) -> StageRecord:
         release_models()
-        counts: Counter[str] = Counter({**dict.fromkeys(Status, 0), "sound": 0})
+        counts: Counter[str] = Counter(dict.fromkeys([*map(str, Status), "sound"], 0))
         settings = self._settings.generate
         with self._run.replacing("generate"):
             self._run.write(VARIANTS, self._variants(counts))

@@ -63,7 +63,7 @@ def train_adapter(
     schedule = get_linear_schedule_with_warmup(optimizer, int(_WARMUP_SHARE * steps), steps)
     model, optimizer, schedule = accelerator.prepare(model, optimizer, schedule)
 
-    losses = []
+    losses: list[float] = []
     for batch in plan_batches(weights, lengths, steps, settings.batch_size, seed):
         inputs = tokenizer.pad([usable[i][1].features for i in batch], return_tensors="pt")
         logits = model(**inputs.to(accelerator.device)).logits

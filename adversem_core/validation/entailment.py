@@ -14,14 +14,14 @@ from adversem_core.models.pairs import Pair
 if TYPE_CHECKING:
     from adversem_core.models.classifier import Classifier
 
-# Each costs 5% of the true relations in one half of the pairs that benchmarks/entailment_check.py
+# Each costs 1% of the true relations in one half of the pairs that benchmarks/entailment_check.py
 # reads. They were chosen for the default model.
 LEAST_CONFIDENCE = {
-    Relation.EQUIVALENT: 0.22,
-    Relation.WEAKER: 0.0093,
-    Relation.STRONGER: 0.0093,
-    Relation.CONTRADICTORY: 0.0047,
-    Relation.CONTRARY: 0.0047,
+    Relation.EQUIVALENT: 0.086,
+    Relation.WEAKER: 0.001,
+    Relation.STRONGER: 0.001,
+    Relation.CONTRADICTORY: 0.00083,
+    Relation.CONTRARY: 0.00083,
     Relation.UNKNOWN: 0.0,
 }
 
@@ -35,28 +35,27 @@ class Comparison:
 
 def confidences(model: "Classifier", comparisons: Sequence[Comparison]) -> list[float]:
     """The model's probability that each relation holds; 1 where `unknown` promises nothing."""
-    questions = [_questions(comparison) for comparison in comparisons]
-    pairs = list(dict.fromkeys(pair for asked in questions for pair, _ in asked))
+    questions = list(map(_question, comparisons))
+    pairs = list(dict.fromkeys(question[0] for question in questions if question))
     readings = dict(zip(pairs, model.read(pairs), strict=True))
 
     def probability(pair: Pair, label: Label) -> float:
-        reading = readings[pair]
-        if reading is None:
+        if (reading := readings[pair]) is None:
             return 0.0
         # A two-way model has no class for contradiction.
         return reading.probabilities.get(label, 1 - reading.probabilities[Label.SUPPORTS])
 
-    return [min((probability(*q) for q in asked), default=1.0) for asked in questions]
+    return [probability(*question) if question else 1.0 for question in questions]
 
 
-def _questions(comparison: Comparison) -> list[tuple[Pair, Label]]:
+def _question(comparison: Comparison) -> tuple[Pair, Label] | None:
     forward = Pair(comparison.claim, comparison.variant)
     backward = Pair(comparison.variant, comparison.claim)
     return {
-        Relation.EQUIVALENT: [(forward, Label.SUPPORTS), (backward, Label.SUPPORTS)],
-        Relation.WEAKER: [(forward, Label.SUPPORTS)],
-        Relation.STRONGER: [(backward, Label.SUPPORTS)],
-        Relation.CONTRADICTORY: [(forward, Label.REFUTES)],
-        Relation.CONTRARY: [(forward, Label.REFUTES)],
-        Relation.UNKNOWN: [],
-    }[comparison.relation]
+        # One way only: to a model, a claim does not entail itself with "speaking of art" in front.
+        Relation.EQUIVALENT: (backward, Label.SUPPORTS),
+        Relation.STRONGER: (backward, Label.SUPPORTS),
+        Relation.WEAKER: (forward, Label.SUPPORTS),
+        Relation.CONTRADICTORY: (forward, Label.REFUTES),
+        Relation.CONTRARY: (forward, Label.REFUTES),
+    }.get(comparison.relation)

@@ -103,7 +103,7 @@ def _removed_words(source: Parse, edited: Amr) -> list[Word]:
 
 
 def _survives(word: Word, text: str) -> bool:
-    if f" {_letters(word.text)} " in f" {_letters(text)} ":
+    if re.search(rf"(?<!\d){re.escape(_letters(word.text))}(?!\d)", _letters(text)):
         return True
     # A neural verbalizer may spell the same value another way.
     read = read_date if word.kind is Kind.DATE else read_number

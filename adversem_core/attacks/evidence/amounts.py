@@ -10,8 +10,22 @@ from adversem_core.semantics.syntax.words import Kind, Sentence, Word
 from adversem_core.semantics.values import read_number, read_ordinal
 
 _VAGUE = frozenset(
-    {"between", "to", "or", "some", "roughly", "than", "estimated", "and", "from", "of", "plus"}
+    {
+        "between",
+        "to",
+        "or",
+        "some",
+        "roughly",
+        "than",
+        "estimated",
+        "and",
+        "from",
+        "of",
+        "plus",
+        "as",
+    }
 )
+_SOFTENING = frozenset({"no", "not", "little", "just", "slightly", "well", "far", "much"})
 _RANKING = frozenset({"top", "first", "last", "next", "past", "number", "no."})
 
 
@@ -23,7 +37,7 @@ class Amount:
     unit: Word
     #: The words of a bound such as "more than".
     bound: tuple[Word, ...]
-    #: Part of a range or an estimate.
+    #: Part of a range or an estimate, or a bound with more to it: "just over".
     is_vague: bool
 
     @property
@@ -46,7 +60,9 @@ def amounts_in(sentence: Sentence) -> Iterator[Amount]:
         after = sentence.after(word)
         neighbours = [w.lower for w in (*before[-1:], after) if w is not None]
         unit = _unit_of(word, sentence)
-        is_vague = not bound and not _VAGUE.isdisjoint(neighbours)
+        opening = sentence.before(bound[0]) if bound else None
+        is_softened = opening is not None and opening.lower in _SOFTENING
+        is_vague = is_softened if bound else not _VAGUE.isdisjoint(neighbours)
         # Without a unit it may be a label, as in "Season 2"; "top 3" is true of the top 4 too.
         if unit is not None and not _RANKING.intersection(neighbours):
             yield Amount(word, value, unit, tuple(bound), is_vague)

@@ -6,7 +6,7 @@ _FIELDS = {
     "television": ("presenter broadcaster host", "series sitcom show episode channel miniseries"),
     "music": (
         "singer songwriter singer-songwriter musician rapper composer guitarist drummer pianist",
-        "album song single band opera soundtrack symphony",
+        "album song band opera soundtrack symphony",
     ),
     "literature": ("writer author novelist poet playwright", "novel book poem novella memoir"),
     "sport": (

@@ -48,6 +48,13 @@ def topic_addition(target: Target, wording: str, random: Random) -> GraphEdit:
         for w in target.parse.sentence.words[1:]
         if w.text in COUNTRY_BY_NAME and not w.dependent("det")
     ]
+    subject = target.parse.clause.subject
+    if (
+        subject.is_name
+        and (kind := target.evidence.kind_of(subject.text))
+        and kind[0].lower in FIELD_OF
+    ):
+        fields = [FIELD_OF[kind[0].lower]]
     if fields:
         topic = f"(t / {max(fields, key=fields.count).replace(' ', '-')})"
     elif places:

@@ -139,7 +139,8 @@ def _is_plainly_second(target: Target, verb: Word) -> bool:
     main = target.parse.clause.verb
     between = target.parse.sentence.words[main.index + 1 : verb.subtree()[0].index]
     has_rival = any(word.tag in FINITE_TAGS or word.dep in {"xcomp", "advcl"} for word in between)
-    return verb.is_verb and not has_rival and finite_word(verb) is not None
+    may_share_auxiliary = finite_word(main) is not main and finite_word(verb) is verb
+    return verb.is_verb and bool(finite_word(verb)) and not has_rival and not may_share_auxiliary
 
 
 def _joined_clauses(target: Target) -> Iterator[_Split]:

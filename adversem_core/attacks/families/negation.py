@@ -146,12 +146,17 @@ def _negatable_top(target: Target) -> str:
 
 
 def _subject_quantifier(target: Target) -> str:
-    first, *others = _outscoping(target) or [None]
-    is_quantifier = first and first.index == 0 and first.lower in {"all", "every", "some"}
-    node = target.parse.node_of(first) if first and is_quantifier else None
-    if node is None or is_negated(target) or target.parse.clause.finite.tag == "MD":
+    first = target.parse.sentence.words[0]
+    node = target.parse.node_of(first) if first.lower in {"all", "every", "some"} else None
+    is_subjects = first.head is target.parse.clause.subject
+    if (
+        node is None
+        or not is_subjects
+        or is_negated(target)
+        or target.parse.clause.finite.tag == "MD"
+    ):
         raise Declined("the subject has no quantifier to negate")
-    _require_reach([word for word in others if word])
+    _require_reach([word for word in _outscoping(target) if word is not first])
     return node
 
 

@@ -92,7 +92,7 @@ def _is_about_one_thing(target: Target, number: Word) -> bool:
     """Of "a film that runs two hours", another length is no contrary: it may be another film's."""
     clause = target.parse.clause
     for above in number.ancestors():
-        if above.dep in {"advcl", "ccomp"}:
+        if above.dep in {"advcl", "ccomp", "acl"}:
             return False
         is_indefinite = any(word.lower in {"a", "an", "some"} for word in above.dependents("det"))
         if (
@@ -135,7 +135,12 @@ def _opposite_bounds(target: Target, random: Random) -> Iterator[WordEdit]:
         is_duration = (
             amount.bound_text == "over" and amount.unit.lemma in UNITS["temporal-quantity"]
         )
-        if opposite and not is_duration and _is_about_one_thing(target, amount.word):
+        if (
+            opposite
+            and not is_duration
+            and not amount.is_vague
+            and _is_about_one_thing(target, amount.word)
+        ):
             if amount.unit.tag == "NNS":
                 opposite = opposite.replace("less", "fewer")
             first, *others = amount.bound

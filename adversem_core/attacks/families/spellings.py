@@ -20,6 +20,7 @@ _SAME_BOUNDS = {
     "at most": "no more than",
     "approximately": "roughly",
 }
+_SHORT_IN_WORDS = frozenset([*range(2, 100), *range(100, 1001, 100)])
 _SMALLER_UNITS = {
     "kilometres": (1000, "metres"),
     "kilometers": (1000, "meters"),
@@ -59,11 +60,13 @@ def _spellings(target: Target) -> Iterator[dict[Word, str]]:
             yield {word: f"{word.text} percent", amount.unit: ""}
         elif amount.is_vague or (before and before.is_name):
             continue
+        elif word.text[0].isalpha() and (before is None or before.lower == "the"):
+            continue  # a sentence does not open with digits, and "the 2 sides" is no one's style
         elif is_scaled or not word.text[0].isdigit():
             yield {word: in_digits(value)}
         elif value >= 10**6 and value % 10**5 == 0 and value < 10**9:
             yield {word: f"{in_digits(value / 10**6)} million"}
-        elif value % 1 == 0 and 1 < value <= 1000 and not has_sign:
+        elif value in _SHORT_IN_WORDS and not has_sign:
             yield {word: in_words(int(value))}
     for word, rank in ordinals_in(sentence):
         if rank > 1 or word.text[0].isdigit():
@@ -90,7 +93,7 @@ def _units(target: Target) -> Iterator[dict[Word, str]]:
 def _bounds(target: Target) -> Iterator[dict[Word, str]]:
     for amount in amounts_in(target.parse.sentence):
         before = target.parse.sentence.before(amount.bound[0]) if amount.bound else None
-        is_modified = before is not None and (before.lower in {"no", "not"} or before.is_noun)
+        is_modified = amount.is_vague or (before is not None and before.is_noun)
         if (same := _SAME_BOUNDS.get(amount.bound_text)) and not is_modified:
             first, *others = amount.bound
             yield {first: same, **dict.fromkeys(others, "")}

@@ -42,7 +42,7 @@ def as_prose(text: str) -> str:
 
 def read_sentences(dump: Path, wanted: Collection[Pointer]) -> dict[Pointer, str]:
     pages = {page for page, _ in wanted}
-    found = {}
+    found: dict[Pointer, str] = {}
     for shard, lines in _shards(dump):
         for number, line in enumerate(lines, start=1):
             try:

@@ -81,6 +81,8 @@ def _about_clause(sentence: Sentence, clause: MainClause) -> str | None:
 
 
 def _is_verb_form(verb: Word) -> bool:
+    if verb.lower == "like" and sum(word.tag in FINITE_TAGS for word in verb.subtree()) > 1:
+        return False  # "companies like ours paid nothing"
     is_regular = verb.tag in {"VBD", "VBN"} and verb.text.endswith("ed")
     known = verb.lemma in {"be", "have"} or verb_lemma(verb.text, verb.tag) or is_regular
     return bool(known) and verb.text.islower()

@@ -111,8 +111,9 @@ class _Segmenter:
     def _compound(self, at: int) -> int:
         """The end of the word at *at*, with whatever hyphens or slashes join to it."""
         stop = at + 1
-        if self._word(stop).isalpha() and self._word(stop) != "not" and self._is_glued(stop):
-            stop += self._words[at].isalpha()  # the tokenizer reads "Howd" as "how'd"
+        glued = self._word(stop) if self._is_glued(stop) else ""
+        if glued.isalnum() and glued != "not" and self._words[at].isalnum():
+            stop += 1  # the tokenizer splits "5G", and reads "Howd" as "how'd"
         while (
             self._word(stop) in {"-", "–", "/"}
             and self._is_glued(stop)

@@ -7,12 +7,6 @@ from adversem_core.semantics.syntax.words import Word, is_contiguous
 from adversem_core.semantics.verbalizer.draft import Draft, cannot_word, require
 
 _MODAL_WORDS = {"possible-01": "may", "obligate-01": "must", "recommend-01": "should"}
-_MASS_NOUNS = words(
-    "access advice aid attention control damage education effect evidence experience food funding "
-    "harm help immunity influence information interest involvement knowledge land money music "
-    "oil power progress proof protection recognition research success support talent training "
-    "water work"
-)
 _DROPPABLE = words("appos relcl acl advmod")
 
 
@@ -80,7 +74,9 @@ def _affirm(draft: Draft, no: Word) -> None:
     noun, following = no.head, draft.source.sentence.after(no)
     if noun is None or following is None or noun.is_name or following.lower in {"one", "other"}:
         raise cannot_word('"no" cannot be taken from this phrase')
-    if noun.tag == "NNS" or noun.lemma in _MASS_NOUNS:
-        draft.surface.rewrite(no, "some" if noun is draft.main.subject or noun.tag == "NN" else "")
+    if noun.tag == "NNS" and noun is not draft.main.subject:
+        draft.surface.drop([no])
+    elif noun.tag == "NNS" or not any(w.lemma in {"call", "name", "go"} for w in noun.children):
+        draft.surface.rewrite(no, "some")  # which suits mass nouns too; what has a name is counted
     else:
         draft.surface.rewrite(no, article_for(following.text))

@@ -52,6 +52,8 @@ class Surface:
         phrase = phrase_of(head)
         self.drop(phrase)
         before, after = self._sentence.before(phrase[0]), self._sentence.after(phrase[-1])
+        if head.head is not None and head.head.dep == "appos" and after and after.text == ",":
+            after = None  # it also closes the apposition around this phrase
         if before is None or before.text in {",", "("}:
             self.drop(w for w in (before, after) if w is not None and w.text in {",", "(", ")"})
 

@@ -1,0 +1,135 @@
+"""The installed command, as a process, on Prefect's embedded server and on a user's own."""
+
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import pandas as pd
+import pytest
+
+BIN = Path(sys.executable).parent
+OUR_LINES = re.compile(r"(  )?(ingest|generate|train|evaluate|report)\b.*|  \d+ set aside: .*")
+
+
+def start(*arguments, folder, **environment):
+    variables = {name: value for name, value in os.environ.items() if name != "PREFECT_API_URL"}
+    pipe = subprocess.PIPE
+    return subprocess.Popen(
+        [BIN / "adversem", *map(str, arguments)],
+        cwd=folder,
+        env={**variables, **environment},
+        stdout=pipe,
+        stderr=pipe,
+        text=True,
+        start_new_session=True,
+    )
+
+
+def finish(process):
+    output, errors = process.communicate(timeout=400)
+    assert process.returncode == 0, errors
+    assert [line for line in errors.splitlines() if not OUR_LINES.fullmatch(line)] == []
+    return output, errors
+
+
+@pytest.fixture(scope="module")
+def users_server(tmp_path_factory):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    address, home = f"http://127.0.0.1:{port}/api", tmp_path_factory.mktemp("server")
+    command = [
+        BIN / "prefect",
+        "server",
+        "start",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--no-ui",
+    ]
+    with (home / "log").open("w") as log:
+        environment = {**os.environ, "PREFECT_HOME": str(home), "PREFECT_API_URL": address}
+        server = subprocess.Popen(
+            command, env=environment, stdout=log, stderr=log, start_new_session=True
+        )
+    try:
+        with httpx.Client(base_url=address, transport=httpx.HTTPTransport(retries=9)) as client:
+            client.get("/health").raise_for_status()
+            yield address, client
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
+
+
+def test_ctrl_c_then_the_same_command_with_real_models_on_the_embedded_server(tmp_path):
+    attacks = ["negation_addition", "hedge_keep"]
+    config = {
+        "generate": {"attacks": attacks, "shard_size": 2},
+        "train": {"steps": 2, "batch_size": 4},
+    }
+    (tmp_path / "settings.yaml").write_text(json.dumps(config))
+    (tmp_path / "tasks.py").write_text("raise SystemExit('the wrong tasks')")
+    (tmp_path / "flows.py").write_text("raise SystemExit('the wrong flows')")
+    arguments = ("run", "--out", "run", "--limit", 24, "--config", "settings.yaml")
+    where = {"folder": tmp_path, "PREFECT_HOME": str(tmp_path / "prefect")}
+
+    process = start(*arguments, **where)
+    while process.poll() is None and not list(tmp_path.glob("run/work/variants/*")):
+        time.sleep(0.02)
+    os.killpg(process.pid, signal.SIGINT)
+    _, errors = process.communicate(timeout=60)
+    assert process.returncode == 130, errors
+    assert [line for line in errors.splitlines() if line and not OUR_LINES.fullmatch(line)] == [
+        "Stopped. Finished work is kept; the same command carries on."
+    ]
+
+    output, errors = finish(start(*arguments, **where))
+    assert "ingest: up to date" in errors
+    assert re.search(r"attack +n +base +regular +adversarial\noriginal ", output)
+    assert output.splitlines()[-1] == f"Report: {tmp_path.resolve() / 'run' / 'report.html'}"
+    assert len(pd.read_parquet(tmp_path / "run" / "variants")) == 24 * len(attacks)
+
+
+def test_the_stage_commands_on_a_users_server(
+    users_server, tmp_path, quick, write_rows, sample_rows
+):
+    address, api = users_server
+    (tmp_path / "settings.yaml").write_text(quick.model_dump_json())
+    where = {
+        "folder": tmp_path,
+        "PREFECT_API_URL": address,
+        "PREFECT_HOME": str(tmp_path / "prefect"),
+    }
+    finish(start("ingest", write_rows(sample_rows[:16]), "--out", "run", **where))
+    for stage in ("generate", "train"):
+        finish(start(stage, "run", "--config", "settings.yaml", **where))
+    finish(start("evaluate", "run", "--split", "dev", **where))
+    assert "report: up to date" in finish(start("report", "run", **where))[1]
+
+    assert [run["state_type"] for run in api.post("/flow_runs/filter").json()] == ["COMPLETED"] * 5
+    tasks = [task["name"] for task in api.post("/task_runs/filter").json()]
+    assert sum(name.startswith("generate_variants") for name in tasks) == 2
+    artifact = api.get("/artifacts/adversem-report/latest").json()
+    assert artifact["data"] == (tmp_path / "run" / "report.md").read_text(encoding="utf-8")
+    assert "claims of the dev split" in artifact["data"]
+
+
+def test_a_server_that_does_not_answer(tmp_path, write_rows, sample_rows):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"http://me:secret@127.0.0.1:{unused.getsockname()[1]}/api"
+        where = {"PREFECT_API_URL": address, "PREFECT_HOME": str(tmp_path / "prefect")}
+        process = start(
+            "ingest", write_rows(sample_rows[:4]), "--out", "run", folder=tmp_path, **where
+        )
+        _, errors = process.communicate(timeout=120)
+    assert (process.returncode, len(errors.splitlines())) == (2, 1)
+    assert "Cannot use the Prefect server at 127.0.0.1" in errors
+    assert "secret" not in errors

@@ -1,0 +1,153 @@
+import csv
+import io
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from adversem_core.config.ingest import IngestSettings
+from adversem_core.errors import AdversemError
+from adversem_core.ingest.dataset import read_dataset
+
+CLEAN = 'id,claim,evidence,label\n1,Zoë sings.,"She sings, daily.",SUPPORTS\n2,Zoë is mute.,She sings.,REFUTES\n'
+EXPECTED = [
+    ("1", "Zoë sings.", ("She sings, daily.",), "SUPPORTS"),
+    ("2", "Zoë is mute.", ("She sings.",), "REFUTES"),
+]
+GOOD = [{"claim": f"Claim {n}.", "evidence": "Evidence.", "label": "SUPPORTS"} for n in range(20)]
+TEXT = st.text(
+    st.characters(exclude_categories=["Cs"], exclude_characters="\0[\ufeff"), min_size=1
+).filter(str.strip)
+
+
+def read(path, **settings):
+    return read_dataset(path, IngestSettings(**settings))
+
+
+def contents(dataset):
+    return [(e.claim_id, e.claim, e.evidence, e.label) for e in dataset.entries]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.encode(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-16-be"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.replace("\n", "\r").encode(),
+        CLEAN.replace(",", ";").replace("; ", ", ").encode(),
+        CLEAN.replace(",", "\t").replace("\t ", ", ").encode(),
+        ("Claims for May,,,\n\n" + CLEAN.replace("\n2", "\n,,,\n\n2")).encode(),
+        CLEAN.replace("id,claim,evidence,label", "ID, Claim ,EVIDENCE,Gold Label")
+        .replace("REFUTES", " refuted")
+        .encode(),
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, saved):
+    (tmp_path / "claims.csv").write_bytes(saved)
+    assert contents(read(tmp_path / "claims.csv")) == EXPECTED
+
+
+@given(
+    st.lists(st.tuples(TEXT, TEXT), min_size=1, max_size=4),
+    st.sampled_from([",", ";", "\t", "jsonl", "json"]),
+)
+def test_any_text_comes_back_whole(tmp_path_factory, pairs, form):
+    rows = [
+        {"id": str(n), "claim": c, "evidence": e, "label": "REFUTES"}
+        for n, (c, e) in enumerate(pairs)
+    ]
+    text = io.StringIO()
+    if form.startswith("json"):
+        lines = [json.dumps(row, ensure_ascii=False) for row in rows]
+        text.write("\n".join(lines) if form == "jsonl" else f"[{','.join(lines)}]")
+    else:
+        csv.writer(text, delimiter=form).writerows([rows[0], *(row.values() for row in rows)])
+    path = tmp_path_factory.mktemp("any") / "claims"
+    path.write_bytes(text.getvalue().encode())
+    expected = [(str(n), c.strip(), (e.strip(),), "REFUTES") for n, (c, e) in enumerate(pairs)]
+    assert contents(read(path)) == expected
+
+
+@pytest.mark.parametrize(
+    ("evidence", "passages"),
+    [
+        ('["One.", "Two."]', ("One.", "Two.")),
+        ("['One.', \"It's two.\"]", ("One.", "It's two.")),
+        ("[1] A note [2]", ("[1] A note [2]",)),
+        ([{"title": "Pell", "text": "A port."}, ""], ("Pell: A port.",)),
+    ],
+)
+def test_forms_of_evidence(write_rows, evidence, passages):
+    assert read(write_rows([{**GOOD[0], "evidence": evidence}])).entries[0].evidence == passages
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        *(
+            ({"evidence": empty}, "empty or only a link")
+            for empty in ([""], "  ", [], None, "https://example.org/a")
+        ),
+        ({"evidence": 3}, "not text"),
+        ({"claim": " "}, "claim is empty"),
+        ({"claim": "Half \ud83d"}, "half of a Unicode"),
+        ({"label": None}, "label is missing"),
+        (GOOD[0], "repeats an earlier"),
+    ],
+)
+def test_a_bad_row_is_set_aside_with_its_line(write_rows, change, reason):
+    dataset = read(write_rows([*GOOD[:19], {**GOOD[19], **change}]))
+    (set_aside,) = dataset.set_aside
+    assert (len(dataset.entries), set_aside.row) == (19, 20)
+    assert reason in set_aside.reason
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("claim,evidence,label\n", "has no rows"),
+        ("claim,label\nA,SUPPORTS\n", "no 'evidence' column; its columns are 'claim', 'label'"),
+        ("claim,evidence,label\nA,B,SUPPORTS\nC,D,maybe\n", "row 3: unknown label 'maybe'"),
+        ("claim,evidence,label\nA,B,1\n", r"ingest\.labels"),
+        (
+            "claim,premise,context,label\nA,B,C,true\n",
+            r"could each be the evidence.*ingest\.columns\.evidence",
+        ),
+        ('claim,evidence,label\nA,"B,SUPPORTS\nC,D,REFUTES\n', "line 2"),
+        (
+            "claim,evidence,label\nA,B,true\n" + "A, too,B,true\n" * 5,
+            "In row 3.*more cells than columns",
+        ),
+        (
+            "id,claim,evidence,label\n" + "".join(f"7,A{n},B,true\n" for n in range(5)),
+            "id is that of an earlier",
+        ),
+        ('{"claim": "A",\n"evidence": "B"}', "row 1: not one JSON object"),
+        ("claim,evidence,label\n" + "x" * 5_000_001, "over 5,000,000 characters"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_file_that_cannot_be_used_says_where_and_how(tmp_path, text, message):
+    (tmp_path / "mine.csv").write_text(text)
+    with pytest.raises(AdversemError, match=f"mine.csv.*{message}"):
+        read(tmp_path / "mine.csv")
+
+
+def test_mixed_encodings_are_not_guessed_at(tmp_path):
+    (tmp_path / "claims.csv").write_bytes(
+        CLEAN.encode() + "3,Zoë hums.,Yes.,true\n".encode("cp1252")
+    )
+    with pytest.raises(AdversemError, match=r"line 4.*UTF-8"):
+        read(tmp_path / "claims.csv")
+
+
+def test_columns_and_labels_can_be_named(write_rows):
+    path = write_rows([{"answer": "A.", "source": "B.", "label": 2}])
+    dataset = read(path, columns={"claim": "answer", "evidence": "source"}, labels={2: "REFUTES"})
+    assert contents(dataset)[0][1:] == ("A.", ("B.",), "REFUTES")

@@ -1,0 +1,105 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from adversem_core.errors import AdversemError
+from adversem_core.records import Claim, SetAside, Status, Variant, from_table, to_table
+from adversem_core.store.run import VARIANTS, Run
+from adversem_core.store.work import WorkCache
+
+HOLDER = "import sys; from adversem_core.stages import Run\nwith Run.open(sys.argv[1]).store.lease(): print(flush=True); input()"
+
+
+@pytest.fixture
+def run(tmp_path):
+    return Run.create(tmp_path / "run")
+
+
+def row(number, reason="why"):
+    return SetAside(number, None, None, reason)
+
+
+@given(
+    st.lists(
+        st.builds(Variant, text=st.none() | st.text(), evidence=st.none() | st.tuples(st.text()))
+    )
+)
+def test_variants_survive_arrow(variants):
+    assert from_table(Variant, to_table(Variant, variants)) == variants
+
+
+@given(st.lists(st.builds(Claim)))
+def test_claims_survive_arrow(claims):
+    assert from_table(Claim, to_table(Claim, claims)) == claims
+
+
+def test_an_empty_table_has_every_column(run):
+    run.write(VARIANTS, [])
+    assert {"variant_id", "evidence", "basis"} <= set(
+        pd.read_parquet(run.store.address("variants"))
+    )
+
+
+def test_a_write_that_fails_leaves_the_old_table(run):
+    old = [Variant("1/a", "1", "a", Status.KEPT)]
+    run.write(VARIANTS, old)
+
+    def broken():
+        yield from old * 2
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run.write(VARIANTS, broken())
+    assert list(run.read(VARIANTS)) == old
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("notes.txt", "mine"), ("manifest.json", '{"name": "app"}')]
+)
+def test_a_folder_that_is_no_run_is_left_alone(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(AdversemError, match="Nothing was changed"):
+        Run.create(tmp_path)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, text)]
+
+
+def test_a_later_format_is_refused(run):
+    path = Path(run.store.address("manifest.json"))
+    path.write_text(json.dumps({**json.loads(path.read_text()), "format_version": 99}))
+    with pytest.raises(AdversemError, match="Upgrade AdvERSEM"):
+        Run.open(run.location)
+
+
+def test_a_lease_keeps_others_out_until_its_holder_dies(run):
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        [sys.executable, "-c", HOLDER, run.location], stdin=pipe, stdout=pipe
+    ) as holder:
+        holder.stdout.readline()
+        with pytest.raises(AdversemError, match="Another process"), run.store.lease():
+            pass
+        holder.kill()
+    with run.store.lease(), Run.open(run.location).store.lease():
+        run.write(VARIANTS, [])
+
+
+def test_failed_work_can_be_read_but_is_still_to_do(run):
+    WorkCache(run.store, "rows", SetAside).add({"a": row(1), "b": row(2, "error")}, failed={"b"})
+    cache = WorkCache(run.store, "rows", SetAside)
+    assert (cache.is_done("a"), cache.is_done("b")) == (True, False)
+    assert cache.fetch(["b", "c"]) == {"b": row(2, "error")}
+    cache.add({"b": row(2)})
+    assert WorkCache(run.store, "rows", SetAside).fetch(["a", "b"]) == {"a": row(1), "b": row(2)}
+
+
+def test_a_damaged_shard_is_work_to_do_again(run):
+    WorkCache(run.store, "rows", SetAside).add({"a": row(1)})
+    (shard,) = Path(run.store.address("work/rows")).iterdir()
+    shard.write_bytes(shard.read_bytes()[:-20])
+    assert not WorkCache(run.store, "rows", SetAside).is_done("a")
