@@ -26,6 +26,7 @@ from adversem_core.records import Status
 from adversem_core.validation.entailment import LEAST_CONFIDENCE, Comparison, confidences
 
 DATASETS = ("FEVER 2.0", "AVeriTeC", "Fool Me Twice")
+RESERVE = "FEVER"  # tops up the attacks that are too rare in the others
 PER_ATTACK = 50
 LONGEST_EVIDENCE = 2500
 ORIGINAL = "original"
@@ -43,9 +44,14 @@ def write_lines(path, rows):
 def sound_variants(data, seed, avoided):
     """By attack, each dataset's sound variants before the entailment check, with their claims."""
     generator = load_generator(GenerateSettings(entailment_model=None), seed)
-    chains = chains_named([name for name in catalogue() if name != "round_trip"])
     found = defaultdict(lambda: defaultdict(list))
-    for name in DATASETS:
+    attacks = [name for name in catalogue() if name != "round_trip"]
+    for name in (*DATASETS, RESERVE):
+        if name == RESERVE:
+            attacks = [
+                a for a, pools in found.items() if sum(map(len, pools.values())) < PER_ATTACK
+            ]
+        chains = chains_named(attacks)
         claims = [
             claim
             for claim in held_out_claims(data, name)
@@ -70,8 +76,10 @@ def draw(arguments):
     rows, originals = [], {}
     for attack, by_dataset in found.items():
         ranked = [(rank, each) for pool in by_dataset.values() for rank, each in enumerate(pool)]
-        in_turn = [each for _, each in sorted(ranked, key=lambda pair: pair[0])]
-        candidates = in_turn[: arguments.per_attack + 15]
+        in_turn = [
+            each for _, each in sorted(ranked, key=lambda pair: (pair[1][0] == RESERVE, pair[0]))
+        ]
+        candidates = in_turn[: arguments.per_attack * 2]
         scores = confidences(
             checker, [Comparison(c.claim, v.text, v.relation) for _, c, v in candidates]
         )
@@ -138,7 +146,10 @@ def score(arguments):
     groups = {
         "originals": list(originals.values()),
         "all sound variants": kept,
-        **{f"from {name}": [row for row in kept if row["dataset"] == name] for name in DATASETS},
+        **{
+            f"from {name}": [row for row in kept if row["dataset"] == name]
+            for name in (*DATASETS, RESERVE)
+        },
         **{f"`{name}`": [row for row in kept if row["attack"] == name] for name in catalogue()},
         "vetoed by the entailment check": [row for row in made if row["vetoed"]],
     }

@@ -13,7 +13,13 @@ from adversem_core.records import Claim, SetAside, Status, Variant, from_table, 
 from adversem_core.store.run import VARIANTS, Run
 from adversem_core.store.work import WorkCache
 
-HOLDER = "import sys; from adversem_core.stages import Run\nwith Run.open(sys.argv[1]).store.lease(): print(flush=True); input()"
+HOLDER = """
+import sys
+from adversem_core.store.run import Run
+with Run.open(sys.argv[1]).store.lease():
+    print(flush=True)
+    input()
+"""
 
 
 @pytest.fixture

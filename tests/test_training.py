@@ -18,7 +18,7 @@ ROWS = [
     for town in ("Pell", "Aske", "Brill", "Corvale")
     for word, label in (("a", Label.SUPPORTS), ("not a", Label.REFUTES))
 ]
-SETTINGS = TrainSettings(batch_size=8, learning_rate=0.02, max_tokens=64)
+SETTINGS = TrainSettings(batch_size=8, learning_rate=0.005, max_tokens=64)
 
 
 def claim(name, family, split, label=Label.SUPPORTS):
@@ -26,7 +26,7 @@ def claim(name, family, split, label=Label.SUPPORTS):
 
 
 def test_the_loss_falls_and_the_saved_judge_has_learnt(tiny_model, tmp_path):
-    log = train_adapter(find_model(str(tiny_model)), ROWS, SETTINGS, 60, 0, tmp_path)
+    log = train_adapter(find_model(str(tiny_model)), ROWS, SETTINGS, 100, 0, tmp_path)
     assert log.losses[-1] < log.losses[0] / 10
     verdicts = judge_from_spec(f"hf:{tmp_path}").judge(
         [Question(r.claim, r.evidence) for r in ROWS]

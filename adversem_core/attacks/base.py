@@ -11,7 +11,7 @@ from adversem_core.labels import Convention, Label, Relation
 from adversem_core.semantics.declined import Declined
 from adversem_core.semantics.graphs import Amr
 from adversem_core.semantics.parser import Parse
-from adversem_core.semantics.syntax.words import Word
+from adversem_core.semantics.syntax.words import Word, phrase_of
 from adversem_core.semantics.verbalizer import Hints
 
 
@@ -53,6 +53,13 @@ class Target:
         if not subject.is_name or subject.dependent("conj", "poss"):
             raise Declined("the subject is not a name")
         return subject.text
+
+    @property
+    def subject_phrase(self) -> str:
+        """The subject's name, or else all of its words."""
+        subject = self.parse.clause.subject
+        is_name = subject.is_name and not subject.dependent("conj", "poss")
+        return subject.text if is_name else self.parse.sentence.text_of(phrase_of(subject))
 
     @property
     def may_be_true(self) -> bool:

@@ -14,7 +14,7 @@ def corrections(target: Target, facts: Iterable[Fact]) -> Iterator[tuple[Fact, s
     if target.label is not Label.REFUTES:
         return
     for fact in facts:
-        for value, statement in stated_values(target.evidence, target.subject_name, fact):
+        for value, statement in stated_values(target.evidence, target.subject_phrase, fact):
             replaced = [fact.value, fact.preposition, fact.verb]
             if name_key(value) != name_key(fact.value.text) and states_the_rest(
                 target, statement, replaced

@@ -27,7 +27,7 @@ _PUBLISHED = {
 
 def find_amrlib_model(name: str) -> Path:
     """The folder of a model that the user names, or of a published one, downloaded once."""
-    if not (find_spec("amrlib") and find_spec("unidecode")):
+    if not all(map(find_spec, ("amrlib", "unidecode", "word2number"))):
         raise AdversemError(
             "The amrlib back end needs an extra. In the checkout: pip install '.[amrlib]'"
         )

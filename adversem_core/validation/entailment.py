@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # Each costs 1% of the true relations in one half of the pairs that benchmarks/entailment_check.py
 # reads. They were chosen for the default model.
 LEAST_CONFIDENCE = {
-    Relation.EQUIVALENT: 0.086,
+    Relation.EQUIVALENT: 0.2,
     Relation.WEAKER: 0.001,
     Relation.STRONGER: 0.001,
     Relation.CONTRADICTORY: 0.00083,

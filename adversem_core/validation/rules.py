@@ -93,7 +93,13 @@ def check_names_and_numbers(source: Parse, edit: Edit, text: str) -> None:
 
 def _removed_words(source: Parse, edited: Amr) -> list[Word]:
     if source.alignments:
-        kept = {word for node, word in source.alignments.items() if node in edited.concepts}
+        revalued = {
+            s
+            for s, role, t in set(source.graph.facts) - set(edited.facts)
+            if role == ":op1" and t[0].isdigit()
+        }
+        intact = edited.concepts.keys() - revalued
+        kept = {word for node, word in source.alignments.items() if node in intact}
         heads = set(source.alignments.values()) - kept
         return [
             w for w in source.sentence.words if w in heads or (w.head in heads and w not in kept)

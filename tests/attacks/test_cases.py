@@ -18,7 +18,7 @@ def matches(rule, variant):
     )
 
 
-@pytest.mark.parametrize("case", map(json.loads, LINES), ids=lambda case: case["id"])
+@pytest.mark.parametrize("case", list(map(json.loads, LINES)), ids=lambda case: case["id"])
 def test_case(case, every_wording):
     """What is wanted must pass the entailment check; what is forbidden must not need it."""
     given = {"evidence": case["evidence"], "label": case["label"]}

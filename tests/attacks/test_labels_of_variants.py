@@ -6,9 +6,64 @@ import pytest
 
 S, R = "SUPPORTS", "REFUTES"
 ROTH = "Tim Roth: Timothy Simon Roth (born 14 May 1961) is an English actor."
-HEAT = "Heat (film): Heat is a 1995 American film directed by Michael Mann. It stars Al Pacino and Val Kilmer."
+HEAT = "Heat (film): Heat is a 1995 American film directed by Michael Mann. It stars Al Pacino."
 
 MADE = [
+    (
+        "negation_addition",
+        "No one has won.",
+        "",
+        R,
+        "It is false that no one has won.",
+        S,
+        "logical",
+    ),
+    (
+        "negation_addition",
+        "Ann Lee starred in Don't Look Up.",
+        "",
+        S,
+        "Ann Lee did not star in Don't Look Up.",
+        R,
+        "logical",
+    ),
+    (
+        "number_flip",
+        "The dam opened in 1960.",
+        "The dam opened in 1971.",
+        R,
+        "The dam opened in 1971.",
+        S,
+        "grounded",
+    ),
+    (
+        "number_flip",
+        "Ann Lee died in 1960.",
+        "Ann Lee (1901–1977) was a poet.",
+        R,
+        "Ann Lee died in 1977.",
+        S,
+        "grounded",
+    ),
+    (
+        "quantifier_alteration",
+        "Brill has over 500 residents.",
+        "",
+        S,
+        "Brill has over 250 residents.",
+        S,
+        "logical",
+    ),
+    (
+        "quantifier_alteration",
+        "Aske has fewer than 80 shops.",
+        "",
+        R,
+        "Aske has fewer than 40 shops.",
+        R,
+        "logical",
+    ),
+    ("modality_shift", "The dam will close.", "", S, "The dam could close.", S, "logical"),
     ("negation_addition", "Some birds sing.", "", S, "No birds sing.", R, "logical"),
     (
         "negation_addition",
@@ -191,6 +246,27 @@ MADE = [
 ]
 
 NEVER_SOUND = [
+    ("negation_addition", "Ann Lee regrets that she left.", "", R, ".", "she may not have left"),
+    ("negation_addition", "The French actor Tim Roth won.", ROTH, R, ".", "he is not French"),
+    ("negation_removal", "Ann Lee need not pay.", "", R, ".", "need needs its negation"),
+    (
+        "number_flip",
+        "Ann Lee won three medals.",
+        "Ann Lee won three medals in 1988 and two in 1992.",
+        S,
+        ".",
+        "a part",
+    ),
+    ("focus_shift", "The mayor called young voters stupid.", "", S, "called by", "a complement"),
+    ("quantifier_alteration", "She sings so often that it hurts.", "", R, "so always", "a degree"),
+    (
+        "entity_flip",
+        "Tim Roth is an Italian actor.",
+        "Tim Roth likes Italian food.",
+        S,
+        ".",
+        "not stated",
+    ),
     ("negation_addition", "A singer wrote the song.", "", S, "^A singer did", "another may have"),
     (
         "negation_addition",

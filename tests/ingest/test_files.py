@@ -10,7 +10,10 @@ from adversem_core.config.ingest import IngestSettings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.dataset import read_dataset
 
-CLEAN = 'id,claim,evidence,label\n1,Zoë sings.,"She sings, daily.",SUPPORTS\n2,Zoë is mute.,She sings.,REFUTES\n'
+CLEAN = """id,claim,evidence,label
+1,Zoë sings.,"She sings, daily.",SUPPORTS
+2,Zoë is mute.,She sings.,REFUTES
+"""
 EXPECTED = [
     ("1", "Zoë sings.", ("She sings, daily.",), "SUPPORTS"),
     ("2", "Zoë is mute.", ("She sings.",), "REFUTES"),

@@ -103,7 +103,8 @@ def test_doubts(parse, text, doubt):
     assert any(part in parse(text).doubt for part in doubt.split("|"))
 
 
-PIECES = "the The Ada Verne not no is won and , . \" ( ) who by 1961 May 4 % $ - / 's all because to of ? : ~ \\"
+PIECES = """the The Ada Verne not no is won and who by 1961 May 4 's all because to of
+    , . " ( ) % $ - / ? : ~ \\"""
 
 
 @given(st.lists(st.sampled_from(PIECES.split()), max_size=14).map(" ".join) | st.text(max_size=30))

@@ -73,7 +73,7 @@ def test_a_modal_keeps_the_tense(parse, text, expected):
     [
         ("The dam opened.", "the dam opened."),
         ("Never Let Me Go is a novel.", "Never Let Me Go is a novel."),
-        ("Germans like bread.", "Germans like bread."),
+        ("German trains are fast.", "German trains are fast."),
         ("NASA is in the U.S.", "NASA is in the U.S."),
         ("There is a film, it is called Heat.", "there is a film and that it is called Heat."),
     ],
@@ -95,11 +95,7 @@ def test_capitals_and_stops_of_an_embedded_claim(parse, text, inside):
 def test_a_new_top_changes_the_voice(parse, text, role, expected):
     source = parse(text)
     top = source.graph.value(source.graph.root, role)
-    try:
-        said = verbalize(source, source.graph.rooted_at(top), Hints())
-    except Declined as refusal:
-        said = refusal.detail
-    assert said == expected
+    assert verbalize(source, source.graph.rooted_at(top), Hints()) == expected
 
 
 def test_several_edits_of_one_graph_are_all_worded(parse):

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from adversem_core.semantics.parser.lexicon import BOUNDS
+from adversem_core.semantics.parser import Parse
+from adversem_core.semantics.parser.lexicon import BOUNDS, UNITS
 from adversem_core.semantics.parser.phrases import is_date
 from adversem_core.semantics.syntax.words import Kind, Sentence, Word
 from adversem_core.semantics.values import read_number, read_ordinal
@@ -26,6 +27,8 @@ _VAGUE = frozenset(
     }
 )
 _SOFTENING = frozenset({"no", "not", "little", "just", "slightly", "well", "far", "much"})
+_PER_CENT = frozenset({"%", "percent", "cent"})
+_PERIODS = UNITS["temporal-quantity"]
 _RANKING = frozenset({"top", "first", "last", "next", "past", "number", "no."})
 
 
@@ -43,6 +46,10 @@ class Amount:
     @property
     def bound_text(self) -> str:
         return " ".join(word.lower for word in self.bound)
+
+    @property
+    def is_percentage(self) -> bool:
+        return self.unit.lower in _PER_CENT
 
     @property
     def is_exact(self) -> bool:
@@ -68,15 +75,26 @@ def amounts_in(sentence: Sentence) -> Iterator[Amount]:
             yield Amount(word, value, unit, tuple(bound), is_vague)
 
 
+def is_claimed_of_one_thing(amount: Amount, parse: Parse) -> bool:
+    """Of "a film that runs two hours", another length is no contrary: it may be another film's."""
+    clause, number = parse.clause, amount.word
+    if amount.is_vague or (amount.bound_text == "over" and amount.unit.lemma in _PERIODS):
+        return False  # "over ten years" may mean during them
+    for above in (*number.ancestors(), clause.subject):
+        is_indefinite = any(word.lower in {"a", "an", "some"} for word in above.dependents("det"))
+        is_measure = above.dep == "attr" or above.lemma in {"population", "total", "area"}
+        if above.dep in {"advcl", "ccomp", "acl"} or (is_indefinite and not is_measure):
+            return False
+    return not clause.is_existential or number.head is clause.verb.dependent("attr")
+
+
 def _unit_of(number: Word, sentence: Sentence) -> Word | None:
     sign, noun = sentence.before(number), number.head
     if sign is not None and sign.tag == "$":
         return sign
     if number.dep != "nummod" or noun is None or noun.index < number.index:
         return None
-    is_counted = (
-        noun.tag == "NNS" or noun.lower in {"%", "percent", "cent"} or noun.text.endswith("s")
-    )
+    is_counted = noun.tag == "NNS" or noun.lower in _PER_CENT or noun.text.endswith("s")
     return noun if is_counted and noun.lower != "'s" else None
 
 

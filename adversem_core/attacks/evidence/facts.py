@@ -153,6 +153,10 @@ def _life_dates(aside: str) -> dict[str, str]:
     dates = [(start, end) for start, end, date in find_dates(aside) if date.year]
     if len(dates) == 2 and aside[dates[0][1] : dates[1][0]].strip() in {"-", "–", "--", "—"}:
         return {"birth": aside[slice(*dates[0])], "death": aside[slice(*dates[1])]}
+    if years := re.fullmatch(r"(\d{4}) ?[-–—] ?(\d{4})", aside):
+        return {"birth": years[1], "death": years[2]}
+    if year := re.fullmatch(r"born (?:in )?(\d{4})", aside):
+        return {"birth": year[1]}
     if len(dates) == 1 and re.search(r"\bborn\b[^–-]*$", aside[: dates[0][0]]):
         return {"birth": aside[slice(*dates[0])]}
     return {}

@@ -10,7 +10,7 @@ from adversem_core.semantics.english import words
 from adversem_core.semantics.parser import Parse
 from adversem_core.semantics.syntax.clauses import subject_of
 from adversem_core.semantics.syntax.clues import bare_title
-from adversem_core.semantics.syntax.words import Word
+from adversem_core.semantics.syntax.words import Word, phrase_of
 
 _SENTENCE_END = re.compile(r"(?<=[a-z\d)\"”]{2}[.?!])\s+(?=[A-Z\"“])|(?<=\?)\s+|\n+")
 _ABBREVIATION = re.compile(r"\b(Mr|Mrs|Ms|Dr|St|Jr|Sr|Mt|No|vs|Inc|Co|Bros|Gov|Sen|Rep|Lt|Gen)\.$")
@@ -81,7 +81,9 @@ class Statement:
             is_page = subject.lower in {"he", "she", "it", title} or (
                 subject.lower in THING_NOUNS and [w.lower for w in subject.children] == ["the"]
             )
-            return frozenset([title] if is_page and title else [])
+            phrase = self.parse.sentence.text_of(phrase_of(subject))
+            described = [name_key(phrase)] if phrase.lower().startswith("the ") else []
+            return frozenset([*described, title] if is_page and title else described)
         own = name_key(subject.text)
         return frozenset([own, title] if title and _is_same_entity(own, title) else [own])
 

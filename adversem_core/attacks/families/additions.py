@@ -39,7 +39,9 @@ _CREDITING_VERBS = frozenset({"say", "report", "state", "confirm", "announce", "
 )
 def topic_addition(target: Target, wording: str, random: Random) -> GraphEdit:
     """Set the claim against a background topic that its evidence suggests. No fact is added."""
-    nouns = re.findall(r"[\w-]+", f"{target.evidence.text} {target.parse.text}".lower())
+    nouns = re.findall(
+        r"[\w-]+", f"{target.evidence.text} {target.parse.text}"
+    )  # names keep their capitals
     fields = [
         f for noun in nouns if (f := FIELD_OF.get(noun) or FIELD_OF.get(noun.removesuffix("s")))
     ]

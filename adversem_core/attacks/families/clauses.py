@@ -56,8 +56,8 @@ def _is_aside_on_a_name(target: Target, word: Word) -> bool:
     relations=[Relation.WEAKER, Relation.EQUIVALENT],
     changes=[Change.ADDITION, Change.REMOVAL],
     example=Example(
-        "Ice floats because it is less dense than water.",
-        "Ice floats, and it is less dense than water.",
+        "The Titanic sank because it hit an iceberg.",
+        "The Titanic sank, and it hit an iceberg.",
     ),
 )
 def implicature_disruption(target: Target, wording: str, random: Random) -> GraphEdit:

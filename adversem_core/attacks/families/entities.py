@@ -7,7 +7,7 @@ from random import Random
 from adversem_core.attacks.base import Example, Group, Target, WordEdit, attack
 from adversem_core.attacks.corrections import corrections
 from adversem_core.attacks.evidence import Evidence
-from adversem_core.attacks.evidence.facts import Fact, facts_in
+from adversem_core.attacks.evidence.facts import Fact, facts_in, stated_values
 from adversem_core.attacks.evidence.statements import Statement, name_key
 from adversem_core.labels import Convention, Label, Relation
 from adversem_core.semantics.declined import Declined
@@ -50,7 +50,7 @@ def entity_keep(target: Target, wording: str, random: Random) -> WordEdit:
     options = [
         (word, alias)
         for word in claim
-        if word.is_name and word.dep != "compound" and not word.dependent("compound")
+        if word.is_name and word.dep not in {"compound", "appos"} and not word.dependent("compound")
         for alias in (_aliases if wording == "alias" else _surnames)(target.evidence, word)
         if name_key(alias) != name_key(word.text)
         and alias not in target.parse.text.replace(word.text, "")
@@ -130,9 +130,19 @@ def _replacing(word: Word, value: str) -> dict[Word, str]:
     return {**dict.fromkeys(word.dependents("det"), ""), word: value}
 
 
+def _is_stated(target: Target, fact: Fact) -> bool:
+    """The evidence rules out a rival only by giving the role's filler itself."""
+    if fact.role == "place":
+        return target.evidence.mentions(fact.value.text)
+    subject = target.subject_phrase
+    return any(
+        value == fact.value.text for value, _ in stated_values(target.evidence, subject, fact)
+    )
+
+
 def _ruled_out(target: Target, fact: Fact) -> list[str]:
     evidence = target.evidence
-    if evidence.passages and not evidence.mentions(fact.value.text):
+    if evidence.passages and not _is_stated(target, fact):
         return []
     if fact.role == "agent":
         return [name for name in _DIRECTORS if not evidence.mentions(name.split()[-1])]

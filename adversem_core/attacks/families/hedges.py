@@ -68,5 +68,6 @@ def require_room_for_a_modal(target: Target) -> None:
     clause = target.parse.clause
     no = negative_determiner(clause.verb)
     earlier = [word for word in (*target.parse.scope.outscoping, no) if word]
-    if modal_of(clause.verb) or any(word.index <= clause.verb.index + 1 for word in earlier):
+    end_of_verbs = max(word.index for word in (clause.verb, clause.negator) if word)
+    if modal_of(clause.verb) or any(word.index <= end_of_verbs + 1 for word in earlier):
         raise Declined("a modal on the verb would not reach the whole claim")

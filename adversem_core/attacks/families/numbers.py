@@ -7,13 +7,17 @@ from random import Random
 
 from adversem_core.attacks.base import Example, Group, Target, WordEdit, attack
 from adversem_core.attacks.corrections import corrections, states_the_rest
-from adversem_core.attacks.evidence.amounts import Amount, amounts_in, ordinals_in
+from adversem_core.attacks.evidence.amounts import (
+    Amount,
+    amounts_in,
+    is_claimed_of_one_thing,
+    ordinals_in,
+)
 from adversem_core.attacks.evidence.facts import Fact, facts_in
 from adversem_core.labels import Convention, Label, Relation
 from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.parser.lexicon import UNITS
 from adversem_core.semantics.parser.phrases import is_date
-from adversem_core.semantics.syntax.words import Word
+from adversem_core.semantics.syntax.words import Kind, Word
 from adversem_core.semantics.values import read_date, spell_number, spell_ordinal
 
 _OPPOSITE_BOUNDS = {
@@ -88,30 +92,11 @@ def _wrong_dates(target: Target, random: Random) -> Iterator[WordEdit]:
             yield WordEdit(replacement, Relation.CONTRARY)
 
 
-def _is_about_one_thing(target: Target, number: Word) -> bool:
-    """Of "a film that runs two hours", another length is no contrary: it may be another film's."""
-    clause = target.parse.clause
-    for above in number.ancestors():
-        if above.dep in {"advcl", "ccomp", "acl"}:
-            return False
-        is_indefinite = any(word.lower in {"a", "an", "some"} for word in above.dependents("det"))
-        if (
-            is_indefinite
-            and above.dep != "attr"
-            and above.lemma not in {"population", "total", "area"}
-        ):
-            return False
-    indefinite = any(word.lower in {"a", "an", "some"} for word in clause.subject.dependents("det"))
-    return not indefinite and not (
-        clause.is_existential and number.head is not clause.verb.dependent("attr")
-    )
-
-
 def _other_amount(target: Target, amount: Amount, random: Random) -> dict[Word, str]:
     """A larger one: whoever has three children also has two."""
     value, step = amount.value, Decimal(1).scaleb(max((amount.value / 2).adjusted(), 0))
     larger = [value + step * k for k in (1, 2, 3)]
-    if amount.unit.lower in {"%", "percent", "cent"}:
+    if amount.is_percentage:
         larger = [number for number in larger if number < 100]
     stated = {a.value for s in target.evidence.statements for a in amounts_in(s.parse.sentence)}
     if not (fresh := [number for number in larger if number not in stated]):
@@ -119,12 +104,22 @@ def _other_amount(target: Target, amount: Amount, random: Random) -> dict[Word, 
     return {amount.word: spell_number(random.choice(fresh), like=amount.word.text)}
 
 
+def _is_stated_as_the_whole(target: Target, amount: Amount) -> bool:
+    """ "Three medals in 1988 and two in 1992" does not rule out four."""
+    for statement in target.evidence.statements:
+        sentence = statement.parse.sentence
+        stated = [a for a in amounts_in(sentence) if a.is_exact and a.value == amount.value]
+        other_units = [a.word for a in amounts_in(sentence) if a.unit.lower != amount.unit.lower]
+        numbers = [w for w in sentence.words if w.kind is Kind.NUMBER and not is_date(w)]
+        if stated and set(numbers) <= {stated[0].word, *other_units}:
+            return True
+    return False
+
+
 def _wrong_amounts(target: Target, random: Random) -> Iterator[WordEdit]:
-    stated = [a for s in target.evidence.statements for a in amounts_in(s.parse.sentence)]
     for amount in amounts_in(target.parse.sentence):
-        is_stated = any(other.is_exact and other.value == amount.value for other in stated)
-        is_known = is_stated or not target.evidence.passages
-        if amount.is_exact and is_known and _is_about_one_thing(target, amount.word):
+        is_known = not target.evidence.passages or _is_stated_as_the_whole(target, amount)
+        if amount.is_exact and is_known and is_claimed_of_one_thing(amount, target.parse):
             if replacement := _other_amount(target, amount, random):
                 yield WordEdit(replacement, Relation.CONTRARY)
 
@@ -132,15 +127,7 @@ def _wrong_amounts(target: Target, random: Random) -> Iterator[WordEdit]:
 def _opposite_bounds(target: Target, random: Random) -> Iterator[WordEdit]:
     for amount in amounts_in(target.parse.sentence):
         opposite = _OPPOSITE_BOUNDS.get(amount.bound_text)
-        is_duration = (
-            amount.bound_text == "over" and amount.unit.lemma in UNITS["temporal-quantity"]
-        )
-        if (
-            opposite
-            and not is_duration
-            and not amount.is_vague
-            and _is_about_one_thing(target, amount.word)
-        ):
+        if opposite and is_claimed_of_one_thing(amount, target.parse):
             if amount.unit.tag == "NNS":
                 opposite = opposite.replace("less", "fewer")
             first, *others = amount.bound
@@ -193,7 +180,7 @@ def _right_amounts(target: Target) -> Iterator[WordEdit]:
     for wrong in amounts_in(target.parse.sentence):
         if not wrong.is_exact or target.label is not Label.REFUTES:
             continue
-        for statement in target.evidence.about(target.subject_name):
+        for statement in target.evidence.about(target.subject_phrase):
             same_unit = [
                 amount
                 for amount in amounts_in(statement.parse.sentence)
@@ -209,7 +196,7 @@ def _right_amounts(target: Target) -> Iterator[WordEdit]:
 
 def _right_ranks(target: Target) -> Iterator[WordEdit]:
     for word, rank in _ranks(target) if target.label is Label.REFUTES else ():
-        for statement in target.evidence.about(target.subject_name):
+        for statement in target.evidence.about(target.subject_phrase):
             stated = list(ordinals_in(statement.parse.sentence))
             if not statement.is_plain_fact or len(stated) != 1 or stated[0][1] == rank:
                 continue

@@ -3,10 +3,13 @@
 from random import Random
 
 from adversem_core.attacks.base import Change, Example, GraphEdit, Target, attack
+from adversem_core.attacks.evidence.amounts import amounts_in, is_claimed_of_one_thing
 from adversem_core.attacks.families.hedges import require_room_for_a_modal
 from adversem_core.attacks.families.negation import is_negated
 from adversem_core.labels import Relation
 from adversem_core.semantics.declined import Declined
+from adversem_core.semantics.graphs import Amr
+from adversem_core.semantics.parser.lexicon import BOUNDS
 from adversem_core.semantics.syntax.words import Word
 from adversem_core.semantics.verbalizer import Hints
 
@@ -18,6 +21,7 @@ _WEAKER = {
     "often": "sometimes",
 }
 _STRONGER = {"some": "all", "most": "all", "many": "all", "sometimes": "always", "often": "always"}
+_IS_FLOOR = {"more-than": True, "at-least": True, "less-than": False, "at-most": False}
 _CONTENT_ROLE = {"possible-01": ":ARG1", "recommend-01": ":ARG1", "obligate-01": ":ARG2"}
 
 
@@ -30,8 +34,8 @@ _CONTENT_ROLE = {"possible-01": ":ARG1", "recommend-01": ":ARG1", "obligate-01":
     example=Example("Smoking may cause cancer.", "Smoking must cause cancer."),
 )
 def modality_shift(target: Target, wording: str, random: Random) -> GraphEdit:
-    """Strengthen or weaken the speaker's commitment: "may" to "must", "must" to "may", or a plain
-    claim to "must"."""
+    """Strengthen or weaken the speaker's commitment: "may" to "must", "must" to "may", "will" to
+    "could", or a plain claim to "must"."""
     graph, top = target.graph, target.graph.root
     concept = graph.concepts[top]
     if wording == "it is certain that":
@@ -42,6 +46,9 @@ def modality_shift(target: Target, wording: str, random: Random) -> GraphEdit:
         require_room_for_a_modal(target)
         must = graph.wrapped("(o / obligate-01 :ARG2 CLAIM)")
         return GraphEdit(must, Relation.UNKNOWN, Hints(words="must", place="inside"))
+    if target.parse.clause.finite.lower == "will" and not target.parse.scope.outscoping:
+        could = graph.wrapped("(p / possible-01 :ARG1 CLAIM)")
+        return GraphEdit(could, Relation.WEAKER, Hints(words="could", place="inside"))
     if concept not in _CONTENT_ROLE or not (content := graph.value(top, _CONTENT_ROLE[concept])):
         raise Declined("the claim has no modal")
     new = "obligate-01" if concept == "possible-01" else "possible-01"
@@ -58,36 +65,52 @@ def modality_shift(target: Target, wording: str, random: Random) -> GraphEdit:
 
 @attack(
     relations=[Relation.WEAKER, Relation.STRONGER],
-    changes=[Change.CONCEPT],
-    wordings={"weaker": 1, "stronger": 1},
+    changes=[Change.CONCEPT, Change.VALUE],
+    wordings={"quantifier": 1, "bound": 1},
     example=Example("All mammals breathe air.", "Some mammals breathe air."),
 )
 def quantifier_alteration(target: Target, wording: str, random: Random) -> GraphEdit:
-    """Move a quantifier along its scale: "all" to "some", or "sometimes" to "always". Under a
-    negation, the stronger word makes the weaker claim."""
-    parse = target.parse
-    options = [word for word in parse.scope.outscoping if _is_quantifying(word, target)]
-    if len(options) != 1 or len(parse.scope.outscoping) != 1:
+    """Move a quantifier or a bound along its scale: "all" to "some", or "more than 100" to "more
+    than 50". A supported claim is weakened and any other strengthened, so that the label holds."""
+    relation = Relation.WEAKER if target.may_be_true else Relation.STRONGER
+    move = _moved_quantifier if wording == "quantifier" else _moved_bound
+    return GraphEdit(move(target, relation is Relation.WEAKER), relation)
+
+
+def _moved_quantifier(target: Target, weaken: bool) -> Amr:
+    scope, negator = target.parse.scope, target.parse.clause.negator
+    if len(scope.outscoping) != 1 or not _is_quantifying(word := scope.outscoping[0], target):
         raise Declined("the claim has no quantifier that stands alone")
-    word, negator = options[0], parse.clause.negator
-    # A supported claim has a label only when weakened, and a refuted one only when strengthened.
-    if target.label is not None and (wording == "weaker") != target.may_be_true:
-        raise Declined("the change would leave no label")
+    # Under a negation the stronger word makes the weaker claim.
     is_under_negation = negator is not None and negator.index < word.index
-    if not (parse.scope.asserts_parts or (is_under_negation and word.dep == "advmod")):
+    if not (scope.asserts_parts or (is_under_negation and word.dep == "advmod")):
         raise Declined("the quantifier's scope is unclear")
-    scale = _WEAKER if (wording == "weaker") != is_under_negation else _STRONGER
+    new = (_WEAKER if weaken != is_under_negation else _STRONGER).get(word.lower)
     node = next((n for n, concept in target.graph.concepts.items() if concept == word.lower), None)
-    new = scale.get(word.lower)
     if node is None or new is None or (is_under_negation and new == "sometimes"):
         raise Declined("the quantifier is at the end of its scale")
-    return GraphEdit(target.graph.renaming(node, new), Relation(wording))
+    return target.graph.renaming(node, new)
+
+
+def _moved_bound(target: Target, weaken: bool) -> Amr:
+    graph, parse = target.graph, target.parse
+    for amount in amounts_in(parse.sentence) if parse.scope.asserts_parts else ():
+        concept = BOUNDS.get(amount.bound_text, "")
+        if concept not in _IS_FLOOR or not is_claimed_of_one_thing(amount, parse):
+            continue
+        new = amount.value / 2 if _IS_FLOOR[concept] == weaken else amount.value * 2
+        is_sayable = new >= 2 and (new % 1 == 0 or amount.value % 1 != 0)
+        for node in (n for n in graph.concepts if graph.concepts[n] == concept and is_sayable):
+            old = (node, ":op1", f"{amount.value:f}")
+            if old in graph.facts and not (amount.is_percentage and new >= 100):
+                return graph.removing(old).adding((node, ":op1", f"{new:f}"))
+    raise Declined("the claim has no bound that can be moved")
 
 
 def _is_quantifying(word: Word, target: Target) -> bool:
     clause = target.parse.clause
     if word.lower in {"always", "often", "sometimes"}:
-        return word.head is clause.verb
+        return word.head is clause.verb and all(w is clause.negator for w in word.children)
     noun = word.head
     if word.lower not in _WEAKER.keys() | _STRONGER.keys() or noun is None or word.children:
         return False

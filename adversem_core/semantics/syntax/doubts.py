@@ -33,7 +33,9 @@ def _about_text(sentence: Sentence) -> str | None:
     plain = [w for w in sentence.words if w.kind is Kind.PLAIN and w.text.isalpha()]
     if sum(map(_is_english, plain)) < 0.6 * len(plain):
         return "the text does not seem to be English"
-    if len(sentence.roots) > 1:
+    if len(sentence.roots) > 1 or any(
+        w.text == "." and not w.in_quotes for w in sentence.words[:-1]
+    ):
         return "the text has several sentences"
     if "?" in [word.text for word in sentence.words if not word.in_quotes]:
         return "the text is a question"

@@ -15,10 +15,19 @@ def repair(sentence: Sentence) -> None:
     for word in sentence.words:
         _mend_verb_form(word)
     for root in sentence.roots:
+        _join_title_to_name(root)
         _coordinate_spliced_clauses(sentence, root)
 
 
 def _mend_verb_form(word: Word) -> None:
+    needs_bare_verb = any(w.tag == "MD" or w.lemma == "do" for w in word.dependents("aux"))
+    if (
+        word.head is None
+        and word.tag in {"NN", "JJ"}
+        and needs_bare_verb
+        and verb_lemma(word.text, "VB")
+    ):
+        word.tag = "VB"  # "does not bark"
     if word.tag not in {"VBD", "VBN", "VBZ", "VBP", "VB", "VBG"} or word.lemma in {"be", "have"}:
         return
     has_auxiliary = word.dependent("aux", "auxpass") is not None
@@ -29,6 +38,13 @@ def _mend_verb_form(word: Word) -> None:
     elif word.tag == "VBD" and (word.dep == "acl" or word.dependent("auxpass")):
         word.tag = "VBN" if verb_lemma(word.text, "VBN") else word.tag
     word.lemma = verb_lemma(word.text, word.tag) or word.lemma
+
+
+def _join_title_to_name(root: Word) -> None:
+    """In "the actor Tim Roth won", spaCy may find two subjects."""
+    match root.dependents("nsubj", "nsubjpass"):
+        case [title, name] if name.is_name and title.tag == "NN" and title.index + 1 == name.index:
+            title.attach(name, "compound")
 
 
 def _coordinate_spliced_clauses(sentence: Sentence, root: Word) -> None:

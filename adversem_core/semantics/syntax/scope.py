@@ -6,6 +6,7 @@ AMR leaves scope and definiteness open, so these facts are read from the words.
 from dataclasses import dataclass
 
 from adversem_core.semantics.english import words
+from adversem_core.semantics.gazetteer import COUNTRY_BY_ADJECTIVE
 from adversem_core.semantics.syntax.clauses import MainClause, modal_of, negative_determiner
 from adversem_core.semantics.syntax.words import Kind, Sentence, Word, phrase_of
 
@@ -17,11 +18,17 @@ _QUANTIFIERS = words(
 )
 _FOCUSING = words(
     "only just even also too still already again solely exclusively alone merely either but "
+    "almost nearly virtually "
     "anymore yet until till longer according because due despite rather instead except "
     "always often sometimes usually mostly rarely seldom once twice"
 )
 # "Does not think that P" is heard as "thinks that not P".
 _NEG_RAISERS = words("appear believe expect intend plan seem suppose tend think want wish use")
+# "Did not stop smoking" and "does not regret that P" still say that she smoked, and that P.
+_PRESUPPOSING_VERBS = words(
+    "admit cease continue discover forget know learn notice quit realise realize regret remember "
+    "resume stop"
+)
 _HARMLESS_ADVERBS = words("definitely certainly really actually ever")
 _SCENE_SETTERS = words("in on at during by from between since throughout")
 _BACKGROUND_MARKS = words("after before when while whilst although though since as once whereas")
@@ -70,14 +77,16 @@ def _is_bound(word: Word, sentence: Sentence) -> bool:
 
 
 def _outscopes(word: Word, sentence: Sentence, clause: MainClause) -> bool:
-    verb = clause.verb
+    verb, following = clause.verb, sentence.after(word)
+    if word.lower == "no" and following and following.lower in {"one", "other"}:
+        return True
     if word in (clause.negator, negative_determiner(verb)) or word.is_punctuation or word.in_quotes:
         return word.dep == "cc"
     if word is verb:
         takes_clause = verb.dependent("xcomp", "ccomp") is not None
         return takes_clause and verb.lemma in _NEG_RAISERS
     if word is modal_of(verb):
-        return word.lemma in {"should", "ought", "shall"}
+        return word.lemma in {"should", "ought", "shall", "need", "dare"}
     ancestors = list(word.ancestors())
     if any(above.dep in {"relcl", "acl", "ccomp"} for above in ancestors):
         return False
@@ -111,6 +120,16 @@ def _modifies_from_above(word: Word, sentence: Sentence, clause: MainClause) -> 
     return word.tag.startswith("RB") and is_in_verb_group and not is_degree
 
 
+def _describes_known_subject(word: Word, clause: MainClause) -> bool:
+    """A nationality or a year, as in "the French painter Ann Lee" or "the 1995 film Heat"."""
+    subject = clause.subject
+    is_detail = word.text in COUNTRY_BY_ADJECTIVE or (
+        word.kind is Kind.NUMBER and word.dep == "nummod"
+    )
+    names_one = subject.is_name or any(other.is_name for other in subject.dependents("appos"))
+    return is_detail and names_one and subject in word.ancestors()
+
+
 def _is_backgrounded(word: Word, sentence: Sentence, clause: MainClause) -> bool:
     if (
         word.head is None
@@ -119,7 +138,9 @@ def _is_backgrounded(word: Word, sentence: Sentence, clause: MainClause) -> bool
         or not (phrase := phrase_of(word))
     ):
         return False
-    if word.dep == "appos":
+    if word.dep == "appos" or _describes_known_subject(word, clause):
+        return True
+    if word.dep in {"ccomp", "xcomp"} and word.head.lemma in _PRESUPPOSING_VERBS:
         return True
     if word.dep == "advcl" and phrase[0].lower in _BACKGROUND_MARKS:
         return True

@@ -31,7 +31,10 @@ _OPENS_SENTENCES = words(
     "yet he her his i it its my our she their there they we you your what who how why which "
     "however today yesterday now then nearly almost approximately"
 )
-_OPENS_TITLES = words("a an all no some in on at from into with about before after it we you i my")
+_OPENS_TITLES = words(
+    "a an all no not some in on at from into with about before after it we you i my"
+)
+_CLITICS = words("n't not 're 'll 've")
 _SINGULAR_VERBS = words("is was has does stars features")
 _CALENDAR = frozenset(MONTHS) | words("Monday Tuesday Wednesday Thursday Friday Saturday Sunday")
 _QUOTED = re.compile(r'["“]([^"“”]+)["”]')
@@ -114,6 +117,8 @@ class _Segmenter:
         glued = self._word(stop) if self._is_glued(stop) else ""
         if glued.isalnum() and glued != "not" and self._words[at].isalnum():
             stop += 1  # the tokenizer splits "5G", and reads "Howd" as "how'd"
+        elif glued.replace("’", "'") in _CLITICS and self._is_capitalised(at):
+            stop += not self._opens_sentence(at)  # the "Don't" of a title
         while (
             self._word(stop) in {"-", "–", "/"}
             and self._is_glued(stop)
@@ -190,6 +195,8 @@ class _Segmenter:
             return True
         if self._clues.lowercases(word) and self._word(stop + 1) not in {"a", "an"}:
             return False
+        if self._word(stop) in {"is", "was"} and self._word(stop + 1) in {"a", "an"}:
+            return True  # as in "Heat is a film"; a stray capital does less harm than a lost one
         is_titled = word in self._clues.titles and self._word(stop) not in {"are", "were", "have"}
         return is_titled or self._tokens[at].tag_ == "NNP" or not self._is_ordinary(at)
 

@@ -115,6 +115,9 @@ class Clause:
 
     def with_modal(self, modal: str) -> Self:
         verb = self._finite()
+        negator = "not" if self.negator == "n't" else self.negator
+        if verb.form == "will":  # only the tense, which the new modal carries as well
+            return replace(self, verb=Verb.modal(modal), negator=negator)
         if verb.tag == "MD":
             raise Declined("the claim already has a modal verb")
         lemma, rest = verb.lemma, self.rest
@@ -123,7 +126,6 @@ class Clause:
         is_perfect = verb.lemma == "have" and verb.is_auxiliary
         verbs = f"have {inflect(lemma, 'VBN')}" if verb.tag == "VBD" and not is_perfect else lemma
         adverbs = joined(self.before_verb, self.after_verb)
-        negator = "not" if self.negator == "n't" else self.negator
         changed = replace(self, verb=Verb.modal(modal), rest=joined(verbs, rest), negator=negator)
         return replace(changed, before_verb="", after_verb=adverbs)
 

@@ -10,7 +10,7 @@ from adversem_core.semantics.english import (
     words,
 )
 from adversem_core.semantics.parser.phrases import is_date
-from adversem_core.semantics.syntax.words import Word, is_contiguous, phrase_of
+from adversem_core.semantics.syntax.words import Kind, Word, is_contiguous, phrase_of
 from adversem_core.semantics.verbalizer.clause import Clause, Verb
 from adversem_core.semantics.verbalizer.draft import Draft, cannot_word, require
 
@@ -18,8 +18,10 @@ _NO_PASSIVE = words(
     "be become befall come contain cost date do equal escape exist feature fit get give go have "
     "include involve lack last leave marry mean measure meet number reach remain resemble run "
     "star stay suit take total turn want weigh span average join quit enter divorce act appear "
-    "rank border experience undergo spend work live die graduate"
+    "rank border experience undergo spend work live die graduate say"
 )
+# Their object is often followed by a complement, which spaCy takes for a part of it.
+_TWO_OBJECTS = words("appoint ask call consider declare deem dub elect find keep label name tell")
 _NO_ACTIVE = words("know call refer measure rank bear term name list classify come go")
 _POINTING_BACK = words(
     "he she it they him her them his its their hers theirs himself herself itself themselves "
@@ -31,7 +33,7 @@ def say_focus(draft: Draft, node: str) -> Clause:
     word, clause = draft.word(node), draft.surface.clause(draft.main)
     require(clause.verb and not clause.opening, "the clause is not a simple one")
     require(not draft.main.is_existential, 'the clause opens with "there"')
-    require_no_pointing_back(draft)
+    require_no_pointing_back(draft, moved=word)
     match draft.hints.focus:
         case "voice":
             return (
@@ -52,8 +54,10 @@ def say_focus(draft: Draft, node: str) -> Clause:
             return remainder.opened_by(phrase)
 
 
-def require_no_pointing_back(draft: Draft) -> None:
+def require_no_pointing_back(draft: Draft, moved: Word) -> None:
+    """But for a plain "them" that moves itself: an object cannot stand for its own subject."""
     later = draft.surface.words[draft.main.finite.index :]
+    later = [word for word in later if not (word is moved and word.lower in SUBJECT_PRONOUNS)]
     require(not any(word.lower in _POINTING_BACK for word in later), "a pronoun needs its order")
 
 
@@ -84,11 +88,21 @@ def extracted(draft: Draft, word: Word) -> tuple[str, Clause]:
 
 def _passive(draft: Draft, theme: Word, clause: Clause) -> Clause:
     verb, phrase = draft.main.verb, phrase_of(theme)
-    require(theme.head is verb and verb.lemma not in _NO_PASSIVE, "the verb has no natural passive")
+    require(
+        theme.head is verb and verb.lemma not in _NO_PASSIVE | _TWO_OBJECTS,
+        "the verb has no natural passive",
+    )
     particle = verb.dependent("prt")
     require(phrase[0].index == (particle or verb).index + 1, "the object does not follow the verb")
-    is_determined = theme.is_name or theme.tag == "NNS" or theme.dependent("det", "poss", "nummod")
+    is_determined = (
+        theme.is_name or theme.tag in {"NNS", "PRP"} or theme.dependent("det", "poss", "nummod")
+    )
     require(is_determined and not is_date(theme), "the object is no noun phrase of its own")
+    is_plain = not any(
+        w.index > theme.index and w.dep in {"amod", "advmod", "relcl", "advcl"}
+        for w in theme.children
+    )
+    require(is_plain, "what follows the object may be no part of it")
     after = _adjuncts_after(draft, phrase)
     participle = joined(inflect(verb.lemma, "VBN"), particle.text if particle else None)
     agent = OBJECT_PRONOUNS.get(clause.subject.lower(), clause.subject)
@@ -185,6 +199,11 @@ def _inverted(draft: Draft, subject: Word, clause: Clause) -> Clause:
     require(
         not main.verb.dependent("advcl", "ccomp", "xcomp", "advmod"), "more depends on the verb"
     )
+    of_verb = [
+        word for phrase in main.verb.dependents("prep", "npadvmod") for word in phrase.subtree()
+    ]
+    require(all(word.kind is not Kind.NUMBER for word in of_verb), "a time belongs to the verb")
+    require(predicate[1].lower != "part", "nothing is an example of a part")
     said = draft.surface.say(predicate[1:])
     article = "the" if predicate[0].lower == "the" else draft.hints.words or "one"
     opening = joined(article, said) if article in {"the", "one"} else joined(article, clause.rest)

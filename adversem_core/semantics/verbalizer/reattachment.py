@@ -20,7 +20,7 @@ def say_description(draft: Draft, noun: str, entity: str) -> Clause:
     require(is_first and not any(w.text == "," for w in main.subject.subtree()), "an opening")
     copula = Verb.of("be", past=draft.hints.past)
     if word is not main.subject:
-        require_no_pointing_back(draft)
+        require_no_pointing_back(draft, moved=word)
         said = draft.surface.phrase(word)
         phrase, remainder = extracted(draft, word)
         return Clause(said, copula, f"the {concept} {phrase.split()[0]} which {remainder}")

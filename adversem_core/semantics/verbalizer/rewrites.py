@@ -3,7 +3,8 @@
 from adversem_core.semantics.english import article_for, inflect, words
 from adversem_core.semantics.graphs import INSTANCE, POLARITY, lemma_of
 from adversem_core.semantics.syntax.clauses import negative_determiner
-from adversem_core.semantics.syntax.words import Word, is_contiguous
+from adversem_core.semantics.syntax.words import Kind, Word, is_contiguous
+from adversem_core.semantics.values import read_number, spell_number
 from adversem_core.semantics.verbalizer.draft import Draft, cannot_word, require
 
 _MODAL_WORDS = {"possible-01": "may", "obligate-01": "must", "recommend-01": "should"}
@@ -16,6 +17,8 @@ def rewrite_words(draft: Draft) -> None:
             _drop(draft, node)
         elif draft.after.concepts[node] != concept:
             _rename(draft, node)
+        elif draft.after.value(node, ":op1") != draft.before.value(node, ":op1"):
+            _move_bound(draft, node)
     for node in draft.before.concepts:
         if (node, POLARITY, "-") in draft.added | draft.removed:
             _toggle_determiner(draft, node)
@@ -52,6 +55,18 @@ def _rename(draft: Draft, node: str) -> None:
     draft.surface.rewrite(word, text)
     draft.take((node, INSTANCE, draft.before.concepts[node]))
     draft.take((node, INSTANCE, concept))
+
+
+def _move_bound(draft: Draft, node: str) -> None:
+    word, old, new = (
+        draft.word(node),
+        draft.before.value(node, ":op1"),
+        draft.after.value(node, ":op1"),
+    )
+    if word.kind is Kind.NUMBER and old and new and (number := read_number(new)) is not None:
+        draft.surface.rewrite(word, spell_number(number, like=word.text))
+        draft.take((node, ":op1", old))
+        draft.take((node, ":op1", new))
 
 
 def _toggle_determiner(draft: Draft, node: str) -> None:
