@@ -79,7 +79,7 @@ class Variant:
     relation: Relation | None = None
     basis: Basis | None = None
     wording: str | None = None
-    grounding: str | None = None  # the evidence that a grounded label rests on
+    grounding: str | None = None  # the evidence that the edit drew on
     graph_before: str | None = None
     graph_after: str | None = None
     evidence: tuple[str, ...] | None = None  # null unless the attack changed it

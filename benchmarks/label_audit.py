@@ -23,7 +23,7 @@ from adversem_core.generation.loading import load_generator
 from adversem_core.hashing import content_key, seeded_random
 from adversem_core.labels import label_named
 from adversem_core.records import Status
-from adversem_core.validation.entailment import LEAST_CONFIDENCE, Comparison, confidences
+from adversem_core.validation.entailment import vetoed
 
 DATASETS = ("FEVER 2.0", "AVeriTeC", "Fool Me Twice")
 RESERVE = "FEVER"  # tops up the attacks that are too rare in the others
@@ -48,9 +48,7 @@ def sound_variants(data, seed, avoided):
     attacks = [name for name in catalogue() if name != "round_trip"]
     for name in (*DATASETS, RESERVE):
         if name == RESERVE:
-            attacks = [
-                a for a, pools in found.items() if sum(map(len, pools.values())) < PER_ATTACK
-            ]
+            attacks = [a for a in attacks if sum(map(len, found[a].values())) < PER_ATTACK]
         chains = chains_named(attacks)
         claims = [
             claim
@@ -79,15 +77,13 @@ def draw(arguments):
         in_turn = [
             each for _, each in sorted(ranked, key=lambda pair: (pair[1][0] == RESERVE, pair[0]))
         ]
-        candidates = in_turn[: arguments.per_attack * 2]
-        scores = confidences(
-            checker, [Comparison(c.claim, v.text, v.relation) for _, c, v in candidates]
-        )
+        candidates = in_turn[: arguments.per_attack + 10]
+        vetoes = vetoed(checker, [(claim.claim, variant) for _, claim, variant in candidates])
         kept = 0
-        for (dataset, claim, variant), score in zip(candidates, scores, strict=True):
+        for (dataset, claim, variant), veto in zip(candidates, vetoes, strict=True):
             if kept == arguments.per_attack:
                 break
-            is_vetoed = score < LEAST_CONFIDENCE[variant.relation]
+            is_vetoed = veto is not None
             kept += not is_vetoed
             shared = {"dataset": dataset, "claim": claim.claim, "evidence": claim.evidence}
             original = {"attack": ORIGINAL, "sentence": claim.claim, "label": claim.label}

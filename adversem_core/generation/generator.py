@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 from adversem_core.attacks.base import Attack, GraphEdit, Target
 from adversem_core.attacks.evidence import Evidence
 from adversem_core.generation.rewriting import Rewrite, rewrite
-from adversem_core.labels import Label, Relation, compose, derive_label
+from adversem_core.labels import Label, compose, derive_label
 from adversem_core.records import Status, Variant
 from adversem_core.semantics.backend import Backend
 from adversem_core.semantics.declined import Declined
 from adversem_core.semantics.parser import EmbeddedParser, Parse
 from adversem_core.semantics.well_formed import MalformedGraph
-from adversem_core.validation.entailment import LEAST_CONFIDENCE, Comparison, confidences
+from adversem_core.validation.entailment import vetoed
 from adversem_core.validation.rules import Rejected
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class Generator:
             [self._attack(request, name, parse, seen) for name in request.chains]
             for request, parse, seen in zip(requests, parses, evidence, strict=True)
         ]
-        return self._vetoed(requests, made)
+        return self._checked(requests, made)
 
     def _parse(self, texts: list[str], evidence: list[Evidence]) -> Sequence[Parse | Exception]:
         try:
@@ -124,22 +124,21 @@ class Generator:
             raise parse
         return parse
 
-    def _vetoed(
+    def _checked(
         self, requests: Sequence[Request], made: list[list[Variant]]
     ) -> list[list[Variant]]:
         if self.entailment_model is None:
             return made
-        comparisons = {
-            (i, j): Comparison(request.claim, variant.text, variant.relation or Relation.UNKNOWN)
-            for i, request in enumerate(requests)
-            for j, variant in enumerate(made[i])
-            if variant.status is Status.KEPT and variant.text and variant.text != request.claim
-        }
-        scores = confidences(self.entailment_model, list(comparisons.values()))
-        for ((i, j), comparison), score in zip(comparisons.items(), scores, strict=True):
-            if score < LEAST_CONFIDENCE[comparison.relation]:
-                detail = f"{comparison.relation} has probability {score:.2g}"
-                made[i][j] = replace(
-                    made[i][j], status=Status.REJECTED, reason=ENTAILMENT_REASON, detail=detail
-                )
-        return made
+        pairs = [
+            (r.claim, variant) for r, row in zip(requests, made, strict=True) for variant in row
+        ]
+        objections = iter(vetoed(self.entailment_model, pairs))
+        return [
+            [
+                replace(variant, status=Status.REJECTED, reason=ENTAILMENT_REASON, detail=objection)
+                if (objection := next(objections))
+                else variant
+                for variant in row
+            ]
+            for row in made
+        ]

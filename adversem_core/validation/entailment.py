@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from adversem_core.labels import Label, Relation
 from adversem_core.models.pairs import Pair
+from adversem_core.records import Status, Variant
 
 if TYPE_CHECKING:
     from adversem_core.models.classifier import Classifier
@@ -31,6 +32,26 @@ class Comparison:
     claim: str
     variant: str
     relation: Relation
+
+
+def vetoed(model: "Classifier", variants: Sequence[tuple[str, Variant]]) -> list[str | None]:
+    """For each claim and variant of it, the model's objection if it has one."""
+    comparisons = [
+        Comparison(claim, v.text or claim, _checkable(claim, v)) for claim, v in variants
+    ]
+    return [
+        f"{each.relation} has probability {score:.2g}"
+        if score < LEAST_CONFIDENCE[each.relation]
+        else None
+        for each, score in zip(comparisons, confidences(model, comparisons), strict=True)
+    ]
+
+
+def _checkable(claim: str, variant: Variant) -> Relation:
+    # Only the evidence shows that two names are one person's, and the model does not see it.
+    is_alias = variant.relation is Relation.EQUIVALENT and variant.grounding is not None
+    is_made = variant.status is Status.KEPT and variant.text != claim
+    return variant.relation if variant.relation and is_made and not is_alias else Relation.UNKNOWN
 
 
 def confidences(model: "Classifier", comparisons: Sequence[Comparison]) -> list[float]:

@@ -48,20 +48,22 @@ def entity_keep(target: Target, wording: str, random: Random) -> WordEdit:
     if any(word.lemma in _ABOUT_NAMES for word in claim if not word.is_name):
         raise Declined("the claim is about a name")
     options = [
-        (word, alias)
+        (word, alias, statement)
         for word in claim
         if word.is_name and word.dep not in {"compound", "appos"} and not word.dependent("compound")
-        for alias in (_aliases if wording == "alias" else _surnames)(target.evidence, word)
+        for alias, statement in (_aliases if wording == "alias" else _surnames)(
+            target.evidence, word
+        )
         if name_key(alias) != name_key(word.text)
         and alias not in target.parse.text.replace(word.text, "")
     ]
     if not options:
         raise Declined("the evidence gives no other name")
-    word, alias = random.choice(options)
-    return WordEdit({word: alias}, Relation.EQUIVALENT)
+    word, alias, statement = random.choice(options)
+    return WordEdit({word: alias}, Relation.EQUIVALENT, statement.cited)
 
 
-def _aliases(evidence: Evidence, name: Word) -> Iterator[str]:
+def _aliases(evidence: Evidence, name: Word) -> Iterator[tuple[str, Statement]]:
     for statement in evidence.statements:
         names = list(_names_of_subject(statement))
         if name_key(name.text) in map(name_key, names):
@@ -69,7 +71,9 @@ def _aliases(evidence: Evidence, name: Word) -> Iterator[str]:
             has_article = name.dependent("det") is not None or name.text.startswith("The ")
             takes_article = statement.subject and statement.subject.dependent("det")
             if not has_article and not takes_article:
-                yield from (other for other in names if " " in other or other.isupper())
+                yield from (
+                    (other, statement) for other in names if " " in other or other.isupper()
+                )
 
 
 def _names_of_subject(statement: Statement) -> Iterator[str]:
@@ -86,12 +90,12 @@ def _names_of_subject(statement: Statement) -> Iterator[str]:
         yield statement.aside
 
 
-def _surnames(evidence: Evidence, name: Word) -> Iterator[str]:
+def _surnames(evidence: Evidence, name: Word) -> Iterator[tuple[str, Statement]]:
     parts = name.text.split()
     for statement in evidence.about(name.text) if len(parts) == 2 else ():
         is_personal = name.entity == "PERSON" and evidence.is_person(name.text) is not False
         if is_personal and statement.subject and statement.subject.text == parts[1]:
-            yield parts[1]
+            yield parts[1], statement
 
 
 @attack(
