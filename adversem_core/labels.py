@@ -28,7 +28,7 @@ def label_named(name: str) -> Label | None:
     >>> print(label_named(" Not enough info"), label_named("entailment"), label_named("1"))
     NOT_ENOUGH_INFO SUPPORTS None
     """
-    return _LABEL_BY_NAME.get(re.sub(r"[\s_-]", "", name).casefold())
+    return _LABEL_BY_NAME.get(re.sub(r"[\s_.-]", "", name).casefold())
 
 
 def agrees(one: Label, other: Label) -> bool:

@@ -50,7 +50,8 @@ class _Families:
         if len(splits) > 1:
             return False
         self._parent.update(dict.fromkeys(heads, heads[0]))
-        self.split_of.update(dict.fromkeys(heads[:1], *splits) if splits else {})
+        if splits:
+            self.split_of[heads[0]] = splits.pop()
         return True
 
 

@@ -95,7 +95,7 @@ def _record_stages(
 ) -> None:
     ingest, generate = source.stages["ingest"], source.stages["generate"]
     key = content_key(list(map(astuple, claims)), list(map(astuple, variants)))
-    settings = Settings.model_validate({**source.settings, "limit": None})
+    settings = Settings.model_validate({**source.settings, "seed": generate.seed, "limit": None})
     size = len(claims)
     counts = {"rows": size, "claims": size, "set_aside": 0, "train": 0, "dev": 0, "test": size}
     details = {**ingest.details, "dataset": title, "claims_key": key}

@@ -22,6 +22,7 @@ class StageRecord(BaseModel):
     inputs: dict[str, str] = {}  # hashes of the files, models and code that it used
     counts: dict[str, int] = {}
     details: dict[str, Any] = {}
+    seed: int = 0
     seconds: float = 0.0
     cost_usd: float = 0.0
 

@@ -192,7 +192,7 @@ class Run:
 
     def record(self, stage: StageName, record: StageRecord, settings: Settings) -> StageRecord:
         """Declare a stage finished, with the settings that concern it."""
-        manifest = self.manifest()
+        manifest, record = self.manifest(), record.model_copy(update={"seed": settings.seed})
         concerned = settings.model_dump(mode="json", include={"seed", "limit", stage})
         update = {
             "stages": {**manifest.stages, stage: record},

@@ -92,20 +92,18 @@ def check_names_and_numbers(source: Parse, edit: Edit, text: str) -> None:
 
 
 def _removed_words(source: Parse, edited: Amr) -> list[Word]:
-    if source.alignments:
-        revalued = {
-            s
-            for s, role, t in set(source.graph.facts) - set(edited.facts)
-            if role == ":op1" and t[0].isdigit()
-        }
-        intact = edited.concepts.keys() - revalued
-        kept = {word for node, word in source.alignments.items() if node in intact}
-        heads = set(source.alignments.values()) - kept
-        return [
-            w for w in source.sentence.words if w in heads or (w.head in heads and w not in kept)
-        ]
-    lost = {unquoted(target) for _, _, target in set(source.graph.facts) - set(edited.facts)}
-    return [word for word in source.sentence.words if lost & set(word.text.split())]
+    """The words whose node has gone, or whose name or value has gone from their node."""
+    gone = set(source.graph.facts) - set(edited.facts)
+    values = {unquoted(target) for _, _, target in gone}
+    changed = {node for node, role, _ in gone if node not in edited.concepts or role == ":op1"}
+    heads = {word for node, word in source.alignments.items() if node in changed}
+    return [
+        word
+        for word in source.sentence.words
+        if word in heads
+        or (word.head in heads and source.node_of(word) is None)  # an amount has no node of its own
+        or values & set(word.text.split())  # another parser's graph has no alignments
+    ]
 
 
 def _survives(word: Word, text: str) -> bool:

@@ -58,21 +58,23 @@ def _detach(draft: Draft, verb: Word) -> str:
     """Take a clause out of the sentence, and return it as one that can stand alone."""
     phrase, subject = phrase_of(verb), subject_of(verb)
     require(finite_word(verb) and is_contiguous(phrase) and verb.head, "no tensed clause")
-    links = [*verb.dependents("mark"), *(draft.main.verb.dependents("cc") * (verb.dep == "conj"))]
+    links, owner = verb.dependents("mark"), None
+    if verb.dep == "conj":
+        links += draft.main.verb.dependents("cc")
     if verb.dep == "relcl":
         require(subject is phrase[0] and phrase[0].lower in {"who", "which"}, "no subject relative")
-        links.append(phrase[0])
-    if subject is None or verb.dep == "relcl":
-        owner = verb.head if verb.dep == "relcl" else draft.main.subject
-        require(owner and owner.is_name, "only a name can be said again")
-        named = [word for word in phrase_of(owner or verb) if owner and word.index <= owner.index]
-        opening = draft.surface.say(named)
-    else:
-        opening = ""
+        links, owner = [*links, phrase[0]], verb.head
+    elif subject is None:
+        owner = draft.main.subject
+    opening = _said_again(draft, owner) if owner else None
     said = joined(opening, draft.surface.say(word for word in phrase if word not in links))
     draft.surface.drop_aside(verb)
     draft.surface.drop(links)
-    for link in links:
-        comma = draft.source.sentence.before(link)
-        draft.surface.drop([comma] if comma is not None and comma.text == "," else [])
+    before_links = map(draft.source.sentence.before, links)
+    draft.surface.drop(word for word in before_links if word and word.text == ",")
     return said
+
+
+def _said_again(draft: Draft, name: Word) -> str:
+    require(name.is_name, "only a name can be said again")
+    return draft.surface.say(word for word in phrase_of(name) if word.index <= name.index)

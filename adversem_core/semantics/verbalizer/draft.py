@@ -2,7 +2,7 @@
 
 from adversem_core.semantics.declined import Declined
 from adversem_core.semantics.english import inflect, joined
-from adversem_core.semantics.graphs import INSTANCE, POLARITY, Amr, Triple, lemma_of
+from adversem_core.semantics.graphs import INSTANCE, Amr, Triple, lemma_of
 from adversem_core.semantics.parser import Parse
 from adversem_core.semantics.syntax.words import Word
 from adversem_core.semantics.verbalizer.hints import Hints
@@ -45,9 +45,6 @@ class Draft:
             if name == role and self.take((node, role, value)):
                 return value
         return None
-
-    def take_negation(self, node: str) -> bool:
-        return self.after.is_negated(node) and self.take((node, POLARITY, "-"))
 
     def take_branch(self, node: str) -> None:
         """Take a new node with all the new nodes that hang on it."""

@@ -58,11 +58,8 @@ def _rename(draft: Draft, node: str) -> None:
 
 
 def _move_bound(draft: Draft, node: str) -> None:
-    word, old, new = (
-        draft.word(node),
-        draft.before.value(node, ":op1"),
-        draft.after.value(node, ":op1"),
-    )
+    word = draft.word(node)
+    old, new = (graph.value(node, ":op1") for graph in (draft.before, draft.after))
     if word.kind is Kind.NUMBER and old and new and (number := read_number(new)) is not None:
         draft.surface.rewrite(word, spell_number(number, like=word.text))
         draft.take((node, ":op1", old))
