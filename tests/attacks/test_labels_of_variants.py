@@ -10,6 +10,24 @@ HEAT = "Heat (film): Heat is a 1995 American film directed by Michael Mann. It s
 
 MADE = [
     (
+        "hedge_keep",
+        "There is a film, it is called Heat.",
+        "",
+        S,
+        "Perhaps there is a film, it is called Heat.",
+        S,
+        "logical",
+    ),
+    (
+        "number_flip",
+        "Thriller is the second album by Ann Lee.",
+        "Thriller is the sixth album by Ann Lee.",
+        R,
+        "Thriller is the sixth album by Ann Lee.",
+        S,
+        "grounded",
+    ),
+    (
         "negation_addition",
         "No one has won.",
         "",
@@ -246,6 +264,17 @@ MADE = [
 ]
 
 NEVER_SOUND = [
+    ("implicature_disruption", "She left before the show began.", "", S, ".", "it may never have"),
+    ("number_flip", "Ann Lee started in the late 1970's.", "", S, ".", "a decade"),
+    (
+        "number_flip",
+        "Pell is the first port.",
+        "Pell had the first mayor.",
+        S,
+        ".",
+        "another series",
+    ),
+    ("negation_removal", "No single study was funded.", "", S, ".", "single needs its negation"),
     ("negation_addition", "Ann Lee regrets that she left.", "", R, ".", "she may not have left"),
     ("negation_addition", "The French actor Tim Roth won.", ROTH, R, ".", "he is not French"),
     ("negation_removal", "Ann Lee need not pay.", "", R, ".", "need needs its negation"),

@@ -66,7 +66,8 @@ class Evidence:
             return kind[0].lower in PERSON_NOUNS
         for statement in self.about(name):
             pronoun = statement.subject.lower if statement.subject else ""
-            if pronoun in {"he", "she"} or re.search(r"\bborn\b", statement.aside):
+            is_personal = pronoun in {"he", "she"} and not name.startswith("The ")
+            if is_personal or re.search(r"\bborn\b", statement.aside):
                 return True
             if pronoun == "it" or pronoun in THING_NOUNS:
                 return False

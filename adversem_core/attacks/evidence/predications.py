@@ -65,6 +65,8 @@ def _stands_alone(kept: list[Word], parse: Parse) -> bool:
         kept[-1].is_noun or kept[-1].kind is not Kind.PLAIN
     ):
         return False
+    if kept[-1].kind is Kind.NUMBER and kept[-2].tag != "IN":
+        return False  # "is a 1964", cut off from its noun
     if parse.clause.finite.tag == "VBP" or parse.clause.finite.lower == "were":
         return False
     if any(word.lower in _NEEDS_CONTEXT or word.text in '"“”' for word in kept):

@@ -14,7 +14,8 @@ from adversem_core.semantics.syntax.words import FINITE_TAGS, Word
 from adversem_core.semantics.verbalizer import Hints
 
 _PRESUPPOSING_ADVERBS = frozenset({"still", "again", "also", "already"})
-_LINKS = {"cause-01": ":ARG0", "after": ":op1", "before": ":op1"}
+# Not "before": what something came before need never have happened.
+_LINKS = {"cause-01": ":ARG0", "after": ":op1"}
 
 
 @attack(

@@ -144,11 +144,20 @@ def _ranks(target: Target) -> list[tuple[Word, int]]:
     ]
 
 
+def _is_rank_stated(target: Target, word: Word, rank: int) -> bool:
+    return any(
+        stated == rank and other.head and word.head and other.head.lemma == word.head.lemma
+        for statement in target.evidence.statements
+        for other, stated in ordinals_in(statement.parse.sentence)
+    )
+
+
 def _wrong_ranks(target: Target, random: Random) -> Iterator[WordEdit]:
     for word, rank in _ranks(target):
         other = rank + random.randint(1, 3)
+        is_known = not target.evidence.passages or _is_rank_stated(target, word, rank)
         spellings = [spell_ordinal(other, digits) for digits in (True, False)]
-        if not any(map(target.evidence.mentions, spellings)):
+        if is_known and not any(map(target.evidence.mentions, spellings)):
             yield WordEdit({word: spell_ordinal(other, word.text[0].isdigit())}, Relation.CONTRARY)
 
 

@@ -78,7 +78,7 @@ def _is_bound(word: Word, sentence: Sentence) -> bool:
 
 def _outscopes(word: Word, sentence: Sentence, clause: MainClause) -> bool:
     verb, following = clause.verb, sentence.after(word)
-    if word.lower == "no" and following and following.lower in {"one", "other"}:
+    if word.lower == "no" and following and following.lower in {"one", "other", "single"}:
         return True
     if word in (clause.negator, negative_determiner(verb)) or word.is_punctuation or word.in_quotes:
         return word.dep == "cc"

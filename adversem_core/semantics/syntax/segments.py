@@ -117,6 +117,8 @@ class _Segmenter:
         glued = self._word(stop) if self._is_glued(stop) else ""
         if glued.isalnum() and glued != "not" and self._words[at].isalnum():
             stop += 1  # the tokenizer splits "5G", and reads "Howd" as "how'd"
+        elif glued in {"'s", "’s"} and re.fullmatch(r"\d+0", self._words[at]):
+            stop += 1  # "the 1970's" is no year
         elif glued.replace("’", "'") in _CLITICS and self._is_capitalised(at):
             stop += not self._opens_sentence(at)  # the "Don't" of a title
         while (

@@ -44,7 +44,7 @@ def _say(draft: Draft, node: str) -> Clause:
 
 
 def _say_source(draft: Draft) -> Clause:
-    if draft.is_new(draft.after.root):
+    if draft.is_new(draft.after.root) and draft.hints.place != "before":
         for mark in draft.main.verb.dependents("cc"):
             if mark.text in {",", ";"}:  # after "that", a second clause must be tied to the first
                 draft.surface.rewrite(mark, "and that")

@@ -9,6 +9,7 @@ from adversem_core.semantics.english import (
     joined,
     words,
 )
+from adversem_core.semantics.parser.lexicon import TIME_WORDS
 from adversem_core.semantics.parser.phrases import is_date
 from adversem_core.semantics.syntax.words import Kind, Word, is_contiguous, phrase_of
 from adversem_core.semantics.verbalizer.clause import Clause, Verb
@@ -18,7 +19,7 @@ _NO_PASSIVE = words(
     "be become befall come contain cost date do equal escape exist feature fit get give go have "
     "include involve lack last leave marry mean measure meet number reach remain resemble run "
     "star stay suit take total turn want weigh span average join quit enter divorce act appear "
-    "rank border experience undergo spend work live die graduate say"
+    "rank border experience undergo spend work live die graduate say show"
 )
 # Their object is often followed by a complement, which spaCy takes for a part of it.
 _TWO_OBJECTS = words("appoint ask call consider declare deem dub elect find keep label name tell")
@@ -131,6 +132,8 @@ def _adjuncts_after(draft: Draft, phrase: list[Word]) -> str:
         not verb.dependent("xcomp", "ccomp", "dative", "oprd", "advcl", "acomp"), "a complement"
     )
     require(not after or after[0].dep == "prep", "what follows the phrase may belong to it")
+    is_measured = after and after[0].lower in {"before", "after"} and phrase[-1].lemma in TIME_WORDS
+    require(not is_measured, "the phrase ends in a time that belongs to what follows")
     for preposition in (word for word in after + phrase if word.dep == "prep"):
         target = preposition.dependent("pobj")
         is_time = target is not None and is_date(target)
