@@ -264,6 +264,7 @@ MADE = [
 ]
 
 NEVER_SOUND = [
+    ("number_flip", "Tim Roth was perhaps born in 1961.", ROTH, S, ".", "perhaps in both years"),
     ("implicature_disruption", "She left before the show began.", "", S, ".", "it may never have"),
     ("number_flip", "Ann Lee started in the late 1970's.", "", S, ".", "a decade"),
     (

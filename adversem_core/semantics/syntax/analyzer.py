@@ -12,7 +12,8 @@ from adversem_core.semantics.english import verb_lemma
 from adversem_core.semantics.syntax.clues import Clues
 from adversem_core.semantics.syntax.doubts import doubt_about
 from adversem_core.semantics.syntax.repairs import repair
-from adversem_core.semantics.syntax.segments import Segment, quotations, segment
+from adversem_core.semantics.syntax.segments import Segment, segment
+from adversem_core.semantics.syntax.tokens import quotations
 from adversem_core.semantics.syntax.words import FINITE_TAGS, Kind, Sentence, Word
 from adversem_core.semantics.values import read_date
 

@@ -36,6 +36,7 @@ _BACKGROUND_MARKS = words("after before when while whilst although though since 
 _NOT_ASSERTING = _NEGATIVES | words(
     "if unless whether or only except other than instead rather yet almost nearly any "
     "may might could can should would must possibly allegedly reportedly "
+    "perhaps maybe probably supposedly apparently purportedly presumably "
     "deny refuse fail avoid lack reject decline incapable unable prevent stop doubt miss "
     "outside mistakenly falsely wrongly devoid unrelated unassociated disassociate exclude"
 )
