@@ -68,7 +68,7 @@ def with_labels(reviewed: Sequence[Reviewed]) -> list[Agreement]:
                 "all with the label " + ("kept" if item.label is item.claim.label else "flipped")
             ] += answers
             totals["all sound" if item.variant.is_sound else "all conventional"] += answers
-    return [Agreement(*group) for group in (*attacks.items(), *sorted(totals.items()))]
+    return [Agreement(*group) for group in (*sorted(attacks.items()), *sorted(totals.items()))]
 
 
 @dataclass(frozen=True, slots=True)
