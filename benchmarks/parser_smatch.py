@@ -2,7 +2,7 @@
 
     python benchmarks/parser_smatch.py DATA/amr/little-prince-train.txt
 
-The parser's rules were written against the first half of the file; the second is held out.
+Only the first half of the file was read while writing the parser; the second is held out.
 """
 
 import argparse
