@@ -81,7 +81,7 @@ def test_ctrl_c_then_the_same_command_with_real_models_on_the_embedded_server(tm
     where = {"folder": tmp_path, "PREFECT_HOME": str(tmp_path / "prefect")}
 
     process = start(*arguments, **where)
-    while process.poll() is None and not list(tmp_path.glob("run/work/variants/*")):
+    while process.poll() is None and not list(tmp_path.rglob("work/variants/*")):
         time.sleep(0.02)
     os.killpg(process.pid, signal.SIGINT)
     _, errors = process.communicate(timeout=60)
