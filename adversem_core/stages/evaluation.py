@@ -66,9 +66,10 @@ def evaluate(run: Run, settings: Settings) -> StageRecord:
         claims = claims_to_test(list(run.read(CLAIMS)), settings)
         items = list(_items(run, claims))
         described = {name: _described(judge, claims) for name, judge in judges.items()}
+        cache = WorkCache(run.store, "verdicts", Verdict)
         predictions = []
         for name in inputs:  # one model in memory at a time
-            predictions += _predictions(run, name, judges.pop(name), items)
+            predictions += _predictions(cache, name, judges.pop(name), items)
         counts = {
             "claims": len(claims),
             "predictions": len(predictions),
@@ -102,8 +103,9 @@ def _items(run: Run, claims: Sequence[Claim]) -> Iterator[_Item]:
             yield _Item(variant.claim_id, variant.variant_id, Question(variant.text, evidence))
 
 
-def _predictions(run: Run, name: str, judge: Judge, items: Sequence[_Item]) -> list[Prediction]:
-    cache = WorkCache(run.store, "verdicts", Verdict)
+def _predictions(
+    cache: WorkCache[Verdict], name: str, judge: Judge, items: Sequence[_Item]
+) -> list[Prediction]:
     keys = [content_key(judge.key, astuple(item.question)) for item in items]
     missing = {
         key: item.question for key, item in zip(keys, items, strict=True) if not cache.is_done(key)

@@ -99,10 +99,12 @@ def _moved_bound(target: Target, weaken: bool) -> Amr:
         if concept not in _IS_FLOOR or not is_claimed_of_one_thing(amount, parse):
             continue
         new = amount.value / 2 if _IS_FLOOR[concept] == weaken else amount.value * 2
-        is_sayable = new >= 2 and (new % 1 == 0 or amount.value % 1 != 0)
-        for node in (n for n in graph.concepts if graph.concepts[n] == concept and is_sayable):
+        splits_a_unit = amount.value % 1 == 0 and new % 1 != 0
+        if new < 2 or splits_a_unit or (amount.is_percentage and new >= 100):
+            continue
+        for node in graph.concepts:
             old = (node, ":op1", f"{amount.value:f}")
-            if old in graph.facts and not (amount.is_percentage and new >= 100):
+            if graph.concepts[node] == concept and old in graph.facts:
                 return graph.removing(old).adding((node, ":op1", f"{new:f}"))
     raise Declined("the claim has no bound that can be moved")
 
