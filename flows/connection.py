@@ -11,6 +11,7 @@ from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_se
 
 from adversem_core.errors import AdversemError
 from flows.embedded_server import embedded_server
+from flows.interrupts import patient_interrupts
 
 _SECONDS_TO_DRAIN = 10
 
@@ -19,11 +20,13 @@ _SECONDS_TO_DRAIN = 10
 def prefect_server() -> Iterator[None]:
     if address := get_current_settings().api.url:
         _require_answer(address)
-        yield
+        with patient_interrupts():
+            yield
         return
     with embedded_server() as address, temporary_settings({PREFECT_API_URL: address}):
         try:
-            yield
+            with patient_interrupts():
+                yield
         finally:  # task states travel as events, which must arrive before the server stops
             EventsWorker.drain_all(timeout=_SECONDS_TO_DRAIN)
             APILogWorker.drain_all(timeout=_SECONDS_TO_DRAIN)
