@@ -1,13 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
+S3_SERVER := $(if $(shell command -v minio),,.venv/s3/bin/minio)
 
 .PHONY: demo test format
 
 demo: $(READY)
 	@$(BIN)/adversem run --out runs/demo
 
-test: $(READY)
+test: $(READY) $(S3_SERVER)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -21,3 +22,9 @@ format: $(READY)
 $(READY): pyproject.toml constraints.txt
 	@sh scripts/install.sh "$(PYTHON)"
 	@touch $@
+
+# The tests start a real S3 server: minio from the path, or else from conda-forge.
+.venv/s3/bin/minio: | $(READY)
+	@conda=$$(command -v micromamba || command -v mamba || command -v conda) || \
+		{ echo "The tests need minio, or micromamba, mamba or conda to fetch it." >&2; exit 1; }; \
+	"$$conda" create --quiet --yes --prefix "$(CURDIR)/.venv/s3" --override-channels --channel conda-forge minio-server

@@ -11,15 +11,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from adversem_cli.options import COMMON, GENERATING, Common, Flag, Generating
+from adversem_cli.options import CALLING, COMMON, GENERATING, Calling, Common, Flag, Generating
 from adversem_cli.terminal import show, show_table
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.labels import Label, label_named
 
 if TYPE_CHECKING:
     from adversem_core.records import Variant
-
-_SENTENCES_AT_ONCE = 256
 
 
 def inspect(
@@ -76,6 +74,7 @@ def attack(
     label: str | None = None,
     graphs: bool = True,
     generating: Generating = GENERATING,
+    calling: Calling = CALLING,
     common: Common = COMMON,
 ) -> None:
     """Show the variants of one claim, with their graphs.
@@ -87,19 +86,19 @@ def attack(
         graphs: Print the graphs.
     """
     from adversem_core.attacks.catalogue import chains_named
-    from adversem_core.generation.generator import Request
-    from adversem_core.generation.loading import load_generator
+    from adversem_core.generation.outcomes import Request
+    from adversem_core.generation.standalone import variants_of
 
     if not claim.strip():
         raise AdversemError("The claim is empty. Give one sentence, in quotation marks.")
     if label is not None and label_named(label) is None:
         raise unknown_name("label", label, map(str, Label))
-    settings = common.settings(generate=generating.flags)
+    settings = common.settings(generate=generating.flags, llm=calling.flags)
     chains = chains_named(settings.generate.attacks)
     request = Request(
         "claim", claim, tuple(evidence or ()), label_named(label or ""), False, chains
     )
-    (variants,) = load_generator(settings.generate, settings.seed).generate([request])
+    variants = variants_of(request, settings)
     show(claim)
     if graphs and (graph := next(filter(None, (v.graph_before for v in variants)), None)):
         show(textwrap.indent(graph, "    "))
@@ -139,30 +138,33 @@ def attacks(*, markdown: Flag = False) -> None:
         show(f"    {each.example.claim}\n    -> {each.example.variant}\n")
 
 
-def parse(file: Path, /, *, generating: Generating = GENERATING, common: Common = COMMON) -> None:
+def parse(
+    file: Path,
+    /,
+    *,
+    generating: Generating = GENERATING,
+    calling: Calling = CALLING,
+    common: Common = COMMON,
+) -> None:
     """Print a PENMAN graph for each line of a file, with a blank line between.
 
     Args:
         file: One sentence on each line. Blank lines are skipped.
     """
-    from adversem_core.generation.loading import load_backend
-    from adversem_core.semantics.syntax.clues import Clues
-    from adversem_core.stages.common import in_groups
+    from adversem_core.generation.standalone import parses_of
     from adversem_core.text_files import open_text
 
-    settings = common.settings(generate=generating.flags)
+    settings = common.settings(generate=generating.flags, llm=calling.flags)
     with open_text(file) as stream:
         lines = [" ".join(line.split()) for line in stream if line.strip()][: settings.limit]
     if not lines:
         raise AdversemError(f"{file} is empty. It needs one sentence on each line.")
-    backend, _ = load_backend(settings.generate)
-    for texts in in_groups(lines, _SENTENCES_AT_ONCE):
-        for text, parsed in zip(texts, backend.parse(texts, [Clues()] * len(texts)), strict=True):
-            show(f"# ::snt {text}")
-            if isinstance(parsed, Exception):
-                show(f"# ::failed {parsed}\n(a / amr-empty)\n")
-            else:
-                show(f"# ::doubt {parsed.doubt}\n" * bool(parsed.doubt) + f"{parsed.graph.text}\n")
+    for text, parsed in zip(lines, parses_of(lines, settings), strict=True):
+        show(f"# ::snt {text}")
+        if isinstance(parsed, Exception):
+            show(f"# ::failed {': '.join(map(str, filter(None, parsed.args)))}\n(a / amr-empty)\n")
+        else:
+            show(f"# ::doubt {parsed.doubt}\n" * bool(parsed.doubt) + f"{parsed.graph.text}\n")
 
 
 COMMANDS: tuple[Callable[..., None], ...] = (inspect, attack, attacks, parse)

@@ -6,11 +6,12 @@ from importlib import metadata
 
 from cyclopts import App, CycloptsError
 
-from adversem_cli import looking, reviewing, running
+from adversem_cli import language_models, looking, reviewing, running
 from adversem_cli.terminal import printable
-from adversem_core.errors import AdversemError
+from adversem_core.errors import AdversemError, Paused
 
 BAD_INPUT = 2
+PAUSED = 3
 INTERRUPTED = 130
 
 # Set before any library is imported. The user's own values win.
@@ -32,6 +33,8 @@ app = App(
 for position, command in enumerate((*running.COMMANDS, *looking.COMMANDS)):
     app.command(command, sort_key=position)
 app.command(reviewing.review)
+app.command(language_models.cache)
+app.command(language_models.prompts)
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -40,6 +43,9 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
+    except Paused as pause:
+        print(printable(str(pause)), file=sys.stderr)
+        return PAUSED
     except (AdversemError, CycloptsError) as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         return BAD_INPUT

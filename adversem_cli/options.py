@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from adversem_core.errors import AdversemError
+
 if TYPE_CHECKING:
     from adversem_core.config import Settings
     from adversem_core.store.run import Run
@@ -18,19 +20,21 @@ Flag = Annotated[bool, Parameter(negative="")]
 class Common:
     config: Path | None = None
     """A YAML or TOML file of settings. Flags win over it."""
+    preset: Literal["paper"] | None = None
+    """Settings to start from, beneath the config file and the flags."""
     seed: int | None = None
     """Decides splits, wordings and training order. The default is 0."""
     limit: int | None = None
     """Work on a seeded sample of at most this many claims."""
 
     def settings(self, run: "Run | None" = None, **sections: dict[str, Any]) -> "Settings":
-        """On top of what *run* stored, except its limit, which holds for one command only."""
+        """On top of what *run* stored, except its limit and delivery, which hold for one command."""
         from adversem_core.config.loading import load_settings
 
-        stored = {**run.manifest().settings, "limit": None} if run else {}
-        return load_settings(
-            self.config, {"seed": self.seed, "limit": self.limit, **sections}, stored
-        )
+        stored: dict[str, Any] = {**run.manifest().settings, "limit": None} if run else {}
+        stored["llm"] = {**stored.get("llm", {}), "delivery": "live", "offline_folder": None}
+        flags = {"seed": self.seed, "limit": self.limit, **sections}
+        return load_settings(self.config, flags, stored, self.preset)
 
 
 @Parameter(name="*")
@@ -38,7 +42,7 @@ class Common:
 class Generating:
     attacks: str | None = None
     """Attacks, separated by commas; a+b applies b after a. The default is all of them."""
-    backend: Literal["embedded", "amrlib"] | None = None
+    backend: Literal["embedded", "llm", "hybrid", "amrlib", "direct"] | None = None
     """What parses and verbalizes. The default is embedded."""
 
     @property
@@ -49,6 +53,49 @@ class Generating:
             else [n.strip() for n in self.attacks.strip(", ").split(",")]
         )
         return {"attacks": names, "backend": self.backend}
+
+
+@Parameter(name="*", group="Language models")
+@dataclass(frozen=True, kw_only=True)
+class Calling:
+    model: str | None = None
+    """The model for the llm, hybrid and direct back ends, on the server at OPENAI_BASE_URL."""
+    max_cost: float | None = None
+    """Stop before the run, over all its commands, can cost more than this many US dollars."""
+    cache: str | None = None
+    """A folder or s3:// address for cached replies."""
+    replay: Flag = False
+    """Use cached replies only, and send nothing."""
+
+    @property
+    def flags(self) -> dict[str, Any]:
+        is_path = self.cache is not None and "://" not in self.cache
+        return {
+            "model": self.model,
+            "max_cost": self.max_cost,
+            "cache": str(Path(str(self.cache)).expanduser().absolute()) if is_path else self.cache,
+            "delivery": "replay" if self.replay else None,
+        }
+
+
+@Parameter(name="*", group="Language models")
+@dataclass(frozen=True, kw_only=True)
+class CallingInBulk(Calling):
+    dry_run: Flag = False
+    """Print the calls, tokens and cost that are not cached yet. Send and write nothing."""
+    batch: Flag = False
+    """Use the Batch API, at half price."""
+    offline: Path | None = None
+    """Write requests to batch files in this folder, and read replies from it."""
+
+    @property
+    def flags(self) -> dict[str, Any]:
+        ways = {"replay": self.replay, "batch": self.batch, "offline": self.offline}
+        chosen = [name for name, is_given in ways.items() if is_given]
+        if len(chosen) > 1:
+            raise AdversemError(f"--{chosen[0]} and --{chosen[1]} exclude each other. Give one.")
+        folder = self.offline and str(self.offline.absolute())
+        return {**super().flags, "delivery": next(iter(chosen), None), "offline_folder": folder}
 
 
 @Parameter(name="*")
@@ -66,7 +113,7 @@ class Training:
 @dataclass(frozen=True, kw_only=True)
 class Evaluating:
     judge: Annotated[list[str] | None, Parameter(negative="", consume_multiple=True)] = None
-    """Judges to test beside the run's own, each as hf:MODEL_OR_FOLDER."""
+    """Judges to test beside the run's own, each as hf:MODEL_OR_FOLDER or llm:MODEL."""
     split: Literal["train", "dev", "test", "all"] | None = None
     """The claims to test on. The default is test."""
 
@@ -76,3 +123,4 @@ class Evaluating:
 
 
 COMMON, GENERATING, TRAINING, EVALUATING = Common(), Generating(), Training(), Evaluating()
+CALLING, CALLING_IN_BULK = Calling(), CallingInBulk()

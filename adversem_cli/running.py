@@ -5,11 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from adversem_cli.language_models import show_forecast
 from adversem_cli.options import (
+    CALLING_IN_BULK,
     COMMON,
     EVALUATING,
     GENERATING,
     TRAINING,
+    CallingInBulk,
     Common,
     Evaluating,
     Generating,
@@ -30,6 +33,7 @@ def run(
     generating: Generating = GENERATING,
     training: Training = TRAINING,
     evaluating: Evaluating = EVALUATING,
+    calling: CallingInBulk = CALLING_IN_BULK,
     common: Common = COMMON,
 ) -> None:
     """Run every stage: ingest, generate, train, evaluate and report.
@@ -39,11 +43,18 @@ def run(
         out: The run folder. Work that it already holds is not done again.
         wiki: FEVER's Wikipedia dump, as a zip, a folder or one file.
     """
-    from adversem_core.stages.preflight import check_new_run
+    from adversem_core.stages.preflight import check_new_run, claims_of_new_run
 
     settings = common.settings(
-        generate=generating.flags, train=training.flags, evaluate=evaluating.flags
+        generate=generating.flags,
+        train=training.flags,
+        evaluate=evaluating.flags,
+        llm=calling.flags,
     )
+    if calling.dry_run:
+        existing, claims = claims_of_new_run(out, settings, dataset, wiki)
+        show_forecast(existing, settings, claims, ("generate", "evaluate"))
+        return
     folder = check_new_run(out, settings, ("generate", "train", "evaluate"), dataset, wiki)
 
     from flows.connection import prefect_server
@@ -77,13 +88,20 @@ def ingest(
         show(stages.ingest(folder.location, _absolute(dataset), _absolute(wiki), settings))
 
 
-def generate(run: str, /, *, generating: Generating = GENERATING, common: Common = COMMON) -> None:
+def generate(
+    run: str,
+    /,
+    *,
+    generating: Generating = GENERATING,
+    calling: CallingInBulk = CALLING_IN_BULK,
+    common: Common = COMMON,
+) -> None:
     """Make adversarial variants of a run's claims.
 
     Args:
         run: The run folder.
     """
-    _start("generate", run, common, generate=generating.flags)
+    _start("generate", run, common, calling.dry_run, generate=generating.flags, llm=calling.flags)
 
 
 def train(run: str, /, *, training: Training = TRAINING, common: Common = COMMON) -> None:
@@ -95,13 +113,20 @@ def train(run: str, /, *, training: Training = TRAINING, common: Common = COMMON
     _start("train", run, common, train=training.flags)
 
 
-def evaluate(run: str, /, *, evaluating: Evaluating = EVALUATING, common: Common = COMMON) -> None:
+def evaluate(
+    run: str,
+    /,
+    *,
+    evaluating: Evaluating = EVALUATING,
+    calling: CallingInBulk = CALLING_IN_BULK,
+    common: Common = COMMON,
+) -> None:
     """Test judges on a run's claims and variants, and write the report.
 
     Args:
         run: The run folder, or a frozen test set.
     """
-    _start("evaluate", run, common, evaluate=evaluating.flags)
+    _start("evaluate", run, common, calling.dry_run, evaluate=evaluating.flags, llm=calling.flags)
 
 
 def report(run: str, /, *, common: Common = COMMON) -> None:
@@ -120,13 +145,17 @@ def _start(
     stage: Literal["generate", "train", "evaluate", "report"],
     location: str,
     common: Common,
+    is_dry: bool = False,
     **flags: dict[str, Any],
 ) -> None:
-    from adversem_core.stages.preflight import check_stage
+    from adversem_core.stages.preflight import check_stage, claims_for_stage
     from adversem_core.store.run import Run
 
     folder = Run.open(location)
     settings = common.settings(folder, **flags)
+    if is_dry:
+        show_forecast(folder, settings, claims_for_stage(folder, stage), [stage])
+        return
     check_stage(folder, settings, stage)
 
     from flows import stages
@@ -148,12 +177,14 @@ def _show_results(run: "Run") -> None:
     with run.store.reading("report.json") as stream:
         report = json.load(stream)
     order = ["original", "all attacks", *(row["attack"] for row in report["generation"])]
-    sound = [row for row in (*report["results"], *report["overall"]) if row["basis"] == "sound"]
+    has_sound = any(row["basis"] == "sound" for row in report["overall"])
+    basis, kind = ("sound", "sound") if has_sound else ("all", "conventionally labelled")
+    shown = [row for row in (*report["results"], *report["overall"]) if row["basis"] == basis]
     rows = [
         [attack, cells[0]["n"], *(f"{100 * cell['accuracy']:.0f}" for cell in cells)]
         for attack in order
-        if (cells := [row for row in sound if row["attack"] == attack])
+        if (cells := [row for row in shown if row["attack"] == attack])
     ]
-    show(f"\nPer cent right, on originals and sound variants (split: {report['split']})\n")
+    show(f"\nPer cent right, on originals and {kind} variants (split: {report['split']})\n")
     show_table(["attack", "n", *report["judges"]], rows)
     show(f"\nReport: {run.store.address('report.html')}")

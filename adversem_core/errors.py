@@ -8,6 +8,10 @@ class AdversemError(Exception):
     """Bad input or settings. The message says where and how to mend it, and needs no traceback."""
 
 
+class Paused(AdversemError):
+    """The run stopped where it was told to, as at a cost cap, and the same command carries on."""
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> AdversemError:
     """An error for a misspelt name that lists the choices.
 

@@ -98,6 +98,7 @@ class Prediction:
     score: float | None  # the probability of support
     reason: str | None = None  # why it is unanswered
     evidence_cut: bool = False
+    detail: str | None = None  # the server's or the judge's own words, if it is unanswered
 
 
 @dataclass(frozen=True, slots=True)

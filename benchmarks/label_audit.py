@@ -18,8 +18,8 @@ from held_out import held_out_claims
 from adversem_core.analysis.intervals import clustered_interval
 from adversem_core.attacks.catalogue import catalogue, chains_named
 from adversem_core.config.generate import GenerateSettings
-from adversem_core.generation.generator import Request
 from adversem_core.generation.loading import load_generator
+from adversem_core.generation.outcomes import Request
 from adversem_core.hashing import content_key, seeded_random
 from adversem_core.labels import label_named
 from adversem_core.records import Status
@@ -94,14 +94,16 @@ def draw(arguments):
     for row in rows:
         row["id"] = content_key(row["claim"], row["attack"])[:6]
     assert len({row["id"] for row in rows}) == len(rows)
-    arguments.folder.mkdir(parents=True)
-    write_lines(arguments.folder / "key.jsonl", rows)
-    for number, sheet in enumerate(dealt(rows, arguments.sheets), start=1):
-        shown = [{key: row[key] for key in ("id", "evidence", "sentence")} for row in sheet]
-        write_lines(
-            arguments.folder / f"sheet-{number}.jsonl", sorted(shown, key=lambda row: row["id"])
-        )
+    write_sheets(arguments.folder, rows, arguments.sheets)
     print(Counter(row["attack"] for row in rows))
+
+
+def write_sheets(folder, rows, count):
+    folder.mkdir(parents=True)
+    write_lines(folder / "key.jsonl", rows)
+    for number, sheet in enumerate(dealt(rows, count), start=1):
+        shown = [{key: row[key] for key in ("id", "evidence", "sentence")} for row in sheet]
+        write_lines(folder / f"sheet-{number}.jsonl", sorted(shown, key=lambda row: row["id"]))
 
 
 def dealt(rows, count):
@@ -123,9 +125,10 @@ def share(rows, field):
     return f"{hits}/{len(rows)}, {100 * hits / len(rows):.0f}% ({100 * low:.0f}–{100 * high:.0f})"
 
 
-def score(arguments):
-    rows = {row["id"]: row for row in read_lines(arguments.folder / "key.jsonl")}
-    for path in sorted(arguments.folder.glob("answers-*.tsv")):
+def audited(folder):
+    """The key's rows by id, with the auditors' answers."""
+    rows = {row["id"]: row for row in read_lines(folder / "key.jsonl")}
+    for path in sorted(folder.glob("answers-*.tsv")):
         for line in path.read_text(encoding="utf-8").splitlines():
             key, label, grammatical = line.split()
             answer = label_named(label)
@@ -136,6 +139,11 @@ def score(arguments):
             }
     if unanswered := [key for key, row in rows.items() if "answer" not in row]:
         raise SystemExit(f"{len(unanswered)} rows have no answer, such as {unanswered[0]}")
+    return rows
+
+
+def score(arguments):
+    rows = audited(arguments.folder)
     originals = {row["claim"]: row for row in rows.values() if row["attack"] == ORIGINAL}
     made = [row for row in rows.values() if row["attack"] != ORIGINAL]
     kept = [row for row in made if not row["vetoed"]]

@@ -43,7 +43,7 @@ def patient_interrupts() -> Iterator[None]:
 def _is_in_prefect(frame: FrameType | None) -> bool:
     """Whether Prefect's code is nearer the top of the stack than the core's."""
     while frame is not None:
-        package = frame.f_globals.get("__name__", "").partition(".")[0]
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
         if package in ("prefect", "adversem_core"):
             return package == "prefect"
         frame = frame.f_back

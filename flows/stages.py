@@ -7,7 +7,7 @@ from prefect.utilities.annotations import quote
 
 from adversem_core import stages
 from adversem_core.config import Settings
-from adversem_core.stages.generation import Job
+from adversem_core.stages.generation_work import Job
 from adversem_core.store.run import VARIANTS, Run
 from tasks.stages import (
     evaluate_judges,

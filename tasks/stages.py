@@ -12,7 +12,8 @@ from prefect.cache_policies import NO_CACHE
 
 from adversem_core import stages
 from adversem_core.config import Settings
-from adversem_core.stages.generation import Job, generate_shard
+from adversem_core.stages.generation import generate_shard
+from adversem_core.stages.generation_work import Job
 from adversem_core.store.run import CLAIMS, PREDICTIONS, Run
 
 _task = task(cache_policy=NO_CACHE, persist_result=False)

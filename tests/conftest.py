@@ -1,15 +1,21 @@
 import json
 import os
 import shutil
+import sys
 from dataclasses import replace
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 from hypothesis import settings
+from processes import free_port, serving
+from scripted_server import ScriptedServer
+from toy_model import KEY
 
 from adversem_core.attacks.catalogue import chains_named
 from adversem_core.config.train import TrainSettings
-from adversem_core.generation.generator import Generator, Request
+from adversem_core.generation.generator import Generator
+from adversem_core.generation.outcomes import Request
 from adversem_core.ingest.dataset import SAMPLE
 from adversem_core.labels import Label
 from adversem_core.models.hub import find_model
@@ -27,7 +33,12 @@ os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1",
     AWS_EC2_METADATA_DISABLED="true",
     AWS_ACCESS_KEY_ID="dummy",
-    AWS_SECRET_ACCESS_KEY="dummy",
+    AWS_SECRET_ACCESS_KEY="dummy-secret",
+    AWS_DEFAULT_REGION="us-east-1",
+    # Whatever the developer's shell holds, no test may reach a hosted service.
+    AWS_ENDPOINT_URL=f"http://127.0.0.1:{free_port()}",
+    OPENAI_BASE_URL=f"http://127.0.0.1:{free_port()}/v1",
+    OPENAI_API_KEY=KEY,
 )
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -137,3 +148,39 @@ def _finished_run(tmp_path_factory, quick):
 def finished_run(_finished_run, tmp_path):
     """A copy of a whole run on 60 of the sample's claims."""
     return Run.open(shutil.copytree(_finished_run.location, tmp_path / "finished"))
+
+
+@pytest.fixture
+def server(monkeypatch):
+    scripted = ScriptedServer()
+    monkeypatch.setenv("OPENAI_BASE_URL", scripted.url)
+    yield scripted
+    scripted.close()
+
+
+@pytest.fixture(scope="session")
+def _s3_server(tmp_path_factory):
+    minio = shutil.which("minio", path=f"{sys.prefix}/s3/bin{os.pathsep}{os.environ['PATH']}")
+    assert minio, "These tests need an S3 server: put minio on the path, or run `make test`."
+    folder, endpoint = tmp_path_factory.mktemp("s3"), os.environ["AWS_ENDPOINT_URL"]
+    with serving(
+        [minio, "server", "--address", endpoint.removeprefix("http://"), folder / "data"],
+        f"{endpoint}/minio/health/cluster",
+        folder / "log",
+        MINIO_UPDATE="off",
+        MINIO_BROWSER="off",
+        MINIO_CALLHOME_ENABLE="off",
+        MINIO_ROOT_USER=os.environ["AWS_ACCESS_KEY_ID"],
+        MINIO_ROOT_PASSWORD=os.environ["AWS_SECRET_ACCESS_KEY"],
+    ):
+        yield
+
+
+@pytest.fixture
+def bucket(_s3_server):
+    """The address of a new bucket on a real S3 server."""
+    import boto3
+
+    name = uuid4().hex
+    boto3.client("s3").create_bucket(Bucket=name)
+    return f"s3://{name}"

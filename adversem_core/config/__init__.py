@@ -6,6 +6,7 @@ from adversem_core.config.base import Section
 from adversem_core.config.evaluate import EvaluateSettings
 from adversem_core.config.generate import GenerateSettings
 from adversem_core.config.ingest import IngestSettings
+from adversem_core.config.llm import LlmSettings
 from adversem_core.config.train import TrainSettings
 
 
@@ -18,3 +19,4 @@ class Settings(Section):
     generate: GenerateSettings = GenerateSettings()
     train: TrainSettings = TrainSettings()
     evaluate: EvaluateSettings = EvaluateSettings()
+    llm: LlmSettings = LlmSettings()

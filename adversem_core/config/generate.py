@@ -6,7 +6,7 @@ from pydantic import Field
 
 from adversem_core.config.base import Section
 
-Backend = Literal["embedded", "amrlib"]
+Backend = Literal["embedded", "amrlib", "llm", "hybrid", "direct"]
 
 
 class GenerateSettings(Section):
@@ -16,6 +16,10 @@ class GenerateSettings(Section):
         default=(), description="Attacks to apply; 'a+b' composes two. Empty means all of them."
     )
     backend: Backend = Field(default="embedded", description="What parses and verbalizes.")
+    method: Literal["checked", "paper"] = Field(
+        default="checked",
+        description="For the llm back end: with our checks, or as the paper has it, with no sound label.",
+    )
     spacy_model: str = Field(
         default="en_core_web_sm", description="An English spaCy pipeline: its name or its folder."
     )
@@ -32,3 +36,7 @@ class GenerateSettings(Section):
         description="The NLI model that checks each declared relation. Null skips that check.",
     )
     shard_size: int = Field(default=50, ge=1, description="Claims in each unit of saved work.")
+
+    @property
+    def is_prompted(self) -> bool:
+        return self.backend in ("llm", "hybrid", "direct")

@@ -1,4 +1,4 @@
-"""Settings from layers: what a run stored, then a config file, then flags."""
+"""Settings from layers: what a run stored, then a preset, then a config file, then flags."""
 
 import tomllib
 from collections.abc import Hashable, Mapping
@@ -9,10 +9,11 @@ import yaml
 from pydantic import ValidationError
 
 from adversem_core.config import Settings
-from adversem_core.errors import AdversemError
+from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.text_files import open_text
 
 _MOST_CHARACTERS = 100_000
+_PRESETS = Path(__file__).parent / "presets"
 
 
 class _StrictLoader(yaml.BaseLoader):
@@ -35,11 +36,23 @@ def load_settings(
     config: Path | None = None,
     flags: Mapping[str, Any] | None = None,
     stored: Mapping[str, Any] | None = None,
+    preset: str | None = None,
 ) -> Settings:
     """Later layers win. A flag that is None was not given."""
-    values = _overlay(stored or {}, _read(config) if config else {})
+    written = _read(config) if config else {}
+    preset_in_file = written.pop("preset", None)
+    if preset := preset or preset_in_file:
+        stored = _overlay(stored or {}, _preset(str(preset)))
+    values = _overlay(stored or {}, written)
     _validated(values, f"{config}" if config else "The run's stored settings")
     return _validated(_overlay(values, _given(flags or {})), "The flags")
+
+
+def _preset(name: str) -> dict[str, Any]:
+    known = {path.stem: path for path in sorted(_PRESETS.glob("*.yaml"))}
+    if name not in known:
+        raise unknown_name("preset", name, known)
+    return _read(known[name])
 
 
 def _read(path: Path) -> dict[str, Any]:

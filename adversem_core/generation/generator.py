@@ -1,42 +1,22 @@
 """Variants for a batch of claims, in which one claim's trouble never stops the rest."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import TYPE_CHECKING
 
-from adversem_core.attacks.base import Attack, GraphEdit, Target
+from adversem_core.attacks.base import Target
 from adversem_core.attacks.evidence import Evidence
-from adversem_core.generation.rewriting import Rewrite, rewrite
-from adversem_core.labels import Label, compose, derive_label
+from adversem_core.generation.outcomes import Request, Rewrite, label_after, made_row, unmade_row
+from adversem_core.generation.rewriting import rewrite
 from adversem_core.records import Status, Variant
 from adversem_core.semantics.backend import Backend
-from adversem_core.semantics.declined import Declined
 from adversem_core.semantics.parser import EmbeddedParser, Parse
-from adversem_core.semantics.well_formed import MalformedGraph
 from adversem_core.validation.entailment import vetoed
-from adversem_core.validation.rules import Rejected
 
 if TYPE_CHECKING:
     from adversem_core.models.classifier import Classifier
 
 ENTAILMENT_REASON = "the entailment model denies the declared relation"
-
-
-@dataclass(frozen=True, slots=True)
-class Request:
-    """One claim and the attacks wanted on it; a chain of several is applied in turn."""
-
-    claim_id: str
-    claim: str
-    evidence: tuple[str, ...]
-    label: Label | None
-    is_test: bool
-    chains: Mapping[str, Sequence[Attack]]
-
-
-def variant_id(claim_id: str, attack: str) -> str:
-    return f"{claim_id}/{attack}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,55 +48,26 @@ class Generator:
     def _attack(
         self, request: Request, name: str, parse: Parse | Exception, evidence: Evidence
     ) -> Variant:
-        row = Variant(variant_id(request.claim_id, name), request.claim_id, name, Status.FAILED)
         try:
             if isinstance(parse, Exception):
                 raise parse
-            return self._apply(row, request, Target(parse, evidence, request.label))
-        except Declined as refusal:
-            return replace(
-                row, status=Status.NOT_APPLICABLE, reason=refusal.reason, detail=refusal.detail
-            )
-        except Rejected as refusal:
-            return replace(
-                row, status=Status.REJECTED, reason=refusal.reason, detail=refusal.detail
-            )
-        except MalformedGraph as error:
-            return replace(row, reason="the parser's graph is not well formed", detail=str(error))
-        except Exception as error:  # a fault in an attack, perhaps a user's, fails this row alone
-            return replace(row, reason="an error occurred", detail=repr(error))
+            return self._apply(request, name, Target(parse, evidence, request.label))
+        except Exception as error:
+            return unmade_row(request, name, error)
 
-    def _apply(self, row: Variant, request: Request, source: Target) -> Variant:
+    def _apply(self, request: Request, name: str, source: Target) -> Variant:
         rewrites: list[Rewrite] = []
-        target, derived = source, None
-        for attack in request.chains[row.attack]:
+        target = source
+        for attack in request.chains[name]:
             if rewrites:
-                label = derived.label if derived else None
-                if label is None and source.label is not None:
-                    raise Declined("the first attack leaves no label to carry on")
+                label = label_after(request, rewrites)
                 target = Target(self._reparse(rewrites[-1].text, source), source.evidence, label)
             rewrites.append(rewrite(self.backend, attack, target, self.seed, request.is_test))
-            derived = source.label and derive_label(source.label, [r.step for r in rewrites])
             if rewrites[-1].rejection:
                 break
-        last = rewrites[-1]
-        if len(rewrites) > 1 and last.text == source.parse.text:
-            raise Declined("the attacks undo each other")
-        edited = last.edit if isinstance(last.edit, GraphEdit) else self._reparse(last.text, source)
-        return replace(
-            row,
-            status=Status.REJECTED if last.rejection else Status.KEPT,
-            reason=last.rejection.reason if last.rejection else None,
-            detail=last.rejection.detail if last.rejection else None,
-            text=last.text,
-            label=derived.label if derived else None,
-            basis=derived.basis if derived else None,
-            relation=reduce(compose, (each.step.relation for each in rewrites)),
-            wording=" + ".join(each.wording for each in rewrites),
-            grounding=next((r.edit.grounding for r in rewrites if r.edit.grounding), None),
-            graph_before=source.graph.text,
-            graph_after=edited.graph.text,
-        )
+        last = rewrites.pop()
+        graph = last.graph_after or self._reparse(last.text, source).graph
+        return made_row(request, name, [*rewrites, replace(last, graph_after=graph)])
 
     def _reparse(self, text: str, source: Target) -> Parse:
         (parse,) = self._parse([text], [source.evidence])

@@ -29,7 +29,7 @@ def input_keys(settings: GenerateSettings) -> dict[str, str]:
     if settings.backend == "amrlib":
         keys["amrlib_parser"] = file_key(find_amrlib_model(settings.amrlib_parser))
         keys["amrlib_generator"] = file_key(find_amrlib_model(settings.amrlib_generator))
-    if settings.entailment_model:
+    if settings.entailment_model and not settings.is_prompted:
         files = find_model(settings.entailment_model)
         class_labels(files)
         keys["entailment_model"] = files.key

@@ -1,8 +1,10 @@
-"""Applying one attack to one claim: the first of its wordings that fits and passes the rules."""
+"""Applying one attack's typed edit to one claim: the first wording that fits and passes the rules."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
 
 from adversem_core.attacks.base import Attack, Edit, GraphEdit, Group, Target, WordEdit
+from adversem_core.generation.outcomes import Rewrite
 from adversem_core.hashing import seeded_random
 from adversem_core.labels import Step
 from adversem_core.semantics.backend import Backend
@@ -17,62 +19,74 @@ from adversem_core.validation.rules import (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Rewrite:
-    text: str
-    wording: str
-    edit: Edit
-    step: Step
-    #: Set when the text was made but failed a check; it is stored, so that it can be read.
-    rejection: Rejected | None = None
+class Wordings:
+    """An attack's edits of a target, in the order of a seeded draw among its wordings."""
+
+    def __init__(self, attack: Attack, target: Target, seed: int, is_test: bool) -> None:
+        self._attack, self._target, self._seed, self._is_test = attack, target, seed, is_test
+        self.refusals: dict[str, Declined | Rejected] = {}
+
+    def __iter__(self) -> Iterator[tuple[str, Edit]]:
+        attack, source = self._attack, self._target.parse
+        if source.doubt:
+            raise Declined(source.doubt)
+        order = seeded_random(self._seed, attack.name, source.text)
+        for wording in attack.wordings_to_try(order, self._is_test):
+            random = seeded_random(self._seed, attack.name, source.text, wording)
+            try:
+                edit = attack.edit(self._target, wording, random)
+                check_edit(attack, source.graph, edit)
+            except (Declined, Rejected) as refusal:
+                self.refusals[wording] = refusal
+            else:
+                yield wording, edit
+
+    def why_none(self) -> Declined | Rejected:
+        """The reason of the attack's leading wording, so that it does not vary with the draw."""
+        ordered = [self.refusals[name] for name in self._attack.wordings if name in self.refusals]
+        ordered.sort(key=lambda refusal: isinstance(refusal, Declined))
+        return (
+            ordered[0] if ordered else Declined("the attack's wordings are kept for the test split")
+        )
 
 
 def rewrite(backend: Backend, attack: Attack, target: Target, seed: int, is_test: bool) -> Rewrite:
     """Raises `Declined` if no wording fits, or `Rejected` if none gives a graph fit to verbalize."""
-    order = seeded_random(seed, attack.name, target.parse.text)
-    rejected: list[Rewrite] = []
-    refusals: dict[str, Declined | Rejected] = {}
-    for wording in attack.wordings_to_try(order, is_test):
+    wordings, rejected = Wordings(attack, target, seed, is_test), None
+    for wording, edit in wordings:
         try:
-            candidate = rewrite_as(backend, attack, target, wording, seed)
-        except (Declined, Rejected) as refusal:
-            refusals[wording] = refusal
+            if isinstance(edit, GraphEdit):
+                text = backend.verbalize(target.parse, edit.graph, edit.hints)
+            else:
+                text = replaced(target, edit)
+        except Declined as refusal:
+            wordings.refusals[wording] = refusal
             continue
+        candidate = checked(attack, target, wording, edit, text)
         if candidate.rejection is None:
             return candidate
-        rejected.append(candidate)
+        rejected = rejected or candidate
     if rejected:
-        return rejected[0]
-    # The reason of the attack's leading wording, so that it does not vary with the draw.
-    ordered = [refusals[wording] for wording in attack.wordings if wording in refusals]
-    ordered.sort(key=lambda refusal: isinstance(refusal, Declined))
-    raise ordered[0] if ordered else Declined("the attack's wordings are kept for the test split")
+        return rejected
+    raise wordings.why_none()
 
 
-def rewrite_as(
-    backend: Backend, attack: Attack, target: Target, wording: str, seed: int
-) -> Rewrite:
-    source = target.parse
-    if source.doubt:
-        raise Declined(source.doubt)
-    edit = attack.edit(target, wording, seeded_random(seed, attack.name, source.text, wording))
-    check_edit(attack, source.graph, edit)
-    if isinstance(edit, GraphEdit):
-        text = backend.verbalize(source, edit.graph, edit.hints)
-    else:
-        text = _replaced(target, edit)
+def checked(attack: Attack, target: Target, wording: str, edit: Edit, text: str) -> Rewrite:
+    """*text* as the edit's result, with the first rule that it breaks."""
     step = Step(edit.relation, edit.grounding is not None, attack.convention)
+    graph = edit.graph if isinstance(edit, GraphEdit) else None
+    made = Rewrite(text, wording, step, edit.grounding, target.graph, graph)
     try:
         if attack.group is not Group.CONTROL:
-            check_is_new(source.text, text)
-        check_polarity_is_worded(source, edit, text)
-        check_names_and_numbers(source, edit, text)
+            check_is_new(target.parse.text, text)
+        check_polarity_is_worded(target.parse, edit, text)
+        check_names_and_numbers(target.parse, edit, text)
     except Rejected as rejection:
-        return Rewrite(text, wording, edit, step, rejection)
-    return Rewrite(text, wording, edit, step)
+        return replace(made, rejection=rejection)
+    return made
 
 
-def _replaced(target: Target, edit: WordEdit) -> str:
+def replaced(target: Target, edit: WordEdit) -> str:
     surface = Surface(target.parse.sentence)
     for word, text in edit.replacements.items():
         surface.rewrite(word, text)

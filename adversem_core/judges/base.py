@@ -21,6 +21,12 @@ class Verdict:
     #: Why there is no prediction.
     reason: str | None = None
     evidence_cut: bool = False
+    #: The server's or the judge's own words, where there is no prediction.
+    detail: str | None = None
+
+
+#: Stands for a verdict whose call is waiting for a batch.
+WAITING = Verdict(None, None, "the call is waiting")
 
 
 class Judge(Protocol):

@@ -71,6 +71,11 @@ class Report:
         return dict(grouped)
 
     @property
+    def llm_usage(self) -> list[dict[str, Any]]:
+        stages = self.manifest.stages.values()
+        return [row for stage in stages for row in stage.details.get("llm", ())]
+
+    @property
     def run(self) -> dict[str, Any]:
         stages = self.manifest.stages
         return {

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from adversem_core.analysis.accuracy import Trial
 from adversem_core.labels import Label
+from adversem_core.llm.tokens import dollars
 from adversem_core.store.manifest import Manifest
 
 
@@ -27,7 +29,20 @@ def notes_on(
             yield f"Going by its name, {name} was trained on FEVER, which these claims come from."
         if seen := judge.get("claims_seen_in_training"):
             yield f"{name} was trained on {seen:,} of the claims that it is tested on."
+    if generate.details.get("is_papers_method") or generate.details["backend"] == "direct":
+        yield "No graph check confirmed these variants' relations, so none of their labels is sound."
+    yield from _on_calls([*generate.details.get("llm", ()), *evaluate.details.get("llm", ())])
     yield from _on_answers(trials)
+
+
+def _on_calls(usage: Sequence[dict[str, Any]]) -> Iterator[str]:
+    for model, dropped in {row["model"]: row["parameters_dropped"] for row in usage}.items():
+        if dropped:
+            yield f"{model} refused {' and '.join(dropped)}, so its calls went without."
+    if cut := sum(row["cut_prompts"] for row in usage):
+        yield f"For {cut:,} calls the server counted far fewer tokens than were sent. It may have cut them."
+    if unconfirmed := sum(row["unconfirmed_usd"] for row in usage):
+        yield f"Calls whose end is not known may have cost up to {dollars(unconfirmed)} more."
 
 
 def _on_answers(trials: Sequence[Trial]) -> Iterator[str]:

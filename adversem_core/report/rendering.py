@@ -9,6 +9,7 @@ from itertools import pairwise
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from adversem_core.analysis.accuracy import ALL_ATTACKS, ORIGINAL
+from adversem_core.llm.tokens import dollars
 from adversem_core.report.content import Report
 from adversem_core.report.findings import SMALL_CELL, findings, weakest_attack
 from adversem_core.store.manifest import FORMAT_VERSION
@@ -31,6 +32,7 @@ def as_json(report: Report) -> str:
         "overall": [asdict(result) for result in report.overall],
         "generation": [asdict(funnel) for funnel in report.funnels],
         "set_aside": report.set_aside,
+        "llm": report.llm_usage,
         "notes": report.notes,
     }
     return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
@@ -57,6 +59,7 @@ def _render(template: str, report: Report, escape_html: bool) -> str:
         percent=lambda share: f"{100 * share:.0f}",
         count=lambda number: f"{number:,}",
         heat=heat,
+        dollars=lambda amount: "no price" if amount is None else dollars(amount),
         text=markdown_text,
         marked=marked_changes,
     )

@@ -19,6 +19,10 @@ def unchanged(run: Run, stage: StageName, key: str) -> StageRecord | None:
     return record
 
 
+def is_nearly_all(part: int, whole: int) -> bool:
+    return part > 0 and part >= 0.9 * whole
+
+
 def in_groups(rows: Sequence[Row], size: int) -> list[list[Row]]:
     return [list(rows[start : start + size]) for start in range(0, len(rows), size)]
 

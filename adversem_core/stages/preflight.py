@@ -6,7 +6,10 @@ from pathlib import Path
 from adversem_core.attacks.catalogue import chains_named
 from adversem_core.config import Settings
 from adversem_core.generation.loading import input_keys
-from adversem_core.judges import OWN_JUDGES, judge_from_spec
+from adversem_core.generation.prompted.generator import PromptedGenerator
+from adversem_core.judges import OWN_JUDGES, is_prompted, judge_from_spec
+from adversem_core.judges.base import Question
+from adversem_core.llm.engine import Engine, open_engine
 from adversem_core.records import Claim
 from adversem_core.stages.evaluation import claims_to_test, judges_of
 from adversem_core.stages.ingestion import inherited_splits, read_claims
@@ -30,39 +33,68 @@ def check_new_run(
     wiki: Path | None,
 ) -> Run:
     """For *stages* that begin with ingest. The folder is made only once all else is in order."""
+    existing, claims = claims_of_new_run(location, settings, dataset, wiki)
+    with open_engine(settings.llm, existing.store if existing else None) as engine:
+        _check(settings, stages, claims, engine)
+    run = Run.create(location)
+    with run.store.lease():
+        if "evaluate" in stages:
+            _try_prompted_judges(run, settings, claims)
+        return run
+
+
+def claims_of_new_run(
+    location: str, settings: Settings, dataset: Path | None, wiki: Path | None
+) -> tuple[Run | None, list[Claim]]:
+    """What is at *location* now, and the claims that ingest would put there."""
     chains_named(settings.generate.attacks)
     existing = Run.find(location)
     if existing:
         existing.require_not_frozen("ingest")
     reading = read_claims(settings, dataset, wiki, inherited_splits(existing) if existing else None)
-    _check(settings, stages, reading.dealt.claims)
-    run = Run.create(location)
-    with run.store.lease():
-        return run
+    return existing, reading.dealt.claims
 
 
-def check_stage(run: Run, settings: Settings, stage: StageName) -> None:
-    """For one stage of a run that exists."""
+def claims_for_stage(run: Run, stage: StageName) -> list[Claim]:
     if stage in ("generate", "train"):
         run.require_not_frozen(stage)
     run.finished(_NEEDS[stage])
     run.verify_if_frozen()
-    with run.store.lease():
-        _check(settings, [stage], list(run.read(CLAIMS)))
+    return list(run.read(CLAIMS))
+
+
+def check_stage(run: Run, settings: Settings, stage: StageName) -> None:
+    """For one stage of a run that exists."""
+    claims = claims_for_stage(run, stage)
+    with run.store.lease(), open_engine(settings.llm, run.store) as engine:
+        _check(settings, [stage], claims, engine)
         if stage == "evaluate":
-            judges_of(run, settings)
+            judges_of(run, settings, engine, claims)
 
 
-def _check(settings: Settings, stages: Collection[StageName], claims: Sequence[Claim]) -> None:
+def _check(
+    settings: Settings, stages: Collection[StageName], claims: Sequence[Claim], engine: Engine
+) -> None:
     # What is quick to check comes before what may download a model.
+    if "generate" in stages and settings.generate.is_prompted:
+        PromptedGenerator(settings, engine)
     if "train" in stages:
         claims_to_train_on(claims, settings)
     if "evaluate" in stages:
         claims_to_test(claims, settings)
         for spec in set(settings.evaluate.judges) - set(OWN_JUDGES):
-            judge_from_spec(spec)
+            judge_from_spec(spec, engine)
     if "train" in stages:
         find_base(settings)
     if "generate" in stages:
         chains_named(settings.generate.attacks)
         input_keys(settings.generate)
+
+
+def _try_prompted_judges(run: Run, settings: Settings, claims: Sequence[Claim]) -> None:
+    """A wrong key must not wait until after training. The question is one that evaluate needs."""
+    if settings.llm.delivery == "live":
+        first, labels = claims_to_test(claims, settings)[0], {claim.label for claim in claims}
+        with open_engine(settings.llm, run.store) as engine:
+            for spec in filter(is_prompted, settings.evaluate.judges):
+                judge_from_spec(spec, engine, labels).judge([Question(first.claim, first.evidence)])

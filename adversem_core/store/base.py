@@ -4,6 +4,10 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
+# For the lease and unfinished files: on the same disk, so that a rename publishes them, but out of
+# sight of whoever reads a table's folder.
+SCRATCH = ".scratch"
+
 
 class Store(Protocol):
     """Files under one root, named by relative paths with forward slashes.
@@ -22,6 +26,9 @@ class Store(Protocol):
 
     def names(self, folder: str = "") -> list[str]:
         """The files and folders directly in *folder*, sorted, as names under the root."""
+
+    def read(self, name: str) -> bytes | None:
+        """The whole of a small file, or None if there is none."""
 
     def reading(self, name: str) -> AbstractContextManager[BinaryIO]:
         """A seekable stream of the file."""

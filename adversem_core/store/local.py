@@ -11,10 +11,7 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from adversem_core.errors import AdversemError
-
-# Unfinished files wait here: on the same disk, so that a rename publishes them, but out of sight
-# of whoever reads a table's folder.
-SCRATCH = ".scratch"
+from adversem_core.store.base import SCRATCH
 
 
 class LocalStore:
@@ -38,6 +35,13 @@ class LocalStore:
         with self._explaining_errors("read"):
             paths = [path for path in (self._root / folder).iterdir() if path.name != SCRATCH]
         return sorted(path.relative_to(self._root).as_posix() for path in paths)
+
+    def read(self, name: str) -> bytes | None:
+        with self._explaining_errors("read"):
+            try:
+                return (self._root / name).read_bytes()
+            except FileNotFoundError:
+                return None
 
     def reading(self, name: str) -> BinaryIO:
         with self._explaining_errors("read"):
@@ -111,7 +115,7 @@ class LocalStore:
             yield
         except OSError as error:
             raise AdversemError(
-                f"Cannot {action} the run folder {self._root}: {error.strerror or error}. "
+                f"Cannot {action} the folder {self._root}: {error.strerror or error}. "
                 "Check its path, its permissions and the free space, or name another folder."
             ) from error
 

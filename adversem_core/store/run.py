@@ -28,7 +28,7 @@ from adversem_core.records import (
     to_table,
 )
 from adversem_core.store.base import Store
-from adversem_core.store.local import LocalStore
+from adversem_core.store.locations import store_at
 from adversem_core.store.manifest import (
     FORMAT_VERSION,
     Frozen,
@@ -40,6 +40,7 @@ from adversem_core.store.manifest import (
 
 MANIFEST = "manifest.json"
 _ROWS_PER_GROUP = 5_000
+_TO_RETRY = ("failed", "unanswered")
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +80,7 @@ class Run:
     @classmethod
     def open(cls, location: str | Path) -> "Run":
         """The run at *location*, which must exist."""
-        run = cls(_store_at(location))
+        run = cls(store_at(location))
         if not run.store.exists(MANIFEST):
             raise AdversemError(
                 f"There is no run in {run.location}. "
@@ -91,7 +92,7 @@ class Run:
     @classmethod
     def find(cls, location: str | Path) -> "Run | None":
         """The run at *location*; None if the folder is missing or empty, so that one can start."""
-        run = cls(_store_at(location))
+        run = cls(store_at(location))
         if run.store.exists(MANIFEST):
             return cls.open(location)
         if run.store.names():
@@ -104,7 +105,7 @@ class Run:
     @classmethod
     def create(cls, location: str | Path) -> "Run":
         """The run at *location*, started if need be."""
-        run = cls.find(location) or cls(_store_at(location))
+        run = cls.find(location) or cls(store_at(location))
         with run.store.lease():
             if not run.store.exists(MANIFEST):
                 run._save(Manifest(product="adversem", format_version=FORMAT_VERSION))
@@ -168,7 +169,7 @@ class Run:
     def current(self, stage: StageName, key: str) -> StageRecord | None:
         """The stage's record if it finished with this *key*, whole, so that nothing need be redone."""
         record = self.manifest().stages.get(stage)
-        if record is None or record.key != key or record.counts.get("failed"):
+        if record is None or record.key != key or any(map(record.counts.get, _TO_RETRY)):
             return None
         return record if all(map(self.store.exists, _OUTPUTS[stage])) else None
 
@@ -193,7 +194,7 @@ class Run:
     def record(self, stage: StageName, record: StageRecord, settings: Settings) -> StageRecord:
         """Declare a stage finished, with the settings that concern it."""
         manifest, record = self.manifest(), record.model_copy(update={"seed": settings.seed})
-        concerned = settings.model_dump(mode="json", include={"seed", "limit", stage})
+        concerned = settings.model_dump(mode="json", include={"seed", "limit", "llm", stage})
         update = {
             "stages": {**manifest.stages, stage: record},
             "settings": {**manifest.settings, **concerned},
@@ -227,9 +228,3 @@ class Run:
         text = manifest.model_copy(update={"updated_at": now}).model_dump_json(indent=2)
         with self.store.writing(MANIFEST) as stream:
             stream.write(f"{text}\n".encode())
-
-
-def _store_at(location: str | Path) -> Store:
-    if "://" in str(location):
-        raise AdversemError(f"Cannot keep a run at {location}: name a folder on this machine.")
-    return LocalStore(Path(location))

@@ -29,8 +29,11 @@ def check_edit(attack: Attack, source: Amr, edit: Edit) -> None:
     """The edit is one that its attack declares, and its graph is well formed."""
     if edit.relation not in attack.relations:
         raise Rejected("the edit's relation is not one that the attack declares", edit.relation)
-    if not isinstance(edit, GraphEdit):
-        return
+    if isinstance(edit, GraphEdit):
+        check_graph(attack, source, edit)
+
+
+def check_graph(attack: Attack, source: Amr, edit: GraphEdit) -> None:
     if found := problems(edit.graph):
         raise Rejected("the edited graph is not well formed", "; ".join(found))
     if undeclared := changes_between(source, edit.graph) - attack.changes:

@@ -6,8 +6,9 @@ import pytest
 
 from adversem_core.attacks import Change, Example, GraphEdit, Relation, WordEdit, attack
 from adversem_core.config.generate import GenerateSettings
-from adversem_core.generation.generator import ENTAILMENT_REASON, Request
+from adversem_core.generation.generator import ENTAILMENT_REASON
 from adversem_core.generation.loading import load_generator
+from adversem_core.generation.outcomes import Request
 from adversem_core.labels import Label
 
 CLAIM = "Mary Shelley wrote Frankenstein in 1818."

@@ -13,6 +13,7 @@ from pathlib import Path
 import httpx
 import pandas as pd
 import pytest
+from processes import free_port, serving
 
 BIN = Path(sys.executable).parent
 OUR_LINES = re.compile(r"(  )?(ingest|generate|train|evaluate|report)\b.*|  \d+ set aside: .*")
@@ -41,31 +42,15 @@ def finish(process):
 
 @pytest.fixture(scope="module")
 def users_server(tmp_path_factory):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    address, home = f"http://127.0.0.1:{port}/api", tmp_path_factory.mktemp("server")
-    command = [
-        BIN / "prefect",
-        "server",
-        "start",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--no-ui",
-    ]
-    with (home / "log").open("w") as log:
-        environment = {**os.environ, "PREFECT_HOME": str(home), "PREFECT_API_URL": address}
-        server = subprocess.Popen(
-            command, env=environment, stdout=log, stderr=log, start_new_session=True
-        )
-    try:
-        with httpx.Client(base_url=address, transport=httpx.HTTPTransport(retries=9)) as client:
-            client.get("/health").raise_for_status()
-            yield address, client
-    finally:
-        os.killpg(server.pid, signal.SIGKILL)
-        server.wait()
+    port, home = free_port(), tmp_path_factory.mktemp("server")
+    address = f"http://127.0.0.1:{port}/api"
+    command = [BIN / "prefect", "server", "start", "--host", "127.0.0.1", "--port", port, "--no-ui"]
+    where = {"PREFECT_HOME": str(home), "PREFECT_API_URL": address}
+    with (
+        serving(command, f"{address}/health", home / "log", **where),
+        httpx.Client(base_url=address) as client,
+    ):
+        yield address, client
 
 
 def test_ctrl_c_then_the_same_command_with_real_models_on_the_embedded_server(tmp_path):

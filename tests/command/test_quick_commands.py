@@ -71,7 +71,7 @@ def test_attack_shows_sentences_labels_graphs_and_reasons(capsys):
         ("run --out run --limit 0", "limit"),
         ("run --out run --config missing.yaml", "no file missing.yaml"),
         ("run --out .", "is not an AdvERSEM run"),
-        ("run --out s3://bucket/run", "name a folder"),
+        ("run --out gs://bucket/run", "name a folder"),
         ("run", "--out"),
         ("ingest one.csv --out odd.csv/run", "Cannot write to the run folder"),
         ("generate run", "There is no run in"),

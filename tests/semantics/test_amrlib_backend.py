@@ -11,8 +11,8 @@ from transformers import PreTrainedTokenizerFast, T5Config, T5ForConditionalGene
 from adversem_core.attacks.catalogue import chains_named
 from adversem_core.config.generate import GenerateSettings
 from adversem_core.errors import AdversemError
-from adversem_core.generation.generator import Request
 from adversem_core.generation.loading import input_keys, load_generator
+from adversem_core.generation.outcomes import Request
 from adversem_core.labels import Label
 
 PARSES = {

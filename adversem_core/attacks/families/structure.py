@@ -35,7 +35,7 @@ def focus_shift(target: Target, wording: str, random: Random) -> GraphEdit:
     """Make another participant the focus, by voice, fronting or inversion, or by a cleft when it
     is the only one in its role. Who did what to whom stays the same."""
     graph = target.graph
-    _require_free_order(target)
+    require_free_order(target)
     predicate = target.parse.predicate or graph.root
     if wording == "voice":
         is_passive = target.parse.clause.is_passive
@@ -53,7 +53,7 @@ def focus_shift(target: Target, wording: str, random: Random) -> GraphEdit:
     return GraphEdit(graph.rooted_at(focus), Relation.EQUIVALENT, hints)
 
 
-def _require_free_order(target: Target) -> None:
+def require_free_order(target: Target) -> None:
     """Quantifiers and words like "only" take their scope from the order of the words."""
     clause = target.parse.clause
     fixed = [
@@ -94,7 +94,7 @@ def _sole_filler(target: Target) -> tuple[str | None, Hints]:
     group=Group.KEPT,
     relations=[Relation.EQUIVALENT, Relation.STRONGER],
     convention=Convention.KEEP,
-    changes=[Change.ADDITION, Change.REATTACHMENT, Change.REMOVAL],
+    changes=[Change.ADDITION, Change.REATTACHMENT, Change.REMOVAL, Change.FOCUS],
     wordings={
         "a noun that": 4,
         "adjective": 6,
@@ -182,7 +182,7 @@ def _named_existent(target: Target) -> GraphEdit:
 
 
 def _dated(target: Target) -> GraphEdit:
-    _require_free_order(target)
+    require_free_order(target)
     for fact in facts_in(target.parse):
         is_year = fact.role == "time" and fact.value.kind is Kind.NUMBER
         if is_year and fact.preposition and fact.preposition.lower == "in":

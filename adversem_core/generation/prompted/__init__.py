@@ -1,0 +1,1 @@
+"""The back ends that prompt a language model: llm, hybrid and direct."""

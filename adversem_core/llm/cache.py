@@ -1,0 +1,85 @@
+"""Replies by call: a small file for each, so that any number of processes can share a disk or S3."""
+
+import re
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+
+from platformdirs import user_cache_path
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
+
+from adversem_core.config.llm import LlmSettings
+from adversem_core.errors import AdversemError
+from adversem_core.llm.calls import Reply
+from adversem_core.llm.tokens import Tokens
+from adversem_core.store.base import Store
+from adversem_core.store.locations import is_on_s3, store_at
+
+_FORMAT = "v1"
+_ENTRY = re.compile(rf"{_FORMAT}/[0-9a-f]{{2}}/([0-9a-f]{{32}})\.json")
+
+
+class Entry(BaseModel):
+    step: str
+    model: str
+    subject: str
+    text: str = Field(min_length=1)
+    tokens: Tokens | None
+    made_at: AwareDatetime
+
+
+class ReplyCache:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.location = store.location
+
+    @classmethod
+    def of(cls, settings: LlmSettings, run: Store | None = None) -> "ReplyCache":
+        """The one that is set; else for a run on S3, one beside it; else the user's own."""
+        if settings.cache:
+            return cls(store_at(settings.cache))
+        if run is not None and is_on_s3(run.location):
+            is_whole_bucket = run.location.count("/") == 2
+            parent = run.location if is_whole_bucket else run.location.rpartition("/")[0]
+            return cls(store_at(f"{parent}/llm-cache"))
+        return cls(store_at(user_cache_path("adversem") / "llm"))
+
+    def get(self, key: str) -> Reply | None:
+        entry = self._entry(key)
+        return Reply(entry.text, entry.tokens) if entry else None
+
+    def put(self, key: str, reply: Reply, step: str, model: str, subject: str) -> None:
+        entry = Entry(
+            step=step,
+            model=model,
+            subject=subject,
+            text=reply.text,
+            tokens=reply.tokens,
+            made_at=datetime.now(UTC),
+        )
+        with self._store.writing(_name(key)) as stream:
+            stream.write(entry.model_dump_json().encode())
+
+    def delete(self, key: str) -> None:
+        self._store.delete(_name(key))
+
+    def entries(self) -> Iterator[tuple[str, Entry | None]]:
+        """Each key with its entry, or with None if that is damaged. Other files are passed over."""
+        if not self._store.exists(_FORMAT):
+            raise AdversemError(f"There are no cached replies in {self.location}.")
+        with ThreadPoolExecutor(16) as threads:
+            for folder in self._store.names(_FORMAT):
+                if _ENTRY.fullmatch(f"{folder}/{'0' * 32}.json"):
+                    keys = [m[1] for m in map(_ENTRY.fullmatch, self._store.names(folder)) if m]
+                    yield from zip(keys, threads.map(self._entry, keys), strict=True)
+
+    def _entry(self, key: str) -> Entry | None:
+        stored = self._store.read(_name(key))
+        try:
+            return Entry.model_validate_json(stored) if stored else None
+        except ValidationError:
+            return None  # a damaged entry is a call still to make
+
+
+def _name(key: str) -> str:
+    return f"{_FORMAT}/{key[:2]}/{key}.json"

@@ -1,0 +1,139 @@
+"""What a run has spent and what it may yet be billed for, kept in the run across its commands.
+
+A call's highest possible cost is saved before it is sent. If its true cost is never learnt, after
+a kill or a lost connection, that amount stays counted against the cap.
+"""
+
+import asyncio
+import threading
+
+from pydantic import BaseModel
+
+from adversem_core.config.llm import LlmSettings, Price
+from adversem_core.errors import AdversemError, Paused
+from adversem_core.llm.tokens import Tokens, dollars
+from adversem_core.store.base import Store
+from adversem_core.store.records import read_record
+
+_FILE = "llm/ledger.json"
+
+
+class Account(BaseModel):
+    """The calls of one step to one model, at one rate."""
+
+    step: str
+    model: str
+    is_batch: bool
+    price: Price | None = None
+    replies: int = 0
+    faults: int = 0
+    #: Replies for which the server counted far fewer tokens than were sent.
+    cut_prompts: int = 0
+    billed: Tokens = Tokens()
+    unconfirmed: Tokens = Tokens()
+    in_flight: Tokens = Tokens()
+
+    @property
+    def cost(self) -> float | None:
+        return self.billed.cost(self.price, self.is_batch) if self.price else None
+
+    def highest_cost(self, tokens: Tokens) -> float:
+        return tokens.highest_cost(self.price, self.is_batch) if self.price else 0.0
+
+
+class Books(BaseModel):
+    accounts: list[Account] = []
+    #: The tags of the batches that are in the accounts, so that none is entered twice.
+    batches_entered: list[str] = []
+    #: By model: the parameters that it refuses, and whether it reasons before it answers.
+    refused: dict[str, list[str]] = {}
+    reasoning: list[str] = []
+
+
+class Ledger:
+    def __init__(self, store: Store | None, settings: LlmSettings) -> None:
+        self._store, self._settings = store, settings
+        self.books = (store and read_record(store, _FILE, Books)) or Books()
+        for account in self.books.accounts:
+            account.price = settings.prices.get(account.model, account.price)
+            account.unconfirmed = account.unconfirmed.plus(account.in_flight)
+            account.in_flight = Tokens()
+        self._version = self._saved_version = self._calls_in_flight = 0
+        self._settled, self._turn_to_save = asyncio.Event(), asyncio.Lock()
+        self._writing = threading.Lock()
+
+    def require_prices(self, models: set[str]) -> None:
+        unpriced = {a.model for a in self.books.accounts if a.price is None}
+        unpriced |= models - set(self._settings.prices)
+        if self._settings.max_cost is not None and unpriced:
+            raise AdversemError(
+                f"A cost cap needs the price of {min(unpriced)}. Give it in dollars for a million "
+                f'tokens, in a config file: llm: {{prices: {{"{min(unpriced)}": {{input: …, output: …}}}}}}'
+            )
+
+    def account(self, step: str, model: str, is_batch: bool) -> Account:
+        for account in self.books.accounts:
+            if (account.step, account.model, account.is_batch) == (step, model, is_batch):
+                return account
+        self.require_prices({model})
+        price = self._settings.prices.get(model)
+        self.books.accounts.append(Account(step=step, model=model, is_batch=is_batch, price=price))
+        return self.books.accounts[-1]
+
+    @property
+    def committed(self) -> float:
+        """The most that the run can have cost once its live calls are answered."""
+        return sum(
+            (a.cost or 0) + a.highest_cost(a.unconfirmed.plus(a.in_flight))
+            for a in self.books.accounts
+        )
+
+    def has_room_for(self, amount: float) -> bool:
+        cap = self._settings.max_cost
+        return cap is None or self.committed + amount <= cap
+
+    def cap_reached(self) -> Paused:
+        return Paused(
+            f"Stopped at the cost cap of {dollars(self._settings.max_cost or 0)}: up to "
+            f"{dollars(self.committed)} is spent, and the next call could pass it. The replies so "
+            "far are kept; the same command with a higher --max-cost carries on."
+        )
+
+    async def reserve(self, account: Account, most: Tokens) -> None:
+        """Waits while calls in flight may yet leave room, as most cost far less than they might."""
+        while not self.has_room_for(account.highest_cost(most)):
+            if not self._calls_in_flight:
+                raise self.cap_reached()
+            self._settled.clear()
+            await self._settled.wait()
+        account.in_flight = account.in_flight.plus(most)
+        self._calls_in_flight += 1
+        self._version += 1
+
+    def release(self, account: Account, most: Tokens) -> None:
+        account.in_flight = account.in_flight.plus(most, times=-1)
+        self._calls_in_flight -= 1
+        self._version += 1
+        self._settled.set()
+
+    def bill(self, account: Account, tokens: Tokens | None, most: Tokens) -> None:
+        if tokens is None:
+            account.unconfirmed = account.unconfirmed.plus(most)
+        else:
+            account.billed = account.billed.plus(tokens)
+        self._version += 1
+
+    async def save(self) -> None:
+        """All who wait for their turn share one write."""
+        wanted = self._version
+        async with self._turn_to_save:
+            if self._store is not None and self._saved_version < wanted:
+                text = self.books.model_dump_json()
+                await asyncio.to_thread(self._write, self._store, text, self._version)
+
+    def _write(self, store: Store, text: str, version: int) -> None:
+        with self._writing:  # a cancelled save may still be running
+            if version > self._saved_version:
+                with store.writing(_FILE) as stream:
+                    stream.write(text.encode())
+                self._saved_version = version

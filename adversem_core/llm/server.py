@@ -1,0 +1,130 @@
+"""The server that calls go to: its address, its key, and what its provider accepts."""
+
+import os
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from adversem_core.config.llm import LlmSettings, ProviderName
+from adversem_core.errors import AdversemError
+from adversem_core.hashing import content_key
+from adversem_core.llm.calls import Call
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
+CAP_NAMES = ("max_completion_tokens", "max_tokens")
+
+_OPENAI = "https://api.openai.com/v1"
+_SHORTEST_SECRET = 8  # below this a key is a placeholder, and may well be a word
+
+
+@dataclass(frozen=True, slots=True)
+class Provider:
+    cap_name: str = "max_tokens"
+    has_batch_api: bool = False
+    needs_key: bool = False
+    #: Set where a longer prompt is cut without an error.
+    context_window: int | None = None
+    #: Set where more calls would only queue, and time out there.
+    concurrency: int | None = None
+
+
+_PROVIDERS: dict[ProviderName, Provider] = {
+    "openai": Provider("max_completion_tokens", has_batch_api=True, needs_key=True),
+    "azure": Provider("max_completion_tokens", has_batch_api=True, needs_key=True),
+    "gemini": Provider(needs_key=True),  # its batch files need Google's own client
+    "vllm": Provider(),
+    "llamacpp": Provider(concurrency=4),
+    "ollama": Provider(context_window=4096, concurrency=2),
+    "other": Provider(has_batch_api=True),
+}
+_ADDRESSES: dict[ProviderName, str] = {
+    "openai": r"(.+\.)?api\.openai\.com(:\d+)?",
+    "azure": r".+\.azure\.com(:\d+)?",
+    "gemini": r"generativelanguage\.googleapis\.com(:\d+)?",
+    "ollama": r".+:11434",
+}
+
+
+class Server:
+    def __init__(self, settings: LlmSettings) -> None:
+        self._settings = settings
+        self._url = os.environ.get("OPENAI_BASE_URL", "").strip() or _OPENAI
+        self._key = os.environ.get("OPENAI_API_KEY", "").strip()
+        try:
+            parts = urlsplit(self._url)
+            is_sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            is_sound = False
+        if not is_sound:
+            raise AdversemError(
+                "OPENAI_BASE_URL is not an address. Write it like http://127.0.0.1:8000/v1."
+            )
+        host = parts.netloc.rpartition("@")[2].lower()
+        #: Without any password or query, so fit to be shown and stored.
+        self.address = f"{parts.scheme}://{host}{parts.path.rstrip('/')}"
+        self._secrets = (self._key, parts.password or "", parts.query)
+        known = (name for name, pattern in _ADDRESSES.items() if re.fullmatch(pattern, host))
+        self.provider_name = settings.provider or next(known, "other")
+        self.provider = _PROVIDERS[self.provider_name]
+
+    @property
+    def context_window(self) -> int | None:
+        return self._settings.context_window or self.provider.context_window
+
+    @property
+    def concurrency(self) -> int:
+        return self._settings.concurrency or self.provider.concurrency or 16
+
+    @cached_property
+    def parameters(self) -> dict[str, Any]:
+        """What each request holds beside its model, its messages and its cap."""
+        given = self._settings.model_dump(include={"temperature", "reasoning_effort"})
+        merged = {**given, **self._settings.parameters}
+        return {name: value for name, value in merged.items() if value is not None}
+
+    def model_key(self, model: str) -> str:
+        """Of all that decides a reply, but for the messages. Only whole replies are kept, so the
+        cap on their length does not."""
+        return content_key(self.address, model, self.parameters)
+
+    def call_key(self, call: Call) -> str:
+        return content_key(self.model_key(call.model), call.messages)
+
+    def body(self, call: Call, cap: int, refused: Collection[str]) -> dict[str, Any]:
+        names = sorted(
+            CAP_NAMES, key=lambda name: (name in refused, name != self.provider.cap_name)
+        )
+        return {
+            "model": call.model,
+            "messages": [message._asdict() for message in call.messages],
+            **{name: value for name, value in self.parameters.items() if name not in refused},
+            names[0]: cap,
+        }
+
+    def redacted(self, text: str) -> str:
+        """Servers and proxies echo requests in their errors, headers and all."""
+        for secret in self._secrets:
+            if len(secret) >= _SHORTEST_SECRET:
+                text = text.replace(secret, "[secret]")
+        return text
+
+    def require_key(self) -> None:
+        if self.provider.needs_key and not self._key:
+            raise AdversemError(
+                f"{self.address} needs a key. Set OPENAI_API_KEY, or set OPENAI_BASE_URL to "
+                "another server."
+            )
+        if not re.fullmatch(r"[!-~]*", self._key):
+            raise AdversemError("OPENAI_API_KEY holds a space or an odd character. Copy it again.")
+
+    def connect(self) -> "AsyncOpenAI":
+        from openai import AsyncOpenAI
+
+        self.require_key()
+        # The SDK's own retries would repeat billing errors, and could create a batch twice.
+        return AsyncOpenAI(base_url=self._url, api_key=self._key or "none", max_retries=0)

@@ -1,0 +1,82 @@
+"""Counting tokens without the server's tokenizer, and pricing them."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+from adversem_core.config.llm import Price
+
+_TOKEN = re.compile(r"[A-Za-z]{1,8}|\d{1,3}|[!-/:-@\[-`{-~]{1,2}|\s{2,8}|[^ ]")
+_BATCH_SHARE = 0.5
+_CACHE_WRITE_SHARE = 1.25
+
+
+class Tokens(NamedTuple):
+    input: int = 0
+    output: int = 0
+    #: Those of the input that the provider read from, and wrote to, its own prompt cache.
+    cached: int = 0
+    cache_written: int = 0
+
+    def plus(self, other: "Tokens", times: int = 1) -> "Tokens":
+        return Tokens(*(mine + times * theirs for mine, theirs in zip(self, other, strict=True)))
+
+    def cost(self, price: Price, is_batch: bool = False) -> float:
+        """
+        >>> Tokens(input=3_000_000, output=1_000_000, cached=2_000_000).cost(
+        ...     Price(input=1, output=4, cached_input=0.5), is_batch=True
+        ... )
+        3.0
+        """
+        read = price.input if price.cached_input is None else price.cached_input
+        dollars = (
+            max(0, self.input - self.cached - self.cache_written) * price.input
+            + self.cached * read
+            + self.cache_written * _write_price(price)
+            + self.output * price.output
+        ) / 1e6
+        return dollars * _BATCH_SHARE if is_batch else dollars
+
+    def highest_cost(self, price: Price, is_batch: bool = False) -> float:
+        """The cost if all of the input is billed at its dearest rate."""
+        written = self.input if _write_price(price) > price.input else 0
+        return Tokens(self.input, self.output, cache_written=written).cost(price, is_batch)
+
+
+def _write_price(price: Price) -> float:
+    return _CACHE_WRITE_SHARE * price.input if price.cache_write is None else price.cache_write
+
+
+@lru_cache(maxsize=256)  # most of a prompt is the same in every call
+def estimated_tokens(text: str) -> int:
+    """
+    >>> estimated_tokens("Marie Curie was born in 1867.")
+    8
+    """
+    return len(_TOKEN.findall(text))
+
+
+def fitted(passages: Sequence[str], tokens: int) -> tuple[tuple[str, ...], bool]:
+    """The start of *passages* that fits in *tokens*, and whether anything was cut.
+
+    >>> fitted(["One two three.", "Four five six."], 8)
+    (('One two three.', 'Four five'), True)
+    """
+    kept: list[str] = []
+    for passage in passages:
+        if excess := next(islice(_TOKEN.finditer(passage), max(0, tokens), None), None):
+            start = passage[: excess.start()].rstrip()
+            return (*kept, start) if start else tuple(kept), True
+        kept.append(passage)
+        tokens -= estimated_tokens(passage) + 2  # and what parts it from the next
+    return tuple(kept), False
+
+
+def dollars(amount: float) -> str:
+    """
+    >>> dollars(12.5), dollars(0.00312), dollars(0)
+    ('$12.50', '$0.0031', '$0.00')
+    """
+    return f"${amount:,.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"

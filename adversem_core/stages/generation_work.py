@@ -1,0 +1,91 @@
+"""The generate stage's work by content key: what is still to do, and what is stored."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+from adversem_core.attacks.catalogue import chains_named
+from adversem_core.config import Settings
+from adversem_core.generation.loading import attack_key, input_keys
+from adversem_core.generation.outcomes import Request, variant_id
+from adversem_core.generation.prompted.generator import PromptedGenerator
+from adversem_core.hashing import content_key
+from adversem_core.llm.engine import Engine
+from adversem_core.records import Claim, Split, Status, Variant
+from adversem_core.stages.common import in_groups, within_limit
+from adversem_core.store.run import Run
+from adversem_core.store.work import WorkCache
+
+_CLAIMS_READ_AT_ONCE = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """A claim, with the work key of each attack still to be applied to it."""
+
+    claim: Claim
+    keys: dict[str, str]
+
+
+class GenerationWork:
+    def __init__(
+        self, run: Run | None, settings: Settings, claims: Sequence[Claim], engine: Engine
+    ) -> None:
+        self._run, self._settings, self.claims = run, settings, claims
+        chains = chains_named(settings.generate.attacks)
+        self.attack_keys = {name: list(map(attack_key, each)) for name, each in chains.items()}
+        self.prompted = (
+            PromptedGenerator(settings, engine) if settings.generate.is_prompted else None
+        )
+        self.inputs = input_keys(settings.generate) | (
+            self.prompted.input_keys if self.prompted else {}
+        )
+        self.chosen = set(within_limit([claim.claim_id for claim in claims], settings, str))
+
+    def jobs(self) -> list[Job]:
+        cache, jobs = self._run and _cache(self._run), []
+        for claim in self.claims:
+            keys = self._keys(claim)
+            if missing := {n: key for n, key in keys.items() if not (cache and cache.is_done(key))}:
+                jobs.append(Job(claim, missing))
+        return jobs
+
+    def stored_variants(self) -> Iterator[Variant]:
+        """In the order of the claims. Once no job is left, there is one for each claim and attack."""
+        cache = self._run and _cache(self._run)
+        for claims in in_groups(self.claims, _CLAIMS_READ_AT_ONCE):
+            keys = [self._keys(claim) for claim in claims]
+            stored = cache.fetch(chain.from_iterable(map(dict.values, keys))) if cache else {}
+            for claim, claim_keys in zip(claims, keys, strict=True):
+                for name in self.attack_keys:
+                    if made := stored.get(claim_keys[name]) if claim_keys else _beyond_limit(name):
+                        # Work is keyed by content, so it may have been done under another claim's id.
+                        identity = variant_id(claim.claim_id, name)
+                        yield replace(made, claim_id=claim.claim_id, variant_id=identity)
+
+    def _keys(self, claim: Claim) -> dict[str, str]:
+        if claim.claim_id not in self.chosen:
+            return {}
+        content = (claim.claim, claim.evidence, claim.label, claim.split is Split.TEST)
+        shared = content_key(content, self.inputs, self._settings.seed)
+        return {name: content_key(shared, name, key) for name, key in self.attack_keys.items()}
+
+
+def request_for(job: Job, settings: Settings) -> Request:
+    chains, claim = chains_named(settings.generate.attacks), job.claim
+    wanted = {name: chains[name] for name in job.keys}
+    is_test = claim.split is Split.TEST
+    return Request(claim.claim_id, claim.claim, claim.evidence, claim.label, is_test, wanted)
+
+
+def save_shard(run: Run, made: Iterable[tuple[Job, Sequence[Variant]]]) -> None:
+    by_key = {job.keys[variant.attack]: variant for job, variants in made for variant in variants}
+    _cache(run).add(by_key, failed={key for key, v in by_key.items() if v.status is Status.FAILED})
+
+
+def _cache(run: Run) -> WorkCache[Variant]:
+    return WorkCache(run.store, "variants", Variant)
+
+
+def _beyond_limit(attack: str) -> Variant:
+    return Variant("", "", attack, Status.NOT_APPLICABLE, "the claim is beyond the limit on claims")

@@ -1,0 +1,78 @@
+import pytest
+
+from adversem_core.attacks.base import Target
+from adversem_core.attacks.catalogue import catalogue
+from adversem_core.attacks.evidence import Evidence
+from adversem_core.labels import Label
+from adversem_core.semantics.alignment import with_graph
+from adversem_core.semantics.well_formed import read_graph
+from adversem_core.validation.confirmation import confirmed_edit
+
+PLAIN = ("The owl caught the mouse.", "(c / catch-01 :ARG0 (o / owl) :ARG1 (m / mouse)%s)")
+EVERY = (
+    "Every owl caught some mouse.",
+    "(c / catch-01 :ARG0 (o / owl :mod (e / every)) :ARG1 (m / mouse :mod (s / some))%s)",
+)
+DENIED = (
+    "The owl did not catch the mouse.",
+    "(c / catch-01 :polarity - :ARG0 (o / owl) :ARG1 (m / mouse)%s)",
+)
+ASIDE = (
+    "Ann, who owns an owl, left.",
+    '(l / leave-11 :ARG0 (p / person :name (n / name :op1 "Ann") :ARG0-of (o / own-01 :ARG1 (o2 / owl)))%s)',
+)
+HEADLINE = ("Owl in big mouse catch", PLAIN[1])
+
+
+@pytest.mark.parametrize(
+    ("claim", "attack", "added", "around", "relation"),
+    [
+        (PLAIN, "negation_addition", " :polarity -", "%s", "contradictory"),
+        (EVERY, "negation_addition", " :polarity -", "%s", "unknown"),
+        (EVERY, "negation_addition", "", "(t / true-01 :polarity - :ARG1 %s)", "contradictory"),
+        (ASIDE, "negation_addition", " :polarity -", "%s", "unknown"),
+        (ASIDE, "negation_addition", "", "(f / false-01 :ARG1 %s)", "contrary"),
+        (HEADLINE, "negation_addition", " :polarity -", "%s", "unknown"),
+        (
+            PLAIN,
+            "scalar_adverb_negation",
+            " :polarity - :mod (d / definite)",
+            "%s",
+            "contradictory",
+        ),
+        (PLAIN, "scalar_negation", " :degree (h / hardly)", "%s", "unknown"),
+        (HEADLINE, "hedge_keep", "", "(x / probable :domain %s)", "weaker"),
+        (PLAIN, "hedge_keep", "", "(x / possible-01 :polarity - :ARG1 %s)", "unknown"),
+        (PLAIN, "hedge_keep", " :polarity -", "(x / possible-01 :ARG1 %s)", "unknown"),
+        (PLAIN, "hedge_flip", "", "(x / doubt-01 :ARG1 %s)", "unknown"),
+        (PLAIN, "topic_addition", " :topic (w / wildlife)", "%s", "equivalent"),
+        (PLAIN, "source_addition", " :source (w / witness)", "%s", "unknown"),
+        (PLAIN, "subevent_addition", " :subevent (s2 / swoop-01 :ARG0 o)", "%s", "stronger"),
+        (DENIED, "subevent_addition", " :subevent (s2 / swoop-01 :ARG0 o)", "%s", "unknown"),
+        (
+            DENIED,
+            "subevent_addition",
+            "",
+            "(a / and :op1 %s :op2 (s2 / starve-01 :ARG1 o))",
+            "stronger",
+        ),
+    ],
+)
+def test_a_relation_is_confirmed_only_where_it_follows(
+    parser, parse, claim, attack, added, around, relation
+):
+    text, graph = claim
+    source = with_graph(parse(text), read_graph(graph % ""))
+    target = Target(source, Evidence((), text, parser), Label.REFUTES)
+    edited = read_graph(around % (graph % added))
+    assert confirmed_edit(catalogue()[attack], target, edited).relation == relation
+
+
+@pytest.mark.parametrize(("claim", "relation"), [(PLAIN, "equivalent"), (EVERY, "unknown")])
+def test_a_new_focus_keeps_the_meaning_unless_order_gives_the_scope(parser, parse, claim, relation):
+    source = with_graph(parse(claim[0]), read_graph(claim[1] % ""))
+    target = Target(source, Evidence((), claim[0], parser), Label.SUPPORTS)
+    assert (
+        confirmed_edit(catalogue()["focus_shift"], target, source.graph.rooted_at("m")).relation
+        == relation
+    )

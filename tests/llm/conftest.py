@@ -1,0 +1,69 @@
+import pytest
+from toy_model import toy_model
+
+from adversem_core.config.llm import LlmSettings
+from adversem_core.llm.calls import Call, CallFailed, Message, Waiting
+from adversem_core.llm.engine import open_engine
+from adversem_core.stages import Run, Settings, ingest
+
+
+@pytest.fixture
+def calls(tmp_path):
+    """Settings under which nothing waits long."""
+    return {
+        "model": "m",
+        "cache": str(tmp_path / "cache"),
+        "retry_seconds": 0.002,
+        "poll_seconds": 0.01,
+    }
+
+
+@pytest.fixture
+def run(tmp_path):
+    return Run.create(tmp_path / "run")
+
+
+@pytest.fixture
+def ask(calls, run):
+    """The reply's text, or the `CallFailed`, for each question, from a new engine on the same run."""
+
+    def asked(*questions, **settings):
+        async def answer(numbered):
+            call = Call("parse", engine.settings.model, (Message("user", numbered[1]),), 20)
+            try:
+                return (await engine.ask(call)).text
+            except (CallFailed, Waiting) as ending:
+                return ending
+
+        with open_engine(LlmSettings(**{**calls, **settings}), run.store) as engine:
+            while (answers := dict(engine.each(answer, enumerate(questions)))) and engine.deliver():
+                pass
+            asked.usage = engine.usage(lambda step: True)
+        return [answers[numbered] for numbered in enumerate(questions)]
+
+    return asked
+
+
+@pytest.fixture
+def prompted(tmp_path, server, calls, sample_rows, write_rows):
+    """An ingested run and its settings, with the toy model on the server."""
+    server.script = toy_model
+
+    def make(
+        backend="llm",
+        rows=8,
+        attacks=("negation_addition", "hedge_keep"),
+        out=None,
+        judges=(),
+        **llm,
+    ):
+        settings = Settings(
+            generate={"backend": backend, "attacks": attacks, "shard_size": 20},
+            evaluate={"judges": judges, "split": "all"},
+            llm={**calls, **llm},
+        )
+        made = Run.create(out or tmp_path / "run")
+        ingest(made, settings, write_rows(sample_rows[:rows] if isinstance(rows, int) else rows))
+        return made, settings
+
+    return make

@@ -1,0 +1,124 @@
+import json
+from pathlib import Path
+
+import pytest
+from scripted_server import RESET, completion, error, question_in
+
+from adversem_core.errors import AdversemError, Paused
+from adversem_core.llm.batch_api import BatchSender
+from adversem_core.llm.tokens import estimated_tokens
+
+QUESTIONS = [f"question {number} {'é' * 50}" for number in range(12)]
+ECHOES = [f"echo {question}" for question in QUESTIONS]
+
+
+@pytest.mark.parametrize(
+    ("limit", "measure"),
+    [
+        ({"batch_requests": 5}, lambda server, batch: len(server.requests_of(batch))),
+        ({"batch_bytes": 2000}, lambda server, batch: len(server.files[batch["input_file_id"]])),
+        (
+            {"batch_tokens": 300},
+            lambda server, batch: sum(
+                estimated_tokens(question_in(r["body"])) for r in server.requests_of(batch)
+            ),
+        ),
+    ],
+)
+def test_batches_are_split_and_joined_by_id(server, ask, limit, measure):
+    assert ask(*QUESTIONS, delivery="batch", **limit) == ECHOES
+    assert len(server.batches) > 1
+    assert max(measure(server, batch) for batch in server.batches) <= next(iter(limit.values()))
+    assert ask(*QUESTIONS) == ECHOES
+    assert len(server.requests) == 12
+
+
+def test_failed_expired_empty_and_cut_off_lines_are_redone(server, ask):
+    faults = dict(
+        zip(
+            QUESTIONS,
+            [error(500), RESET, completion(""), completion("ech", "length")],
+            strict=False,
+        )
+    )
+
+    def script(body, earlier):
+        question = question_in(body)
+        if question == QUESTIONS[-1]:
+            return error(400, "Too much", code="context_length_exceeded")
+        return faults[question] if question in faults and not earlier else f"echo {question}"
+
+    server.script = script
+    *answers, last = ask(*QUESTIONS, delivery="batch")
+    assert (answers, last.reason) == (ECHOES[:-1], "the prompt is too long for the model")
+    assert [len(server.requests_of(batch)) for batch in server.batches] == [12, 4]
+
+
+def test_a_create_whose_answer_is_lost_is_not_sent_twice(server, ask):
+    server.on_batch = lambda batch, requests: RESET
+    assert (ask(*QUESTIONS, delivery="batch"), len(server.batches)) == (ECHOES, 1)
+
+
+@pytest.mark.parametrize("delivery", ["batch", "live"])
+@pytest.mark.parametrize("dies_in", ["_create", "_collect_next", "_enter"])
+def test_a_restart_attaches(server, ask, monkeypatch, dies_in, delivery):
+    step = getattr(BatchSender, dies_in)
+
+    async def dying(self, *arguments):
+        if dies_in != "_collect_next":
+            await step(self, *arguments)
+        raise OSError("killed")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="killed"):
+        patch.setattr(BatchSender, dies_in, dying)
+        ask(*QUESTIONS, delivery="batch")
+    assert ask(*QUESTIONS, "one more", delivery=delivery) == [*ECHOES, "echo one more"]
+    assert (len(server.requests), ask.usage[0].replies) == (13, 13)
+
+
+def test_a_queue_limit_that_we_were_not_told_of_is_found(server, ask):
+    def limit_queue(batch, requests):
+        waiting = [b for b in server.batches if b["status"] == "in_progress"]
+        if sum(len(server.requests_of(each)) for each in waiting) > 4:
+            batch.update(status="failed", errors={"data": [{"code": "token_limit_exceeded"}]})
+
+    server.on_batch = limit_queue
+    assert (ask(*QUESTIONS, delivery="batch"), len(server.requests)) == (ECHOES, 12)
+
+
+def test_a_batch_that_is_refused_or_cancelled_stops_the_run(server, ask):
+    errors = {"data": [{"code": "model_not_found", "message": "No such model."}]}
+    server.on_batch = lambda batch, requests: batch.update(status="failed", errors=errors)
+    with pytest.raises(AdversemError, match="No such model"):
+        ask("a", delivery="batch")
+    server.on_batch = lambda batch, requests: batch.update(ends_as="cancelled")
+    with pytest.raises(Paused, match="cancelled"):
+        ask("a", delivery="batch")
+    assert (ask("a", delivery="replay"), len(server.batches)) == (["echo a"], 2)
+
+
+def test_offline_files_go_round_until_each_call_has_a_reply(server, ask, tmp_path):
+    folder = tmp_path / "offline"
+    offline = {"delivery": "offline", "offline_folder": str(folder)}
+    server.script = lambda body, earlier: (
+        "fine" if earlier or question_in(body) == "a" else completion("")
+    )
+    for turn, message in enumerate(
+        ["2 requests wait", "1 of them had a reply that could not be used"]
+    ):
+        with pytest.raises(Paused, match=message):
+            ask("a", "b", **offline)
+        (requests,) = folder.glob("requests-*")
+        results = [
+            server.result_line(json.loads(line)) for line in requests.read_text().splitlines()
+        ]
+        text = "".join(json.dumps(result) + "\r\n" for result in results)
+        (folder / f"results-{turn}.jsonl").write_text(text, encoding="utf-8-sig")
+    assert ask("a", "b", **offline) == ["fine", "fine"]
+    assert list(folder.glob("requests-*")) == []
+
+
+def test_a_line_that_is_no_result_is_named(ask, tmp_path):
+    Path(tmp_path, "results.jsonl").write_text('\n{"custom_id": "a"}\n')
+    with pytest.raises(AdversemError, match=r"results\.jsonl, line 2"):
+        ask("a", delivery="offline", offline_folder=str(tmp_path))
