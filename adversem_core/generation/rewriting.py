@@ -15,6 +15,7 @@ from adversem_core.validation.rules import (
     check_edit,
     check_is_new,
     check_names_and_numbers,
+    check_no_cleft_is_added,
     check_polarity_is_worded,
 )
 
@@ -80,6 +81,7 @@ def checked(attack: Attack, target: Target, wording: str, edit: Edit, text: str)
         if attack.group is not Group.CONTROL:
             check_is_new(target.parse.text, text)
         check_polarity_is_worded(target.parse, edit, text)
+        check_no_cleft_is_added(target.parse, edit, text)
         check_names_and_numbers(target.parse, edit, text)
     except Rejected as rejection:
         return replace(made, rejection=rejection)

@@ -168,9 +168,7 @@ class BatchSender:
         replies = {key: each for key, each in outcomes.items() if isinstance(each, Reply)}
         await asyncio.gather(
             *(
-                asyncio.to_thread(
-                    self._cache.put, key, reply, sent.step, sent.model, sent.lines[key].subject
-                )
+                self._cache.put(key, reply, sent.step, sent.model, sent.lines[key].subject)
                 for key, reply in replies.items()
             )
         )

@@ -11,6 +11,7 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 from adversem_core.config.llm import LlmSettings
 from adversem_core.errors import AdversemError
 from adversem_core.llm.calls import Reply
+from adversem_core.llm.loop import using
 from adversem_core.llm.tokens import Tokens
 from adversem_core.store.base import Store
 from adversem_core.store.locations import is_on_s3, store_at
@@ -26,29 +27,34 @@ class Entry(BaseModel):
     text: str = Field(min_length=1)
     tokens: Tokens | None
     made_at: AwareDatetime
+    #: The id in the ledger of the run that paid for it.
+    payer: str
+
+    @property
+    def reply(self) -> Reply:
+        return Reply(self.text, self.tokens)
 
 
 class ReplyCache:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, payer: str) -> None:
+        self._store, self._payer = store, payer
         self.location = store.location
 
     @classmethod
-    def of(cls, settings: LlmSettings, run: Store | None = None) -> "ReplyCache":
+    def of(cls, settings: LlmSettings, run: Store | None = None, payer: str = "") -> "ReplyCache":
         """The one that is set; else for a run on S3, one beside it; else the user's own."""
         if settings.cache:
-            return cls(store_at(settings.cache))
+            return cls(store_at(settings.cache), payer)
         if run is not None and is_on_s3(run.location):
             is_whole_bucket = run.location.count("/") == 2
             parent = run.location if is_whole_bucket else run.location.rpartition("/")[0]
-            return cls(store_at(f"{parent}/llm-cache"))
-        return cls(store_at(user_cache_path("adversem") / "llm"))
+            return cls(store_at(f"{parent}/llm-cache"), payer)
+        return cls(store_at(user_cache_path("adversem") / "llm"), payer)
 
-    def get(self, key: str) -> Reply | None:
-        entry = self._entry(key)
-        return Reply(entry.text, entry.tokens) if entry else None
+    async def get(self, key: str) -> Entry | None:
+        return await using(self._store, self._entry, key)
 
-    def put(self, key: str, reply: Reply, step: str, model: str, subject: str) -> None:
+    async def put(self, key: str, reply: Reply, step: str, model: str, subject: str) -> None:
         entry = Entry(
             step=step,
             model=model,
@@ -56,9 +62,9 @@ class ReplyCache:
             text=reply.text,
             tokens=reply.tokens,
             made_at=datetime.now(UTC),
+            payer=self._payer,
         )
-        with self._store.writing(_name(key)) as stream:
-            stream.write(entry.model_dump_json().encode())
+        await using(self._store, self._store.write, _name(key), entry.model_dump_json().encode())
 
     def delete(self, key: str) -> None:
         self._store.delete(_name(key))

@@ -51,9 +51,12 @@ class Engine:
         self._asking: dict[str, asyncio.Task[Reply]] = {}
         self._orders: dict[str, Order] = {}
         self._waiting: dict[str, Order] = {}
-        self._seen: set[str] = set()
-        #: By step and model.
-        self.cache_hits: Counter[tuple[str, str]] = Counter()
+        self._hits: dict[str, tuple[str, str]] = {}
+
+    @property
+    def cache_hits(self) -> Counter[tuple[str, str]]:
+        """By step and model, the replies used that another run had paid for."""
+        return Counter(self._hits.values())
 
     @cached_property
     def server(self) -> Server:
@@ -113,16 +116,15 @@ class Engine:
                 self._loop.stop(self._tidy_up())
 
     async def _answer(self, key: str, call: Call) -> Reply:
-        is_new = key not in self._seen
-        self._seen.add(key)
-        reply = await asyncio.to_thread(self._cache.get, key)
-        if reply is None and self._sends and await self._earlier_batches:
-            reply = await asyncio.to_thread(self._cache.get, key)
-        elif reply is not None and is_new:
-            self.cache_hits[call.step, call.model] += 1
-        if reply is not None:
+        entry = await self._cache.get(key)
+        if entry is None and self._sends and await self._earlier_batches:
+            entry = await self._cache.get(key)
+        if entry is not None:
+            # To a dry run, all that is cached is a saving.
+            if self._is_dry or entry.payer != self.desk.ledger.books.id:
+                self._hits[key] = (call.step, call.model)
             self._orders.pop(key, None)
-            return reply
+            return entry.reply
         self._require_room(call)
         order = self._orders.setdefault(key, Order(key, call))
         if order.failure:
@@ -178,7 +180,7 @@ class Engine:
 
     @cached_property
     def _cache(self) -> ReplyCache:
-        return ReplyCache.of(self.settings, self._run)
+        return ReplyCache.of(self.settings, self._run, self.desk.ledger.books.id)
 
     @cached_property
     def _client(self) -> "AsyncOpenAI":

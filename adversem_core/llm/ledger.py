@@ -6,11 +6,13 @@ a kill or a lost connection, that amount stays counted against the cap.
 
 import asyncio
 import threading
+from uuid import uuid4
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from adversem_core.config.llm import LlmSettings, Price
 from adversem_core.errors import AdversemError, Paused
+from adversem_core.llm.loop import using
 from adversem_core.llm.tokens import Tokens, dollars
 from adversem_core.store.base import Store
 from adversem_core.store.records import read_record
@@ -42,6 +44,7 @@ class Account(BaseModel):
 
 
 class Books(BaseModel):
+    id: str = Field(default_factory=lambda: uuid4().hex)
     accounts: list[Account] = []
     #: The tags of the batches that are in the accounts, so that none is entered twice.
     batches_entered: list[str] = []
@@ -129,11 +132,10 @@ class Ledger:
         async with self._turn_to_save:
             if self._store is not None and self._saved_version < wanted:
                 text = self.books.model_dump_json()
-                await asyncio.to_thread(self._write, self._store, text, self._version)
+                await using(self._store, self._write, self._store, text, self._version)
 
     def _write(self, store: Store, text: str, version: int) -> None:
         with self._writing:  # a cancelled save may still be running
             if version > self._saved_version:
-                with store.writing(_FILE) as stream:
-                    stream.write(text.encode())
+                store.write(_FILE, text.encode())
                 self._saved_version = version

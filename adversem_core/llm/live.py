@@ -94,8 +94,7 @@ class LiveSender:
             if outcome.tokens:
                 ratio = outcome.tokens.input / call.prompt_tokens
                 self._token_ratios[call.model] += 0.3 * (ratio - self._token_ratios[call.model])
-            about = (call.step, call.model, call.subject)
-            await asyncio.to_thread(self._cache.put, order.key, outcome, *about)
+            await self._cache.put(order.key, outcome, call.step, call.model, call.subject)
         elif outcome.remedy is Remedy.STOP_THE_RUN:  # now, before another call can set out
             self._stop = self._stop or self._desk.stopped_by(outcome, call.model)
         return outcome, retry_after(headers)

@@ -8,6 +8,9 @@ from itertools import islice
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from adversem_core.store.base import Store
+from adversem_core.store.locations import is_on_s3
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -65,6 +68,13 @@ class BackgroundLoop:
             self._running = loop, threading.Thread(target=loop.run_forever, daemon=True)
             self._running[1].start()
         return asyncio.run_coroutine_threadsafe(coroutine, self._running[0])
+
+
+async def using(store: Store, action: Callable[..., Result], *arguments: Any) -> Result:
+    """S3 is waited for on a thread. A disk is quicker than the handing over would be."""
+    if is_on_s3(store.location):
+        return await asyncio.to_thread(action, *arguments)
+    return action(*arguments)
 
 
 async def _cancel_the_rest() -> None:

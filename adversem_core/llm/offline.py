@@ -28,7 +28,7 @@ class OfflineFolder:
         outcomes = self._outcomes(orders)
         for name in filter(_REQUESTS.fullmatch, self._store.names()):
             self._store.delete(name)
-        ended = [self._ends(orders[key], tries) for key, tries in outcomes.items()]
+        ended = [await self._ends(orders[key], tries) for key, tries in outcomes.items()]
         if not any(ended):
             raise self._ask_for(orders)
 
@@ -50,11 +50,11 @@ class OfflineFolder:
                         outcomes[result[0]].append(result[1])
         return outcomes
 
-    def _ends(self, order: Order, outcomes: list[Reply | Fault]) -> bool:
+    async def _ends(self, order: Order, outcomes: list[Reply | Fault]) -> bool:
         """The files stay in the folder, so an order's tries are counted afresh from them."""
         call = order.call
         if reply := next((each for each in outcomes if isinstance(each, Reply)), None):
-            self._cache.put(order.key, reply, call.step, call.model, call.subject)
+            await self._cache.put(order.key, reply, call.step, call.model, call.subject)
             account = self._desk.ledger.account(call.step, call.model, is_batch=True)
             for outcome in outcomes[: outcomes.index(reply) + 1]:
                 self._desk.enter(account, outcome, call.prompt_tokens, self._desk.most(order))

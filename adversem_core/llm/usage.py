@@ -14,7 +14,7 @@ class Usage:
     replies: int
     #: Responses that were no usable reply.
     faults: int
-    #: Replies that the last command found in the cache.
+    #: Replies that the last command used and another run had paid for.
     cache_hits: int
     input_tokens: int
     output_tokens: int

@@ -30,6 +30,9 @@ class Store(Protocol):
     def read(self, name: str) -> bytes | None:
         """The whole of a small file, or None if there is none."""
 
+    def write(self, name: str, content: bytes) -> None:
+        """Replace a small file in one step. It outlives a kill at once, and a power cut soon after."""
+
     def reading(self, name: str) -> AbstractContextManager[BinaryIO]:
         """A seekable stream of the file."""
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
@@ -42,6 +42,18 @@ class LocalStore:
                 return (self._root / name).read_bytes()
             except FileNotFoundError:
                 return None
+
+    def write(self, name: str, content: bytes) -> None:
+        # Called twice for each reply of a model, so the usual case does without `_draft_of`'s care.
+        draft = self._root / SCRATCH / f"draft-{uuid4().hex}"
+        try:
+            draft.write_bytes(content)
+            draft.replace(self._root / name)
+        except OSError:
+            with suppress(OSError):
+                draft.unlink()
+            with self._draft_of(name) as draft:
+                draft.write_bytes(content)
 
     def reading(self, name: str) -> BinaryIO:
         with self._explaining_errors("read"):

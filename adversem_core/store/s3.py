@@ -1,5 +1,6 @@
 """A store under a prefix of an S3 bucket, on AWS or any compatible server."""
 
+import io
 import json
 import shutil
 import tempfile
@@ -59,6 +60,9 @@ class S3Store:
                 raise
             return found["Body"].read()
 
+    def write(self, name: str, content: bytes) -> None:
+        self._upload(io.BytesIO(content), name)
+
     @contextmanager
     def reading(self, name: str) -> Iterator[BinaryIO]:
         with tempfile.SpooledTemporaryFile(_LARGEST_IN_MEMORY) as stream:
@@ -97,8 +101,8 @@ class S3Store:
             for file, path in files.items():
                 with path.open("rb") as stream:
                     self._upload(stream, f"{name}/{file}")
-            with self.writing(f"{name}/{_INDEX}") as index:
-                index.write(json.dumps({f: file_key(path) for f, path in files.items()}).encode())
+            index = {file: file_key(path) for file, path in files.items()}
+            self.write(f"{name}/{_INDEX}", json.dumps(index).encode())
 
     def delete(self, name: str) -> None:
         self._lease.require_not_lost()

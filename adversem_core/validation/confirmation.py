@@ -10,9 +10,11 @@ from adversem_core.attacks.families.structure import require_free_order
 from adversem_core.labels import Relation
 from adversem_core.semantics.alignment import in_variables_of
 from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.graphs import INSTANCE, POLARITY, Amr, lemma_of
+from adversem_core.semantics.graphs import POLARITY, Amr, lemma_of
+from adversem_core.semantics.verbalizer import Hints
 
 _HEDGES = {"possible", "likely", "probable", "seem"}
+_EMPHASES = {"definite", "certain"}
 _FACTIVES = {"confirm", "reveal"}
 
 
@@ -20,7 +22,7 @@ def confirmed_edit(attack: Attack, target: Target, graph: Amr) -> GraphEdit:
     """*graph* as an edit of the target, with a relation only if that follows from the change."""
     for edit in typed_edits(attack, target):
         if isinstance(edit, GraphEdit) and _is_same(edit.graph, in_variables_of(edit.graph, graph)):
-            return GraphEdit(edit.graph, edit.relation, grounding=edit.grounding)
+            return replace(edit, hints=Hints(focus=edit.hints.focus))  # the words are left free
     edit = GraphEdit(in_variables_of(target.graph, graph), Relation.UNKNOWN)
     with suppress(Declined):  # the sentence's scope is unclear
         return replace(edit, relation=_relation(target, edit.graph))
@@ -62,7 +64,9 @@ def _relation(target: Target, after: Amr) -> Relation:
 def _under_a_new_top(claim: str, after: Amr) -> Relation:
     top, is_negated = lemma_of(after.concepts[after.root]), after.is_negated(after.root)
     roles = [
-        (role, value) for role, value in after.roles(after.root) if role not in (INSTANCE, POLARITY)
+        (role, value)
+        for role, value in after.roles(after.root)
+        if role != POLARITY and not (is_negated and after.concepts.get(value) in _EMPHASES)
     ]
     holds_the_claim = any(value == claim for _, value in roles)
     if holds_the_claim and len(roles) == 1:

@@ -15,6 +15,7 @@ _NEGATIVE_WORD = re.compile(
     r"n['’]t\b|\b(?:no|not|cannot|never|none|nothing|nobody|false|untrue|incorrect)\b",
     re.IGNORECASE,
 )
+_CLEFT = re.compile(r"It (is|was|'s) .*\b(who|whom|that|which|where|when)\b")
 
 
 class Rejected(Exception):
@@ -82,6 +83,14 @@ def check_polarity_is_worded(source: Parse, edit: Edit, text: str) -> None:
     if isinstance(edit, GraphEdit) and edit.relation is Relation.CONTRADICTORY:
         if len(_NEGATIVE_WORD.findall(source.text)) == len(_NEGATIVE_WORD.findall(text)):
             raise Rejected("the change of polarity is not in the words")
+
+
+def check_no_cleft_is_added(source: Parse, edit: Edit, text: str) -> None:
+    """The cleft "It was Ann who left" also says that nobody else did, which a change of focus must not."""
+    if isinstance(edit, GraphEdit) and edit.hints.focus != "cleft":
+        is_refocused = edit.graph.root in source.graph.concepts.keys() - {source.graph.root}
+        if is_refocused and _CLEFT.match(text) and not _CLEFT.match(source.text):
+            raise Rejected("a cleft says that nothing else fills the role")
 
 
 def check_names_and_numbers(source: Parse, edit: Edit, text: str) -> None:

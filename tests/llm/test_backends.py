@@ -94,6 +94,16 @@ def test_a_negation_that_misses_a_quantifier_is_not_sound_whatever_the_checker_s
     assert (made.status, made.relation, made.basis) == ("kept", "unknown", "conventional")
 
 
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [("Tarn was founded by Ann Lee.", "kept"), ("It was Tarn that Ann Lee founded.", "rejected")],
+)
+def test_a_new_focus_may_not_become_a_cleft(attack, text, status):
+    refocused = f"{TARN[:-1]} :ARG1-of (f / found-01 :ARG0 {LEE}))"
+    replies = {"manipulate": refocused, "verbalize": f"1. {text}", "validate": "1. same, fluent"}
+    assert attack("focus_shift", parse=GRAPH, **replies)[0].status == status
+
+
 def test_a_checker_that_finds_less_weakens_the_label(attack):
     (made,) = attack("negation_addition", **{**NEGATION, "validate": "1. clash, fluent"})
     assert (made.relation, made.basis) == ("contrary", "conventional")

@@ -28,7 +28,7 @@ def test_calls_are_bounded_and_identical_ones_sent_once(server, ask):
 def test_the_cache_is_keyed_by_all_that_changes_the_answer(server, ask, monkeypatch):
     ask("a")
     ask("a", timeout=5, concurrency=2, max_output_tokens=99)
-    assert (len(server.requests), ask.usage[0].cache_hits) == (1, 1)
+    assert len(server.requests) == 1
     changes = [
         {"model": "n"},
         {"temperature": 1},

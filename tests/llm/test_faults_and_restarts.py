@@ -60,7 +60,10 @@ def test_a_fifth_of_the_calls_fail_and_200_claims_give_the_same_tables(
 
     sent = len(server.requests)
     assert tables(run, settings) == clean
-    assert tables(*prompted(**job, out=tmp_path / "another run")) == clean
+    other, settings = prompted(**job, out=tmp_path / "another run")
+    assert tables(other, settings) == clean
+    parsing = other.finished("generate").details["llm"][0]
+    assert (parsing["replies"], parsing["cache_hits"]) == (0, 200)
     assert len(server.requests) == sent
     written = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert [path for path in written if KEY.encode() in path.read_bytes()] == []
