@@ -5,32 +5,14 @@ import os
 import re
 import signal
 import socket
-import subprocess
-import sys
 import time
-from pathlib import Path
 
 import httpx
 import pandas as pd
 import pytest
-from processes import free_port, serving
+from processes import BIN, free_port, serving, start
 
-BIN = Path(sys.executable).parent
 OUR_LINES = re.compile(r"(  )?(ingest|generate|train|evaluate|report)\b.*|  \d+ set aside: .*")
-
-
-def start(*arguments, folder, **environment):
-    variables = {name: value for name, value in os.environ.items() if name != "PREFECT_API_URL"}
-    pipe = subprocess.PIPE
-    return subprocess.Popen(
-        [BIN / "adversem", *map(str, arguments)],
-        cwd=folder,
-        env={**variables, **environment},
-        stdout=pipe,
-        stderr=pipe,
-        text=True,
-        start_new_session=True,
-    )
 
 
 def finish(process):

@@ -1,11 +1,9 @@
 import json
-import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from processes import free_port, serving
+from processes import BIN, free_port, serving
 from scripted_server import error, question_in
 from toy_model import toy_model
 
@@ -129,7 +127,7 @@ def test_on_a_real_server_with_a_small_model(calls, tmp_path, monkeypatch, promp
     port = free_port()
     monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{port}/v1")
     command = [
-        Path(sys.executable).parent / "transformers",
+        BIN / "transformers",
         "serve",
         SMALL_MODEL,
         "--host",

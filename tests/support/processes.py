@@ -1,13 +1,32 @@
-"""Real servers as child processes, on loopback."""
+"""Child processes: our command, and real servers on loopback."""
 
 import os
 import signal
 import socket
 import subprocess
+import sys
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import httpx
+
+BIN = Path(sys.executable).parent
+
+
+def start(*arguments, folder, **environment):
+    """The installed command."""
+    variables = {name: value for name, value in os.environ.items() if name != "PREFECT_API_URL"}
+    pipe = subprocess.PIPE
+    return subprocess.Popen(
+        [BIN / "adversem", *map(str, arguments)],
+        cwd=folder,
+        env={**variables, **environment},
+        stdout=pipe,
+        stderr=pipe,
+        text=True,
+        start_new_session=True,
+    )
 
 
 def free_port():
