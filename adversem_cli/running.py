@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from adversem_cli.dataset_options import INGESTING, Ingesting, absolute
 from adversem_cli.language_models import show_forecast
 from adversem_cli.options import (
     CALLING_IN_BULK,
@@ -15,6 +15,7 @@ from adversem_cli.options import (
     CallingInBulk,
     Common,
     Evaluating,
+    Flag,
     Generating,
     Training,
 )
@@ -25,11 +26,12 @@ if TYPE_CHECKING:
 
 
 def run(
-    dataset: Path | None = None,
+    dataset: str | None = None,
     /,
     *,
     out: str,
-    wiki: Path | None = None,
+    no_train: Flag = False,
+    ingesting: Ingesting = INGESTING,
     generating: Generating = GENERATING,
     training: Training = TRAINING,
     evaluating: Evaluating = EVALUATING,
@@ -39,15 +41,18 @@ def run(
     """Run every stage: ingest, generate, train, evaluate and report.
 
     Args:
-        dataset: A file of claims, evidence and labels. The default is the bundled sample.
+        dataset: A file, folder or s3:// address, hf:NAME, fever, fever2 or averitec. The default
+            is the bundled sample.
         out: The run folder. Work that it already holds is not done again.
-        wiki: FEVER's Wikipedia dump, as a zip, a folder or one file.
+        no_train: Only test the judges that are named, on every split.
     """
     from adversem_core.stages.preflight import check_new_run, claims_of_new_run
 
+    dataset, wiki = absolute(dataset), absolute(ingesting.wiki)
     settings = common.settings(
+        ingest=ingesting.flags,
         generate=generating.flags,
-        train=training.flags,
+        train={**training.flags, "enabled": False if no_train else None},
         evaluate=evaluating.flags,
         llm=calling.flags,
     )
@@ -61,31 +66,31 @@ def run(
     from flows.pipeline import pipeline
 
     with folder.store.lease(), prefect_server():
-        pipeline(folder.location, _absolute(dataset), _absolute(wiki), settings)
+        pipeline(folder.location, dataset, wiki, settings)
     _show_results(folder)
 
 
 def ingest(
-    dataset: Path, /, *, out: str, wiki: Path | None = None, common: Common = COMMON
+    dataset: str, /, *, out: str, ingesting: Ingesting = INGESTING, common: Common = COMMON
 ) -> None:
     """Read a dataset into a run folder, and split it by family.
 
     Args:
-        dataset: A file of claims, evidence and labels.
+        dataset: A file, folder or s3:// address, hf:NAME, fever, fever2 or averitec.
         out: The run folder.
-        wiki: FEVER's Wikipedia dump, as a zip, a folder or one file.
     """
     from adversem_core.stages.preflight import check_new_run
     from adversem_core.store.run import Run
 
-    settings = common.settings(Run.find(out))
-    folder = check_new_run(out, settings, (), dataset, wiki)
+    source, wiki = absolute(dataset), absolute(ingesting.wiki)
+    settings = common.settings(Run.find(out), ingest=ingesting.flags)
+    folder = check_new_run(out, settings, (), source, wiki)
 
     from flows import stages
     from flows.connection import prefect_server
 
     with folder.store.lease(), prefect_server():
-        show(stages.ingest(folder.location, _absolute(dataset), _absolute(wiki), settings))
+        show(stages.ingest(folder.location, source, wiki, settings))
 
 
 def generate(
@@ -167,10 +172,6 @@ def _start(
         _show_results(folder)
     else:
         show(published)
-
-
-def _absolute(path: Path | None) -> str | None:
-    return str(path.absolute()) if path else None
 
 
 def _show_results(run: "Run") -> None:

@@ -1,5 +1,6 @@
 """The rows that stages hand to each other, and their Arrow form."""
 
+import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, StrEnum
@@ -41,8 +42,15 @@ class Claim:
     split: Split
     claim: str
     evidence: tuple[str, ...]
-    label: Label
+    label: Label | None
     evidence_origin: EvidenceOrigin = EvidenceOrigin.GOLD
+    evidence_note: str | None = None  # why the evidence is not all that was asked for
+    extras: str | None = None  # the dataset's other columns, as a JSON object
+    made_from: str | None = None  # for a sentence taken from evidence, the id of that row
+
+    @property
+    def other_columns(self) -> dict[str, Any]:
+        return dict(json.loads(self.extras or "{}"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +62,8 @@ class SetAside:
     claim: str | None
     reason: str  # one of a few fixed phrases, so that rows can be counted by it
     detail: str | None = None
+    file: str | None = None
+    label: str | None = None  # as the file has it
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +109,9 @@ class Prediction:
     reason: str | None = None  # why it is unanswered
     evidence_cut: bool = False
     detail: str | None = None  # the server's or the judge's own words, if it is unanswered
+    seconds: float | None = None  # the time that the judge took, shared out if it took a batch
+    asked_twice: bool = False
+    second_prediction: Label | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,6 @@ Prefect's own cache is off. The stages key their work by content, which outlives
 """
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from prefect import task
 from prefect.artifacts import create_markdown_artifact
@@ -22,7 +21,7 @@ _task = task(cache_policy=NO_CACHE, persist_result=False)
 @_task
 def ingest_claims(location: str, settings: Settings, dataset: str | None, wiki: str | None) -> str:
     run = Run.create(location)
-    stages.ingest(run, settings, Path(dataset) if dataset else None, Path(wiki) if wiki else None)
+    stages.ingest(run, settings, dataset, wiki)
     return run.store.address(CLAIMS.folder)
 
 

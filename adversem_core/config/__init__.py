@@ -7,6 +7,9 @@ from adversem_core.config.evaluate import EvaluateSettings
 from adversem_core.config.generate import GenerateSettings
 from adversem_core.config.ingest import IngestSettings
 from adversem_core.config.llm import LlmSettings
+from adversem_core.config.post import PostSettings
+from adversem_core.config.report import ReportSettings
+from adversem_core.config.scrape import ScrapeSettings
 from adversem_core.config.train import TrainSettings
 
 
@@ -16,7 +19,10 @@ class Settings(Section):
     seed: int = Field(default=0, ge=0, description="Decides splits, wordings and training order.")
     limit: int | None = Field(default=None, ge=1, description="Work on at most this many claims.")
     ingest: IngestSettings = IngestSettings()
+    scrape: ScrapeSettings = ScrapeSettings()
     generate: GenerateSettings = GenerateSettings()
     train: TrainSettings = TrainSettings()
     evaluate: EvaluateSettings = EvaluateSettings()
+    report: ReportSettings = ReportSettings()
+    post: PostSettings = PostSettings()
     llm: LlmSettings = LlmSettings()

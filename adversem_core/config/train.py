@@ -8,6 +8,7 @@ from adversem_core.config.base import Section
 class TrainSettings(Section):
     """How the two judges are trained. Both get the same settings and the same number of steps."""
 
+    enabled: bool = Field(default=True, description="Whether a whole run trains judges of its own.")
     base_model: str = Field(
         default="cross-encoder/nli-deberta-v3-small",
         description="The NLI classifier to start from: a name on huggingface.co, or a folder.",

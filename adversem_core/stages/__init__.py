@@ -18,7 +18,7 @@ __all__ = ["Run", "Settings", "evaluate", "generate", "ingest", "report", "run_p
 
 
 def run_pipeline(
-    run: Run, settings: Settings, dataset: Path | None = None, wiki: Path | None = None
+    run: Run, settings: Settings, dataset: str | Path | None = None, wiki: str | Path | None = None
 ) -> None:
     """Every stage in turn, on the bundled sample if no *dataset* is given."""
     with run.store.lease():

@@ -27,11 +27,12 @@ class Reading:
 
 def read_claims(
     settings: Settings,
-    dataset: Path | None = None,
-    wiki: Path | None = None,
+    dataset: str | Path | None = None,
+    wiki: str | Path | None = None,
     inherited: Mapping[str, Split] | None = None,
 ) -> Reading:
     """What ingest would make of a dataset, with nothing written."""
+    dataset, wiki = (Path(each) if each else None for each in (dataset, wiki))
     if dataset and (dataset / MANIFEST).is_file():
         raise AdversemError(
             f"{dataset} is a run or a frozen test set, not a dataset. "
@@ -52,9 +53,10 @@ def read_claims(
 
 
 def ingest(
-    run: Run, settings: Settings, dataset: Path | None = None, wiki: Path | None = None
+    run: Run, settings: Settings, dataset: str | Path | None = None, wiki: str | Path | None = None
 ) -> StageRecord:
     """Read *dataset*, or the bundled sample; *wiki* resolves FEVER's pointers."""
+    dataset, wiki = (Path(each) if each else None for each in (dataset, wiki))
     with run.store.lease():
         run.require_not_frozen("ingest")
         started = time.monotonic()
@@ -110,7 +112,7 @@ def inherited_splits(run: Run) -> dict[str, Split]:
     return {assignment.tie: assignment.split for assignment in run.read(ASSIGNMENTS)}
 
 
-def _input_keys(dataset: Path, wiki: Path | None) -> dict[str, str]:
+def _input_keys(dataset: Path, wiki: str | Path | None) -> dict[str, str]:
     keys = {"code": source_key("adversem_core.ingest")}
     for name, path in (("dataset", dataset), ("wiki", wiki)):
         try:

@@ -29,8 +29,8 @@ def check_new_run(
     location: str,
     settings: Settings,
     stages: Collection[StageName],
-    dataset: Path | None,
-    wiki: Path | None,
+    dataset: str | Path | None,
+    wiki: str | Path | None,
 ) -> Run:
     """For *stages* that begin with ingest. The folder is made only once all else is in order."""
     existing, claims = claims_of_new_run(location, settings, dataset, wiki)
@@ -44,7 +44,7 @@ def check_new_run(
 
 
 def claims_of_new_run(
-    location: str, settings: Settings, dataset: Path | None, wiki: Path | None
+    location: str, settings: Settings, dataset: str | Path | None, wiki: str | Path | None
 ) -> tuple[Run | None, list[Claim]]:
     """What is at *location* now, and the claims that ingest would put there."""
     chains_named(settings.generate.attacks)

@@ -73,7 +73,7 @@ def test_attack_shows_sentences_labels_graphs_and_reasons(capsys):
         ("run --out .", "is not an AdvERSEM run"),
         ("run --out gs://bucket/run", "name a folder"),
         ("run", "--out"),
-        ("ingest one.csv --out odd.csv/run", "Cannot write to the run folder"),
+        ("ingest one.csv --out odd.csv/run", "Cannot write to the folder"),
         ("generate run", "There is no run in"),
         ("attack It --label maybe", "Unknown label 'maybe'"),
         ("parse empty.csv", "is empty"),
