@@ -15,7 +15,7 @@ from adversem_core.semantics.backend import Backend, EmbeddedBackend
 from adversem_core.semantics.parser import EmbeddedParser
 from adversem_core.semantics.syntax.spacy_model import find_spacy_model
 
-_PACKAGES = ("semantics", "attacks", "validation", "generation", "labels", "models")
+_PACKAGES = ("semantics", "attacks", "validation", "generation", "labels", "models", "sentences")
 _LIBRARIES = ("spacy", "lemminflect", "num2words")
 
 

@@ -9,12 +9,12 @@ from adversem_core.attacks.evidence.statements import (
     Statement,
     mentions,
     name_key,
-    sentences_in,
     without_brackets,
 )
 from adversem_core.semantics.parser import EmbeddedParser
 from adversem_core.semantics.syntax.clues import Clues, split_title
 from adversem_core.semantics.syntax.words import Word
+from adversem_core.sentences import sentences_in
 
 _MOST_STATEMENTS = 8
 

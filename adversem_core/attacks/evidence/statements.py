@@ -1,7 +1,7 @@
 """One sentence of evidence, and whom it is about."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,23 +12,10 @@ from adversem_core.semantics.syntax.clauses import subject_of
 from adversem_core.semantics.syntax.clues import bare_title
 from adversem_core.semantics.syntax.words import Word, phrase_of
 
-_SENTENCE_END = re.compile(r"(?<=[a-z\d)\"”]{2}[.?!])\s+(?=[A-Z\"“])|(?<=\?)\s+|\n+")
-_ABBREVIATION = re.compile(r"\b(Mr|Mrs|Ms|Dr|St|Jr|Sr|Mt|No|vs|Inc|Co|Bros|Gov|Sen|Rep|Lt|Gen)\.$")
 _BRACKETS = re.compile(r" ?[(\[]([^()\[\]]*)[)\]]")
 _FUNCTION_WORDS = words(
     "a an the is are was were be been has have had of in on at by that who which and"
 )
-
-
-def sentences_in(text: str) -> Iterator[str]:
-    pending = ""
-    for part in _SENTENCE_END.split(text):
-        pending = f"{pending} {part}".strip()
-        if pending and not _ABBREVIATION.search(pending):
-            yield pending
-            pending = ""
-    if pending:
-        yield pending
 
 
 def without_brackets(text: str) -> str:
