@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from adversem_core.analysis.accuracy import results_by_attack, trials_of
+from adversem_core.analysis.accuracy import results_by_attack
 from adversem_core.analysis.intervals import clustered_interval, wilson
+from adversem_core.analysis.trials import trials_of
 from adversem_core.labels import Label
 from adversem_core.records import Claim, Prediction, Split
 

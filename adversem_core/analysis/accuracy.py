@@ -1,37 +1,11 @@
 """Each judge's accuracy on each attack."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from adversem_core.analysis.intervals import clustered_interval
-from adversem_core.labels import Label, agrees
-from adversem_core.records import Claim, Prediction, Variant
-
-ORIGINAL = "original"
-ALL_ATTACKS = "all attacks"
-CONTROL = "round_trip"
-
-BasisFilter = Literal["sound", "all"]
-
-
-@dataclass(frozen=True, slots=True)
-class Trial:
-    """One judge's answer on one labelled sentence."""
-
-    claim: Claim
-    variant: Variant | None
-    prediction: Prediction
-    is_correct: bool
-
-    @property
-    def attack(self) -> str:
-        return self.variant.attack if self.variant else ORIGINAL
-
-    @property
-    def is_sound(self) -> bool:
-        return self.variant is None or self.variant.is_sound
+from adversem_core.analysis.trials import ALL_ATTACKS, CONTROL, ORIGINAL, BasisFilter, Trial
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,27 +19,6 @@ class Result:
     accuracy: float
     low: float
     high: float
-
-
-def merges_labels(claims: Iterable[Claim]) -> bool:
-    return any(claim.label is Label.NOT_SUPPORTED for claim in claims)
-
-
-def trials_of(
-    predictions: Iterable[Prediction], claims: Mapping[str, Claim], variants: Mapping[str, Variant]
-) -> list[Trial]:
-    """Every prediction that has a label to be scored against."""
-    is_merged, trials = merges_labels(claims.values()), []
-    for prediction in predictions:
-        claim = claims[prediction.claim_id]
-        variant = variants[prediction.variant_id] if prediction.variant_id else None
-        if label := (variant or claim).label:
-            expected = Label.NOT_SUPPORTED if is_merged and label is not Label.SUPPORTS else label
-            is_correct = prediction.prediction is not None and agrees(
-                prediction.prediction, expected
-            )
-            trials.append(Trial(claim, variant, prediction, is_correct))
-    return trials
 
 
 def results_by_attack(trials: Sequence[Trial]) -> list[Result]:

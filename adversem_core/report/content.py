@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from adversem_core.analysis.accuracy import (
+from adversem_core.analysis.accuracy import Result, fooling, results_by_attack, results_overall
+from adversem_core.analysis.trials import (
     ORIGINAL,
     BasisFilter,
-    Result,
     Trial,
-    fooling,
+    labelled,
     merges_labels,
-    results_by_attack,
-    results_overall,
     trials_of,
 )
 from adversem_core.attacks.catalogue import BUILT_IN
@@ -92,7 +90,7 @@ def gather(run: Run) -> Report:
     predictions = list(run.read(PREDICTIONS))
     judged = {prediction.variant_id for prediction in predictions}
     variants = {v.variant_id: v for v in run.read(VARIANTS) if v.variant_id in judged}
-    trials = trials_of(predictions, claims, variants)
+    trials = labelled(trials_of(predictions, claims, variants))
     fooled = defaultdict(list)
     for trial in fooling(trials):
         fooled[trial.prediction.judge, trial.attack].append(trial)
@@ -105,7 +103,7 @@ def gather(run: Run) -> Report:
         funnels=_funnels(run.read(VARIANTS)),
         set_aside=dict(Counter(row.reason for row in run.read(SET_ASIDE)).most_common()),
         fooled={cell: (len(found), found[:_EXAMPLES_PER_CELL]) for cell, found in fooled.items()},
-        notes=list(notes_on(manifest, trials, merges_labels(claims.values()))),
+        notes=list(notes_on(manifest, trials, merges_labels(c.label for c in claims.values()))),
     )
 
 

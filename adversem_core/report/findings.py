@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from adversem_core.analysis.accuracy import ALL_ATTACKS, CONTROL, ORIGINAL, Result
+from adversem_core.analysis.accuracy import Result
+from adversem_core.analysis.trials import ALL_ATTACKS, CONTROL, ORIGINAL
 from adversem_core.report.content import Report
 
 #: Cells with fewer sentences than this are marked, and never named as a judge's weakest.

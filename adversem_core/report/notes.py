@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from adversem_core.analysis.accuracy import Trial
+from adversem_core.analysis.trials import Trial
 from adversem_core.labels import Label
 from adversem_core.llm.tokens import dollars
 from adversem_core.store.manifest import Manifest

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from adversem_core.analysis.accuracy import ALL_ATTACKS, ORIGINAL
+from adversem_core.analysis.trials import ALL_ATTACKS, ORIGINAL
 from adversem_core.llm.tokens import dollars
 from adversem_core.report.content import Report
 from adversem_core.report.findings import SMALL_CELL, findings, weakest_attack

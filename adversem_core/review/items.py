@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
-from adversem_core.analysis.accuracy import CONTROL, ORIGINAL
+from adversem_core.analysis.trials import CONTROL, ORIGINAL
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key, seeded_random
 from adversem_core.labels import Label

@@ -1,0 +1,133 @@
+"""A run's predictions, each joined to its sentence and scored against the label."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal, TypeVar
+
+from adversem_core.labels import Label, agrees
+from adversem_core.records import Claim, EvidenceOrigin, Prediction, Variant
+from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS, Run
+
+ORIGINAL = "original"
+ALL_ATTACKS = "all attacks"
+CONTROL = "round_trip"
+
+BasisFilter = Literal["sound", "all"]
+BASES: tuple[BasisFilter, ...] = ("sound", "all")
+
+Key = TypeVar("Key", bound=Hashable)
+Member = TypeVar("Member")
+
+
+class Part(StrEnum):
+    """Claims whose labels are not equally sure, and whose figures are therefore never pooled."""
+
+    GOLD = "gold"
+    SELECTED = "selected"  # or fetched
+    UNLABELLED = "unlabelled"
+    MADE = "made"
+
+
+def part_of(claim: Claim) -> Part:
+    if claim.made_from is not None:
+        return Part.MADE
+    if claim.label is None:
+        return Part.UNLABELLED
+    return Part.GOLD if claim.evidence_origin is EvidenceOrigin.GOLD else Part.SELECTED
+
+
+@dataclass(slots=True)
+class Trial:
+    """One judge's answer on one sentence: a claim, or a variant of it."""
+
+    judge: str
+    attack: str  # ORIGINAL for the claim itself
+    family: str
+    claim: Claim
+    variant: Variant | None
+    prediction: Prediction
+    #: The label and the verdict as they are scored: merged, if the judge or the data merges.
+    label: Label | None
+    verdict: Label | None
+    is_sound: bool
+    is_correct: bool
+    #: For a variant, the same judge's trial on its claim.
+    original: "Trial | None" = None
+
+    @property
+    def is_attack(self) -> bool:
+        return self.attack not in (ORIGINAL, CONTROL)
+
+    @property
+    def sentence_id(self) -> tuple[str, str | None]:
+        return self.prediction.claim_id, self.prediction.variant_id
+
+
+def scored_trials(run: Run) -> list[Trial]:
+    """Every prediction of *run* that has a label to be scored against."""
+    predictions = list(run.read(PREDICTIONS))
+    judged = {prediction.variant_id for prediction in predictions}
+    claims = {claim.claim_id: claim for claim in run.read(CLAIMS)}
+    variants = {v.variant_id: v for v in run.read(VARIANTS) if v.variant_id in judged}
+    return labelled(trials_of(predictions, claims, variants))
+
+
+def trials_of(
+    predictions: Iterable[Prediction], claims: Mapping[str, Claim], variants: Mapping[str, Variant]
+) -> list[Trial]:
+    """A trial for every prediction, whether its sentence has a label or not."""
+    data_merges, trials = merges_labels(claim.label for claim in claims.values()), []
+    for own in grouped(predictions, lambda prediction: prediction.judge).values():
+        is_merged = data_merges or merges_labels(each.prediction for each in own)
+        judged = [_trial(each, claims, variants, is_merged) for each in own]
+        originals = {trial.claim.claim_id: trial for trial in judged if trial.variant is None}
+        for trial in judged:
+            trial.original = originals.get(trial.claim.claim_id) if trial.variant else None
+        trials += judged
+    return trials
+
+
+def _trial(
+    prediction: Prediction,
+    claims: Mapping[str, Claim],
+    variants: Mapping[str, Variant],
+    is_merged: bool,
+) -> Trial:
+    claim = claims[prediction.claim_id]
+    variant = variants[prediction.variant_id] if prediction.variant_id else None
+    label, verdict = (variant or claim).label, prediction.prediction
+    if is_merged:
+        label, verdict = label and merged(label), verdict and merged(verdict)
+    return Trial(
+        judge=prediction.judge,
+        attack=variant.attack if variant else ORIGINAL,
+        family=claim.family_id,
+        claim=claim,
+        variant=variant,
+        prediction=prediction,
+        label=label,
+        verdict=verdict,
+        is_sound=variant is None or variant.is_sound,
+        is_correct=label is not None and verdict is not None and agrees(verdict, label),
+    )
+
+
+def merges_labels(labels: Iterable[Label | None]) -> bool:
+    return Label.NOT_SUPPORTED in labels
+
+
+def merged(label: Label) -> Label:
+    return label if label is Label.SUPPORTS else Label.NOT_SUPPORTED
+
+
+def labelled(trials: Iterable[Trial], basis: BasisFilter = "all") -> list[Trial]:
+    return [trial for trial in trials if trial.label and (trial.is_sound or basis == "all")]
+
+
+def grouped(members: Iterable[Member], key: Callable[[Member], Key]) -> dict[Key, list[Member]]:
+    groups = defaultdict(list)
+    for member in members:
+        groups[key(member)].append(member)
+    return dict(groups)
