@@ -3,6 +3,7 @@
 from prefect import flow
 
 from adversem_core.config import Settings
+from adversem_core.stages.training import should_train
 from adversem_core.store.run import Run
 from flows.stages import DEFAULTS, evaluate, generate, ingest, train
 
@@ -19,8 +20,10 @@ def pipeline(
         wiki: FEVER's Wikipedia dump, for a dataset whose evidence points into it.
         settings: The run's settings.
     """
-    with Run.create(run).store.lease():
+    folder = Run.create(run)
+    with folder.store.lease():
         ingest(run, dataset, wiki, settings)
         generate(run, settings)
-        train(run, settings)
+        if should_train(folder, settings):
+            train(run, settings)
         return evaluate(run, settings)

@@ -15,4 +15,6 @@ class EvaluateSettings(Section):
     judges: tuple[str, ...] = Field(
         default=(), description="Judges to test beside the run's own, such as hf:MODEL."
     )
-    split: SplitChoice = Field(default="test", description="The claims to test on.")
+    split: SplitChoice | None = Field(
+        default=None, description="The claims to test on. Null means test, or all without training."
+    )

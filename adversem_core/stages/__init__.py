@@ -11,7 +11,7 @@ from adversem_core.stages.evaluation import evaluate
 from adversem_core.stages.generation import generate
 from adversem_core.stages.ingestion import ingest
 from adversem_core.stages.reporting import report
-from adversem_core.stages.training import train
+from adversem_core.stages.training import should_train, train
 from adversem_core.store.run import Run
 
 __all__ = ["Run", "Settings", "evaluate", "generate", "ingest", "report", "run_pipeline", "train"]
@@ -23,5 +23,8 @@ def run_pipeline(
     """Every stage in turn, on the bundled sample if no *dataset* is given."""
     with run.store.lease():
         ingest(run, settings, dataset, wiki)
-        for stage in (generate, train, evaluate, report):
-            stage(run, settings)
+        generate(run, settings)
+        if should_train(run, settings):
+            train(run, settings)
+        evaluate(run, settings)
+        report(run, settings)

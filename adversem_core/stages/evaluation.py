@@ -20,7 +20,7 @@ from adversem_core.llm.usage import known_cost, summary
 from adversem_core.progress import tell, track
 from adversem_core.records import Claim, Prediction, Status, Variant
 from adversem_core.stages.common import in_groups, is_nearly_all, unchanged, within_limit
-from adversem_core.stages.training import TRAINED_JUDGES, training_record
+from adversem_core.stages.training import TRAINED_JUDGES, can_train, training_record
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS, Run
 from adversem_core.store.work import WorkCache
@@ -39,8 +39,8 @@ def judges_of(
     run: Run, settings: Settings, engine: Engine, claims: Sequence[Claim]
 ) -> dict[str, Judge]:
     """The run's own three once it has trained, and those named; `base` if there is no other."""
-    manifest, labels = run.manifest(), {claim.label for claim in claims}
-    is_trained = "train" in manifest.stages
+    manifest, labels = run.manifest(), {c.label for c in claims if c.label}
+    is_trained = settings.train.enabled and "train" in manifest.stages
     base = (manifest.settings["train"] if is_trained else settings.train.model_dump())["base_model"]
     judges = {}
     for name in [*(OWN_JUDGES if is_trained else ()), *settings.evaluate.judges] or ["base"]:
@@ -52,8 +52,13 @@ def judges_of(
     return judges
 
 
+def split_to_test(claims: Sequence[Claim], settings: Settings) -> str:
+    """Where nothing is trained, nothing need be held out."""
+    return settings.evaluate.split or ("test" if can_train(settings, claims) else "all")
+
+
 def claims_to_test(claims: Sequence[Claim], settings: Settings) -> list[Claim]:
-    split = settings.evaluate.split
+    split = split_to_test(claims, settings)
     if chosen := [claim for claim in claims if split in ("all", claim.split)]:
         return within_limit(chosen, settings, lambda claim: claim.claim_id)
     raise AdversemError(f"The {split} split has no claims. Give more claims, or use --split all.")
@@ -66,7 +71,8 @@ def evaluate(run: Run, settings: Settings) -> StageRecord:
         all_claims = list(run.read(CLAIMS))
         judges = judges_of(run, settings, engine, all_claims)
         inputs = {name: judge.key for name, judge in judges.items()}
-        selection = (settings.evaluate.split, settings.limit, settings.seed)
+        split = split_to_test(all_claims, settings)
+        selection = (split, settings.limit, settings.seed)
         key = content_key(generated.key, list(inputs.items()), selection)
         if record := unchanged(run, "evaluate", key):
             return record
@@ -85,7 +91,8 @@ def evaluate(run: Run, settings: Settings) -> StageRecord:
         }
         usage = engine.usage(lambda step: step == JUDGING)
         details = {
-            "split": settings.evaluate.split,
+            "split": split,
+            "per_attack": None,
             "judges": described,
             "llm": list(map(asdict, usage)),
         }
@@ -177,4 +184,11 @@ def _described(judge: Judge, claims: Sequence[Claim]) -> dict[str, Any]:
     record = training_record(judge.files.folder) if isinstance(judge, ClassifierJudge) else {}
     trained_on = set(record.get("claim_keys", ()))
     seen = sum(text_key(claim.claim) in trained_on for claim in claims)
-    return {**judge.describe(), "claims_seen_in_training": seen}
+    described = judge.describe()
+    return {
+        **described,
+        "claims_seen_in_training": seen,
+        "merges_labels": "NOT_SUPPORTED" in described["labels"],
+        "is_remote": "server" in described,
+        **dict.fromkeys(["threshold", "threshold_from", "cost_usd", "first_check"]),
+    }

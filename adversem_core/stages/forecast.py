@@ -49,7 +49,7 @@ def forecast(
         else:
             variants = list(run.read(VARIANTS)) if run else []
         for spec in filter(is_prompted, settings.evaluate.judges if "evaluate" in stages else ()):
-            judge = judge_from_spec(spec, engine, {claim.label for claim in claims})
+            judge = judge_from_spec(spec, engine, {c.label for c in claims if c.label})
             assert isinstance(judge, PromptedJudge)
             tested = claims_to_test(claims, settings)
             questions = list(dict.fromkeys(item.question for item in items_of(tested, variants)))

@@ -13,7 +13,7 @@ from adversem_core.llm.engine import Engine, open_engine
 from adversem_core.records import Claim
 from adversem_core.stages.evaluation import claims_to_test, judges_of
 from adversem_core.stages.ingestion import inherited_splits, read_claims
-from adversem_core.stages.training import claims_to_train_on, find_base
+from adversem_core.stages.training import can_train, claims_to_train_on, find_base
 from adversem_core.store.manifest import StageName
 from adversem_core.store.run import CLAIMS, Run
 
@@ -34,6 +34,7 @@ def check_new_run(
 ) -> Run:
     """For *stages* that begin with ingest. The folder is made only once all else is in order."""
     existing, claims = claims_of_new_run(location, settings, dataset, wiki)
+    stages = [stage for stage in stages if stage != "train" or can_train(settings, claims)]
     with open_engine(settings.llm, existing.store if existing else None) as engine:
         _check(settings, stages, claims, engine)
     run = Run.create(location)
@@ -94,7 +95,7 @@ def _check(
 def _try_prompted_judges(run: Run, settings: Settings, claims: Sequence[Claim]) -> None:
     """A wrong key must not wait until after training. The question is one that evaluate needs."""
     if settings.llm.delivery == "live":
-        first, labels = claims_to_test(claims, settings)[0], {claim.label for claim in claims}
+        first, labels = claims_to_test(claims, settings)[0], {c.label for c in claims if c.label}
         with open_engine(settings.llm, run.store) as engine:
             for spec in filter(is_prompted, settings.evaluate.judges):
                 judge_from_spec(spec, engine, labels).judge([Question(first.claim, first.evidence)])

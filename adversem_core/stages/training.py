@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,13 @@ from adversem_core.records import Claim
 from adversem_core.stages.common import unchanged, within_limit
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, VARIANTS, Run
-from adversem_core.training.mixes import TrainingRow, adversarial_mix, regular_mix, training_claims
+from adversem_core.training.mixes import (
+    TrainingRow,
+    adversarial_mix,
+    has_own_label,
+    regular_mix,
+    training_claims,
+)
 
 TRAINED_JUDGES = ("regular", "adversarial")
 TRAINING_RECORD = "training.json"
@@ -35,6 +41,19 @@ def find_base(settings: Settings) -> ModelFiles:
     return base
 
 
+def can_train(settings: Settings, claims: Iterable[Claim]) -> bool:
+    return settings.train.enabled and any(map(has_own_label, claims))
+
+
+def should_train(run: Run, settings: Settings) -> bool:
+    """Whether a whole run has a train stage. Says so if that is for want of labels."""
+    if can_train(settings, run.read(CLAIMS)):
+        return True
+    if settings.train.enabled:
+        tell("train: skipped, as the data has no labels")
+    return False
+
+
 def claims_to_train_on(claims: Sequence[Claim], settings: Settings) -> list[Claim]:
     return training_claims(within_limit(training_claims(claims), settings, lambda c: c.claim_id))
 
@@ -42,6 +61,9 @@ def claims_to_train_on(claims: Sequence[Claim], settings: Settings) -> list[Clai
 def train(run: Run, settings: Settings) -> StageRecord:
     with run.store.lease():
         run.require_not_frozen("train")
+        # This stage was asked for by name, so the run must go on to test what it trains.
+        enabled = settings.train.model_copy(update={"enabled": True})
+        settings = settings.model_copy(update={"train": enabled})
         started, base = time.monotonic(), find_base(settings)
         code = content_key(source_key("adversem_core.training"), source_key("adversem_core.models"))
         inputs = {"base_model": base.key, "code": code}

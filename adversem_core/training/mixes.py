@@ -18,30 +18,35 @@ class TrainingRow:
     weight: float = 1.0
 
 
+def has_own_label(claim: Claim) -> bool:
+    """A claim that was made from evidence is supported by construction, and teaches nothing."""
+    return claim.label is not None and claim.made_from is None
+
+
 def training_claims(claims: Sequence[Claim]) -> list[Claim]:
-    chosen = [claim for claim in claims if claim.split is Split.TRAIN]
+    chosen = [claim for claim in claims if claim.split is Split.TRAIN and has_own_label(claim)]
     held_out = {claim.family_id for claim in claims if claim.split is not Split.TRAIN}
     if leaked := [claim for claim in chosen if claim.family_id in held_out]:
         raise AdversemError(
             f"The family of claim {leaked[0].claim_id} is in the train split and in another. "
             "Ingest the dataset into a new run folder."
         )
-    require_two_labels(claim.label for claim in chosen)
+    require_two_labels(claim.label for claim in chosen if claim.label)
     return chosen
 
 
 def require_two_labels(labels: Iterable[Label]) -> None:
     counts = Counter(labels)
     if len(counts) < 2:
-        held = ", ".join(f"{n} {label}" for label, n in counts.items()) or "no claims"
+        held = ", ".join(f"{n} {label}" for label, n in counts.items()) or "none with a label"
         raise AdversemError(
             f"Training needs claims of two labels, and the train split has {held}. Give more "
-            "claims, or test without training: run ingest, generate and evaluate."
+            "claims, or test without training: adversem run --no-train."
         )
 
 
 def regular_mix(claims: Sequence[Claim]) -> list[TrainingRow]:
-    return [TrainingRow(claim.claim, claim.evidence, claim.label) for claim in claims]
+    return [TrainingRow(c.claim, c.evidence, c.label) for c in claims if c.label]
 
 
 def adversarial_mix(claims: Sequence[Claim], variants: Iterable[Variant]) -> list[TrainingRow]:
@@ -61,4 +66,4 @@ def adversarial_mix(claims: Sequence[Claim], variants: Iterable[Variant]) -> lis
         and variant.text != claim.claim
     ]
     weight = max(1.0, len(added) / 2 / len(claims))
-    return [TrainingRow(c.claim, c.evidence, c.label, weight) for c in claims] + added
+    return [TrainingRow(c.claim, c.evidence, c.label, weight) for c in claims if c.label] + added
