@@ -18,7 +18,7 @@ def _words(text: str) -> frozenset[str]:
 
 _BEFORE_A_NAME = _words(
     "Mr Mrs Ms Mx Messrs Dr Drs Prof Rev Fr Hon Pres Gov Sen Sens Rep Reps Lt Gen Col Maj Capt Sgt "
-    "Cpl Pvt Adm Cmdr Brig Supt Ste Mt Ft vs Vs v cf viz e.g i.e E.g a.k.a feat approx incl"
+    "Cpl Pvt Adm Cmdr Brig Supt Pt Smt Engr Ste Mt Ft vs Vs v cf viz e.g i.e E.g a.k.a feat approx incl"
 )
 _BEFORE_A_NUMBER = _words(
     "no nos vol vols fig figs eq ch sec art op p pp pt ca c est rs ksh sh tel ext ver "
@@ -154,7 +154,7 @@ def _ends_sentence(block: str, start: int, stop: re.Match[str]) -> bool:
         return False
     if word.lower() in _BEFORE_A_NUMBER and not following.istitle():
         return False
-    is_initials = re.fullmatch(r"([^\W\d]\.)*[^\W\d]", word)
+    is_initials = re.search(r"(^|\.)[^\W\d]$", word)
     if (is_initials and stop[0] == marks) or word in _MAY_END_A_SENTENCE or marks != ".":
         return opens and following.istitle()
     if following.islower():

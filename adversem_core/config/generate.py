@@ -35,8 +35,17 @@ class GenerateSettings(Section):
         default="MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
         description="The NLI model that checks each declared relation. Null skips that check.",
     )
+    sentences_per_response: int | None = Field(
+        default=None,
+        ge=1,
+        description="The most sentences of a response to try. Null means 5, or 2 with a language model.",
+    )
     shard_size: int = Field(default=50, ge=1, description="Claims in each unit of saved work.")
 
     @property
     def is_prompted(self) -> bool:
         return self.backend in ("llm", "hybrid", "direct")
+
+    @property
+    def most_sentences(self) -> int:
+        return self.sentences_per_response or (2 if self.is_prompted else 5)

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 from adversem_core.attacks.base import Target
 from adversem_core.attacks.evidence import Evidence
+from adversem_core.config.generate import GenerateSettings
+from adversem_core.generation.in_place import Tries
 from adversem_core.generation.outcomes import Request, Rewrite, label_after, made_row, unmade_row
 from adversem_core.generation.rewriting import rewrite
 from adversem_core.records import Status, Variant
@@ -26,9 +28,21 @@ class Generator:
     evidence_parser: EmbeddedParser
     entailment_model: "Classifier | None"
     seed: int
+    sentences_per_response: int = GenerateSettings().most_sentences
 
     def generate(self, requests: Sequence[Request]) -> list[list[Variant]]:
         """For each request, a variant for each of its chains, in order."""
+        tries = [
+            Tries(request, self.evidence_parser, self.seed, self.sentences_per_response)
+            for request in requests
+        ]
+        while asked := [(each, request) for each in tries for request in each.requests()]:
+            made = self._attack_sentences([request for _, request in asked])
+            for (each, _), rows in zip(asked, made, strict=True):
+                each.take(rows)
+        return [each.rows() for each in tries]
+
+    def _attack_sentences(self, requests: Sequence[Request]) -> list[list[Variant]]:
         evidence = [Evidence(r.evidence, r.claim, self.evidence_parser) for r in requests]
         parses = self._parse([request.claim for request in requests], evidence)
         made = [

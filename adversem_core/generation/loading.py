@@ -23,7 +23,7 @@ def input_keys(settings: GenerateSettings) -> dict[str, str]:
     """All that decides a variant beside its claim, attack and seed. Finds each model, or raises."""
     code = [source_key(f"adversem_core.{package}") for package in _PACKAGES]
     keys = {
-        "code": content_key(code, list(map(metadata.version, _LIBRARIES))),
+        "code": content_key(code, list(map(metadata.version, _LIBRARIES)), settings.most_sentences),
         "spacy_model": file_key(find_spacy_model(settings.spacy_model)),
     }
     if settings.backend == "amrlib":
@@ -55,7 +55,7 @@ def load_generator(settings: GenerateSettings, seed: int) -> Generator:
         from adversem_core.models.classifier import Classifier
 
         checker = Classifier(find_model(settings.entailment_model))
-    return Generator(*load_backend(settings), checker, seed)
+    return Generator(*load_backend(settings), checker, seed, settings.most_sentences)
 
 
 def release_models() -> None:

@@ -5,7 +5,15 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 from adversem_core.attacks.base import Attack
-from adversem_core.labels import Label, Step, compose, derive_label
+from adversem_core.labels import (
+    Convention,
+    DerivedLabel,
+    Label,
+    Relation,
+    Step,
+    compose,
+    derive_label,
+)
 from adversem_core.llm.calls import CallFailed
 from adversem_core.records import Status, Variant
 from adversem_core.semantics.declined import Declined
@@ -24,6 +32,8 @@ class Request:
     label: Label | None
     is_test: bool
     chains: Mapping[str, Sequence[Attack]]
+    #: Whether *claim* is one sentence of a longer response. The label is the whole response's.
+    is_part: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +58,7 @@ def variant_id(claim_id: str, attack: str) -> str:
 
 def label_after(request: Request, rewrites: Sequence[Rewrite]) -> Label | None:
     """The label of the sentence that a chain's next attack starts from."""
-    derived = request.label and derive_label(request.label, [each.step for each in rewrites])
+    derived = _derived(request.label, [each.step for each in rewrites], request.is_part)
     if request.label and not derived:
         raise Declined("the first attack leaves no label to carry on")
     return derived.label if derived else None
@@ -58,7 +68,8 @@ def made_row(request: Request, attack: str, rewrites: Sequence[Rewrite]) -> Vari
     first, last = rewrites[0], rewrites[-1]
     if len(rewrites) > 1 and last.text.split() == request.claim.split():
         raise Declined("the attacks undo each other")
-    derived = request.label and derive_label(request.label, [each.step for each in rewrites])
+    derived = _derived(request.label, [each.step for each in rewrites], request.is_part)
+    relation = reduce(compose, (each.step.relation for each in rewrites))
     notes = "; ".join(note for each in rewrites for note in each.notes)
     return replace(
         _row(request, attack, Status.REJECTED if last.rejection else Status.KEPT),
@@ -67,12 +78,34 @@ def made_row(request: Request, attack: str, rewrites: Sequence[Rewrite]) -> Vari
         text=last.text,
         label=derived.label if derived else None,
         basis=derived.basis if derived else None,
-        relation=reduce(compose, (each.step.relation for each in rewrites)),
+        relation=_of_the_whole(relation) if request.is_part else relation,
         wording=" + ".join(each.wording for each in rewrites),
         grounding=next(filter(None, (each.grounding for each in rewrites)), None),
         graph_before=first.graph_before and first.graph_before.text,
         graph_after=last.graph_after and last.graph_after.text,
     )
+
+
+def _derived(label: Label | None, steps: list[Step], is_part: bool) -> DerivedLabel | None:
+    """If a response is supported, so are its other sentences, and the edited one decides its label.
+    If not, the fault may lie in another sentence, so no edit of this one makes it supported."""
+    if is_part and label is not Label.SUPPORTS:
+        steps = [
+            Step(
+                _of_the_whole(step.relation),
+                grounded=False,
+                convention=Convention.NONE
+                if step.convention is Convention.FLIP
+                else step.convention,
+            )
+            for step in steps
+        ]
+    return derive_label(label, steps) if label else None
+
+
+def _of_the_whole(relation: Relation) -> Relation:
+    """Two responses that differ by a negation are both false if another sentence is."""
+    return Relation.CONTRARY if relation is Relation.CONTRADICTORY else relation
 
 
 def unmade_row(request: Request, attack: str, error: Exception) -> Variant:

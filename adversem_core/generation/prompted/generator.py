@@ -1,13 +1,15 @@
 """A claim's rows from a prompted back end, and the calls that they still need."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from adversem_core.attacks.base import Attack
 from adversem_core.config import Settings
+from adversem_core.generation.in_place import Tries
 from adversem_core.generation.outcomes import Request, Rewrite, label_after, made_row, unmade_row
 from adversem_core.generation.prompted.hybrid import HybridRewriter
 from adversem_core.generation.prompted.questions import Questions, Source, model_for
@@ -17,6 +19,7 @@ from adversem_core.hashing import content_key
 from adversem_core.llm.calls import Call, Waiting
 from adversem_core.llm.engine import Engine
 from adversem_core.records import Variant
+from adversem_core.semantics.declined import Declined
 from adversem_core.semantics.parser import EmbeddedParser, Parse
 from adversem_core.semantics.syntax.spacy_model import find_spacy_model
 
@@ -29,9 +32,12 @@ _REWRITERS: dict[str, type[Rewriter]] = {
 
 @dataclass(frozen=True, slots=True)
 class Unfinished:
-    """A claim some of whose calls are waiting, by the name of the chain that waits."""
+    """A claim some of whose calls are waiting."""
 
-    calls: dict[str, Call]
+    #: Each sentence's calls, by the name of the chain that waits.
+    waiting: list[tuple[Request, dict[str, Call]]]
+    #: The sentences that are tried next, if these give nothing.
+    later: list[Request]
 
 
 class PromptedGenerator:
@@ -64,6 +70,17 @@ class PromptedGenerator:
 
     async def generate(self, request: Request) -> list[Variant] | Unfinished:
         """A row for each of the request's chains, in order."""
+        most = self._settings.generate.most_sentences
+        tries = Tries(request, self._rewriter.analysis, self._settings.seed, most)
+        while requests := tries.requests():
+            made = await asyncio.gather(*map(self._attack_sentence, requests))
+            asked = zip(requests, made, strict=True)
+            if waiting := [(each, calls) for each, calls in asked if isinstance(calls, dict)]:
+                return Unfinished(waiting, tries.later_requests())
+            tries.take(row for rows in made if isinstance(rows, list) for row in rows)
+        return tries.rows()
+
+    async def _attack_sentence(self, request: Request) -> list[Variant] | dict[str, Call]:
         firsts = {chain[0].name: chain[0] for chain in request.chains.values()}
         made = await self._rewrite(_source_of(request), list(firsts.values()))
         begun = dict(zip(firsts, made, strict=True))
@@ -77,7 +94,7 @@ class PromptedGenerator:
         if waiting := {
             name: row.call for name, row in outcomes.items() if isinstance(row, Waiting)
         }:
-            return Unfinished(waiting)
+            return waiting
         return [
             unmade_row(request, name, row) if isinstance(row, Exception) else row
             for name, row in outcomes.items()
@@ -93,18 +110,35 @@ class PromptedGenerator:
         return await outcome_of(parsed())
 
     def calls_to_finish(self, request: Request, unfinished: Unfinished) -> Iterator[Call]:
-        """The waiting calls, and likely ones for the steps after them if no attack is declined."""
-        yield from set(unfinished.calls.values())
+        """The waiting calls, and likely ones after them if every attack takes every step on every
+        sentence that it may try."""
+        parsed = set()
+        for each, calls in unfinished.waiting:
+            parsed.add(each.claim)
+            yield from self._calls_from(each, calls)
+        for each in unfinished.later:
+            source, chains = _source_of(each), each.chains.values()
+            with suppress(Declined):
+                likely = self._rewriter.likely_calls(source, [chain[0] for chain in chains])
+                yield from (c for c in likely if c.step != "parse" or each.claim not in parsed)
+                yield from self._calls_after_the_first(source, chains)
+            parsed.add(each.claim)
+
+    def _calls_from(self, request: Request, waiting: dict[str, Call]) -> Iterator[Call]:
+        yield from set(waiting.values())
         source, steps = _source_of(request), list[str](self._kind.steps)
-        for step in {call.step for call in unfinished.calls.values()}:
-            chains = [
-                request.chains[n] for n, call in unfinished.calls.items() if call.step == step
-            ]
+        for step in {call.step for call in waiting.values()}:
+            chains = [request.chains[n] for n, call in waiting.items() if call.step == step]
             later = steps[steps.index(step) + 1 :]
             likely = self._rewriter.likely_calls(source, [chain[0] for chain in chains])
             yield from (call for call in likely if call.step in later)
-            for attack in (attack for chain in chains for attack in chain[1:]):
-                yield from self._rewriter.likely_calls(source, [attack])
+            yield from self._calls_after_the_first(source, chains)
+
+    def _calls_after_the_first(
+        self, source: Source, chains: Iterable[Sequence[Attack]]
+    ) -> Iterator[Call]:
+        for attack in (attack for chain in chains for attack in chain[1:]):
+            yield from self._rewriter.likely_calls(source, [attack])
 
     @cached_property
     def _rewriter(self) -> Rewriter:
