@@ -109,4 +109,7 @@ def _parts_to_try(request: Request, parser: EmbeddedParser, seed: int, most: int
     clues = Clues.from_evidence(request.evidence)
     parses = parser.parse([part.text for part in parts], [clues] * len(parts))
     parsed = [part for part, parse in zip(parts, parses, strict=True) if not parse.doubt]
-    return (parsed or parts)[:most]
+    # A language model may read what spaCy cannot, but a fragment is not worth its calls.
+    if chosen := parsed or [part for part in parts if part.utterance.body.endswith(".")]:
+        return chosen[:most]
+    raise Declined(NO_STATEMENT, parses[0].doubt)
