@@ -1,16 +1,13 @@
 """The commands that answer at once, and start no orchestrator."""
 
-import json
-import sys
 import textwrap
-from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from adversem_cli.inspecting import inspect
 from adversem_cli.options import CALLING, COMMON, GENERATING, Calling, Common, Flag, Generating
 from adversem_cli.terminal import show, show_table
 from adversem_core.errors import AdversemError, unknown_name
@@ -18,52 +15,6 @@ from adversem_core.labels import Label, label_named
 
 if TYPE_CHECKING:
     from adversem_core.records import Variant
-
-
-def inspect(
-    file: Path, /, *, wiki: Path | None = None, jsonl: Flag = False, common: Common = COMMON
-) -> None:
-    """Show what is understood of a dataset, and write nothing.
-
-    Args:
-        file: A file of claims, evidence and labels.
-        wiki: FEVER's Wikipedia dump, as a zip, a folder or one file.
-        jsonl: Print the rows of the claims table instead.
-    """
-    from adversem_core.stages.ingestion import read_claims
-
-    reading = read_claims(common.settings(), file, wiki)
-    claims, set_aside = reading.dealt.claims, reading.set_aside
-    if jsonl:
-        for claim in claims:
-            print(json.dumps(asdict(claim)))
-        if set_aside:
-            print(
-                f"{len(set_aside):,} rows were set aside; leave out --jsonl to see why.",
-                file=sys.stderr,
-            )
-        return
-    show(f"Format:    {reading.dataset.format}")
-    show(
-        f"Columns:   {', '.join(f'{role} = {name!r}' for role, name in reading.dataset.columns.items())}"
-    )
-    show(f"Rows:      {len(claims) + len(set_aside):,}")
-    show(f"Claims:    {len(claims):,} in {len({claim.family_id for claim in claims}):,} families")
-    show(f"Labels:    {_tally(claim.label for claim in claims)}")
-    show(f"Splits:    {_tally(claim.split for claim in claims)}")
-    show(f"Set aside: {len(set_aside):,}")
-    for reason, number in Counter(row.reason for row in set_aside).most_common():
-        first = next(row for row in set_aside if row.reason == reason)
-        show(
-            f"  {number:,}: {reason} (first in row {first.row}{f': {first.detail}' if first.detail else ''})"
-        )
-    for claim in claims[:3]:
-        show(f"\n{claim.label}: {claim.claim}")
-        show(f"  {textwrap.shorten(' '.join(claim.evidence), 300)}")
-
-
-def _tally(names: Iterable[str]) -> str:
-    return ", ".join(f"{number:,} {name}" for name, number in Counter(names).most_common())
 
 
 def attack(

@@ -63,7 +63,7 @@ class SetAside:
     reason: str  # one of a few fixed phrases, so that rows can be counted by it
     detail: str | None = None
     file: str | None = None
-    label: str | None = None  # as the file has it
+    label: str | None = None  # as the file has it, if it is not understood
 
 
 @dataclass(frozen=True, slots=True)

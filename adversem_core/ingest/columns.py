@@ -1,57 +1,184 @@
 """Which of a file's columns hold the claim, the evidence and the label."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from adversem_core.config.ingest import ColumnRole
 from adversem_core.errors import AdversemError
+from adversem_core.ingest.cells import as_code, decoded, is_nothing, reach
+from adversem_core.ingest.files.row import NoTable, Row
+from adversem_core.labels import label_named
 
-# A role's own name, when present, settles it; two of the others are ambiguous.
+#: Several columns have one role where they never differ, or are numbered parts of the evidence.
+Columns = Mapping[ColumnRole, tuple[str, ...]]
+
+SAYS_SUPPORTED = "supported issupported faithful isfaithful grounded isgrounded"
+SAYS_UNSUPPORTED = "hallucinated ishallucinated hallucination ishallucination hashallucination"
+RESPONSES = "response answer actualoutput llmresponse modelresponse generatedanswer modeloutput"
+
+# The first tier with a column in it decides. Two of one tier that differ are ambiguous.
 _USUAL_NAMES: dict[ColumnRole, tuple[str, ...]] = {
-    "claim": ("claim", "claims", "claimtext", "hypothesis", "statement"),
-    "evidence": ("evidence", "evidences", "evidencetext", "premise", "context", "contexts"),
-    "label": ("label", "labels", "goldlabel", "verdict"),
-    "id": ("claimid", "id", "uid"),
+    "claim": (
+        f"claim claims claimtext hypothesis oldhypothesis statement {RESPONSES}",
+        "output completion generation summary sentence2 sentenceb",
+        "text sentence",
+    ),
+    "evidence": (
+        "evidence evidences evidencetext goldevidence premise context contexts retrievedcontexts "
+        "retrievedcontext retrievalcontext doc document documents passage passages",
+        "docs chunks retrievedchunks retrieveddocs retrieveddocuments retrievedevidence "
+        "sourcedocuments sourcetext knowledge sentence1 sentencea",
+        "url urls link links sourceurl sourceurls evidenceurl",
+    ),
+    "label": (
+        "label labels goldlabel gold humanlabel truelabel verdict entailmentjudgment",
+        f"{SAYS_SUPPORTED} {SAYS_UNSUPPORTED}",
+    ),
+    "id": ("claimid", "id", "uid", "uuid", "pairid"),
     "split": ("split",),
 }
-_REQUIRED: tuple[ColumnRole, ...] = ("claim", "evidence", "label")
+_TIERS = {role: [set(tier.split()) for tier in tiers] for role, tiers in _USUAL_NAMES.items()}
+_NUMBERED_EVIDENCE = re.compile(r"(evidence|context|passage|doc|document|chunk)(\d{1,3})")
+_REQUIRED: tuple[ColumnRole, ...] = ("claim", "evidence")
 
 
 def plain_name(column: str) -> str:
-    return re.sub(r"[\W_]", "", column).casefold()
-
-
-def _candidates(
-    role: ColumnRole, columns: Collection[str], chosen: Mapping[ColumnRole, str]
-) -> list[str]:
-    usual = (plain_name(chosen[role]),) if role in chosen else _USUAL_NAMES[role]
-    exact = [column for column in columns if plain_name(column) == usual[0]]
-    return exact or [column for column in columns if plain_name(column) in usual]
+    return re.sub(r"[\W_]", "", str(column)).casefold()
 
 
 def is_header(names: list[str], chosen: Mapping[ColumnRole, str]) -> bool:
-    return sum(bool(_candidates(role, names, chosen)) for role in _REQUIRED) >= 2
+    # A cell of data may be a word like "label", but is no header for being a link or a sentence.
+    present = {plain_name(name) for name in names if len(name) < 80}
+    is_numbered = any(map(_NUMBERED_EVIDENCE.fullmatch, present))
+
+    def has(role: ColumnRole) -> bool:
+        given = chosen.get(role, "")
+        own = {plain_name(part) for part in (given, *re.split("[.,]", given)) if part}
+        return bool(present & own.union(*_TIERS[role])) or (role == "evidence" and is_numbered)
+
+    return sum(map(has, (*_REQUIRED, "label"))) >= 2
 
 
-def choose_columns(
-    path: Path, columns: Collection[str], chosen: Mapping[ColumnRole, str]
-) -> dict[ColumnRole, str]:
-    found = {}
-    for role in _USUAL_NAMES:
-        candidates = _candidates(role, columns, chosen)
-        mend = f"name it in a config file, under ingest.columns.{role}"
-        if len(candidates) > 1:
-            raise AdversemError(
-                f"{path}: {' and '.join(map(repr, candidates))} could each be the {role} column. "
-                f"Drop one, or {mend}."
+def first_filled(fields: Mapping[str, Any], columns: Sequence[str]) -> Any:
+    values = [reach(fields, column) for column in columns]
+    return next((value for value in values if not is_nothing(value)), values[0] if values else None)
+
+
+class Table:
+    """The rows of one file, for asking which column has a role."""
+
+    def __init__(self, path: Path, rows: Sequence[Row], chosen: Mapping[ColumnRole, str]) -> None:
+        self.path, self.rows, self._chosen = path, rows, chosen
+        self.names = list(dict.fromkeys(name for row in rows for name in row.fields))
+        self.plain_names = set(map(plain_name, self.names))
+
+    def named(self, *plain: str) -> list[str]:
+        return [name for name in self.names if plain_name(name) in plain]
+
+    def columns(self, evidence: Sequence[str] | None = None) -> Columns:
+        """Each role's columns. A format may know where its *evidence* is."""
+        found = {}
+        for role in _USUAL_NAMES:
+            if role in self._chosen:
+                found[role] = self._as_chosen(role, self._chosen[role])
+            else:
+                is_known = role == "evidence" and evidence is not None
+                found[role] = [*(evidence or ())] if is_known else self._by_usual_name(role)
+        taken = {name for role in self._chosen for name in found[role]}
+        for role in found.keys() - self._chosen.keys():
+            found[role] = [name for name in found[role] if name not in taken]
+        for role in _REQUIRED:
+            if not found[role] and not (role == "evidence" and evidence is not None):
+                raise self._missing(role, role, is_a_table=any(map(found.get, _REQUIRED)))
+        if not found["label"] and "label" not in self._chosen:
+            self._require_no_unclaimed_labels()
+        return {role: tuple(names) for role, names in found.items() if names}
+
+    def _as_chosen(self, role: ColumnRole, name: str) -> list[str]:
+        if name.casefold() == "none" and role not in _REQUIRED:
+            return []
+        if found := self._spelt(name):
+            return found
+        parts = [self._spelt(part.strip()) for part in name.split(",")]
+        if role == "evidence" and all(parts):
+            return [column for part in parts for column in part]
+        raise self._missing(role, name, is_a_table=is_header(self.names, self._chosen))
+
+    def _spelt(self, name: str) -> list[str]:
+        if name in self.names or ("." in name and self._is_filled(name)):
+            return [name]
+        return self.named(plain_name(name))[:1]
+
+    def _is_filled(self, column: str) -> bool:
+        return not all(is_nothing(reach(row.fields, column)) for row in self.rows)
+
+    def _by_usual_name(self, role: ColumnRole) -> list[str]:
+        tiers = [self.named(*tier) for tier in _TIERS[role]]
+        if role == "evidence":
+            if parts := self._numbered_parts():
+                if not any(map(self._is_filled, tiers[0])):
+                    return parts
+                tiers[0].append(parts[0])
+            if any(map(self._is_filled, retrieved := self.named("retrievalcontext"))):
+                return retrieved  # DeepEval's context is the ideal one, which the model never saw
+            if self.named("hypothesis"):
+                tiers.insert(2, self.named("text"))
+        if role == "id":
+            tiers += [[f"{name}.id"] for name in self.named("meta", "metadata")]
+            return next((tier for tier in tiers if self._is_an_id(tier)), [])
+        candidates = next(filter(None, tiers), [])
+        self._require_agreement(role, candidates)
+        return candidates
+
+    def _is_an_id(self, columns: list[str]) -> bool:
+        if not columns or columns[0] in self.names:
+            return bool(columns)
+        # Within an object, it may as well be the id of a user or a document.
+        return len({as_code(reach(row.fields, columns[0])) for row in self.rows} - {None}) == len(
+            self.rows
+        )
+
+    def _numbered_parts(self) -> list[str]:
+        found = {name: _NUMBERED_EVIDENCE.fullmatch(plain_name(name)) for name in self.names}
+        order = {name: int(match[2]) for name, match in found.items() if match}
+        return sorted(order, key=order.__getitem__)
+
+    def _require_agreement(self, role: ColumnRole, candidates: list[str]) -> None:
+        for row in self.rows if len(candidates) > 1 else ():
+            values = {name: row.fields.get(name) for name in candidates}
+            filled = {name: _gist(value) for name, value in values.items() if not is_nothing(value)}
+            if len(set(filled.values())) > 1:
+                raise AdversemError(
+                    f"{self.path}: {' and '.join(map(repr, filled))} could each be the {role} "
+                    f"column, and differ in row {row.number}. Name one with --{role}-column."
+                )
+
+    def _require_no_unclaimed_labels(self) -> None:
+        for name in self.names:
+            values = [text for row in self.rows[:200] if (text := as_code(row.fields.get(name)))]
+            words = {text for text in values if text.casefold() not in {"true", "false"}}
+            if words and all(map(label_named, words)):
+                raise AdversemError(
+                    f"{self.path} has no label column, but {name!r} holds labels. If they are the "
+                    f"true ones, add --label-column {name!r}; if not, add --label-column none."
+                )
+
+    def _missing(self, role: ColumnRole, name: str, is_a_table: bool) -> AdversemError:
+        if role == "evidence" and "supportingfacts" in self.plain_names:
+            return AdversemError(
+                f"{self.path} only points to its evidence, in supporting_facts. Add a column "
+                "'evidence' with the text, or name one with --evidence-column."
             )
-        if candidates:
-            found[role] = candidates[0]
-        elif role in _REQUIRED or role in chosen:
-            listed = ", ".join(repr(column[:40]) for column in list(columns)[:20])
-            raise AdversemError(
-                f"{path} has no {chosen.get(role, role)!r} column; its columns are {listed}. "
-                f"Rename one to {role!r}, or {mend}."
-            )
-    return found
+        listed = ", ".join(repr(column[:40]) for column in self.names[:20])
+        return (AdversemError if is_a_table else NoTable)(
+            f"{self.path} has no {name!r} column; its columns are {listed}. "
+            f"Name the one that holds the {role} with --{role}-column."
+        )
+
+
+def _gist(value: Any) -> str:
+    value = decoded(value)
+    text = as_code(value[0] if isinstance(value, list) and len(value) == 1 else value) or ""
+    return label_named(text) or text.casefold()

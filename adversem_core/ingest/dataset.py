@@ -1,142 +1,164 @@
-"""From a file to entries: each row is read, checked, and kept or set aside."""
+"""From files to entries: each row is read, checked, and kept or set aside."""
 
-import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from adversem_core.config.ingest import ColumnRole, IngestSettings
 from adversem_core.errors import AdversemError
-from adversem_core.hashing import content_key
-from adversem_core.ingest.columns import is_header, plain_name
+from adversem_core.ingest.cells import as_code
+from adversem_core.ingest.columns import Table, first_filled, is_header
 from adversem_core.ingest.entries import Entry, Format, Unusable
+from adversem_core.ingest.files.dumps import Dump
+from adversem_core.ingest.files.row import NoTable
+from adversem_core.ingest.files.sources import File, Source, opened
 from adversem_core.ingest.formats import recognise
-from adversem_core.ingest.rows import Row, read_rows
-from adversem_core.labels import Label, label_named
-from adversem_core.records import SetAside, Split
+from adversem_core.ingest.formats.fever import Fever
+from adversem_core.ingest.label_names import UNKNOWN_LABEL
+from adversem_core.ingest.repeats import SAME_ID, without_repeats
+from adversem_core.ingest.row_reader import NO_LABEL, ODD_SPLIT, RowReader
+from adversem_core.ingest.rows import read_rows
+from adversem_core.ingest.split_names import splits_of_files
+from adversem_core.ingest.wikipedia import Wikipedia
+from adversem_core.labels import Label
+from adversem_core.records import SetAside
 
 SAMPLE = Path(__file__).parent / "sample" / "claims.jsonl"
 
 _MOST_FAULTY_SHARE = 0.1
-_SPLITS = {split.value: split for split in Split} | {"validation": Split.DEV, "val": Split.DEV}
-_ONLY_A_LINK = re.compile(r"(https?://|www\.)\S+")
-_UNPAIRED_SURROGATE = re.compile("[\ud800-\udfff]")
+_MENDS = {
+    NO_LABEL: "Fill the labels in, or do without them all: --label-column none.",
+    ODD_SPLIT: "Mend those rows, or have the splits dealt anew: --split-column none.",
+    SAME_ID: "Name another column with --id-column, or have ids made: --id-column none.",
+}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Dataset:
-    format: str
-    columns: dict[ColumnRole, str]
-    entries: list[Entry]
-    set_aside: list[SetAside]
+    format: str = ""
+    columns: dict[ColumnRole, str] = field(default_factory=dict)
+    entries: list[Entry] = field(default_factory=list)
+    set_aside: list[SetAside] = field(default_factory=list)
+    files: int = 0
+    warnings: list[str] = field(default_factory=list)
 
 
-def read_dataset(path: Path, settings: IngestSettings, wiki: Path | None = None) -> Dataset:
-    rows = list(read_rows(path, partial(is_header, chosen=settings.columns)))
-    if not rows:
-        raise AdversemError(
-            f"{path} has no rows. It needs rows with a claim, evidence and a label."
-        )
-    if all(row.fault for row in rows):
-        raise AdversemError(f"{path}, row {rows[0].number}: {rows[0].fault}. No row can be read.")
-    reader = _RowReader(path, recognise(path, rows, settings, wiki), settings)
-    entries, set_aside, faults = [], [], []
-    for row in rows:
+def read_dataset(
+    dataset: str | Path, settings: IngestSettings, wiki: str | Path | None = None
+) -> Dataset:
+    with opened(dataset, wiki) as source:
+        return read_source(source, settings)
+
+
+def read_source(source: Source, settings: IngestSettings) -> Dataset:
+    dataset = Dataset(warnings=list(source.warnings))
+    tables = _recognised(source, settings, dataset.warnings)
+    formats = [format for _, _, format in tables]
+    dataset.format = " and ".join(dict.fromkeys(format.name for format in formats))
+    dataset.files = len(tables)
+    for role in dict.fromkeys(role for format in formats for role in format.columns):
+        names = (name for format in formats for name in format.columns.get(role, ()))
+        dataset.columns[role] = ", ".join(dict.fromkeys(names))
+    splits = splits_of_files([file.name for file, _, _ in tables])
+    if settings.columns.get("split", "").casefold() == "none":
+        tables = [(replace(file, split=None), table, format) for file, table, format in tables]
+        splits = [None] * len(tables)
+    for (file, table, format), split in zip(tables, splits, strict=True):
+        _add_rows(dataset, replace(file, split=file.split or split), table, format, settings)
+    if not dataset.entries:
+        raise _too_little_left(source.address, dataset.set_aside, len(dataset.set_aside))
+    dataset.entries, repeats = without_repeats(dataset.entries, dataset.warnings)
+    dataset.set_aside += repeats
+    for file, table, _ in tables:
+        clashes = [
+            row for row in repeats if row.reason == SAME_ID and (row.file or "") == file.name
+        ]
+        _require_few(file, clashes, len(table.rows))
+    return dataset
+
+
+def _recognised(
+    source: Source, settings: IngestSettings, warnings: list[str]
+) -> list[tuple[File, Table, Format]]:
+    """All files come first, so that the Wikipedia dump is read once for them all."""
+    wikipedia = Wikipedia(Dump.at(source.wiki, "--wiki", source.scratch)) if source.wiki else None
+    tables, passed_over = [], []
+    for file in source.files:
         try:
-            entries.append(reader.entry(row))
+            with file.named_in_errors():
+                table = _table(file, settings)
+                tables.append((file, table, recognise(table, settings, wikipedia)))
+        except NoTable as error:
+            if len(source.files) == 1 or not _may_be_no_data(file):
+                raise
+            passed_over.append(error)
+            warnings.append(f"{file.name} was passed over: it holds no claims or evidence.")
+    if not tables:
+        raise passed_over[0]
+    if wikipedia and not any(isinstance(format, Fever) for _, _, format in tables):
+        raise AdversemError(
+            f"{source.address} holds no FEVER pointers for --wiki to resolve. Leave --wiki out."
+        )
+    return tables
+
+
+def _may_be_no_data(file: File) -> bool:
+    """A sheet of notes, a README, a file of settings, or the export of a week with no rows."""
+    if file.sheet or file.name.lower().endswith(".txt"):
+        return True
+    with file.named_in_errors():
+        try:
+            rows = iter(read_rows(file.path, lambda names: True))
+            return next(rows, None) is None or (file.name.endswith(".json") and not any(rows))
+        except NoTable:
+            return True
+
+
+def _table(file: File, settings: IngestSettings) -> Table:
+    rows = list(read_rows(file.path, partial(is_header, chosen=settings.columns), file.sheet))
+    if not rows:
+        raise NoTable(f"{file.path} has no rows. It needs rows with a claim and its evidence.")
+    if all(row.fault for row in rows):
+        raise NoTable(f"{file.path}, row {rows[0].number}: {rows[0].fault}. No row can be read.")
+    return Table(file.path, rows, settings.columns)
+
+
+def _add_rows(
+    dataset: Dataset, file: File, table: Table, format: Format, settings: IngestSettings
+) -> None:
+    labels = format.columns.get("label", ())
+    is_labelled = any(as_code(first_filled(row.fields, labels)) for row in table.rows)
+    if not is_labelled and "label" not in settings.columns:
+        dataset.warnings.append(
+            f"{file.name or 'The dataset'} has no labels. If a column holds them, name it with "
+            "--label-column."
+        )
+    reader, faults = RowReader(file, format, settings, is_labelled), []
+    for position, row in enumerate(table.rows):
+        try:
+            dataset.entries.append(reader.entry(row, position))
         except Unusable as unusable:
-            set_aside.append(reader.set_aside(row, unusable))
-            faults += [set_aside[-1]] if unusable.is_fault else []
-    if not entries or len(faults) > max(1, _MOST_FAULTY_SHARE * len(rows)):
-        raise _too_little_left(path, faults if entries else set_aside, len(rows))
-    return Dataset(reader.format.name, dict(reader.format.columns), entries, set_aside)
+            dataset.set_aside.append(reader.set_aside(row, unusable))
+            faults += [dataset.set_aside[-1]] if unusable.is_fault else []
+    _require_few(file, faults, len(table.rows))
 
 
-def _too_little_left(path: Path, lost: list[SetAside], rows: int) -> AdversemError:
+def _require_few(file: File, faults: list[SetAside], rows: int) -> None:
+    if len(faults) > max(1, _MOST_FAULTY_SHARE * rows):
+        raise _too_little_left(file.address, faults, rows)
+
+
+def _too_little_left(address: str, lost: list[SetAside], rows: int) -> AdversemError:
     ((reason, _),) = Counter(row.reason for row in lost).most_common(1)
     first = next(row for row in lost if row.reason == reason)
     detail = f" ({first.detail})" if first.detail else ""
+    mend = _MENDS.get(reason, "Mend or remove those rows.")
+    if reason == UNKNOWN_LABEL:
+        names = sorted({(row.label or "")[:30] for row in lost if row.reason == reason})
+        pairs = ",".join(f"{name}=LABEL" for name in names[:6])
+        mend = f"Say what each means with --labels {pairs!r}, from {', '.join(Label)}."
     return AdversemError(
-        f"{path}: {len(lost):,} of its {rows:,} rows cannot be used. In row {first.row}, "
-        f"{reason}{detail}. Mend or remove those rows."
+        f"{address}: {len(lost):,} of its {rows:,} rows cannot be used. In row {first.row}, "
+        f"{reason}{detail}. {mend}"
     )
-
-
-class _RowReader:
-    def __init__(self, path: Path, format: Format, settings: IngestSettings) -> None:
-        self._path, self.format = path, format
-        self._labels = {name.casefold(): label for name, label in settings.labels.items()}
-        self._row_with_id: dict[str, int] = {}
-
-    def entry(self, row: Row) -> Entry:
-        if row.fault:
-            raise Unusable("the row cannot be read", row.fault, fault=True)
-        claim = row.fields.get(self.format.columns["claim"])
-        if not isinstance(claim, str) or not claim.strip():
-            raise Unusable("the claim is empty or not text", fault=True)
-        label = self._label(row)
-        claim, evidence = claim.strip(), self._evidence(row, label)
-        own_id = self._text(row, "id")
-        if _UNPAIRED_SURROGATE.search("".join([claim, *evidence, own_id or ""])):
-            raise Unusable("the text holds half of a Unicode character", fault=True)
-        claim_id, split = own_id or content_key(claim, evidence, label)[:12], self._split(row)
-        if (earlier := self._row_with_id.setdefault(claim_id, row.number)) != row.number:
-            if own_id:
-                raise Unusable("the id is that of an earlier row", f"row {earlier}", fault=True)
-            raise Unusable("the row repeats an earlier one", f"row {earlier}")
-        return Entry(
-            row.number,
-            claim_id,
-            claim,
-            evidence,
-            label,
-            _as_text(row.fields.get("original_id")),
-            split,
-        )
-
-    def set_aside(self, row: Row, why: Unusable) -> SetAside:
-        claim_id, claim = (
-            text and _UNPAIRED_SURROGATE.sub("\ufffd", text)
-            for text in (self._text(row, "id"), self._text(row, "claim"))
-        )
-        return SetAside(row.number, claim_id, claim, why.reason, why.detail)
-
-    def _text(self, row: Row, role: ColumnRole) -> str | None:
-        column = self.format.columns.get(role)
-        return None if column is None else _as_text(row.fields.get(column))
-
-    def _label(self, row: Row) -> Label:
-        if (name := self._text(row, "label")) is None:
-            raise Unusable("the label is missing", fault=True)
-        if label := self._labels.get(name.casefold()) or label_named(name):
-            return label
-        if plain_name(name).startswith("conflictingevidence"):
-            raise Unusable("its evidence conflicts, and no label stands for that")
-        raise AdversemError(
-            f"{self._path}, row {row.number}: unknown label {name[:60]!r}. Use {', '.join(Label)}, "
-            "or say what yours mean in a config file, under ingest.labels."
-        )
-
-    def _evidence(self, row: Row, label: Label) -> tuple[str, ...]:
-        try:
-            passages = [passage.strip() for passage in self.format.evidence(row.fields, label)]
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
-            reason = f"the evidence is not in the form of {self.format.name}"
-            raise Unusable(reason, repr(error)[:100], fault=True) from None
-        if not any(passage and not _ONLY_A_LINK.fullmatch(passage) for passage in passages):
-            raise Unusable("the evidence is empty or only a link")
-        return tuple(filter(None, passages))
-
-    def _split(self, row: Row) -> Split | None:
-        name = self._text(row, "split")
-        if name is not None and name.casefold() not in _SPLITS:
-            raise Unusable("the split is not train, dev or test", name[:60], fault=True)
-        return _SPLITS[name.casefold()] if name else None
-
-
-def _as_text(value: Any) -> str | None:
-    if isinstance(value, float):  # as pandas writes a column of integers with gaps
-        value = None if value != value else int(value) if value.is_integer() else value
-    return None if value is None else str(value).strip() or None

@@ -26,9 +26,15 @@ def text_key(text: str) -> str:
 
 
 def _ties(entry: Entry) -> list[str]:
-    evidence = content_key(sorted(map(text_key, entry.evidence)))
-    ties = [f"claim:{text_key(entry.claim)}", f"evidence:{evidence}", f"id:{entry.claim_id}"]
-    return [*ties, f"id:{entry.source_id}"] if entry.source_id else ties
+    """The row's own id comes last. It is not kept: a later export may give it to another claim."""
+    ties = [f"claim:{text_key(entry.claim)}"]
+    if entry.evidence:
+        ties.append(f"evidence:{content_key(sorted(map(text_key, entry.evidence)))}")
+    if links := sorted({citation.url for citation in entry.citations if citation.url}):
+        ties.append(f"links:{content_key(links)}")
+    if entry.source_id:
+        ties.append(f"id:{entry.source_id}")
+    return [*ties, f"id:{entry.claim_id}"]
 
 
 class _Families:
@@ -59,37 +65,41 @@ def deal(
     entries: Sequence[Entry], settings: IngestSettings, seed: int, inherited: Mapping[str, Split]
 ) -> Dealt:
     """Give each entry its family and split. Only families with no *inherited* split are dealt out."""
-    ties = {entry.row: _ties(entry) for entry in entries}
+    ties = {entry.claim_id: _ties(entry) for entry in entries}
     families, set_aside = _Families(inherited), {}
 
     def precedence(entry: Entry) -> tuple[bool, bool, bool]:
         # When a row must go, let it be a new one rather than an old, and train rather than test.
-        is_new = any(tie not in inherited for tie in _by_content(ties[entry.row]))
+        is_new = any(tie not in inherited for tie in ties[entry.claim_id][:-1])
         return is_new, entry.split is not Split.TEST, entry.split is not Split.DEV
 
     for entry in sorted(entries, key=precedence):
-        if not families.join(ties[entry.row], entry.split):
+        if not families.join(ties[entry.claim_id], entry.split):
             reason = "it shares its claim or evidence with another split"
-            set_aside[entry.row] = SetAside(entry.row, entry.claim_id, entry.claim, reason)
-    kept = [entry for entry in entries if entry.row not in set_aside]
+            set_aside[entry.claim_id] = entry.set_aside(reason)
+    kept = [entry for entry in entries if entry.claim_id not in set_aside]
     members = defaultdict(list)
     for entry in kept:
-        members[families.head(ties[entry.row][0])].append(entry)
+        members[families.head(ties[entry.claim_id][0])].append(entry)
     splits = _with_new_families_dealt(members, families.split_of, settings, seed)
     claims, assignments = [], dict(inherited)
     for entry in kept:
-        head = families.head(ties[entry.row][0])
+        head = families.head(ties[entry.claim_id][0])
         family_id = content_key(head)[:12]
         claims.append(
-            Claim(entry.claim_id, family_id, splits[head], entry.claim, entry.evidence, entry.label)
+            Claim(
+                entry.claim_id,
+                family_id,
+                splits[head],
+                entry.claim,
+                entry.evidence,
+                entry.label,
+                entry.origin,
+                extras=entry.extras,
+            )
         )
-        assignments |= dict.fromkeys(_by_content(ties[entry.row]), splits[head])
+        assignments |= dict.fromkeys(ties[entry.claim_id][:-1], splits[head])
     return Dealt(claims, list(set_aside.values()), assignments)
-
-
-def _by_content(ties: list[str]) -> list[str]:
-    """All but the row's own id, which a later export may give to another claim."""
-    return ties[:2] + ties[3:]
 
 
 def _with_new_families_dealt(

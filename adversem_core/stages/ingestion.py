@@ -1,21 +1,27 @@
 """The ingest stage: a dataset becomes the claims table and the table of rows set aside."""
 
+import hashlib
 import time
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from operator import attrgetter
 from pathlib import Path
 
 from adversem_core.config import Settings
 from adversem_core.errors import AdversemError
-from adversem_core.hashing import content_key, file_key, source_key
-from adversem_core.ingest.dataset import SAMPLE, Dataset, read_dataset
+from adversem_core.hashing import content_key, source_key
+from adversem_core.ingest.dataset import SAMPLE, Dataset, read_source
 from adversem_core.ingest.families import Dealt, deal
+from adversem_core.ingest.files.dumps import Dump
+from adversem_core.ingest.files.sources import Source, opened
+from adversem_core.ingest.paper import deal_as_the_paper
+from adversem_core.ingest.profile import Profile, profile_of
 from adversem_core.progress import tell
-from adversem_core.records import Assignment, SetAside, Split
+from adversem_core.records import Assignment, Claim, SetAside, Split
 from adversem_core.stages.common import unchanged, within_limit
 from adversem_core.store.manifest import StageRecord
-from adversem_core.store.run import ASSIGNMENTS, CLAIMS, MANIFEST, SET_ASIDE, Run
+from adversem_core.store.run import ASSIGNMENTS, CLAIMS, SET_ASIDE, Run
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +29,9 @@ class Reading:
     dataset: Dataset
     dealt: Dealt
     set_aside: list[SetAside]
+
+    def profile(self) -> Profile:
+        return profile_of(self.dealt.claims, self.set_aside)
 
 
 def read_claims(
@@ -32,56 +41,55 @@ def read_claims(
     inherited: Mapping[str, Split] | None = None,
 ) -> Reading:
     """What ingest would make of a dataset, with nothing written."""
-    dataset, wiki = (Path(each) if each else None for each in (dataset, wiki))
-    if dataset and (dataset / MANIFEST).is_file():
-        raise AdversemError(
-            f"{dataset} is a run or a frozen test set, not a dataset. "
-            f"To test a judge on it: adversem evaluate {dataset} --judge SPEC"
-        )
-    read = read_dataset(dataset or SAMPLE, settings.ingest, wiki)
+    with opened(dataset or SAMPLE, wiki) as source:
+        return _reading(settings, source, {**_splits_to_keep(settings), **(inherited or {})})
+
+
+def _reading(settings: Settings, source: Source, inherited: Mapping[str, Split]) -> Reading:
+    read = read_source(source, settings.ingest)
     entries = within_limit(read.entries, settings, lambda entry: entry.claim_id)
-    dealt = deal(entries, settings.ingest, settings.seed, inherited or {})
-    chosen = {entry.row for entry in entries}
+    if settings.ingest.method == "paper":
+        dealt = deal_as_the_paper(
+            entries, read.format, settings.ingest, settings.seed, inherited, read.warnings
+        )
+    else:
+        dealt = deal(entries, settings.ingest, settings.seed, inherited)
+    if not dealt.claims:
+        raise AdversemError(f"No row of {source.address} is left: {dealt.set_aside[0].reason}.")
+    chosen = {entry.claim_id for entry in entries}
     beyond = [
-        SetAside(entry.row, entry.claim_id, entry.claim, "it is beyond the limit on claims")
+        entry.set_aside("it is beyond the limit on claims")
         for entry in read.entries
-        if entry.row not in chosen
+        if entry.claim_id not in chosen
     ]
-    return Reading(
-        read, dealt, sorted([*read.set_aside, *beyond, *dealt.set_aside], key=lambda r: r.row)
-    )
+    set_aside = [*read.set_aside, *beyond, *dealt.set_aside]
+    return Reading(read, dealt, sorted(set_aside, key=lambda row: (row.file or "", row.row)))
 
 
 def ingest(
     run: Run, settings: Settings, dataset: str | Path | None = None, wiki: str | Path | None = None
 ) -> StageRecord:
     """Read *dataset*, or the bundled sample; *wiki* resolves FEVER's pointers."""
-    dataset, wiki = (Path(each) if each else None for each in (dataset, wiki))
     with run.store.lease():
         run.require_not_frozen("ingest")
         started = time.monotonic()
-        inputs = _input_keys(dataset or SAMPLE, wiki)
-        key = content_key(
-            inputs, settings.model_dump(mode="json", include={"seed", "limit", "ingest"})
-        )
-        if record := unchanged(run, "ingest", key):
-            return record
-        reading = read_claims(settings, dataset, wiki, inherited_splits(run))
+        with opened(dataset or SAMPLE, wiki) as source:
+            inputs = _input_keys(source, settings)
+            key = content_key(
+                inputs, settings.model_dump(mode="json", include={"seed", "limit", "ingest"})
+            )
+            if record := unchanged(run, "ingest", key):
+                return record
+            inherited = {**_splits_to_keep(settings), **inherited_splits(run)}
+            reading = _reading(settings, source, inherited)
         claims = reading.dealt.claims
-        splits = Counter(claim.split for claim in claims)
-        counts = {
-            "rows": len(claims) + len(reading.set_aside),
-            "claims": len(claims),
-            "set_aside": len(reading.set_aside),
-            "families": len({claim.family_id for claim in claims}),
-            **{split.value: splits[split] for split in Split},
-        }
         details = {
-            "dataset": dataset.name if dataset else "the bundled sample",
+            "dataset": source.title if dataset else "the bundled sample",
             "is_sample": dataset is None,
             "format": reading.dataset.format,
             "columns": reading.dataset.columns,
-            "claims_key": content_key([astuple(claim) for claim in claims]),
+            "warnings": [*reading.dataset.warnings, *reading.profile().warnings],
+            "claims_key": _key_of(claims),
         }
         with run.replacing("ingest"):
             run.write(
@@ -92,17 +100,12 @@ def ingest(
             record = StageRecord(
                 key=key,
                 inputs=inputs,
-                counts=counts,
+                counts=_counts(reading),
                 details=details,
                 seconds=time.monotonic() - started,
             )
             run.record("ingest", record, settings)
-    tell(
-        f"ingest: {counts['claims']:,} claims from {counts['rows']:,} rows "
-        f"({', '.join(f'{splits[split]:,} {split}' for split in Split)})"
-    )
-    for reason, rows in Counter(row.reason for row in reading.set_aside).most_common():
-        tell(f"  {rows:,} set aside: {reason}")
+    _tell_of(record, reading)
     return record
 
 
@@ -112,11 +115,44 @@ def inherited_splits(run: Run) -> dict[str, Split]:
     return {assignment.tie: assignment.split for assignment in run.read(ASSIGNMENTS)}
 
 
-def _input_keys(dataset: Path, wiki: str | Path | None) -> dict[str, str]:
-    keys = {"code": source_key("adversem_core.ingest")}
-    for name, path in (("dataset", dataset), ("wiki", wiki)):
-        try:
-            keys |= {name: file_key(path)} if path else {}
-        except OSError as error:
-            raise AdversemError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+def _splits_to_keep(settings: Settings) -> dict[str, Split]:
+    earlier = settings.ingest.splits_from
+    return inherited_splits(Run.open(earlier)) if earlier else {}
+
+
+def _input_keys(source: Source, settings: Settings) -> dict[str, str]:
+    keys = {"code": source_key("adversem_core.ingest"), "dataset": source.key()}
+    if source.wiki:
+        keys["wiki"] = Dump.at(source.wiki, "--wiki", source.scratch).key()
     return keys
+
+
+def _key_of(claims: Sequence[Claim]) -> str:
+    values, digest = attrgetter(*(field.name for field in fields(Claim))), hashlib.sha256()
+    for claim in claims:
+        digest.update(content_key(values(claim)).encode())
+    return content_key(digest.hexdigest())
+
+
+def _counts(reading: Reading) -> dict[str, int]:
+    claims = reading.dealt.claims
+    splits = Counter(claim.split for claim in claims)
+    return {
+        "rows": len(claims) + len(reading.set_aside),
+        "claims": len(claims),
+        "set_aside": len(reading.set_aside),
+        "families": len({claim.family_id for claim in claims}),
+        **{split.value: splits[split] for split in Split},
+    }
+
+
+def _tell_of(record: StageRecord, reading: Reading) -> None:
+    counts = record.counts
+    tell(
+        f"ingest: {counts['claims']:,} claims from {counts['rows']:,} rows "
+        f"({', '.join(f'{counts[split]:,} {split}' for split in Split)})"
+    )
+    for reason, rows in Counter(row.reason for row in reading.set_aside).most_common():
+        tell(f"  {rows:,} set aside: {reason}")
+    for warning in record.details["warnings"]:
+        tell(f"  warning: {warning}")

@@ -62,7 +62,7 @@ def test_attack_shows_sentences_labels_graphs_and_reasons(capsys):
     [
         ("run missing.csv --out run", "There is no file missing.csv"),
         ("run empty.csv --out run", "empty.csv is empty"),
-        ("run odd.csv --out run", "row 2: unknown label 'maybe'"),
+        ("run odd.csv --out run", "row 2, the label is unknown ('maybe')"),
         ("run one.csv --out run", "two labels"),
         ("run --out run --attacks negation", "Unknown attack 'negation'"),
         ("run --out run --base-model ./nowhere", "no model folder ./nowhere"),

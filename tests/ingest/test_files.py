@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from adversem_core.config.ingest import IngestSettings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.dataset import read_dataset
+from adversem_core.ingest.passages import passages_in
 
 CLEAN = """id,claim,evidence,label
 1,Zoë sings.,"She sings, daily.",SUPPORTS
@@ -21,7 +22,7 @@ EXPECTED = [
 GOOD = [{"claim": f"Claim {n}.", "evidence": "Evidence.", "label": "SUPPORTS"} for n in range(20)]
 TEXT = st.text(
     st.characters(exclude_categories=["Cs"], exclude_characters="\0[\ufeff"), min_size=1
-).filter(str.strip)
+).filter(lambda text: text.strip() and passages_in(text) == [text.strip()])
 
 
 def read(path, **settings):
@@ -81,6 +82,15 @@ def test_any_text_comes_back_whole(tmp_path_factory, pairs, form):
     [
         ('["One.", "Two."]', ("One.", "Two.")),
         ("['One.', \"It's two.\"]", ("One.", "It's two.")),
+        ("['One.'\n \"It's two.\"]", ("One.", "It's two.")),
+        ('{"temperature": 21}', ('{"temperature": 21}',)),
+        ([{"page_content": "A port.", "metadata": {"title": "Pell"}}], ("Pell: A port.",)),
+        (
+            {"query": "Pell?", "passages": [{"content": "One."}, {"content": "Two."}]},
+            ("One.", "Two."),
+        ),
+        ([["One.", 0.9], ["Two.", 0.1]], ("One.", "Two.")),
+        ("Pell -LRB- a port -RRB- is old .", ("Pell (a port) is old.",)),
         ("[1] A note [2]", ("[1] A note [2]",)),
         ([{"title": "Pell", "text": "A port."}, ""], ("Pell: A port.",)),
     ],
@@ -97,6 +107,11 @@ def test_forms_of_evidence(write_rows, evidence, passages):
             for empty in ([""], "  ", [], None, "https://example.org/a")
         ),
         ({"evidence": 3}, "not text"),
+        ({"evidence": '[["Pell", 3]]'}, "not text"),
+        ({"evidence": [{"text": "One.", "content": "Two."}]}, "not text"),
+        ({"evidence": "nan"}, "empty or only a link"),
+        ({"claim": "Long. " * 4000}, "over 20,000 characters"),
+        ({"label": "maybe"}, "label is unknown"),
         ({"claim": " "}, "claim is empty"),
         ({"claim": "Half \ud83d"}, "half of a Unicode"),
         ({"label": None}, "label is missing"),
@@ -116,11 +131,11 @@ def test_a_bad_row_is_set_aside_with_its_line(write_rows, change, reason):
         ("", "is empty"),
         ("claim,evidence,label\n", "has no rows"),
         ("claim,label\nA,SUPPORTS\n", "no 'evidence' column; its columns are 'claim', 'label'"),
-        ("claim,evidence,label\nA,B,SUPPORTS\nC,D,maybe\n", "row 3: unknown label 'maybe'"),
-        ("claim,evidence,label\nA,B,1\n", r"ingest\.labels"),
+        ("claim,evidence,label\nA,B,true\nC,D,maybe\nE,F,maybe\n", r"row 3.*unknown \('maybe'"),
+        ("claim,evidence,label\nA,B,1\n", "--labels '1=LABEL'"),
         (
             "claim,premise,context,label\nA,B,C,true\n",
-            r"could each be the evidence.*ingest\.columns\.evidence",
+            r"could each be the evidence.*--evidence-column",
         ),
         ('claim,evidence,label\nA,"B,SUPPORTS\nC,D,REFUTES\n', "line 2"),
         (
@@ -131,7 +146,17 @@ def test_a_bad_row_is_set_aside_with_its_line(write_rows, change, reason):
             "id,claim,evidence,label\n" + "".join(f"7,A{n},B,true\n" for n in range(5)),
             "id is that of an earlier",
         ),
-        ('{"claim": "A",\n"evidence": "B"}', "row 1: not one JSON object"),
+        ('{"claim": "A",\n"evidence" "B"}', "not valid JSON.*line 2"),
+        ('{"claim": "A", "evidence": ' + "[" * 60 + "]" * 60 + "}", "row 1.*nested over 50"),
+        ('{"claim": "A", "evidence": ' + "[" * 90_000 + "}", "row 1.*nested over 50"),
+        ('[{"claim": "A", "evidence": "' + "x" * 5_000_001 + '"}]', "over 5,000,000 characters"),
+        ("claim,evidence,mine\nA,B,refuted\n", "'mine' holds labels.*--label-column"),
+        ("claim,hypothesis,evidence,label\nA,B,C,true\n", "differ in row 2.*--claim-column"),
+        ("claim,evidence,label\nA,B,true\nC,D,\nE,F,\n", "label is missing.*--label-column none"),
+        ("claim,evidence,label,split\nA,B,true,x\n", "--split-column none"),
+        ("claim,url,label\nA,https://example.org/a,true\n", "only a link.*--scrape"),
+        ('{"claim": "A", "supporting_facts": [["Pell", 1]]}', "only points to its evidence"),
+        ('{"claim": ["A", "B"], "evidence": ["C"]}', "columns differ in length"),
         ("claim,evidence,label\n" + "x" * 5_000_001, "over 5,000,000 characters"),
     ],
     ids=lambda value: value[:30],
@@ -154,3 +179,37 @@ def test_columns_and_labels_can_be_named(write_rows):
     path = write_rows([{"answer": "A.", "source": "B.", "label": 2}])
     dataset = read(path, columns={"claim": "answer", "evidence": "source"}, labels={2: "REFUTES"})
     assert contents(dataset)[0][1:] == ("A.", ("B.",), "REFUTES")
+
+
+def test_nested_and_several_columns_can_be_named(write_rows):
+    row = {"out": {"text": "A."}, "hits": [{"t": "B."}, {"t": "C."}], "note": "D.", "label": "true"}
+    dataset = read(write_rows([row]), columns={"claim": "out.text", "evidence": "hits.t, note"})
+    assert contents(dataset)[0][1:] == ("A.", ("B.", "C.", "D."), "SUPPORTS")
+    assert dataset.entries[0].extras == json.dumps({"hits": row["hits"]})
+
+
+def test_numbered_evidence_columns_are_joined_and_other_columns_carried(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "claim,Context 10,Context 2,Context 3,label,topic\nA.,C.,B.,,1.0, ports \n"
+    )
+    (entry,) = read(tmp_path / "a.csv", labels={"1": "supported"}).entries
+    assert (entry.evidence, entry.label) == (("B.", "C."), "SUPPORTS")
+    assert json.loads(entry.extras) == {"topic": "ports"}
+
+
+def test_a_tsv_file_with_bare_quotation_marks_keeps_its_rows(tmp_path):
+    (tmp_path / "a.tsv").write_text(
+        'claim\tevidence\tlabel\n"Go, she said.\tOne.\ttrue\nHe is 6"\tTwo.\tfalse\n'
+    )
+    assert [e.claim for e in read(tmp_path / "a.tsv").entries] == ['"Go, she said.', 'He is 6"']
+
+
+def test_a_key_that_stands_twice_is_not_read_as_its_last(tmp_path):
+    lines = [
+        *map(json.dumps, GOOD),
+        '{"claim": "A", "evidence": "B", "label": "true", "label": "false"}',
+    ]
+    (tmp_path / "a.jsonl").write_text("\n".join(lines))
+    assert [(row.row, row.detail) for row in read(tmp_path / "a.jsonl").set_aside] == [
+        (21, "a key stands twice")
+    ]

@@ -3,9 +3,11 @@ import unicodedata
 import zipfile
 from collections import Counter
 
+import pandas as pd
 import pytest
 
 from adversem_core.config import Settings
+from adversem_core.config.loading import load_settings
 from adversem_core.errors import AdversemError
 from adversem_core.stages.ingestion import read_claims
 
@@ -113,3 +115,99 @@ def test_every_row_of_fever_2_is_accounted_for(shared_data):
     reading = read_claims(Settings(), *paths)
     assert len(reading.dealt.claims) == 543
     assert sorted(Counter(row.reason for row in reading.set_aside).values()) == [244, 387]
+
+
+def test_flagged_rows_can_be_left_out(shared_data):
+    reading = read_claims(
+        Settings(ingest={"skip_flagged": True}),
+        shared_data / "fever2/fever2-fixers-dev.jsonl",
+        shared_data / "fever/wiki-pages-partial.jsonl",
+    )
+    assert Counter(row.reason for row in reading.set_aside)["the organisers flagged it"] == 112
+
+
+def test_pointers_saved_in_a_spreadsheet_resolve(tmp_path, wiki):
+    pd.DataFrame([fever_row(1, [(PELL, 2)])]).to_csv(tmp_path / "a.csv")
+    (claim,) = read_claims(Settings(), tmp_path / "a.csv", wiki).dealt.claims
+    assert claim.evidence == ("Pell (port): It is old.",)
+
+
+def test_retrieved_sentences_are_evidence_but_not_gold(write_rows):
+    evidence = [[PELL, 2, "It is -LRB- very -RRB- old .", 0.9], ["Zoë", 0, "Zoë sings .", 0.1]]
+    path = write_rows([{"id": 1, "claim": "A.", "label": "NOT ENOUGH INFO", "evidence": evidence}])
+    (claim,) = read_claims(Settings(), path).dealt.claims
+    assert claim.evidence == ("Pell (port): It is (very) old.", "Zoë: Zoë sings.")
+    assert (claim.label, claim.evidence_origin) == ("NOT_ENOUGH_INFO", "selected")
+
+
+@pytest.mark.parametrize(
+    ("row", "label", "carried"),
+    [
+        (
+            {"user_input": "Q?", "response": "A.", "retrieved_contexts": ["B."], "reference": "R."},
+            None,
+            {"user_input": "Q?", "reference": "R."},
+        ),
+        (
+            {"question": "Q?", "answer": "A.", "contexts": ["B."], "label": False},
+            "NOT_SUPPORTED",
+            {"question": "Q?"},
+        ),
+        (
+            {"actual_output": "A.", "retrieval_context": ["B."], "context": ["Ideal."]},
+            None,
+            {"context": ["Ideal."]},
+        ),
+        (
+            {"dataset": "Wice", "doc": "B.", "claim": "A.", "label": 0},
+            "NOT_SUPPORTED",
+            {"dataset": "Wice"},
+        ),
+        ({"response": "A.", "context": "B.", "hallucinated": 0}, "SUPPORTS", {}),
+        ({"response": "A.", "context": "B.", "is_faithful": "no"}, "NOT_SUPPORTED", {}),
+    ],
+)
+def test_rag_logs(write_rows, row, label, carried):
+    (claim,) = read_claims(Settings(), write_rows([row])).dealt.claims
+    assert (claim.claim, claim.evidence, claim.label) == ("A.", ("B.",), label)
+    assert claim.other_columns == carried
+
+
+def test_a_rag_log_may_be_partly_labelled(write_rows):
+    rows = [{"response": f"A{n}.", "contexts": [f"B{n}."], "label": None} for n in range(5)]
+    rows[0]["label"] = "faithful"
+    claims = read_claims(Settings(), write_rows(rows)).dealt.claims
+    assert [claim.label for claim in claims] == ["SUPPORTS", None, None, None, None]
+
+
+def test_the_papers_filter_and_sizes(write_rows):
+    labels = ("SUPPORTS", "REFUTES", "SUPPORTS", "NEI")
+    rows = [
+        {
+            "claim": f"Claim {n}.",
+            "label": labels[n % 4],
+            "evidence": [["Page", 0, f"Text {n}.", 1.0]],
+        }
+        for n in range(1200)
+    ]
+    settings = load_settings(preset="paper")
+    reading = read_claims(settings, write_rows(rows))
+    assert Counter(c.split for c in reading.dealt.claims) == {"train": 720, "dev": 40, "test": 40}
+    assert sorted(Counter(row.reason for row in reading.set_aside).values()) == [100, 300]
+    (warning,) = read_claims(settings, write_rows(rows[:400])).dataset.warnings
+    assert warning.endswith("220 of 720 for train.")
+
+
+@pytest.mark.parametrize(
+    ("file", "claims", "set_aside"),
+    [
+        ("averitec", 3321, 247),
+        ("other/fool-me-twice-dev.jsonl", 1169, 0),
+        ("other/wice-dev.jsonl", 349, 0),
+        ("other/vitaminc-100.jsonl", 100, 0),
+    ],
+)
+def test_public_files_read_with_no_mapping(shared_data, file, claims, set_aside):
+    reading = read_claims(Settings(), shared_data / file)
+    assert (len(reading.dealt.claims), len(reading.set_aside)) == (claims, set_aside)
+    assert not any("justification" in claim.other_columns for claim in reading.dealt.claims)

@@ -53,7 +53,10 @@ def test_cap_then_ctrl_c_then_a_wrong_key_then_the_report(server, prompted, conf
 
     server.script = toy_model
     assert ending(start(*generate, **where)) == (0, [])
-    assert ending(start("evaluate", run.location, "--judge", "llm:m", "--split", "all", **where))[0] == 0
+    assert (
+        ending(start("evaluate", run.location, "--judge", "llm:m", "--split", "all", **where))[0]
+        == 0
+    )
     assert "| judge | m | 60 | 0 | 0 |" in run.store.read("report.md").decode()
     assert "Calls to language models" in run.store.read("report.html").decode()
     stored = (path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())

@@ -1,4 +1,6 @@
 # As the paper has it, but for its models, which are retired.
+ingest:
+  method: paper
 generate:
   backend: llm
   method: paper

@@ -1,29 +1,45 @@
 """AVeriTeC (Schlichtkrull et al. 2023): the evidence is its questions with their answers.
 
-The justification and the fact-checking article give the verdict away, and are never read.
+The justification and the fact-checking article give the verdict away, and are never evidence.
 """
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
-from adversem_core.config.ingest import ColumnRole
+from adversem_core.ingest.cells import as_text, decoded
+from adversem_core.ingest.columns import first_filled, plain_name
+from adversem_core.ingest.entries import Citation, Format
+from adversem_core.ingest.passages import is_link
 from adversem_core.labels import Label
 
 
-class Averitec:
+class Averitec(Format):
     name = "AVeriTeC"
-    columns: ClassVar[Mapping[ColumnRole, str]] = {
-        "claim": "claim",
-        "evidence": "questions",
-        "label": "label",
-    }
+    withheld = frozenset({"justification", "fact_checking_article"})
 
-    def evidence(self, fields: Mapping[str, Any], label: Label) -> list[str]:
+    def evidence(self, fields: Mapping[str, Any], label: Label | None) -> list[str]:
+        return [citation.passage for citation in self.citations(fields) if citation.passage]
+
+    def citations(self, fields: Mapping[str, Any]) -> list[Citation]:
         return [
-            f"{_as_question(asked['question'])} {_answer(answer)}"
-            for asked in fields["questions"]
+            Citation(
+                _link(answer.get("source_url")),
+                (text := _answer(answer)) and f"{_as_question(asked['question'])} {text}",
+                _link(answer.get("cached_source_url")),
+            )
+            for asked in decoded(first_filled(fields, self.columns.get("evidence", ()))) or ()
             for answer in asked["answers"]
         ]
+
+    def barred(self, fields: Mapping[str, Any]) -> tuple[str, ...]:
+        articles = (fields[name] for name in fields if plain_name(name) == "factcheckingarticle")
+        return tuple(filter(None, map(as_text, articles)))
+
+
+def _link(cell: Any) -> str | None:
+    """The cell may also say "Metadata", or name a file on an annotator's disk."""
+    words = (as_text(cell) or "").split()
+    return words[0] if words and is_link(words[0]) else None
 
 
 def _as_question(text: str) -> str:
@@ -31,6 +47,6 @@ def _as_question(text: str) -> str:
     return " ".join(text.split()).rstrip("?. ") + "?"
 
 
-def _answer(answer: Mapping[str, Any]) -> str:
-    text, explanation = answer["answer"].strip(), answer.get("boolean_explanation")
-    return f"{text.rstrip('.')}. {explanation.strip()}" if explanation else text
+def _answer(answer: Mapping[str, Any]) -> str | None:
+    text, explanation = as_text(answer["answer"]), as_text(answer.get("boolean_explanation"))
+    return f"{text.rstrip('.')}. {explanation}" if text and explanation else text or explanation

@@ -1,60 +1,88 @@
-"""FEVER and FEVER 2.0 in their official form, where evidence points to Wikipedia sentences."""
+"""FEVER and FEVER 2.0: pointers to Wikipedia sentences, or sentences that a system retrieved."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
-from adversem_core.config.ingest import ColumnRole
-from adversem_core.ingest.entries import Unusable
-from adversem_core.ingest.formats.wikipedia import Pointer, as_prose, page_key, read_sentences
-from adversem_core.ingest.rows import Row
+from adversem_core.ingest.cells import as_text, decoded
+from adversem_core.ingest.columns import Columns, Table, first_filled
+from adversem_core.ingest.entries import Format, Unusable
+from adversem_core.ingest.wikipedia import Pointer, Wikipedia, as_prose, page_key
 from adversem_core.labels import Label
+from adversem_core.records import EvidenceOrigin
+
+# The organisers' codes for a wrong label, bad grammar and nonsense.
+_FLAGGED = re.compile(r"(UN|GR|NS) -")
 
 
-def has_pointers(fields: Mapping[str, Any]) -> bool:
-    match fields.get("evidence"):
+def is_pointers(cell: Any) -> bool:
+    match decoded(cell):
         case [[[int() | None, int() | None, _, _], *_], *_]:
             return True
     return False
 
 
-def _gold_sets(fields: Mapping[str, Any]) -> list[list[Pointer]]:
-    return [
-        list(dict.fromkeys((page_key(page), int(line)) for _, _, page, line in pointers))
-        for pointers in fields["evidence"]
-        if pointers and all(page is not None and line is not None for _, _, page, line in pointers)
-    ]
+def is_retrieved(cell: Any) -> bool:
+    match decoded(cell):
+        case [[str(), int(), str(), *score], *_] if len(score) < 2:
+            return True
+        case [[str(), str() as line, str(), float() | int()], *_]:
+            return line.isdecimal()
+    return False
 
 
-class Fever:
+def flag_of(fields: Mapping[str, Any]) -> str | None:
+    annotation = as_text(fields.get("annotation"))
+    return annotation if annotation and _FLAGGED.match(annotation) else None
+
+
+def _passage(page: str, sentence: str) -> str:
+    return f"{as_prose(page.replace('_', ' '))}: {sentence}"
+
+
+class Fever(Format):
     name = "FEVER"
-    columns: ClassVar[Mapping[ColumnRole, str]] = {
-        "claim": "claim",
-        "evidence": "evidence",
-        "label": "label",
-        "id": "id",
-    }
+    withheld = frozenset({"all_evidence"})
 
-    def __init__(self, rows: Sequence[Row], wiki: Path) -> None:
-        wanted: set[Pointer] = set()
-        for row in rows:
-            with suppress(KeyError, TypeError, ValueError):  # met again, and counted, in `evidence`
-                wanted.update(pointer for gold in _gold_sets(row.fields) for pointer in gold)
-        self._sentences = read_sentences(wiki, wanted)
+    def __init__(self, columns: Columns, table: Table, wikipedia: Wikipedia) -> None:
+        super().__init__(columns)
+        self._wikipedia = wikipedia
+        for row in table.rows:
+            with suppress(TypeError, ValueError):  # met again, and counted, in `evidence`
+                wikipedia.wanted.update(*self._gold_sets(row.fields))
 
-    def evidence(self, fields: Mapping[str, Any], label: Label) -> list[str]:
+    def _gold_sets(self, fields: Mapping[str, Any]) -> list[list[Pointer]]:
+        return [
+            list(dict.fromkeys((page_key(page), int(line)) for _, _, page, line in pointers))
+            for pointers in decoded(first_filled(fields, self.columns["evidence"])) or ()
+            if pointers and all(None not in (page, line) for _, _, page, line in pointers)
+        ]
+
+    def evidence(self, fields: Mapping[str, Any], label: Label | None) -> list[str]:
         """The first gold set that the dump holds whole; part of a set may not justify the label."""
-        gold_sets = _gold_sets(fields)
+        gold_sets, sentences = self._gold_sets(fields), self._wikipedia.sentences
         if label is Label.NOT_ENOUGH_INFO or not gold_sets:
             raise Unusable("FEVER gives no gold evidence for it")
         for gold in gold_sets:
-            if all(pointer in self._sentences for pointer in gold):
-                return [
-                    f"{as_prose(page.replace('_', ' '))}: {self._sentences[page, line]}"
-                    for page, line in gold
-                ]
-        page, line = next(pointer for pointer in gold_sets[0] if pointer not in self._sentences)
+            if all(pointer in sentences for pointer in gold):
+                return [_passage(page, sentences[page, line]) for page, line in gold]
+        page, line = next(pointer for pointer in gold_sets[0] if pointer not in sentences)
         raise Unusable(
             "no gold set is whole in the Wikipedia dump", f"lacks sentence {line} of {page}"
         )
+
+
+class RetrievedFever(Format):
+    """Each passage is [title, line, text, score]."""
+
+    name = "FEVER"
+    origin = EvidenceOrigin.SELECTED
+
+    def evidence(self, fields: Mapping[str, Any], label: Label | None) -> list[str]:
+        retrieved = decoded(first_filled(fields, self.columns["evidence"])) or ()
+        return [
+            _passage(page_key(page), sentence)
+            for page, _, text, *_ in retrieved
+            if (sentence := as_prose(text.partition("\t")[0]))
+        ]

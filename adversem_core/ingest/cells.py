@@ -1,0 +1,112 @@
+"""The value in one cell: as text, as the list or object that it spells out, or reached by a dotted name."""
+
+import ast
+import io
+import json
+import re
+import tokenize
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+_WORDS_FOR_NOTHING = {"", "nan", "none", "null", "n/a", "#n/a", "<na>"}
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0")
+_NUMPY_ITEMS = re.compile(r"""['"}]\s+['"{]""")
+
+
+def as_text(value: Any) -> str | None:
+    """
+    >>> as_text(7.0), as_text(" 07 "), as_text(float("nan")), as_text(" ")
+    ('7', '07', None, None)
+    """
+    if isinstance(value, float):  # as pandas writes a column of integers with gaps
+        value = None if value != value else int(value) if value.is_integer() else value
+    return None if value is None else str(value).strip() or None
+
+
+def as_code(value: Any) -> str | None:
+    """For a label or split, where a word for nothing is nothing, and 1.0 is 1."""
+    text = as_text(value)
+    if text is None or is_nothing(text):
+        return None
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def is_nothing(value: Any) -> bool:
+    """Whether it is blank, or what some exporter writes for a blank."""
+    if isinstance(value, str):
+        return len(text := value.strip()) < 5 and text.casefold() in _WORDS_FOR_NOTHING
+    return value is None or value != value or value in ([], {})
+
+
+def decoded(value: Any) -> Any:
+    """The list or object that a text spells out as JSON, Python or NumPy would; else the value.
+
+    >>> decoded("['One.' 'Two.']"), decoded('[{"text": "A"}]'), decoded("[1] A note [2]")
+    (['One.', 'Two.'], [{'text': 'A'}], '[1] A note [2]')
+    """
+    text = value.strip() if isinstance(value, str) else ""
+    if text[:1] + text[-1:] not in {"[]", "{}"}:
+        return value
+    for read in (json.loads, _python_literal):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return found if isinstance(found := read(text), list | dict) else value
+        except (
+            ValueError,
+            SyntaxError,
+            TypeError,
+            RecursionError,
+            MemoryError,
+            tokenize.TokenError,
+        ):
+            continue
+    return value
+
+
+def _python_literal(text: str) -> Any:
+    return ast.literal_eval("".join(_with_commas(text)) if _NUMPY_ITEMS.search(text) else text)
+
+
+def _with_commas(text: str) -> Iterator[str]:
+    """NumPy parts items by spaces alone, and Python would join such texts into one."""
+    has_ended = False
+    for token in tokenize.generate_tokens(io.StringIO(text).readline):
+        if token.string.strip():
+            is_text = token.type == tokenize.STRING
+            yield "," * (has_ended and (is_text or token.string == "{")) + token.string
+            has_ended = is_text or token.string == "}"
+
+
+def reach(fields: Mapping[str, Any], column: str) -> Any:
+    """
+    >>> reach({"out": {"hits": [{"t": "A"}, {"t": "B"}]}}, "out.hits.t")
+    ['A', 'B']
+    """
+    return fields[column] if column in fields else _descend(fields, column.split("."))
+
+
+def _descend(value: Any, path: list[str]) -> Any:
+    if not path:
+        return value
+    match decoded(value):
+        case dict() as fields:
+            return _descend(fields.get(path[0]), path[1:])
+        case list() as items if path[0].isdecimal():
+            return _descend(items[int(path[0])], path[1:]) if int(path[0]) < len(items) else None
+        case list() as items:
+            found = (_descend(item, path) for item in items if isinstance(item, dict))
+            return [each for each in found if each is not None] or None
+    return None
+
+
+def flattened(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value that is not blank, with those of objects under dotted names."""
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{name}.")
+        elif isinstance(value, str):
+            if text := value.strip():
+                yield f"{prefix}{name}", text
+        elif value is not None and value == value:
+            yield f"{prefix}{name}", value

@@ -1,0 +1,1 @@
+"""From a dataset's name or address to tables of rows, before anything is known of their meaning."""

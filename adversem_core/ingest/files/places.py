@@ -1,0 +1,63 @@
+"""The files at a path or an s3:// address."""
+
+import re
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path, PurePosixPath
+
+from adversem_core.errors import AdversemError
+from adversem_core.store.locations import is_on_s3
+from adversem_core.store.run import CLAIMS, MANIFEST
+
+#: Of the names under a folder, those to take.
+Chooser = Callable[[Sequence[str]], list[str]]
+
+
+def is_hidden(name: str) -> bool:
+    """What systems leave beside data: .DS_Store, __MACOSX, Spark's _SUCCESS, Excel's lock files."""
+    return any(part.startswith((".", "_", "~$")) and part != ".." for part in name.split("/"))
+
+
+def runs_among(names: Sequence[str]) -> tuple[str, ...]:
+    """The prefixes under which a run of ours lies."""
+    listed = set(names)
+    prefixes = (name.removesuffix(MANIFEST) for name in names if name.endswith(MANIFEST))
+    return tuple(prefix for prefix in prefixes if prefix + CLAIMS.file in listed)
+
+
+def files_at(location: str, scratch: Path, choose: Chooser) -> dict[str, Path]:
+    """Local files by their names under *location*. The name is "" if that is itself a file."""
+    if is_on_s3(location):
+        return _downloaded(location, scratch, choose)
+    if re.match(r"s3:/|[a-z0-9]+://", location, re.IGNORECASE):
+        raise AdversemError(
+            f"Cannot read {location}: name a file or folder on this machine, or s3://BUCKET/KEY."
+        )
+    root = Path(location).expanduser()
+    if not root.is_dir():
+        return {"": root}
+    names = sorted(
+        file.relative_to(root).as_posix() for file in root.rglob("*") if not file.is_dir()
+    )
+    return {name: root / name for name in choose(names)}
+
+
+def _downloaded(location: str, scratch: Path, choose: Chooser) -> dict[str, Path]:
+    from adversem_core.store.bucket import Bucket
+
+    bucket = Bucket(location)
+    keys = {name: bucket.key(name) for name in choose(bucket.listed("", whole_tree=True))}
+    files = {}
+    with bucket.client("read") as s3:
+        if not keys and (key := bucket.key("").rstrip("/")):
+            found = s3.list_objects_v2(Bucket=bucket.name, Prefix=key, MaxKeys=1).get(
+                "Contents", []
+            )
+            keys = {"": key} if [each["Key"] for each in found] == [key] else {}
+        for name, key in keys.items():
+            # A key may hold anything, so it gives the copy no more than its endings.
+            endings = re.sub(r"[^\w.]", "", "".join(PurePosixPath(key).suffixes[-2:]))[-20:]
+            with tempfile.NamedTemporaryFile(dir=scratch, suffix=endings, delete=False) as copy:
+                s3.download_fileobj(bucket.name, key, copy)
+            files[name] = Path(copy.name)
+    return files

@@ -1,0 +1,172 @@
+"""Rows of JSON Lines, JSON, CSV and TSV files."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+from adversem_core.errors import AdversemError
+from adversem_core.ingest.files.json_shapes import records_in
+from adversem_core.ingest.files.row import (
+    MOST_ROW_CHARACTERS,
+    MOST_TITLE_ROWS,
+    HeaderTest,
+    NoTable,
+    Row,
+    too_deep,
+    too_long,
+    under_header,
+)
+from adversem_core.text_files import open_text
+
+MOST_JSON_BYTES = 500_000_000  # a JSON document is read whole
+_DELIMITERS = ",\t;|"
+
+
+class _RepeatedKey(dict[str, Any]):
+    """An object that names a key twice, of which JSON readers keep the last without a word."""
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    return fields if len(fields) == len(pairs) else _RepeatedKey(fields)
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object, strict=False)
+
+
+def text_rows(path: Path, is_header: HeaderTest) -> Iterator[Row]:
+    with open_text(path) as stream:
+        opening = stream.read(1 << 16).lstrip()
+        stream.seek(0)
+        if not opening:
+            raise NoTable(f"{path} is empty. It needs rows with a claim and its evidence.")
+        is_array = opening[0] == "[" and opening[1:].lstrip()[:1] in {"{", "[", "]"}
+        if is_array or opening[0] == "{":
+            yield from _json(path, stream, is_header, is_array)
+        elif path.suffix.lower() in {".jsonl", ".json", ".ndjson"}:
+            yield from _json_lines(path, stream)
+        else:
+            yield from _delimited(path, stream, is_header)
+
+
+def _lines(path: Path, stream: TextIO) -> Iterator[str]:
+    stream.seek(0)
+    for number, line in enumerate(iter(lambda: stream.readline(MOST_ROW_CHARACTERS + 1), ""), 1):
+        if len(line) > MOST_ROW_CHARACTERS:
+            raise too_long(path, number)
+        yield line
+
+
+def _json_row(number: int, value: Any) -> Row:
+    if not isinstance(value, dict):
+        return Row(number, {}, "not a JSON object")
+    return Row(number, value, "a key stands twice" if isinstance(value, _RepeatedKey) else None)
+
+
+def _json_line(path: Path, number: int, line: str) -> Row:
+    try:
+        return _json_row(number, _DECODER.decode(line.strip().removeprefix("\ufeff")))
+    except RecursionError:
+        raise too_deep(path, number) from None
+    except ValueError as error:
+        return Row(number, {}, f"not one JSON object on a line: {getattr(error, 'msg', error)}")
+
+
+def _json_lines(path: Path, stream: TextIO) -> Iterator[Row]:
+    for number, line in enumerate(_lines(path, stream), start=1):
+        if line.strip():
+            yield _json_line(path, number, line)
+
+
+def _json(path: Path, stream: TextIO, is_header: HeaderTest, is_array: bool) -> Iterator[Row]:
+    opening = filter(str.strip, iter(lambda: stream.readline(MOST_ROW_CHARACTERS), ""))
+    starts = [line.startswith("{") and line.rstrip()[-1] == "}" for line in islice(opening, 3)]
+    if not is_array and len(starts) > 1 and any(starts):
+        return _json_lines(path, stream)
+    if path.stat().st_size > MOST_JSON_BYTES:
+        raise AdversemError(f"{path} is a JSON document of over 500 MB. Save it as JSON Lines.")
+    stream.seek(0)
+    documents = _documents(path, stream.read())
+    values = (value for each in documents for value in records_in(path, each, is_header))
+    return (_json_row(number, value) for number, value in enumerate(values, start=1))
+
+
+def _documents(path: Path, text: str) -> Iterator[Any]:
+    """Usually one. Tools such as jq write several, one after another."""
+    position = 0
+    while (position := json.decoder.WHITESPACE.match(text, position).end()) < len(text):  # type: ignore[attr-defined]
+        try:
+            document, position = _DECODER.raw_decode(text, position)
+        except RecursionError:
+            raise too_deep(path, text.count("\n", 0, position) + 1) from None
+        except ValueError as error:
+            raise AdversemError(f"{path} is not valid JSON: {error}. Mend it there.") from None
+        yield document
+
+
+def _delimited(path: Path, stream: TextIO, is_header: HeaderTest) -> Iterator[Row]:
+    csv.field_size_limit(MOST_ROW_CHARACTERS)
+    skipped, delimiter = _find_header(
+        list(islice(_lines(path, stream), MOST_TITLE_ROWS)), is_header
+    )
+    reader = csv.reader(
+        islice(_lines(path, stream), skipped, None),
+        delimiter=delimiter,
+        strict=True,
+        skipinitialspace=delimiter != "\t",
+    )
+
+    def numbered() -> Iterator[tuple[int, list[str]]]:
+        start = skipped + 1
+        try:
+            for cells in reader:
+                yield start, cells
+                start = skipped + reader.line_num + 1
+        except csv.Error as error:
+            raise AdversemError(
+                f"{path}, line {start}: {error}. Put the whole cell in quotation marks, and double "
+                "those inside it."
+            ) from None
+
+    if delimiter == "\t" and _has_bare_quotes(path, stream, skipped):
+        lines = islice(enumerate(_lines(path, stream), start=1), skipped, None)
+        return under_header(path, ((n, line.rstrip("\r\n").split("\t")) for n, line in lines))
+    return under_header(
+        path, numbered(), f"more cells than columns; quote text that holds {delimiter!r}"
+    )
+
+
+def _has_bare_quotes(path: Path, stream: TextIO, skipped: int) -> bool:
+    """Whether a TSV file is written as most research data is: a row a line, with no quoting."""
+
+    def lines() -> Iterator[str]:
+        return filter(str.strip, islice(_lines(path, stream), skipped, None))
+
+    if len({line.count("\t") for line in lines()}) > 1:
+        return False
+    try:
+        return any(
+            "\n" in "".join(cells) for cells in csv.reader(lines(), "excel-tab", strict=True)
+        )
+    except csv.Error:
+        return True
+
+
+def _find_header(opening: list[str], is_header: HeaderTest) -> tuple[int, str]:
+    """How many lines stand above the header, and what separates its names."""
+    for position, line in enumerate(opening):
+        for delimiter in _DELIMITERS:
+            names = next(
+                csv.reader(
+                    io.StringIO(line.strip("\r\n")), delimiter=delimiter, skipinitialspace=True
+                ),
+                [],
+            )
+            if len(names) > 1 and is_header(names):
+                return position, delimiter
+    position = next((i for i, line in enumerate(opening) if line.strip()), 0)
+    return position, max(_DELIMITERS, key=opening[position].count)

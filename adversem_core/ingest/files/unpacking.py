@@ -1,0 +1,133 @@
+"""Compressed files and archives, known by their first bytes and unpacked within limits."""
+
+import bz2
+import gzip
+import lzma
+import re
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+import pyarrow as pa
+
+from adversem_core.errors import AdversemError
+
+MOST_UNPACKED_BYTES = 2_000_000_000
+# Text shrinks five- or tenfold. A file that shrank far more is refused long before the limit.
+_MOST_GROWTH, _ANY_GROWTH_UP_TO = 200, 256_000_000
+_MOST_LAYERS = 3
+_MOST_MEMBERS = 10_000
+_BLOCK = 1 << 20
+_OPENERS: dict[bytes, Callable[[Path], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d(1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"\x28\xb5\x2f\xfd": lambda path: pa.input_stream(str(path), compression="zstd"),
+}
+PACKED_SUFFIXES = {".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz"}
+# RuntimeError is zipfile's word for a password, or a method that it lacks.
+DAMAGED = (
+    OSError,
+    EOFError,
+    RuntimeError,
+    zlib.error,
+    lzma.LZMAError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+)
+
+
+def start_of(path: Path) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            return stream.read(512)
+    except FileNotFoundError:
+        raise AdversemError(f"There is no file {path}. Check the path.") from None
+    except OSError as error:
+        raise AdversemError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def check_unpacked_size(path: Path, size: int) -> None:
+    if size > MOST_UNPACKED_BYTES:
+        raise AdversemError(f"{path} unpacks to over 2 GB. Split it into several files.")
+    if size > max(_ANY_GROWTH_UP_TO, _MOST_GROWTH * path.stat().st_size):
+        raise AdversemError(
+            f"{path} unpacks to over 256 MB and over {_MOST_GROWTH} times its size. "
+            "If it is sound, save it as plain JSON Lines or CSV."
+        )
+
+
+def is_workbook(path: Path) -> bool:
+    if not start_of(path).startswith(b"PK"):
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "xl/workbook.xml" in archive.namelist()
+    except zipfile.BadZipFile:
+        return False
+
+
+def decompressor(path: Path) -> Callable[[Path], Any] | None:
+    start = start_of(path)
+    return next((opener for mark, opener in _OPENERS.items() if re.match(mark, start)), None)
+
+
+class Unpacker:
+    """Unpacks one file into *scratch*, under names of its own making."""
+
+    def __init__(self, path: Path, scratch: Path) -> None:
+        self._path, self._scratch = path, scratch
+        self._bytes = self._members = 0
+
+    def files(self) -> list[tuple[str, Path]]:
+        """Each plain file within, by its name in the archive. That is "" where there is no archive."""
+        try:
+            return list(self._files("", self._path, 0))
+        except DAMAGED as error:
+            raise AdversemError(
+                f"Cannot unpack {self._path} ({error}). Copy it again, or unpack it yourself."
+            ) from None
+
+    def _files(self, name: str, path: Path, layer: int) -> Iterator[tuple[str, Path]]:
+        is_plain = True
+        for member, stream in self._members_of(path):
+            is_plain = False
+            if layer == _MOST_LAYERS:
+                raise AdversemError(f"{self._path} is packed over {layer} times. Unpack it first.")
+            with stream:
+                copy = self._copy(stream, PurePosixPath(member or path.stem).suffix)
+            yield from self._files("/".join(filter(None, [name, member])), copy, layer + 1)
+        if is_plain:
+            yield name, path
+
+    def _members_of(self, path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+        start = start_of(path)
+        if opener := decompressor(path):
+            yield "", opener(path)
+        elif start.startswith(b"PK\3\4") and not is_workbook(path):
+            with zipfile.ZipFile(path) as archive:
+                members = [member for member in archive.infolist() if not member.is_dir()]
+                check_unpacked_size(self._path, sum(member.file_size for member in members))
+                yield from ((member.filename, archive.open(member)) for member in members)
+        elif start[257:263] in {b"ustar\0", b"ustar "} and 0 in start:
+            with tarfile.open(path) as tar:
+                for entry in tar:
+                    if entry.isfile() and (stream := tar.extractfile(entry)):
+                        yield entry.name.removeprefix("./"), stream
+
+    def _copy(self, stream: IO[bytes], suffix: str) -> Path:
+        self._members += 1
+        if self._members > _MOST_MEMBERS:
+            raise AdversemError(f"{self._path} holds over {_MOST_MEMBERS:,} files. Join them.")
+        with tempfile.NamedTemporaryFile(
+            dir=self._scratch, suffix=suffix[:9], delete=False
+        ) as copy:
+            while block := stream.read(_BLOCK):
+                self._bytes += len(block)
+                check_unpacked_size(self._path, self._bytes)
+                copy.write(block)
+        return Path(copy.name)
