@@ -1,0 +1,104 @@
+"""Web addresses as datasets write them: mending, comparing, and seeing through archives."""
+
+import posixpath
+import re
+from typing import NamedTuple
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+_WITHOUT_SCHEME = re.compile(
+    r"(?:[a-z0-9-]{1,63}\.){1,9}(?!(?:pdf|html?|docx?|xlsx?|csv|txt|png|jpe?g)\b)[a-z]{2,24}"
+    r"(?::\d+)?(?:[/?#]|$)",
+    re.IGNORECASE,
+)
+# Known by its path, as other archives run the Wayback Machine's software too.
+_WAYBACK = re.compile(
+    r"(?P<capture>https?://[^/]+/web/\d{1,14})(?:[a-z]{2}_)?/(?P<original>(?:https?:/|[\w.-]+\.\w+/).*)",
+    re.IGNORECASE | re.DOTALL,
+)
+_OTHER_ARCHIVES = re.compile(
+    r"https?://(?:(?:web|www)\.)?archive\.\w+/(?:[\w.*-]+/){0,2}?(?P<original>https?:/.*)",
+    re.IGNORECASE | re.DOTALL,
+)
+_TRACKING = re.compile(
+    r"(?:utm_|mc_|ns_|at_|pk_|_hs|ref_)\w+|\w*clid|igshid|_ga|_gl|ref|referrer|share"
+    r"|cmpid|ocid|smid|ito|mkt_tok|amp|outputtype|__twitter_impression",
+    re.IGNORECASE,
+)
+_DEEPEST_ARCHIVE = 5
+
+
+class _Identity(NamedTuple):
+    site: str
+    path: str = ""
+    query: tuple[tuple[str, str], ...] = ()
+
+
+def same_page(a: str, b: str) -> bool:
+    """Whether two addresses name one page, or an archived copy of it.
+
+    >>> copy = "https://web.archive.org/web/2020/http://www.example.org/a/?utm_source=x#top"
+    >>> same_page(copy, "example.org/a"), same_page(copy, "example.org/a?page=2")
+    (True, False)
+    """
+    return bool(a.strip()) and _identity(a) == _identity(b)
+
+
+def is_home_page(address: str) -> bool:
+    identity = _identity(address)
+    return not identity.path and not identity.query
+
+
+def mended(address: str) -> str:
+    """Without the fragment, and with the scheme that people leave out.
+
+    >>> mended(" www.example.org/a#top"), mended("report.pdf")
+    ('https://www.example.org/a', 'report.pdf')
+    """
+    address = address.strip().partition("#")[0]
+    if _WITHOUT_SCHEME.match(address.removeprefix("//")):
+        return f"https://{address.removeprefix('//')}"
+    return re.sub(r"(?i)^(https?):/(?!/)", r"\1://", address)
+
+
+def original_of(address: str) -> str:
+    """The address that an archived copy was taken from, where the copy's address shows it."""
+    address = mended(address)
+    for _ in range(_DEEPEST_ARCHIVE):
+        if copy := _WAYBACK.fullmatch(address) or _OTHER_ARCHIVES.fullmatch(address):
+            address = mended(copy["original"])
+    return address
+
+
+def as_captured(address: str) -> str:
+    """A Wayback Machine address that gives the page without the archive's toolbar.
+
+    >>> as_captured("https://web.archive.org/web/20200102030405im_/https://example.org/")
+    'https://web.archive.org/web/20200102030405id_/https://example.org/'
+    """
+    copy = _WAYBACK.fullmatch(address)
+    return f"{copy['capture']}id_/{copy['original']}" if copy else address
+
+
+def without_password(text: str) -> str:
+    """
+    >>> without_password("https://ann:secret@example.org/@ann")
+    'https://***@example.org/@ann'
+    """
+    return re.sub(r"//[^/?#]*@", "//***@", text)
+
+
+def _identity(address: str) -> _Identity:
+    address = original_of(address)
+    try:
+        parts = urlsplit(address)
+        host = (parts.hostname or "").rstrip(".").encode("idna").decode()
+        port = "" if parts.port in (None, 80, 443) else f":{parts.port}"
+    except ValueError:
+        return _Identity(address)
+    path = posixpath.normpath("/" + unquote(parts.path).lstrip("/"))
+    query = parse_qsl(parts.query, keep_blank_values=True)
+    return _Identity(
+        re.sub(r"^(?:www\d?|m|mobile|amp)\.(?=.*\.)", "", host) + port,
+        re.sub(r"/(?:amp|index\.(?:html?|php))?$", "", path),
+        tuple(sorted(pair for pair in query if not _TRACKING.fullmatch(pair[0]))),
+    )

@@ -1,0 +1,78 @@
+"""What the scraper is given and what it gives back."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Outcome(StrEnum):
+    FETCHED = "fetched"
+    NOT_A_LINK = "not_a_link"
+    REFUSED_ADDRESS = "refused_address"
+    BARRED = "barred"
+    ROBOTS_DISALLOWED = "robots_disallowed"
+    DEAD = "dead"
+    SOFT_404 = "soft_404"
+    DENIED = "denied"
+    CONSENT_PAGE = "consent_page"
+    CAPTCHA = "captcha"
+    RATE_LIMITED = "rate_limited"
+    SERVER_ERROR = "server_error"
+    UNREACHABLE = "unreachable"
+    TIMED_OUT = "timed_out"
+    TOO_LARGE = "too_large"
+    TOO_MANY_REDIRECTS = "too_many_redirects"
+    UNSUPPORTED_TYPE = "unsupported_type"
+    UNREADABLE = "unreadable"
+    NO_TEXT = "no_text"
+
+    @property
+    def is_transient(self) -> bool:
+        """Whether asking again later may well end otherwise."""
+        return self in (
+            Outcome.CAPTCHA,
+            Outcome.RATE_LIMITED,
+            Outcome.SERVER_ERROR,
+            Outcome.UNREACHABLE,
+            Outcome.TIMED_OUT,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    url: str
+    archived_url: str | None = None
+    barred: tuple[str, ...] = ()  # pages that must not become evidence, however they are reached
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """How one link ended."""
+
+    url: str  # as the link has it, but for any password
+    outcome: Outcome
+    detail: str | None = None
+    final_url: str | None = None  # the last address asked for
+    status: int | None = None
+    from_archive: bool = False
+    fetched_at: str | None = None  # ISO 8601, in UTC
+    archived_at: str | None = None  # when the archive took its copy, if it says
+    content_type: str | None = None
+    sha256: str | None = None  # of the body, unpacked
+    title: str | None = None
+    text: str | None = None  # null unless fetched
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """How one address ended, with every address that the page went by on the way."""
+
+    page: Page
+    aliases: tuple[str, ...] = ()
+
+
+class Unusable(Exception):
+    """Ends a visit without text."""
+
+    def __init__(self, outcome: Outcome, detail: str, is_worth_retrying: bool = False) -> None:
+        super().__init__(detail)
+        self.outcome, self.detail, self.is_worth_retrying = outcome, detail, is_worth_retrying
