@@ -114,6 +114,11 @@ def test_retry_after_pauses_that_host_alone(new_site, fetch, status):
     assert other.seen[-1].time < busy.seen[2].time
 
 
+def test_a_retry_after_that_makes_no_sense_is_passed_over(site, fetch):
+    wait = Reply(status=429, headers={"Retry-After": f"Fri, 01 Jan {'9' * 20} 00:00:00 GMT"})
+    assert outcomes(fetch(site.serve("/a", wait, Reply(status=410)))) == ["dead"]
+
+
 def test_a_host_that_asks_for_a_long_pause_is_left_alone(site, fetch):
     wait = Reply(status=429, headers={"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"})
     pages = fetch(site.serve("/a", wait), site.serve("/b"))
