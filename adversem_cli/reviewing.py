@@ -8,7 +8,9 @@ from cyclopts import App
 from adversem_cli.options import Flag
 from adversem_cli.terminal import show, show_table
 
-review = App(name="review", help="Have variants reviewed, and freeze them as a test set.")
+review = App(
+    name="review", help="Have claims labelled and variants reviewed, and freeze a test set."
+)
 
 
 @review.command(sort_key=1)
@@ -18,32 +20,41 @@ def export(
     *,
     out: Path,
     per_attack: int = 20,
+    originals: int | None = None,
     hide_labels: Flag = False,
     sound_only: Flag = False,
     seed: int = 0,
 ) -> None:
-    """Write a sheet of test-split sentences for a reviewer to fill in.
+    """Write a sheet of sentences for a reviewer to fill in.
 
     Args:
         run: The run folder.
         out: The sheet to write, ending in .csv or .xlsx.
         per_attack: Sentences for each attack, and as many originals.
+        originals: Write only originals that have no label, this many, from every split.
         hide_labels: Show only the evidence and the sentence.
         sound_only: Leave out variants whose label is conventional or missing.
         seed: Decides the sample and its order.
     """
-    from adversem_core.review.items import sample_items
+    from adversem_core.review.items import sample_items, sample_originals
     from adversem_core.review.sheets import write_sheet
     from adversem_core.store.run import Run
 
-    items = sample_items(Run.open(run), per_attack, seed, sound_only)
+    if originals is None:
+        items = sample_items(Run.open(run), per_attack, seed, sound_only)
+    else:
+        items = sample_originals(Run.open(run), originals, seed)
     write_sheet(out, items, hide_labels)
     show(f"{len(items):,} sentences are in {out}. Fill in your_label; see docs/review.md.")
+    if originals is None and (unlabelled := sum(item.needs_label for item in items)):
+        show(
+            f"{unlabelled:,} are originals with no label. For a sheet of those alone: --originals N"
+        )
 
 
 @review.command(name="import", sort_key=2)
 def import_(run: str, sheet: Path, /, *, reviewer: str, kind: Literal["person", "model"]) -> None:
-    """Store a filled-in sheet in the run, and show the agreement so far.
+    """Store a filled-in sheet in the run, label claims that had no label, and show the agreement.
 
     Args:
         run: The run folder.
@@ -54,8 +65,11 @@ def import_(run: str, sheet: Path, /, *, reviewer: str, kind: Literal["person", 
     from adversem_core.review.reviews import import_sheet
     from adversem_core.store.run import Run
 
-    answered, blank = import_sheet(Run.open(run), sheet, reviewer, kind)
+    opened = Run.open(run)
+    answered, blank = import_sheet(opened, sheet, reviewer, kind)
     show(f"Stored {answered:,} answers from {reviewer}; {blank:,} rows were blank.\n")
+    if labelled := sum(opened.finished("ingest").details.get("reviewed", {}).values()):
+        show(f"{labelled:,} claims have their reviewers' label. The next report scores them.\n")
     agreement(run)
 
 

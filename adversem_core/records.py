@@ -47,6 +47,13 @@ class Claim:
     evidence_note: str | None = None  # why the evidence is not all that was asked for
     extras: str | None = None  # the dataset's other columns, as a JSON object
     made_from: str | None = None  # for a sentence taken from evidence, the id of that row
+    reviewed_by: str | None = (
+        None  # if review gave the label: "person", "model" or "model and person"
+    )
+
+    @property
+    def came_unlabelled(self) -> bool:
+        return self.label is None or self.reviewed_by is not None
 
     @property
     def other_columns(self) -> dict[str, Any]:

@@ -47,7 +47,7 @@ _STOP = re.compile(
     rf"(?<![.!?…])(?P<marks>[.!?…]++)[\"”’')\]*_]{{0,4}}(?: ?{CITATION}){{0,9}}(?=\s)"
     r"|[。！？]++[”」』）]?"
 )
-_LAST_WORD = re.compile(r"[\w.]*$")
+_LAST_WORD = re.compile(r"(?<![\w.])[\w.]*$")
 _NEXT_WORDS = re.compile(r"\s*[\"“‘'(\[*_`$£€¿¡#@]{0,4}(\w*)(\.?)\s?(\w*)")
 _ENCLOSER = re.compile(
     r"(?P<opens>[(\[“«]|(?<![^\s(\[*_:—])(?:\"(?=\S)|['‘](?=[^\W\d])))"

@@ -48,32 +48,7 @@ def test_lines_end_sentences_and_list_markers_belong_to_none():
     assert sentences_in(text) == expected
 
 
-PIECES = [
-    *[
-        "Ann",
-        "it",
-        "The",
-        "Dr",
-        "U.S",
-        "3",
-        "[1]",
-        ".",
-        ".",
-        "!",
-        "?",
-        "(",
-        ")",
-        '"',
-        "'",
-        "“",
-        "”",
-        ",",
-        "。",
-        "…",
-    ],
-    *"   \n",
-    "\r\n",
-]
+PIECES = ["Ann", "it", "The", "Dr", "U.S", "[1]", "\r\n", *"3..!?()\"'“”,。…   \n"]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join) | st.text())

@@ -40,6 +40,11 @@ class GenerateSettings(Section):
         ge=1,
         description="The most sentences of a response to try. Null means 5, or 2 with a language model.",
     )
+    claims_from_evidence: int = Field(
+        default=1,
+        ge=0,
+        description="Supported claims that ingest makes from the evidence of each unlabelled row.",
+    )
     shard_size: int = Field(default=50, ge=1, description="Claims in each unit of saved work.")
 
     @property

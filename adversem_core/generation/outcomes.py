@@ -58,7 +58,7 @@ def variant_id(claim_id: str, attack: str) -> str:
 
 def label_after(request: Request, rewrites: Sequence[Rewrite]) -> Label | None:
     """The label of the sentence that a chain's next attack starts from."""
-    derived = _derived(request.label, [each.step for each in rewrites], request.is_part)
+    derived = label_of_variant(request.label, [each.step for each in rewrites], request.is_part)
     if request.label and not derived:
         raise Declined("the first attack leaves no label to carry on")
     return derived.label if derived else None
@@ -68,7 +68,7 @@ def made_row(request: Request, attack: str, rewrites: Sequence[Rewrite]) -> Vari
     first, last = rewrites[0], rewrites[-1]
     if len(rewrites) > 1 and last.text.split() == request.claim.split():
         raise Declined("the attacks undo each other")
-    derived = _derived(request.label, [each.step for each in rewrites], request.is_part)
+    derived = label_of_variant(request.label, [each.step for each in rewrites], request.is_part)
     relation = reduce(compose, (each.step.relation for each in rewrites))
     notes = "; ".join(note for each in rewrites for note in each.notes)
     return replace(
@@ -86,7 +86,7 @@ def made_row(request: Request, attack: str, rewrites: Sequence[Rewrite]) -> Vari
     )
 
 
-def _derived(label: Label | None, steps: list[Step], is_part: bool) -> DerivedLabel | None:
+def label_of_variant(label: Label | None, steps: list[Step], is_part: bool) -> DerivedLabel | None:
     """If a response is supported, so are its other sentences, and the edited one decides its label.
     If not, the fault may lie in another sentence, so no edit of this one makes it supported."""
     if is_part and label is not Label.SUPPORTS:

@@ -76,6 +76,8 @@ def dataset_card(
         manifest=manifest,
         claims=len(claims),
         claims_reviewed=sum(claim.claim_id in checked for claim in claims),
+        claims_unlabelled=sum(claim.label is None for claim in claims),
+        claims_made=sum(claim.made_from is not None for claim in claims),
         by_attack=Counter(variant.attack for variant in variants),
         reviewers=Counter((r.reviewer, r.reviewer_kind) for each in reviewed for r in each.reviews),
         columns=AGREEMENT_COLUMNS,

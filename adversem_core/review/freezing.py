@@ -7,8 +7,9 @@ from adversem_core.config import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
 from adversem_core.labels import Basis, Label, Relation
-from adversem_core.records import Claim, Variant
+from adversem_core.records import Claim, Split, Variant
 from adversem_core.review.card import dataset_card, provenance_of
+from adversem_core.review.labelling import labels_by_kind
 from adversem_core.review.reviews import Reviewed, current_reviews
 from adversem_core.store.manifest import Manifest, StageRecord
 from adversem_core.store.run import CLAIMS, REVIEWS, SET_ASIDE, VARIANTS, Run
@@ -26,7 +27,9 @@ def freeze_reviewed(
     source: str | None = None,
     licence: str | None = None,
 ) -> Run:
-    manifest, reviewed = run.manifest(), current_reviews(run)
+    run.finished("generate")
+    manifest = run.manifest()
+    reviewed = [each for each in current_reviews(run) if each.item.claim.split is Split.TEST]
     provenance = provenance_of(manifest, source, licence)
     if Run.find(location):
         raise AdversemError(
@@ -98,7 +101,12 @@ def _record_stages(
     settings = Settings.model_validate({**source.settings, "seed": generate.seed, "limit": None})
     size = len(claims)
     counts = {"rows": size, "claims": size, "set_aside": 0, "train": 0, "dev": 0, "test": size}
-    details = {**ingest.details, "dataset": title, "claims_key": key}
+    details = {
+        **ingest.details,
+        "dataset": title,
+        "claims_key": key,
+        "reviewed": labels_by_kind(claims),
+    }
     frozen.record(
         "ingest",
         StageRecord(key=key, inputs=ingest.inputs, counts=counts, details=details),

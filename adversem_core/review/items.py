@@ -1,6 +1,7 @@
-"""The sentences that can be reviewed: the test split's claims and their kept variants."""
+"""What can be reviewed: the test split's claims and kept variants, and any claim with no label."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
@@ -11,6 +12,8 @@ from adversem_core.labels import Label
 from adversem_core.records import Claim, Split, Status, Variant
 from adversem_core.store.run import CLAIMS, VARIANTS, Run
 
+MADE = "made claim"
+
 
 @dataclass(frozen=True, slots=True)
 class Item:
@@ -19,7 +22,14 @@ class Item:
 
     @property
     def attack(self) -> str:
-        return self.variant.attack if self.variant else ORIGINAL
+        if self.variant:
+            return self.variant.attack
+        return MADE if self.claim.made_from else ORIGINAL
+
+    @property
+    def needs_label(self) -> bool:
+        """Whether it is an original whose only label can be the reviewers'."""
+        return self.variant is None and self.claim.came_unlabelled
 
     @property
     def sentence(self) -> str:
@@ -31,28 +41,47 @@ class Item:
 
     @property
     def label(self) -> Label | None:
-        return (self.variant or self.claim).label
+        """The one proposed to reviewers, which is never their own."""
+        return None if self.needs_label else (self.variant or self.claim).label
 
     @property
     def key(self) -> str:
         """Gives nothing away, changes if the text does, and looks like no number to a spreadsheet."""
-        return (
-            "item-"
-            + content_key(self.claim.claim_id, self.attack, self.sentence, self.evidence)[:10]
-        )
+        # A label from review must outlive a new export in which the row has another id.
+        owner = None if self.needs_label else self.claim.claim_id
+        return f"item-{content_key(owner, self.attack, self.sentence, self.evidence)[:10]}"
 
 
 def reviewable_items(run: Run) -> list[Item]:
-    """Only the test split's, on which this run never trains."""
-    run.finished("generate")
-    claims = {claim.claim_id: claim for claim in run.read(CLAIMS) if claim.split is Split.TEST}
+    """The test split's, on which this run never trains, and all originals that came unlabelled."""
+    run.finished("ingest")
+    every = list(run.read(CLAIMS))
+    claims = {claim.claim_id: claim for claim in every if claim.split is Split.TEST}
+    unlabelled = [
+        claim for claim in every if claim.came_unlabelled and claim.claim_id not in claims
+    ]
+    has_variants = "generate" in run.manifest().stages
+    if not any(claim.came_unlabelled for claim in every):
+        run.finished("generate")
     variants = (
         Item(claims[variant.claim_id], variant)
-        for variant in run.read(VARIANTS)
+        for variant in (run.read(VARIANTS) if has_variants else ())
         if variant.claim_id in claims and variant.status is Status.KEPT
         if variant.attack != CONTROL or variant.text != claims[variant.claim_id].claim
     )
-    return [*map(Item, claims.values()), *variants]
+    return [*map(Item, [*claims.values(), *unlabelled]), *variants]
+
+
+def sample_originals(run: Run, size: int, seed: int) -> list[Item]:
+    """A plain random sample of the originals that still have no label, from every split."""
+    if size < 1:
+        raise AdversemError("--originals must be at least 1.")
+    items = _shuffled((item for item in reviewable_items(run) if item.needs_label), seed)
+    if not (unlabelled := [item for item in items if item.claim.label is None]):
+        raise AdversemError(
+            f"Every claim in {run.location} has a label. To check some, leave out --originals."
+        )
+    return unlabelled[:size]
 
 
 def sample_items(run: Run, per_attack: int, seed: int, sound_only: bool = False) -> list[Item]:
@@ -60,7 +89,7 @@ def sample_items(run: Run, per_attack: int, seed: int, sound_only: bool = False)
     if per_attack < 1:
         raise AdversemError("--per-attack must be at least 1.")
     strata: dict[str, dict[Label | None, list[Item]]] = defaultdict(lambda: defaultdict(list))
-    for item in sorted(reviewable_items(run), key=lambda item: content_key(seed, item.key)):
+    for item in _shuffled(reviewable_items(run), seed):
         if not sound_only or item.variant is None or item.variant.is_sound:
             strata[item.attack][item.label].append(item)
     if not strata:
@@ -71,3 +100,9 @@ def sample_items(run: Run, per_attack: int, seed: int, sound_only: bool = False)
         chosen += list(in_turn)[:per_attack]
     seeded_random(seed).shuffle(chosen)
     return chosen
+
+
+def _shuffled(items: Iterable[Item], seed: int) -> list[Item]:
+    """Rows that repeat one another are one item."""
+    by_key = {item.key: item for item in items}
+    return [by_key[key] for key in sorted(by_key, key=lambda key: content_key(seed, key))]

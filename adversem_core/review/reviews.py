@@ -9,6 +9,7 @@ from adversem_core.labels import Label, label_named
 from adversem_core.progress import tell
 from adversem_core.records import Review
 from adversem_core.review.items import Item, reviewable_items
+from adversem_core.review.labelling import apply_reviews, stored_reviews
 from adversem_core.review.sheets import DROP, read_sheet
 from adversem_core.store.run import REVIEWS, Run
 
@@ -48,8 +49,9 @@ def import_sheet(run: Run, path: Path, reviewer: str, kind: str) -> tuple[int, i
                 ) from None
         if not answers:
             raise AdversemError(f"{path} has nothing under your_label. Fill it in and save it.")
-        earlier = {(review.reviewer, review.item): review for review in _stored(run)}
+        earlier = {(review.reviewer, review.item): review for review in stored_reviews(run)}
         run.write(REVIEWS, (earlier | answers).values())
+        apply_reviews(run)
     return len(answers), sum(not row.fields["your_label"] for row in rows)
 
 
@@ -85,14 +87,10 @@ def _letters(text: str) -> str:
     return "".join(character for character in text if character.isascii() and character.isalnum())
 
 
-def _stored(run: Run) -> list[Review]:
-    return list(run.read(REVIEWS)) if run.store.exists(REVIEWS.file) else []
-
-
 def current_reviews(run: Run) -> list[Reviewed]:
     """The answers on sentences that the run still holds."""
     reviewed = {item.key: Reviewed(item, []) for item in reviewable_items(run)}
-    stored = _stored(run)
+    stored = stored_reviews(run)
     for review in stored:
         if review.item in reviewed:
             reviewed[review.item].reviews.append(review)

@@ -19,7 +19,7 @@ from adversem_core.llm.engine import Engine, open_engine
 from adversem_core.llm.usage import known_cost, summary
 from adversem_core.progress import tell, track
 from adversem_core.records import Claim, Prediction, Status, Variant
-from adversem_core.stages.common import in_groups, is_nearly_all, unchanged, within_limit
+from adversem_core.stages.common import in_groups, is_nearly_all, row_id, unchanged, within_limit
 from adversem_core.stages.training import TRAINED_JUDGES, can_train, training_record
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS, Run
@@ -60,7 +60,7 @@ def split_to_test(claims: Sequence[Claim], settings: Settings) -> str:
 def claims_to_test(claims: Sequence[Claim], settings: Settings) -> list[Claim]:
     split = split_to_test(claims, settings)
     if chosen := [claim for claim in claims if split in ("all", claim.split)]:
-        return within_limit(chosen, settings, lambda claim: claim.claim_id)
+        return within_limit(chosen, settings, row_id)
     raise AdversemError(f"The {split} split has no claims. Give more claims, or use --split all.")
 
 

@@ -9,10 +9,12 @@ from adversem_core.config import Settings
 from adversem_core.generation.loading import attack_key, input_keys
 from adversem_core.generation.outcomes import Request, variant_id
 from adversem_core.generation.prompted.generator import PromptedGenerator
+from adversem_core.generation.relabelling import relabelled
 from adversem_core.hashing import content_key
+from adversem_core.labels import Label
 from adversem_core.llm.engine import Engine
 from adversem_core.records import Claim, Split, Status, Variant
-from adversem_core.stages.common import in_groups, within_limit
+from adversem_core.stages.common import in_groups, row_id, within_limit
 from adversem_core.store.run import Run
 from adversem_core.store.work import WorkCache
 
@@ -40,7 +42,7 @@ class GenerationWork:
         self.inputs = input_keys(settings.generate) | (
             self.prompted.input_keys if self.prompted else {}
         )
-        self.chosen = set(within_limit([claim.claim_id for claim in claims], settings, str))
+        self.chosen = {claim.claim_id for claim in within_limit(claims, settings, row_id)}
 
     def jobs(self) -> list[Job]:
         cache, jobs = self._run and _cache(self._run), []
@@ -61,12 +63,13 @@ class GenerationWork:
                     if made := stored.get(claim_keys[name]) if claim_keys else _beyond_limit(name):
                         # Work is keyed by content, so it may have been done under another claim's id.
                         identity = variant_id(claim.claim_id, name)
-                        yield replace(made, claim_id=claim.claim_id, variant_id=identity)
+                        made = replace(made, claim_id=claim.claim_id, variant_id=identity)
+                        yield relabelled(made, claim) if claim.reviewed_by else made
 
     def _keys(self, claim: Claim) -> dict[str, str]:
         if claim.claim_id not in self.chosen:
             return {}
-        content = (claim.claim, claim.evidence, claim.label, claim.split is Split.TEST)
+        content = (claim.claim, claim.evidence, _own_label(claim), claim.split is Split.TEST)
         shared = content_key(content, self.inputs, self._settings.seed)
         return {name: content_key(shared, name, key) for name, key in self.attack_keys.items()}
 
@@ -75,7 +78,12 @@ def request_for(job: Job, settings: Settings) -> Request:
     chains, claim = chains_named(settings.generate.attacks), job.claim
     wanted = {name: chains[name] for name in job.keys}
     is_test = claim.split is Split.TEST
-    return Request(claim.claim_id, claim.claim, claim.evidence, claim.label, is_test, wanted)
+    return Request(claim.claim_id, claim.claim, claim.evidence, _own_label(claim), is_test, wanted)
+
+
+def _own_label(claim: Claim) -> Label | None:
+    """A label from review changes no text: variants stay those that were judged, and paid for."""
+    return None if claim.came_unlabelled else claim.label
 
 
 def save_shard(run: Run, made: Iterable[tuple[Job, Sequence[Variant]]]) -> None:

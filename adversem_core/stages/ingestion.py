@@ -10,6 +10,7 @@ from pathlib import Path
 
 from adversem_core.config import Settings
 from adversem_core.errors import AdversemError
+from adversem_core.generation.made_claims import with_made_claims
 from adversem_core.hashing import content_key, source_key
 from adversem_core.ingest.dataset import SAMPLE, Dataset, read_source
 from adversem_core.ingest.families import Dealt, deal
@@ -19,9 +20,12 @@ from adversem_core.ingest.paper import deal_as_the_paper
 from adversem_core.ingest.profile import Profile, profile_of
 from adversem_core.progress import tell
 from adversem_core.records import Assignment, Claim, SetAside, Split
+from adversem_core.review.labelling import labels_by_kind, stored_reviews, with_reviewed_labels
 from adversem_core.stages.common import unchanged, within_limit
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import ASSIGNMENTS, CLAIMS, SET_ASIDE, Run
+
+_CODE = ("ingest", "sentences", "semantics.discourse", "generation.made_claims")
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,19 +80,22 @@ def ingest(
         with opened(dataset or SAMPLE, wiki) as source:
             inputs = _input_keys(source, settings)
             key = content_key(
-                inputs, settings.model_dump(mode="json", include={"seed", "limit", "ingest"})
+                inputs,
+                settings.model_dump(mode="json", include={"seed", "limit", "ingest"}),
+                settings.generate.claims_from_evidence,
             )
             if record := unchanged(run, "ingest", key):
                 return record
             inherited = {**_splits_to_keep(settings), **inherited_splits(run)}
             reading = _reading(settings, source, inherited)
-        claims = reading.dealt.claims
+        claims = claims_of(reading, settings, run)
         details = {
             "dataset": source.title if dataset else "the bundled sample",
             "is_sample": dataset is None,
             "format": reading.dataset.format,
             "columns": reading.dataset.columns,
             "warnings": [*reading.dataset.warnings, *reading.profile().warnings],
+            "reviewed": labels_by_kind(claims),
             "claims_key": _key_of(claims),
         }
         with run.replacing("ingest"):
@@ -100,13 +107,20 @@ def ingest(
             record = StageRecord(
                 key=key,
                 inputs=inputs,
-                counts=_counts(reading),
+                counts={**_counts(reading), "made": len(claims) - len(reading.dealt.claims)},
                 details=details,
                 seconds=time.monotonic() - started,
             )
             run.record("ingest", record, settings)
     _tell_of(record, reading)
     return record
+
+
+def claims_of(reading: Reading, settings: Settings, run: Run | None) -> list[Claim]:
+    """The rows with any labels from review, and the claims made for those that came with none."""
+    dealt, per_row = reading.dealt, settings.generate.claims_from_evidence
+    claims = with_made_claims(dealt.claims, per_row, settings.seed, dealt.assignments)
+    return with_reviewed_labels(claims, stored_reviews(run) if run else [])
 
 
 def inherited_splits(run: Run) -> dict[str, Split]:
@@ -121,7 +135,8 @@ def _splits_to_keep(settings: Settings) -> dict[str, Split]:
 
 
 def _input_keys(source: Source, settings: Settings) -> dict[str, str]:
-    keys = {"code": source_key("adversem_core.ingest"), "dataset": source.key()}
+    code = [source_key(f"adversem_core.{module}") for module in _CODE]
+    keys = {"code": content_key(code), "dataset": source.key()}
     if source.wiki:
         keys["wiki"] = Dump.at(source.wiki, "--wiki", source.scratch).key()
     return keys
@@ -152,6 +167,10 @@ def _tell_of(record: StageRecord, reading: Reading) -> None:
         f"ingest: {counts['claims']:,} claims from {counts['rows']:,} rows "
         f"({', '.join(f'{counts[split]:,} {split}' for split in Split)})"
     )
+    if counts["made"]:
+        tell(f"  {counts['made']:,} supported claims made from the evidence of rows with no label")
+    if reviewed := sum(record.details["reviewed"].values()):
+        tell(f"  {reviewed:,} claims labelled by review")
     for reason, rows in Counter(row.reason for row in reading.set_aside).most_common():
         tell(f"  {rows:,} set aside: {reason}")
     for warning in record.details["warnings"]:

@@ -12,7 +12,7 @@ from adversem_core.judges.base import Question
 from adversem_core.llm.engine import Engine, open_engine
 from adversem_core.records import Claim
 from adversem_core.stages.evaluation import claims_to_test, judges_of
-from adversem_core.stages.ingestion import inherited_splits, read_claims
+from adversem_core.stages.ingestion import claims_of, inherited_splits, read_claims
 from adversem_core.stages.training import can_train, claims_to_train_on, find_base
 from adversem_core.store.manifest import StageName
 from adversem_core.store.run import CLAIMS, Run
@@ -53,7 +53,7 @@ def claims_of_new_run(
     if existing:
         existing.require_not_frozen("ingest")
     reading = read_claims(settings, dataset, wiki, inherited_splits(existing) if existing else None)
-    return existing, reading.dealt.claims
+    return existing, claims_of(reading, settings, existing)
 
 
 def claims_for_stage(run: Run, stage: StageName) -> list[Claim]:

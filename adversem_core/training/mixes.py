@@ -19,8 +19,9 @@ class TrainingRow:
 
 
 def has_own_label(claim: Claim) -> bool:
-    """A claim that was made from evidence is supported by construction, and teaches nothing."""
-    return claim.label is not None and claim.made_from is None
+    """A claim that was made from evidence is supported by construction, and teaches nothing.
+    The few that reviewers labelled are for measuring."""
+    return not claim.came_unlabelled and claim.made_from is None
 
 
 def training_claims(claims: Sequence[Claim]) -> list[Claim]:

@@ -1,0 +1,159 @@
+"""Supported claims for rows that have no label: sentences of the row's own evidence.
+
+This runs at ingest, on every row, so it reads words and no parse. It passes over any sentence in doubt.
+"""
+
+import re
+from collections.abc import Iterator, MutableMapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from hashlib import blake2s
+from itertools import islice, pairwise
+
+from adversem_core.ingest.families import text_key
+from adversem_core.labels import Label
+from adversem_core.records import Claim, Split
+from adversem_core.semantics.discourse import utterances_in
+from adversem_core.semantics.english import words
+from adversem_core.semantics.syntax.clues import split_title
+from adversem_core.sentences import CITATION, sentences_in
+
+_LENGTHS = range(4, 41)
+#: Words whose meaning lies outside the sentence, or that leave it short of a plain fact.
+_LEANING = words(
+    "he him his she her hers it its they them their theirs we us our this these those here such "
+    "former latter same other others another also too instead however therefore thus then again "
+    "later earlier previously subsequently afterwards meanwhile additional further above below "
+    "following respectively today yesterday tomorrow now ago may might could would should if unless "
+    "perhaps probably possibly allegedly reportedly supposedly said says say told claimed claims "
+    "alleged believed thought according"
+)
+_NO_OPENERS = _LEANING | words(
+    "that and but or so yet nor because which who whose where when while although though both "
+    "either neither some many most one each none next last plus still even just only like what how "
+    "why is are was were has have had see click read note use please retrieved archived copyright "
+    "posted published updated filed written"
+)
+_FINITE = re.compile(
+    r" (?:is|are|was|were|has|have|had|does|do|did|can|cannot|will|must|became|began|won|wrote|took|"
+    r"gave|grew|rose|fell|went|came|costs?|lasts?|takes?|includes?|contains?|requires?|consists?)\b"
+    r"| [a-z]{2,}(?:ed|[^sui]s) (?:the|an?|\d)\b|^(?!An? ).* [a-z]{2,}ed (?:in|on|at|to|from|[A-Z])"
+)
+_SUBORDINATE = re.compile(r"\b(?:that|which|who|whose|where|when)\b")
+_NOT_PROSE = re.compile(r"[\n\"“”‘:;*#@©^<>\[\]…•·]|\.\.|//|www\.|(?:^| )'| [,.]|-[LR][RS]B-")
+_DESCRIBED = re.compile(r"\b[Tt]he (?!world|first|most|\w+est\b|\w+ of [A-Z])[a-z]+")
+_TIED_TO_ITS_DAY = re.compile(r"\b(?:last|next|(?:has|have|had) since|on [A-Z]\w+day(?!, [A-Z]))\b")
+_QUALIFIES = re.compile(r"(?:however|but|yet|except|unless|although|though|update)\b", re.I)
+_NEGATIVES = words("no not never none cannot t")
+_CITATIONS = re.compile(rf" ?{CITATION}")
+_WORD = re.compile(r"\w+")
+
+
+def with_made_claims(
+    rows: Sequence[Claim], per_row: int, seed: int, assignments: MutableMapping[str, Split]
+) -> list[Claim]:
+    """*rows*, each that has no label followed by the claims made from its evidence.
+
+    A sentence is used once, and *assignments* keeps its split for later runs, so that it cannot
+    leak from one split into another.
+    """
+    if not per_row or all(row.label for row in rows):
+        return list(rows)
+    taken, ids, claims = {text_key(row.claim) for row in rows}, {r.claim_id for r in rows}, []
+
+    def made_from(row: Claim) -> Iterator[Claim]:
+        for sentence in _candidates(row.evidence, seed):
+            key = text_key(sentence)
+            claim_id = f"{row.claim_id}#{key[:8]}"
+            is_free = assignments.get(f"made:{key}", row.split) is row.split
+            if is_free and key not in taken and claim_id not in ids:
+                if not _is_disputed(sentence, row.evidence):
+                    taken.add(key)
+                    assignments[f"made:{key}"] = row.split
+                    yield replace(
+                        row,
+                        claim_id=claim_id,
+                        claim=sentence,
+                        label=Label.SUPPORTS,
+                        made_from=row.claim_id,
+                    )
+
+    for row in rows:
+        claims += [row, *(() if row.label else islice(made_from(row), per_row))]
+    return claims
+
+
+def _candidates(evidence: Sequence[str], seed: int) -> Iterator[str]:
+    """In a seeded order. Those about "the mill" come last, and only if one passage speaks of a mill."""
+
+    def draw(text: str) -> bytes:
+        return blake2s(f"{seed} {text}".encode(errors="replace")).digest()
+
+    passages, described = sorted(evidence, key=draw), []
+    for passage in passages:
+        for sentence in sorted(_self_contained(passage), key=draw):
+            if match := _DESCRIBED.search(sentence):
+                described.append((sentence, match[0].lower()))
+            else:
+                yield sentence
+    for sentence, description in described:
+        if sum(description in passage.lower() for passage in passages) <= 1:
+            yield sentence
+
+
+@lru_cache(maxsize=4096)
+def _self_contained(passage: str) -> tuple[str, ...]:
+    title, body = split_title(passage)
+    if title and len(sentences_in(title)) > 1:
+        title, body = None, passage
+    utterances = utterances_in(body, title or "")
+    plain = (
+        _CITATIONS.sub("", each.body)
+        for each, following in pairwise([*utterances, None])
+        if each and not each.obstacle and not each.opening
+        if not (following and _QUALIFIES.match(following.opening + following.body))
+    )
+    return tuple(filter(_stands_alone, plain))
+
+
+def _stands_alone(sentence: str) -> bool:
+    """
+    >>> [_stands_alone(s) for s in ("Tarn opened in 1950.", "It opened in 1950.", "A mill on the Wye.")]
+    [True, False, False]
+    """
+    if not (sentence[:1].isupper() and sentence.endswith(".")) or _NOT_PROSE.search(sentence):
+        return False
+    found = _WORD.findall(sentence)
+    if len(found) not in _LENGTHS or found[0].lower() in _NO_OPENERS:
+        return False
+    if sentence.count("(") != sentence.count(")") or _TIED_TO_ITS_DAY.search(sentence):
+        return False
+    main_clause = _SUBORDINATE.split(re.sub(r", [^,]+,| \([^()]*\)", "", sentence))[0]
+    return _LEANING.isdisjoint(found) and bool(_FINITE.search(main_clause))
+
+
+def _is_disputed(sentence: str, evidence: Sequence[str]) -> bool:
+    """Whether another sentence says nearly the same, but for a number, a name or a negation."""
+    frame, details = _frame_and_details(sentence)
+    enough = 0.75 * len(frame)
+    for passage in evidence:
+        rest = passage.replace(sentence, "")
+        if sum(stem in rest for stem in frame) < enough:
+            continue
+        for other_frame, other_details in _frames_in(passage):
+            is_alike = len(frame & other_frame) >= enough
+            differs = not details <= other_details or (details ^ other_details) & _NEGATIVES
+            if is_alike and differs and 2 * len(details - other_details) <= len(details) + 1:
+                return True
+    return False
+
+
+@lru_cache(maxsize=4096)
+def _frames_in(passage: str) -> list[tuple[set[str], set[str]]]:
+    return [_frame_and_details(_CITATIONS.sub("", each)) for each in sentences_in(passage)]
+
+
+def _frame_and_details(sentence: str) -> tuple[set[str], set[str]]:
+    found = set(_WORD.findall(sentence)) - {"The", "A", "An", "the", "a", "an", "does", "do", "did"}
+    details = {word for word in found if not word.islower() or word in _NEGATIVES}
+    return {word[:4] for word in found - details}, {word.lower() for word in details}
