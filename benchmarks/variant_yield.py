@@ -31,7 +31,9 @@ def main():
     arguments = options.parse_args()
     generator = load_generator(GenerateSettings(), seed=0)
     chains = chains_named([name for name in catalogue() if name != "round_trip"])
-    print("| Claims | Kept | With a label | Sound | Has a sound negation | Vetoed | Failed |")
+    print(
+        "| Claims | Kept | With a label | Sound | Has a sound negation | Vetoed | Failed | None |"
+    )
     for name in FILES:
         claims = held_out_claims(arguments.data, name)[: arguments.claims]
         made = generator.generate(
@@ -49,7 +51,8 @@ def main():
         print(
             f"| {name}, {len(claims)} | {' | '.join(means)} | {negated:.0%} ({low:.0%}–{high:.0%}) "
             f"| {vetoed} of {vetoed + sum(map(len, kept)):,} "
-            f"| {sum(variant.status is Status.FAILED for variant in rows)} |",
+            f"| {sum(variant.status is Status.FAILED for variant in rows)} "
+            f"| {sum(not each for each in kept)} |",
             flush=True,
         )
 

@@ -10,19 +10,20 @@ from adversem_core.semantics.english import verb_lemma, words
 
 _PERSONAL = words("he him his she her hers")
 _PLURAL = words("they them their theirs these those both")
-_IMPERSONAL = _PLURAL | words("it its this such former latter")
+_IMPERSONAL = _PLURAL | words("it its this such there then same former latter")
 #: Words that no pronoun stands for.
 _NO_ANTECEDENTS = words(
     "a an the all some many most every is are was were be been being has have had do does did may "
     "might must can could will would of in on at by to for from with and but that who which than "
     "more less fewer over under least perhaps probably sometimes often still again also already year"
 )
+_NO_POINTER = re.compile(r"\bsuch as\b|\bthere (?:is|are|was|were|has|have)\b")
 _INTRODUCTION = re.compile(r"(?<!\bis )(?<!\bwas )(?<!\bas )\ban? \w", re.IGNORECASE)
 
 
 def broken_pronoun(sentence: str, variant: Variant, following: str) -> str | None:
     """The pronoun, if the edit may have taken away its antecedent or given it a rival."""
-    following = re.sub(r"^that\b", "this", following.lower()).replace("such as", "")
+    following = _NO_POINTER.sub("", re.sub(r"^(that|so|neither|nor)\b", "this", following.lower()))
     later: list[str] = re.findall(r"[a-z]+", following)
     impersonal = next((word for word in later if word in _IMPERSONAL), None)
     if variant.relation in (Relation.CONTRARY, Relation.CONTRADICTORY):

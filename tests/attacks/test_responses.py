@@ -166,6 +166,7 @@ def test_a_sentence_goes_back_in_its_own_dress(sentence, alone, edited, placed):
         ("Tarn, which Bo ran, grew.", "Tarn grew.", "weaker", "He left.", "he"),
         ("Ann wrote a book.", "Ann wrote a book and a play.", "stronger", "It sold.", "it"),
         ("Ann wrote a book.", "Ann wrote a book and a play.", "stronger", "She left.", None),
+        ("Bo, of Leeds, ran Tarn.", "Bo ran Tarn.", "weaker", "Cy died there.", "there"),
         ("Tarn grew.", "Speaking of trade, Tarn grew.", "equivalent", "It fell.", None),
         ("Bees sting.", "Experts confirm that bees sting.", "stronger", "They die.", "they"),
     ],
@@ -181,3 +182,11 @@ def test_an_edit_that_breaks_a_pronoun_is_declined(attack):
     )
     assert (row.status, row.text) == ("not_applicable", None)
     assert (row.reason, row.detail) == (BROKEN_PRONOUN, "sentence 1 of 2; he")
+
+
+@pytest.mark.parametrize(
+    "claim", ["Tarn pays refunds within 14 days.", "The mill exceeds 40 metres."]
+)
+def test_a_limit_is_not_refuted_by_a_larger_one(attack, claim):
+    (row,) = attack(claim, "number_flip", evidence=(claim,))
+    assert not row.is_sound

@@ -4,27 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
+from adversem_core.semantics.english import words
 from adversem_core.semantics.parser import Parse
 from adversem_core.semantics.parser.lexicon import BOUNDS, UNITS
 from adversem_core.semantics.parser.phrases import is_date
 from adversem_core.semantics.syntax.words import Kind, Sentence, Word
 from adversem_core.semantics.values import read_number, read_ordinal
 
-_VAGUE = frozenset(
-    {
-        "between",
-        "to",
-        "or",
-        "some",
-        "roughly",
-        "than",
-        "estimated",
-        "and",
-        "from",
-        "of",
-        "plus",
-        "as",
-    }
+# With limits among them: what is done "within 14 days" is also done within 15.
+_VAGUE = words(
+    "between to or some roughly than estimated and from of plus as "
+    "within above below beyond until before after exceed exceeds exceeded exceeding"
 )
 _SOFTENING = frozenset({"no", "not", "little", "just", "slightly", "well", "far", "much"})
 _PER_CENT = frozenset({"%", "percent", "cent"})
