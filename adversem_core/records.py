@@ -74,6 +74,24 @@ class SetAside:
 
 
 @dataclass(frozen=True, slots=True)
+class SourceLink:
+    """How one of a claim's links ended when it was fetched."""
+
+    claim_id: str
+    url: str
+    outcome: str
+    detail: str | None = None
+    final_url: str | None = None
+    status: int | None = None
+    from_archive: bool = False
+    fetched_at: str | None = None
+    archived_at: str | None = None
+    content_type: str | None = None
+    sha256: str | None = None
+    title: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Assignment:
     """The split of whatever holds a claim's text, evidence or source, kept for later runs."""
 

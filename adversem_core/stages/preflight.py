@@ -52,7 +52,8 @@ def claims_of_new_run(
     existing = Run.find(location)
     if existing:
         existing.require_not_frozen("ingest")
-    reading = read_claims(settings, dataset, wiki, inherited_splits(existing) if existing else None)
+    inherited = inherited_splits(existing) if existing else None
+    reading = read_claims(settings, dataset, wiki, inherited, quickly=True)
     return existing, claims_of(reading, settings, existing)
 
 

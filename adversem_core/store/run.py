@@ -22,6 +22,7 @@ from adversem_core.records import (
     Record,
     Review,
     SetAside,
+    SourceLink,
     Variant,
     from_table,
     schema_of,
@@ -57,6 +58,7 @@ class Table(Generic[Record]):
 
 CLAIMS = Table("claims", Claim)
 SET_ASIDE = Table("set_aside", SetAside)
+SOURCES = Table("sources", SourceLink)
 ASSIGNMENTS = Table("splits", Assignment)
 VARIANTS = Table("variants", Variant)
 PREDICTIONS = Table("predictions", Prediction)

@@ -1,0 +1,58 @@
+"""AVeriTeC's knowledge store: about a thousand pages for each claim, read one claim at a time."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+
+from adversem_core.errors import AdversemError
+from adversem_core.ingest.cells import as_text
+from adversem_core.ingest.entries import Entry
+from adversem_core.ingest.files.dumps import Dump
+from adversem_core.ingest.selection import select
+from adversem_core.ingest.web import same_page
+from adversem_core.progress import track
+
+
+def passages_from(store: Dump, entries: Sequence[Entry], budget: int) -> dict[str, list[str]]:
+    """By claim id, what bears most on each claim that the store has text for."""
+    by_store_id = {entry.store_id: entry for entry in entries}
+    if len(by_store_id) < len(entries):
+        ((shared, _),) = Counter(entry.store_id for entry in entries).most_common(1)
+        raise AdversemError(
+            f"Several claims are number {shared} in {store.address}, since a knowledge store "
+            "counts the rows of one file. Give that file as the dataset."
+        )
+    found: dict[str, list[str]] = {}
+    with track("knowledge store", len(entries)) as advance:
+        for store_id, pages in groupby(_pages(store), itemgetter(0)):
+            if entry := by_store_id.get(store_id):
+                texts = [
+                    text
+                    for _, url, text in pages
+                    if text.strip() and not any(same_page(url, other) for other in entry.barred)
+                ]
+                advance(entry.claim_id not in found)
+                # A claim's lines need not stand together.
+                earlier = found.get(entry.claim_id, [])
+                found[entry.claim_id] = select(entry.claim, [*earlier, *texts], budget)
+    return found
+
+
+def _pages(store: Dump) -> Iterator[tuple[str | None, str, str]]:
+    for shard, number, line in store.lines():
+        try:
+            page = json.loads(line)
+            sentences = page["url2text"] or []
+            text = sentences if isinstance(sentences, str) else "\n".join(sentences)
+            yield (
+                as_text(page["claim_id"]),
+                str(page["url"]),
+                text.encode(errors="replace").decode(),  # scraped text holds half characters
+            )
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise AdversemError(
+                f"{shard}, line {number}: not a page of a knowledge store, with claim_id, url and "
+                "url2text. Check the path given to --knowledge-store."
+            ) from None
