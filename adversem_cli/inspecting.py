@@ -15,7 +15,7 @@ from adversem_cli.terminal import printable, show
 if TYPE_CHECKING:
     from adversem_core.ingest.profile import Lengths, Profile
     from adversem_core.records import SetAside
-    from adversem_core.stages.ingestion import Reading
+    from adversem_core.stages.reading import Reading
 
 
 def inspect(
@@ -32,7 +32,7 @@ def inspect(
         dataset: A file, folder or s3:// address, hf:NAME, fever, fever2 or averitec.
         jsonl: Print the rows of the claims table instead.
     """
-    from adversem_core.stages.ingestion import read_claims
+    from adversem_core.stages.reading import read_claims
 
     reading = read_claims(common.settings(ingest=ingesting.flags), dataset, ingesting.wiki)
     profile = reading.profile()

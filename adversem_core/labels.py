@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from unicodedata import normalize
 
 
 class Label(StrEnum):
@@ -28,7 +29,7 @@ def label_named(name: str) -> Label | None:
     >>> print(label_named(" Not enough info"), label_named("entailment"), label_named("1"))
     NOT_ENOUGH_INFO SUPPORTS None
     """
-    return _LABEL_BY_NAME.get(re.sub(r"[\s_.-]", "", name).casefold())
+    return _LABEL_BY_NAME.get(re.sub(r"[\s_.-]", "", normalize("NFKC", name)).casefold())
 
 
 def agrees(one: Label, other: Label) -> bool:

@@ -7,7 +7,6 @@ The rows are Fool Me Twice's, each numbered apart, with its gold and retrieved s
 
 import argparse
 import json
-import sys
 import tempfile
 from itertools import cycle, islice
 from pathlib import Path
@@ -44,9 +43,10 @@ def main():
     for suffix, save in savers.items():
         with tempfile.TemporaryDirectory() as folder:
             save(path := Path(folder) / f"claims.{suffix}")
-            command = [Path(sys.executable).with_name("adversem"), "ingest", path, "--out", f"{folder}/run"]
-            seconds, peak = measured(command)
-            print(f"| {suffix} | {path.stat().st_size / 1e6:.0f} MB | {seconds:.0f} | {peak / 1e6:.0f} MB |")
+            seconds, peak, _ = measured("ingest", path, "--out", f"{folder}/run")
+            print(
+                f"| {suffix} | {path.stat().st_size / 1e6:.0f} MB | {seconds:.0f} | {peak:.2f} GB |"
+            )
 
 
 if __name__ == "__main__":

@@ -10,7 +10,6 @@ from adversem_core.errors import AdversemError
 from adversem_core.ingest.cells import as_code
 from adversem_core.ingest.columns import Table, first_filled, is_header
 from adversem_core.ingest.entries import Entry, Format, Unusable
-from adversem_core.ingest.files.dumps import Dump
 from adversem_core.ingest.files.row import NoTable
 from adversem_core.ingest.files.sources import File, Source, opened
 from adversem_core.ingest.formats import recognise
@@ -82,7 +81,7 @@ def _recognised(
     source: Source, settings: IngestSettings, warnings: list[str]
 ) -> list[tuple[File, Table, Format]]:
     """All files come first, so that the Wikipedia dump is read once for them all."""
-    wikipedia = Wikipedia(Dump.at(source.wiki, "--wiki", source.scratch)) if source.wiki else None
+    wikipedia = Wikipedia(source.wiki) if source.wiki else None
     tables, passed_over = [], []
     for file in source.files:
         try:

@@ -123,7 +123,9 @@ def _with_pages(claim: Claim, pages: Sequence[Page], given: Sequence[str], budge
         claim,
         evidence=(*select_titled(claim.claim, texts, room), *own),
         evidence_origin=EvidenceOrigin.FETCHED,
-        evidence_note=f"{note}; the dataset's own evidence serves for them" if note and own else note,
+        evidence_note=f"{note}; the dataset's own evidence serves for them"
+        if note and own
+        else note,
     )
 
 

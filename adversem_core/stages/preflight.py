@@ -12,7 +12,8 @@ from adversem_core.judges.base import Question
 from adversem_core.llm.engine import Engine, open_engine
 from adversem_core.records import Claim
 from adversem_core.stages.evaluation import claims_to_test, judges_of
-from adversem_core.stages.ingestion import claims_of, inherited_splits, read_claims
+from adversem_core.stages.ingestion import claims_of
+from adversem_core.stages.reading import inherited_splits, read_claims
 from adversem_core.stages.training import can_train, claims_to_train_on, find_base
 from adversem_core.store.manifest import StageName
 from adversem_core.store.run import CLAIMS, Run

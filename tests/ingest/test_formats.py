@@ -9,7 +9,7 @@ import pytest
 from adversem_core.config import Settings
 from adversem_core.config.loading import load_settings
 from adversem_core.errors import AdversemError
-from adversem_core.stages.ingestion import read_claims
+from adversem_core.stages.reading import read_claims
 
 PAGES = [
     {"id": "", "text": "", "lines": ""},

@@ -2,7 +2,7 @@ import pytest
 
 from adversem_cli.main import main
 from adversem_core.config import Settings
-from adversem_core.stages.ingestion import read_claims
+from adversem_core.stages.reading import read_claims
 
 LABELS = ("SUPPORTS", "REFUTES", "NEI")
 

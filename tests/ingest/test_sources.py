@@ -17,7 +17,7 @@ from adversem_core.config import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.files import known, unpacking
 from adversem_core.stages import Run, ingest
-from adversem_core.stages.ingestion import read_claims
+from adversem_core.stages.reading import read_claims
 from adversem_core.store.run import CLAIMS
 
 

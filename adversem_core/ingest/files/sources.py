@@ -11,6 +11,7 @@ from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key, file_key
 from adversem_core.ingest.files import known
 from adversem_core.ingest.files.binary_tables import sheets_of
+from adversem_core.ingest.files.dumps import Dump
 from adversem_core.ingest.files.hub import saved_splits
 from adversem_core.ingest.files.places import files_at, is_hidden, runs_among
 from adversem_core.ingest.files.unpacking import PACKED_SUFFIXES, Unpacker, is_workbook
@@ -60,7 +61,8 @@ class Source:
     address: str
     scratch: Path
     files: list[File] = field(default_factory=list)
-    wiki: str | None = None
+    wiki: Dump | None = None
+    knowledge_store: Dump | None = None
     warnings: list[str] = field(default_factory=list)
 
     @property
@@ -101,10 +103,16 @@ class Source:
 
 
 @contextmanager
-def opened(dataset: str | Path, wiki: str | Path | None = None) -> Iterator[Source]:
+def opened(
+    dataset: str | Path, wiki: str | Path | None = None, knowledge_store: str | None = None
+) -> Iterator[Source]:
     """A path that exists comes before a known name."""
     with tempfile.TemporaryDirectory(prefix="adversem-") as scratch:
-        source = Source(str(dataset), Path(scratch), wiki=str(wiki) if wiki else None)
+        source = Source(str(dataset), Path(scratch))
+        if wiki:
+            source.wiki = Dump.at(str(wiki), "--wiki", source.scratch)
+        if knowledge_store:
+            source.knowledge_store = Dump.at(knowledge_store, "--knowledge-store", source.scratch)
         is_path = Path(dataset).exists()
         name = re.sub(r"[ _-]|\.0$", "", source.address.casefold())
         if not is_path and name in known.KNOWN:
@@ -128,4 +136,4 @@ def _add_known(source: Source, name: str) -> None:
         path = known.cached(name, published)
         source.files.append(File(path, str(path), published.name, split=published.split))
     if name.startswith("fever") and source.wiki is None:
-        source.wiki = str(known.cached("fever", known.WIKIPEDIA))
+        source.wiki = Dump.at(str(known.cached("fever", known.WIKIPEDIA)), "--wiki", source.scratch)

@@ -69,7 +69,9 @@ def _json_row(number: int, value: Any) -> Row:
 
 def _json_line(path: Path, number: int, line: str) -> Row:
     try:
-        return _json_row(number, _DECODER.decode(line.strip().removeprefix("\ufeff")))
+        return _json_row(
+            number, _DECODER.decode(line.strip().removeprefix("\ufeff").removesuffix(","))
+        )
     except RecursionError:
         raise too_deep(path, number) from None
     except ValueError as error:
