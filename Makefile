@@ -3,12 +3,12 @@ BIN := .venv/bin
 READY := .venv/ready
 S3_SERVER := $(if $(shell command -v minio),,.venv/s3/bin/minio)
 
-.PHONY: demo test format
+.PHONY: demo test format browser
 
 demo: $(READY)
 	@$(BIN)/adversem run --out runs/demo
 
-test: $(READY) $(S3_SERVER)
+test: browser $(READY) $(S3_SERVER)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -22,6 +22,10 @@ format: $(READY)
 $(READY): pyproject.toml constraints.txt
 	@sh scripts/install.sh "$(PYTHON)"
 	@touch $@
+
+browser:
+	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || \
+		{ echo "The report's tests need chromium on the path. On Debian: apt install chromium" >&2; exit 1; }
 
 # The tests start a real S3 server: minio from the path, or else from conda-forge.
 .venv/s3/bin/minio: | $(READY)

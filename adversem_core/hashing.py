@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 _KEY_LENGTH = 32
-_SOURCE_SUFFIXES = {".py", ".j2", ".css"}
+_SOURCE_SUFFIXES = {".py", ".j2", ".css", ".js"}
 
 
 def content_key(*parts: object) -> str:

@@ -140,6 +140,17 @@ class Prediction:
 
 
 @dataclass(frozen=True, slots=True)
+class Guess:
+    """The claim-only judge's verdict on one sentence."""
+
+    claim_id: str
+    variant_id: str | None
+    basis: str  # "sound" or "all": the sentences that it was cross-validated on
+    fold: int
+    prediction: Label
+
+
+@dataclass(frozen=True, slots=True)
 class Review:
     """One reviewer's answer on one sentence."""
 

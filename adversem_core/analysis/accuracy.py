@@ -1,11 +1,36 @@
-"""Each judge's accuracy on each attack."""
+"""The paper's tables: each judge's accuracy on each attack, and its averages over attacks."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
 
 from adversem_core.analysis.intervals import clustered_interval
-from adversem_core.analysis.trials import ALL_ATTACKS, CONTROL, ORIGINAL, BasisFilter, Trial
+from adversem_core.analysis.rates import SMALL_CELL, Rate, accuracy
+from adversem_core.analysis.trials import (
+    ALL_ATTACKS,
+    BASES,
+    CONTROL,
+    ORIGINAL,
+    BasisFilter,
+    Trial,
+    by_judge,
+    grouped,
+    labelled,
+)
+from adversem_core.attacks.base import Group
+from adversem_core.attacks.catalogue import catalogue
+
+_OTHER_GROUP = "composed or added"
+
+
+class Cell(NamedTuple):
+    judge: str
+    attack: str
+    basis: BasisFilter
+
+
+Cells = dict[Cell, list[Trial]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,43 +45,81 @@ class Result:
     low: float
     high: float
 
-
-def results_by_attack(trials: Sequence[Trial]) -> list[Result]:
-    return _results((trial.attack, trial) for trial in trials)
-
-
-def results_overall(trials: Sequence[Trial]) -> list[Result]:
-    """All attacks' variants pooled, without the originals and the control."""
-    return _results((ALL_ATTACKS, t) for t in trials if t.attack not in {ORIGINAL, CONTROL})
+    @property
+    def rate(self) -> Rate:
+        return Rate(self.correct, self.n, self.accuracy, self.low, self.high)
 
 
-def _results(named: Iterable[tuple[str, Trial]]) -> list[Result]:
-    cells: dict[tuple[str, str, BasisFilter], list[Trial]] = defaultdict(list)
-    for attack, trial in named:
-        if trial.is_sound:
-            cells[trial.prediction.judge, attack, "sound"].append(trial)
-        cells[trial.prediction.judge, attack, "all"].append(trial)
-    return [_result(*cell, members) for cell, members in cells.items()]
+@dataclass(frozen=True, slots=True)
+class Average:
+    judge: str
+    group: str  # or ALL_ATTACKS
+    basis: BasisFilter
+    attacks: int
+    small_attacks: int  # of them, those with so few variants that they can sway the macro average
+    macro: float  # each attack counts once
+    micro: Rate | None  # each variant counts once
 
 
-def _result(judge: str, attack: str, basis: BasisFilter, trials: list[Trial]) -> Result:
-    correct = sum(trial.is_correct for trial in trials)
-    unanswered = sum(trial.prediction.prediction is None for trial in trials)
-    low, high = clustered_interval((trial.claim.family_id, trial.is_correct) for trial in trials)
-    return Result(
-        judge, attack, basis, len(trials), correct, unanswered, correct / len(trials), low, high
-    )
+def group_of(attack: str) -> str:
+    known = catalogue().get(attack)
+    return str(known.group) if known else _OTHER_GROUP
 
 
-def fooling(trials: Sequence[Trial]) -> list[Trial]:
-    """Variants that a judge got wrong though it got their claim right: sound ones, then the surest."""
-    right = {
-        (t.prediction.judge, t.claim.claim_id) for t in trials if not t.variant and t.is_correct
-    }
-    fooled = [
-        trial
-        for trial in trials
-        if trial.variant and not trial.is_correct and trial.prediction.prediction
-        if (trial.prediction.judge, trial.claim.claim_id) in right
+def in_order(attacks: Iterable[str]) -> list[str]:
+    """By group as the paper lists them, with the control last."""
+    groups = [
+        *(group for group in Group if group is not Group.CONTROL),
+        _OTHER_GROUP,
+        Group.CONTROL,
     ]
-    return sorted(fooled, key=lambda t: (not t.is_sound, -abs((t.prediction.score or 0) - 0.5)))
+    places = {name: place for place, name in enumerate(catalogue())}
+    return sorted(set(attacks), key=lambda a: (groups.index(group_of(a)), places.get(a, 0), a))
+
+
+def by_attack(trials: Sequence[Trial]) -> Iterator[tuple[str, list[Trial]]]:
+    """The originals, all attacks pooled without the control, then each attack."""
+    members = grouped(trials, lambda trial: trial.attack)
+    yield ORIGINAL, members.pop(ORIGINAL, [])
+    yield ALL_ATTACKS, [trial for trial in trials if trial.is_attack]
+    for attack in in_order(members):
+        yield attack, members[attack]
+
+
+def cells_of(trials: Sequence[Trial]) -> Cells:
+    """The labelled trials of each cell that has any."""
+    return {
+        Cell(judge, attack, basis): scored
+        for judge, own in by_judge(trials).items()
+        for attack, members in by_attack(own)
+        for basis in BASES
+        if (scored := labelled(members, basis))
+    }
+
+
+def result_of(cell: Cell, trials: Sequence[Trial]) -> Result:
+    correct = sum(trial.is_correct for trial in trials)
+    unanswered = sum(trial.verdict is None for trial in trials)
+    low, high = clustered_interval((trial.family, trial.is_correct) for trial in trials)
+    return Result(*cell, len(trials), correct, unanswered, correct / len(trials), low, high)
+
+
+def averages_of(cells: Cells) -> list[Average]:
+    attacks = [cell for cell in cells if cell.attack not in (ORIGINAL, ALL_ATTACKS, CONTROL)]
+    groups = grouped(attacks, lambda cell: cell._replace(attack=ALL_ATTACKS)) | grouped(
+        attacks, lambda cell: cell._replace(attack=group_of(cell.attack))
+    )
+    return [
+        Average(
+            *group,
+            attacks=len(members),
+            small_attacks=sum(len(cells[cell]) < SMALL_CELL for cell in members),
+            macro=fmean(share_right(cells[cell]) for cell in members),
+            micro=accuracy(trial for cell in members for trial in cells[cell]),
+        )
+        for group, members in groups.items()
+    ]
+
+
+def share_right(trials: Iterable[Trial]) -> float:
+    return fmean([trial.is_correct for trial in trials])

@@ -61,6 +61,10 @@ class Trial:
         return self.attack not in (ORIGINAL, CONTROL)
 
     @property
+    def text(self) -> str:
+        return (self.variant.text or "") if self.variant else self.claim.claim
+
+    @property
     def sentence_id(self) -> tuple[str, str | None]:
         return self.prediction.claim_id, self.prediction.variant_id
 
@@ -124,6 +128,10 @@ def merged(label: Label) -> Label:
 
 def labelled(trials: Iterable[Trial], basis: BasisFilter = "all") -> list[Trial]:
     return [trial for trial in trials if trial.label and (trial.is_sound or basis == "all")]
+
+
+def by_judge(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
+    return grouped(trials, lambda trial: trial.judge)
 
 
 def grouped(members: Iterable[Member], key: Callable[[Member], Key]) -> dict[Key, list[Member]]:

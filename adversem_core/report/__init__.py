@@ -1,1 +1,1 @@
-"""The report: its content, and that content as HTML, Markdown and JSON."""
+"""The report: its content, and that content as HTML, Markdown, JSON, CSV and LaTeX."""

@@ -1,72 +1,64 @@
 """What a report says, gathered from a run's tables and manifest."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from adversem_core.analysis.accuracy import Result, fooling, results_by_attack, results_overall
-from adversem_core.analysis.trials import (
-    ORIGINAL,
-    BasisFilter,
-    Trial,
-    labelled,
-    merges_labels,
-    trials_of,
-)
-from adversem_core.attacks.catalogue import BUILT_IN
-from adversem_core.records import Status, Variant
-from adversem_core.report.notes import notes_on
+from adversem_core.analysis.claim_only import guesses_of
+from adversem_core.analysis.conduct import Conduct, conduct_of
+from adversem_core.analysis.figures import Figures, by_part, figures_of
+from adversem_core.analysis.funnel import Funnel, funnels_of
+from adversem_core.analysis.slices import Columns, columns_to_slice
+from adversem_core.analysis.trials import Part, Trial, by_judge, merges_labels, trials_of
+from adversem_core.config import Settings
+from adversem_core.records import Guess
 from adversem_core.store.manifest import Manifest
 from adversem_core.store.run import CLAIMS, PREDICTIONS, SET_ASIDE, VARIANTS, Run
 
-_EXAMPLES_PER_CELL = 3
-_GROUP_OF = {attack.name: str(attack.group) for attack in BUILT_IN}
-
-
-@dataclass(frozen=True, slots=True)
-class Funnel:
-    """How one attack's rows ended, over all splits."""
-
-    attack: str
-    statuses: dict[str, int]
-    sound: int
-    unlabelled: int
-    reasons: dict[str, int]
+PART_NAMES = {
+    Part.GOLD: "claims with their own evidence",
+    Part.SELECTED: "claims with selected or fetched evidence",
+    Part.UNLABELLED: "claims with no label",
+    Part.MADE: "claims made from the contexts",
+}
 
 
 @dataclass(frozen=True)
 class Report:
     manifest: Manifest
-    judges: list[str]
-    results: list[Result]
-    overall: list[Result]
+    trials: dict[Part, list[Trial]]
+    parts: list[Figures]
+    conduct: dict[str, Conduct]
+    guesses: list[Guess]
+    columns: Columns
     funnels: list[Funnel]
+    #: The claims that came from the dataset's rows by split, and how many more we made.
+    splits: dict[str, int]
+    made_claims: int
     set_aside: dict[str, int]
-    #: By judge and attack: how many variants fooled it, and a few of them.
-    fooled: dict[tuple[str, str], tuple[int, list[Trial]]]
-    notes: list[str]
+    data_merges_labels: bool
+
+    @property
+    def judges(self) -> dict[str, dict[str, Any]]:
+        """What the evaluate stage recorded of each."""
+        return dict(self.manifest.stages["evaluate"].details["judges"])
 
     @cached_property
-    def _cells(self) -> dict[tuple[str, str, str], Result]:
-        return {(r.judge, r.attack, r.basis): r for r in (*self.results, *self.overall)}
-
-    def cell(self, judge: str, attack: str, basis: BasisFilter) -> Result | None:
-        return self._cells.get((judge, attack, basis))
-
-    @property
-    def attacks(self) -> list[str]:
-        """Those with a result, in the order of the variants table."""
-        scored = {result.attack for result in self.results}
-        return [funnel.attack for funnel in self.funnels if funnel.attack in scored]
+    def short_names(self) -> dict[str, str]:
+        """For the heads of columns: each judge's name from its last slash on, where that is unique."""
+        endings = {name: name.rstrip("/").rpartition("/")[2] for name in self.judges}
+        uses = Counter(endings.values())
+        return {name: end if uses[end] == 1 else name for name, end in endings.items()}
 
     @property
-    def groups(self) -> dict[str, list[str]]:
-        grouped = defaultdict(list)
-        for attack in self.attacks:
-            grouped[_GROUP_OF.get(attack, "composed or added")].append(attack)
-        return dict(grouped)
+    def is_plain(self) -> bool:
+        """Whether all claims are labelled and have their own evidence, which goes without saying."""
+        return list(self.trials) == [Part.GOLD]
+
+    @property
+    def scored_parts(self) -> list[Figures]:
+        return [figures for figures in self.parts if figures.results]
 
     @property
     def llm_usage(self) -> list[dict[str, Any]]:
@@ -79,51 +71,34 @@ class Report:
         return {
             "dataset": stages["ingest"].details["dataset"],
             "rows": stages["ingest"].counts["rows"],
-            "claims": stages["ingest"].counts["claims"],
+            "claims": sum(self.splits.values()) + self.made_claims,
             "split": stages["evaluate"].details["split"],
-            "claims_tested": stages["evaluate"].counts["claims"],
+            "claims_tested": sum(figures.claims for figures in self.parts),
         }
 
 
-def gather(run: Run) -> Report:
-    claims = {claim.claim_id: claim for claim in run.read(CLAIMS)}
-    predictions = list(run.read(PREDICTIONS))
-    judged = {prediction.variant_id for prediction in predictions}
-    variants = {v.variant_id: v for v in run.read(VARIANTS) if v.variant_id in judged}
-    trials = labelled(trials_of(predictions, claims, variants))
-    fooled = defaultdict(list)
-    for trial in fooling(trials):
-        fooled[trial.prediction.judge, trial.attack].append(trial)
+def gather(run: Run, settings: Settings) -> Report:
     manifest = run.manifest()
+    claims = {claim.claim_id: claim for claim in run.read(CLAIMS)}
+    columns = columns_to_slice(list(claims.values()), settings.report.slice_by)
+    predictions, variants = list(run.read(PREDICTIONS)), list(run.read(VARIANTS))
+    trials = trials_of(predictions, claims, {variant.variant_id: variant for variant in variants})
+    parts, own = by_part(trials), by_judge(trials)
+    guesses = {part: list(guesses_of(members, settings.seed)) for part, members in parts.items()}
+    given = [claim for claim in claims.values() if claim.made_from is None]
     return Report(
         manifest=manifest,
-        judges=list(manifest.stages["evaluate"].details["judges"]),
-        results=sorted(results_by_attack(trials), key=lambda result: result.attack != ORIGINAL),
-        overall=results_overall(trials),
-        funnels=_funnels(run.read(VARIANTS)),
+        trials=parts,
+        parts=[figures_of(part, parts[part], guesses[part], columns) for part in parts],
+        conduct={
+            name: conduct_of(name, own.get(name, []), judge.get("cost_usd"))
+            for name, judge in manifest.stages["evaluate"].details["judges"].items()
+        },
+        guesses=[guess for made in guesses.values() for guess in made],
+        columns=columns,
+        funnels=funnels_of(variants),
+        splits=dict(Counter(str(claim.split) for claim in given).most_common()),
+        made_claims=len(claims) - len(given),
         set_aside=dict(Counter(row.reason for row in run.read(SET_ASIDE)).most_common()),
-        fooled={cell: (len(found), found[:_EXAMPLES_PER_CELL]) for cell, found in fooled.items()},
-        notes=list(notes_on(manifest, trials, merges_labels(c.label for c in claims.values()))),
+        data_merges_labels=merges_labels(claim.label for claim in claims.values()),
     )
-
-
-def _funnels(variants: Iterable[Variant]) -> list[Funnel]:
-    tallies: dict[str, Counter[str]] = defaultdict(Counter)
-    reasons: dict[str, Counter[str]] = defaultdict(Counter)
-    for variant in variants:
-        tally = tallies[variant.attack]
-        tally[variant.status] += 1
-        if variant.status is Status.KEPT:
-            tally.update(sound=variant.is_sound, unlabelled=variant.label is None)
-        else:
-            reasons[variant.attack][variant.reason or ""] += 1
-    return [
-        Funnel(
-            attack,
-            statuses={status.value: tally[status] for status in Status},
-            sound=int(tally["sound"]),
-            unlabelled=int(tally["unlabelled"]),
-            reasons=dict(reasons[attack].most_common()),
-        )
-        for attack, tally in tallies.items()
-    ]

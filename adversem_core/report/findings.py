@@ -1,32 +1,149 @@
-"""The main results in plain sentences."""
+"""The main results in plain sentences. They quote no claim, so they can be posted anywhere."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from adversem_core.analysis.accuracy import Result
-from adversem_core.analysis.trials import ALL_ATTACKS, CONTROL, ORIGINAL
-from adversem_core.report.content import Report
+from adversem_core.analysis.accuracy import Cell
+from adversem_core.analysis.figures import Figures
+from adversem_core.analysis.rates import Rate
+from adversem_core.analysis.trials import ALL_ATTACKS, CONTROL, ORIGINAL, Part
+from adversem_core.report.content import PART_NAMES, Report
+from adversem_core.report.tables import percent
 
-#: Cells with fewer sentences than this are marked, and never named as a judge's weakest.
-SMALL_CELL = 10
-
-
-def weakest_attack(report: Report, judge: str) -> Result | None:
-    cells = (report.cell(judge, attack, "sound") for attack in report.attacks if attack != CONTROL)
-    large = [cell for cell in cells if cell and cell.n >= SMALL_CELL and cell.correct < cell.n]
-    return min(large, key=lambda cell: cell.accuracy, default=None)
+_NOT_ATTACKS = (ORIGINAL, ALL_ATTACKS, CONTROL)
+_VARIANTS = {"sound": "sound variants", "all": "variants labelled by convention"}
 
 
-def findings(report: Report) -> Iterator[tuple[str, str]]:
-    """Each judge's name, with the rest of a sentence or two about it."""
+@dataclass(frozen=True, slots=True)
+class Finding:
+    subject: str
+    rest: str
+    is_warning: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.subject} {self.rest}"
+
+
+def findings(report: Report) -> Iterator[Finding]:
     for judge in report.judges:
-        original, attacked = (report.cell(judge, a, "sound") for a in (ORIGINAL, ALL_ATTACKS))
-        if original is None:
-            continue
-        text = f"is right on {original.accuracy:.0%} of {original.n:,} original claims"
-        if attacked:
-            text += f" and {attacked.accuracy:.0%} of {attacked.n:,} sound variants"
-        if weakest := weakest_attack(report, judge):
-            text += (
-                f". It does worst on {weakest.attack}, with {weakest.correct} of {weakest.n} right"
-            )
-        yield judge, f"{text}."
+        yield from _warnings(report, judge)
+    for judge in report.judges:
+        if sentences := list(_about(report, judge)):
+            yield Finding(judge, " It ".join(sentences))
+    for figures in report.scored_parts[:1]:
+        yield from (*_most_robust(figures), *_giveaways(figures))
+
+
+def _warnings(report: Report, judge: str) -> Iterator[Finding]:
+    conduct = report.conduct[judge]
+    if habit := conduct.always_says:
+        does = "never supports a claim" if len(conduct.verdicts) > 1 else f"always says {habit}"
+        rest = f"{does}, so its figures show nothing of how it reads. Check how it is set up."
+        yield Finding(judge, rest, is_warning=True)
+    if conduct.unanswered and conduct.unanswered.share >= 0.05:
+        rest = f"left {_share_of(conduct.unanswered)} sentences unanswered, which count as wrong."
+        yield Finding(judge, rest, is_warning=True)
+
+
+def _about(report: Report, judge: str) -> Iterator[str]:
+    for figures in report.parts:
+        if figures.part is Part.UNLABELLED:
+            yield from _contradictions(figures, judge)
+        yield from _accuracy(report, figures, judge)
+        if figures.results and figures is report.scored_parts[0]:
+            yield from _weaknesses(figures, judge)
+    if noise := report.conduct[judge].noise_floor:
+        yield f"changes its answer on {_share_of(noise)} sentences when merely asked again."
+
+
+def _accuracy(report: Report, figures: Figures, judge: str) -> Iterator[str]:
+    results, basis = figures.results_by_cell, figures.surest_basis
+    names = {
+        ORIGINAL: "original claims" if report.is_plain else PART_NAMES[figures.part],
+        ALL_ATTACKS: _VARIANTS[basis] + ("" if report.is_plain else " of them"),
+    }
+    if shares := [
+        f"{_share_of(result.rate)} {name}"
+        for attack, name in names.items()
+        if (result := results.get(Cell(judge, attack, basis)))
+    ]:
+        yield f"is right on {' and '.join(shares)}."
+
+
+def _weaknesses(figures: Figures, judge: str) -> Iterator[str]:
+    basis = figures.surest_basis
+    pooled = figures.measures_by_cell.get(Cell(judge, ALL_ATTACKS, basis))
+    attacks = [
+        result
+        for result in figures.results
+        if (result.judge, result.basis) == (judge, basis) and result.attack not in _NOT_ATTACKS
+        if not result.rate.is_small and result.correct < result.n
+    ]
+    clauses = []
+    if pooled and (success := pooled.attack_success) and not success.is_small:
+        clauses.append(
+            f"is fooled by {percent(success.share)}% of the variants whose claim it got right"
+        )
+    if worst := min(attacks, key=lambda result: result.accuracy, default=None):
+        clauses.append(f"does worst on {worst.attack}, with {worst.correct:,} of {worst.n:,} right")
+    if clauses:
+        yield f"{', and '.join(clauses)}."
+    if pooled and (support := pooled.false_support) and (refusal := pooled.false_refusal):
+        rates = f"{percent(support.share)}% false support, {percent(refusal.share)}% false refusal"
+        if support.low > refusal.high or refusal.low > support.high:
+            yield f"leans towards {'believing' if support.share > refusal.share else 'refusing'}: {rates}."
+
+
+def _contradictions(figures: Figures, judge: str) -> Iterator[str]:
+    rates = {each.attack: each.rate for each in figures.contradictions if each.judge == judge}
+    if ALL_ATTACKS not in rates:
+        yield "could not be checked on the claims with no label: it answered no pair whose relation is known."
+        return
+    sentence = (
+        f"contradicts itself on {_share_of(rates[ALL_ATTACKS])} variants of claims with no label"
+    )
+    attacks = [a for a, rate in rates.items() if a not in _NOT_ATTACKS and not rate.is_small]
+    worst = max(attacks, key=lambda attack: rates[attack].share, default=None)
+    if worst and rates[worst].count:
+        sentence += f", most on {worst}, with {rates[worst].count:,} of {rates[worst].n:,}"
+    yield f"{sentence}."
+
+
+def _most_robust(figures: Figures) -> Iterator[Finding]:
+    basis = figures.surest_basis
+    pooled = [result for result in figures.overall if result.basis == basis]
+    leaders = [result.judge for result in sorted(pooled, key=lambda each: -each.accuracy)][:2]
+    for pair in figures.comparisons:
+        is_pooled = (pair.attack, pair.basis) == (ALL_ATTACKS, basis)
+        if is_pooled and {pair.first, pair.second} == set(leaders):
+            gap = f"{100 * abs(pair.paired.difference):.1f} points on {_VARIANTS[basis]}"
+            if pair.is_significant:
+                rest = f"is {leaders[0]}, ahead of {leaders[1]} by a significant {gap}."
+                yield Finding("The most robust", rest)
+            else:
+                rest = f"is clearly the most robust: {' and '.join(leaders)} lead, and differ by {gap}."
+                yield Finding("No judge", rest)
+
+
+def _giveaways(figures: Figures) -> Iterator[Finding]:
+    if names := [
+        each.attack
+        for each in figures.claim_only
+        if each.gives_label_away and each.basis == figures.surest_basis
+        if each.attack not in _NOT_ATTACKS
+    ]:
+        rest = f"gives the label away in {_listed(names)}, so a good score there proves little."
+        yield Finding("The wording alone", rest)
+
+
+def _share_of(rate: Rate) -> str:
+    return f"{percent(rate.share)}% of {rate.n:,}"
+
+
+def _listed(names: Sequence[str]) -> str:
+    """
+    >>> _listed("abc"), _listed("abcdef")
+    ('a, b and c', 'a, b, c and 3 more')
+    """
+    *others, last = names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"]
+    return f"{', '.join(others)} and {last}" if others else last

@@ -4,35 +4,63 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from adversem_core.analysis.trials import Trial
+from adversem_core.analysis.trials import Part, labelled, merges_labels
 from adversem_core.labels import Label
 from adversem_core.llm.tokens import dollars
-from adversem_core.store.manifest import Manifest
+from adversem_core.report.content import Report
+from adversem_core.report.tables import shortened
+
+_ON_PARTS = {
+    Part.SELECTED: "A label given for a dataset's own evidence may not hold for text that was "
+    "selected or fetched, so claims with such evidence are never pooled with others.",
+    Part.UNLABELLED: "With no labels, only a contradiction shows an error. A judge can be "
+    "consistent and wrong, so these rates do not rank judges by accuracy.",
+    Part.MADE: "The claims made from the contexts are their own sentences, so all are supported and "
+    "they are easier than real ones. They are never pooled with others.",
+}
 
 
-def notes_on(
-    manifest: Manifest, trials: Sequence[Trial], data_merges_labels: bool
-) -> Iterator[str]:
-    ingest, generate, evaluate = (manifest.stages[s] for s in ("ingest", "generate", "evaluate"))
+def notes_on(report: Report) -> Iterator[str]:
+    stages = report.manifest.stages
+    ingest, generate, evaluate = (stages[s] for s in ("ingest", "generate", "evaluate"))
     if ingest.details.get("is_sample"):
         yield "The claims are the bundled sample, which is model-written and model-labelled."
+    yield from ingest.details.get("warnings", ())
+    yield from (_ON_PARTS[part] for part in report.trials if part in _ON_PARTS)
     if failed := generate.counts.get("failed"):
         yield f"Errors stopped {failed:,} variants from being made. Running generate again retries them."
-    if data_merges_labels:
+    if per_attack := evaluate.details.get("per_attack"):
+        yield f"The judges were asked about a sample of at most {per_attack:,} variants of each attack."
+    if report.data_merges_labels:
         yield "The data merges REFUTES and NOT_ENOUGH_INFO, so support is scored against the rest."
-    for name, judge in evaluate.details["judges"].items():
-        if Label.NOT_SUPPORTED in judge["labels"]:
-            yield f"{name} merges REFUTES and NOT_ENOUGH_INFO, so it is scored on support against the rest."
-        if judge["model_key"] == generate.inputs.get("entailment_model"):
-            yield f"{name} is, or is built on, the model that checked the variants, which flatters it."
-        if "fever" in judge["model"].lower() and ingest.details["format"] == "FEVER":
-            yield f"Going by its name, {name} was trained on FEVER, which these claims come from."
-        if seen := judge.get("claims_seen_in_training"):
-            yield f"{name} was trained on {seen:,} of the claims that it is tested on."
+    for name in report.judges:
+        yield from _on_judge(report, name)
     if generate.details.get("is_papers_method") or generate.details["backend"] == "direct":
         yield "No graph check confirmed these variants' relations, so none of their labels is sound."
-    yield from _on_calls([*generate.details.get("llm", ()), *evaluate.details.get("llm", ())])
-    yield from _on_answers(trials)
+    yield from _on_calls(report.llm_usage)
+    yield from _on_undecided(report)
+
+
+def _on_judge(report: Report, name: str) -> Iterator[str]:
+    ingest, generate = (report.manifest.stages[stage] for stage in ("ingest", "generate"))
+    judge, conduct = report.judges[name], report.conduct[name]
+    if merges_labels(conduct.verdicts) and not report.data_merges_labels:
+        yield f"{name} merges REFUTES and NOT_ENOUGH_INFO, so it is scored on support against the rest."
+    if (checker := generate.inputs.get("entailment_model")) and judge.get("model_key") == checker:
+        yield f"{name} is, or is built on, the model that checked the variants, which flatters it."
+    if "fever" in str(judge.get("model")).lower() and ingest.details["format"] == "FEVER":
+        yield f"Going by its name, {name} was trained on FEVER, which these claims come from."
+    if seen := judge.get("claims_seen_in_training"):
+        yield f"{name} was trained on {seen:,} of the claims that it is tested on."
+    if judge.get("threshold_from") == "dev" and report.run["split"] in ("dev", "all"):
+        yield f"The threshold of {name} was chosen on the dev split, which is among the claims tested."
+    if reasons := conduct.unanswered_reasons:
+        yield (
+            f"{name} left {sum(reasons.values()):,} of {conduct.asked:,} sentences unanswered, most "
+            f"often because {shortened(next(iter(reasons)))}. They count as wrong."
+        )
+    if conduct.evidence_cut:
+        yield f"The evidence of {conduct.evidence_cut:,} sentences was cut to fit {name}."
 
 
 def _on_calls(usage: Sequence[dict[str, Any]]) -> Iterator[str]:
@@ -45,15 +73,11 @@ def _on_calls(usage: Sequence[dict[str, Any]]) -> Iterator[str]:
         yield f"Calls whose end is not known may have cost up to {dollars(unconfirmed)} more."
 
 
-def _on_answers(trials: Sequence[Trial]) -> Iterator[str]:
-    sound = [trial for trial in trials if trial.is_sound]
-    wrong = Counter(trial.prediction.judge for trial in sound if not trial.is_correct)
-    undecided = Counter(
-        trial.prediction.judge
-        for trial in sound
-        if not trial.is_correct and trial.prediction.prediction is Label.NOT_ENOUGH_INFO
-    )
-    if undecided:
+def _on_undecided(report: Report) -> Iterator[str]:
+    sound = (trial for trials in report.trials.values() for trial in labelled(trials, "sound"))
+    errors = [trial for trial in sound if not trial.is_correct]
+    wrong = Counter(trial.judge for trial in errors)
+    if undecided := Counter(t.judge for t in errors if t.verdict is Label.NOT_ENOUGH_INFO):
         shares = ", ".join(
             f"{n:,} of {wrong[judge]:,} by {judge}" for judge, n in undecided.items()
         )
@@ -61,11 +85,3 @@ def _on_answers(trials: Sequence[Trial]) -> Iterator[str]:
             "A verdict of NOT_ENOUGH_INFO is wrong where the label is another. Among the errors on "
             f"originals and sound variants, those are {shares}."
         )
-    for judge, count in Counter(
-        t.prediction.judge for t in trials if not t.prediction.prediction
-    ).items():
-        yield f"{judge} left {count:,} sentences unanswered. They count as wrong."
-    for judge, count in Counter(
-        t.prediction.judge for t in trials if t.prediction.evidence_cut
-    ).items():
-        yield f"The evidence of {count:,} sentences was cut to fit {judge}."

@@ -1,52 +1,52 @@
-"""A report as HTML, Markdown and JSON. Whatever a user wrote stays text in each."""
+"""A report as HTML and Markdown. Whatever a user wrote stays text in each."""
 
-import json
+import base64
+import hashlib
 import re
-from dataclasses import asdict
-from difflib import SequenceMatcher
-from itertools import pairwise
+from collections.abc import Mapping
+from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from adversem_core.analysis.trials import ALL_ATTACKS, ORIGINAL
-from adversem_core.llm.tokens import dollars
-from adversem_core.report.content import Report
-from adversem_core.report.findings import SMALL_CELL, findings, weakest_attack
-from adversem_core.store.manifest import FORMAT_VERSION
+from adversem_core.analysis.trials import ORIGINAL
+from adversem_core.report.charts import heat, scatter
+from adversem_core.report.failures import failures_as_json, filter_choices
+from adversem_core.report.layout import Layout
+from adversem_core.report.tables import BASIS_NAMES, percent, shortened
 
-# Orange through white to blue, which colour-blind readers tell apart; all are light enough for black text.
-_HEAT = (
-    (0.0, (224, 112, 40)),
-    (0.5, (250, 205, 160)),
-    (0.75, (250, 248, 244)),
-    (1.0, (130, 182, 222)),
-)
+MOST_PAGE_BYTES = 9_000_000
+
+_FAILURES_GO_HERE = '<script type="application/json" id="failure-data">'
 
 
-def as_json(report: Report) -> str:
-    content = {
-        "format_version": FORMAT_VERSION,
-        **report.run,
-        "judges": report.manifest.stages["evaluate"].details["judges"],
-        "results": [asdict(result) for result in report.results],
-        "overall": [asdict(result) for result in report.overall],
-        "generation": [asdict(funnel) for funnel in report.funnels],
-        "set_aside": report.set_aside,
-        "llm": report.llm_usage,
-        "notes": report.notes,
-    }
-    return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+def as_html(layout: Layout, exports: Mapping[str, str]) -> bytes:
+    """One page under `MOST_PAGE_BYTES`: its failures fill what room the tables leave."""
+    page = _page(layout, exports, is_brief=False)
+    if len(page) > MOST_PAGE_BYTES / 2:  # it takes dozens of judges
+        page = _page(layout, {}, is_brief=True)
+    failures = failures_as_json(layout.report, MOST_PAGE_BYTES - len(page) - 100)
+    return page.replace(_FAILURES_GO_HERE.encode(), (_FAILURES_GO_HERE + failures).encode())
 
 
-def as_html(report: Report) -> str:
-    return _render("report.html.j2", report, escape_html=True)
+def _page(layout: Layout, exports: Mapping[str, str], is_brief: bool) -> bytes:
+    script = (files(__package__) / "templates" / "report.js").read_text(encoding="utf-8")
+    page = _template("report.html.j2", escape_html=True).render(
+        layout=layout,
+        report=layout.report,
+        is_brief=is_brief,
+        downloads={name: _base64(text.encode()) for name, text in exports.items()},
+        choices=filter_choices(layout.report),
+        script=script,
+        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
+    )
+    return page.encode()
 
 
-def as_markdown(report: Report) -> str:
-    return _render("report.md.j2", report, escape_html=False)
+def as_markdown(layout: Layout) -> str:
+    return _template("report.md.j2", escape_html=False).render(layout=layout, report=layout.report)
 
 
-def _render(template: str, report: Report, escape_html: bool) -> str:
+def _template(name: str, escape_html: bool) -> Template:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=escape_html,
@@ -56,29 +56,22 @@ def _render(template: str, report: Report, escape_html: bool) -> str:
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        percent=lambda share: f"{100 * share:.0f}",
         count=lambda number: f"{number:,}",
         heat=heat,
-        dollars=lambda amount: "no price" if amount is None else dollars(amount),
+        percent=percent,
+        scatter=scatter,
+        shortened=shortened,
         text=markdown_text,
-        marked=marked_changes,
     )
-    return environment.get_template(template).render(
-        report=report,
-        findings=list(findings(report)),
-        weakest={judge: weakest_attack(report, judge) for judge in report.judges},
+    environment.globals.update(
+        BASIS_NAMES=BASIS_NAMES,
         ORIGINAL=ORIGINAL,
-        ALL_ATTACKS=ALL_ATTACKS,
-        SMALL_CELL=SMALL_CELL,
     )
+    return environment.get_template(name)
 
 
-def heat(accuracy: float) -> str:
-    (start, low), (end, high) = next(pair for pair in pairwise(_HEAT) if accuracy <= pair[1][0])
-    along = (accuracy - start) / (end - start)
-    return "#" + "".join(
-        f"{round(a + along * (b - a)):02x}" for a, b in zip(low, high, strict=True)
-    )
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
 
 
 def markdown_text(text: str) -> str:
@@ -88,15 +81,3 @@ def markdown_text(text: str) -> str:
     """
     line = " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return re.sub(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", line)
-
-
-def marked_changes(text: str, other: str) -> list[tuple[str, bool]]:
-    """*text* in pieces, each with whether *other* lacks it.
-
-    >>> marked_changes("It is not red.", "It is red.")
-    [('It is ', False), ('not ', True), ('red.', False)]
-    """
-    pieces, other_pieces = (re.findall(r"[\w'’]+\s*|[^\w'’]\s*", each) for each in (text, other))
-    old, new = ([piece.strip().casefold() for piece in each] for each in (other_pieces, pieces))
-    opcodes = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-    return [("".join(pieces[j:k]), tag != "equal") for tag, _, _, j, k in opcodes if k > j]

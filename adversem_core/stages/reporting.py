@@ -1,30 +1,42 @@
-"""The report stage: `report.html`, `report.md` and `report.json`."""
+"""The report stage: `report.html`, `report.md`, `report.json`, and the tables as CSV and LaTeX."""
 
 import time
 
 from adversem_core.config import Settings
 from adversem_core.hashing import content_key, source_key
 from adversem_core.report.content import gather
-from adversem_core.report.rendering import as_html, as_json, as_markdown
+from adversem_core.report.exports import as_content, as_files, as_json
+from adversem_core.report.layout import lay_out
+from adversem_core.report.rendering import as_html, as_markdown
 from adversem_core.stages.common import unchanged
 from adversem_core.store.manifest import StageRecord
-from adversem_core.store.run import Run
-
-_RENDERERS = {"report.html": as_html, "report.md": as_markdown, "report.json": as_json}
+from adversem_core.store.run import CLAIM_ONLY, Run
 
 
 def report(run: Run, settings: Settings) -> StageRecord:
     with run.store.lease():
         started = time.monotonic()
         code = [source_key(f"adversem_core.{package}") for package in ("report", "analysis")]
-        key = content_key(run.finished("evaluate").key, code)
+        chosen = settings.model_dump(mode="json", include={"seed", "report"})
+        key = content_key(run.finished("evaluate").key, code, chosen)
         if record := unchanged(run, "report", key):
             return record
-        content = gather(run)
+        layout = lay_out(gather(run, settings))
+        content = as_content(layout)
+        exports = as_files(layout, content)
+        forms = {
+            "report.html": as_html(layout, exports),
+            "report.md": as_markdown(layout).encode(),
+            "report.json": as_json(content).encode(),
+        }
         with run.replacing("report"):
-            for name, render in _RENDERERS.items():
+            run.write(CLAIM_ONLY, layout.report.guesses)
+            with run.store.writing_folder("tables") as folder:
+                for name, text in exports.items():
+                    (folder / name).write_bytes(text.encode())
+            for name, form in forms.items():
                 with run.store.writing(name) as stream:
-                    stream.write(render(content).encode())
+                    stream.write(form)
             return run.record(
                 "report", StageRecord(key=key, seconds=time.monotonic() - started), settings
             )

@@ -18,6 +18,7 @@ from adversem_core.errors import AdversemError
 from adversem_core.records import (
     Assignment,
     Claim,
+    Guess,
     Prediction,
     Record,
     Review,
@@ -62,6 +63,7 @@ SOURCES = Table("sources", SourceLink)
 ASSIGNMENTS = Table("splits", Assignment)
 VARIANTS = Table("variants", Variant)
 PREDICTIONS = Table("predictions", Prediction)
+CLAIM_ONLY = Table("claim_only", Guess)
 REVIEWS = Table("reviews", Review)
 
 # In the order of the stages. What a stage publishes is withdrawn when an earlier one changes.
@@ -71,7 +73,7 @@ _OUTPUTS: dict[StageName, tuple[str, ...]] = {
     "generate": (VARIANTS.file,),
     "train": (),
     "evaluate": (PREDICTIONS.file,),
-    "report": ("report.html", "report.md", "report.json"),
+    "report": ("report.html", "report.md", "report.json", "tables", CLAIM_ONLY.file),
 }
 
 

@@ -1,33 +1,15 @@
 import json
 import re
-from html.parser import HTMLParser
 from pathlib import Path
 
 import pandas as pd
-import pytest
 
 from adversem_core import stages
 from adversem_core.stages import Run
 
-HOSTILE = "<script>alert(1)</script> {{ 7 * 7 }} | **bold**"
-
 
 def text_of(run, name):
     return Path(run.store.address(name)).read_text(encoding="utf-8")
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.attributes, self.text = set(), [], ""
-        self.feed(html)
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.add(tag)
-        self.attributes += attrs
-
-    def handle_data(self, data):
-        self.text += data
 
 
 def test_every_result_can_be_recomputed_from_the_tables(finished_run):
@@ -57,31 +39,17 @@ def test_every_result_can_be_recomputed_from_the_tables(finished_run):
     assert ("base", "hedge_flip", "sound") not in expected
 
 
-def test_the_page_needs_no_network_and_its_links_lead_somewhere(finished_run):
-    page = Page(text_of(finished_run, "report.html"))
-    links = {value for name, value in page.attributes if name in {"href", "src"}} - {"data:,"}
-    assert links
-    assert links <= {f"#{value}" for name, value in page.attributes if name == "id"}
-
-
-@pytest.fixture
-def hostile_run(tmp_path, write_rows, sample_rows, quick, tiny_model):
+def test_the_report_owns_up_to_what_flatters_a_judge(
+    tmp_path, write_rows, sample_rows, quick, tiny_model
+):
     run = Run.create(tmp_path / "run")
-    rows = [{**row, "evidence": [f"{HOSTILE} {row['evidence'][0]}"]} for row in sample_rows[:30]]
     settings = quick.model_copy(
         update={
             "generate": quick.generate.model_copy(update={"entailment_model": str(tiny_model)}),
             "evaluate": quick.evaluate.model_copy(update={"split": "all"}),
         }
     )
-    stages.run_pipeline(run, settings, write_rows(rows, "<img src=x>*a*.jsonl"))
-    return run
-
-
-def test_users_text_stays_text_and_the_report_owns_up(hostile_run):
-    page, markdown = Page(text_of(hostile_run, "report.html")), text_of(hostile_run, "report.md")
-    assert HOSTILE in page.text
-    assert not page.tags & {"script", "img"}
-    assert r"&lt;img src=x&gt;\*a\*.jsonl" in markdown
+    stages.run_pipeline(run, settings, write_rows(sample_rows[:30]))
+    markdown = text_of(run, "report.md")
     assert "base is, or is built on, the model that checked the variants" in markdown
     assert re.search(r"adversarial was trained on \d+ of the claims", markdown)

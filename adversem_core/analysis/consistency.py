@@ -1,0 +1,54 @@
+"""Where a judge contradicts itself. This needs the relation between two sentences, and no label."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from adversem_core.analysis.accuracy import by_attack
+from adversem_core.analysis.rates import Rate, rate_of
+from adversem_core.analysis.trials import Trial, by_judge
+from adversem_core.labels import Label, Relation
+
+# The pairs of (supports the claim, supports the variant) that each relation rules out. Supporting
+# neither is always allowed, since the evidence may be silent.
+_RULED_OUT = {
+    Relation.EQUIVALENT: {(True, False), (False, True)},
+    Relation.CONTRADICTORY: {(True, True)},
+    Relation.CONTRARY: {(True, True)},
+    Relation.STRONGER: {(False, True)},
+    Relation.WEAKER: {(True, False)},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Contradictions:
+    judge: str
+    attack: str
+    rate: Rate
+
+
+def contradicts_itself(trial: Trial) -> bool | None:
+    """Whether the verdicts on a variant and on its claim cannot both be right; None if unknowable."""
+    variant, original = trial.variant, trial.original
+    if not (variant and variant.relation and original and trial.verdict and original.verdict):
+        return None
+    if variant.relation not in _RULED_OUT or variant.evidence is not None:
+        return None
+    supports = (original.verdict is Label.SUPPORTS, trial.verdict is Label.SUPPORTS)
+    return supports in _RULED_OUT[variant.relation]
+
+
+def contradiction_rate(trials: Iterable[Trial]) -> Rate | None:
+    return rate_of(
+        (trial.family, found)
+        for trial in trials
+        if (found := contradicts_itself(trial)) is not None
+    )
+
+
+def contradictions_of(trials: Sequence[Trial]) -> list[Contradictions]:
+    return [
+        Contradictions(judge, attack, found)
+        for judge, own in by_judge(trials).items()
+        for attack, members in by_attack(own)
+        if (found := contradiction_rate(members))
+    ]

@@ -1,0 +1,121 @@
+"""What accuracy hides: which way a judge errs, and how much of that an attack caused."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from adversem_core.analysis.accuracy import Cells, group_of, share_right
+from adversem_core.analysis.rates import Rate, rate, rate_of
+from adversem_core.analysis.trials import CONTROL, ORIGINAL, BasisFilter, Trial, grouped
+from adversem_core.attacks.base import Group
+from adversem_core.labels import Label
+
+
+@dataclass(frozen=True, slots=True)
+class Fall:
+    """How far accuracy on some variants lies below accuracy on original claims."""
+
+    absolute: float
+    relative: float | None  # as a share of the accuracy on originals, as in the paper's Table 9
+    on_the_same_claims: float | None  # an attack may apply only to easy claims, or to hard ones
+
+
+@dataclass(frozen=True, slots=True)
+class Harm:
+    """The fall on variants whose claim also has a round trip, in its two steps."""
+
+    n: int
+    rewording: float  # from the claim to its round trip
+    edit: float  # from the round trip to the variant
+
+
+@dataclass(frozen=True, slots=True)
+class Measures:
+    judge: str
+    attack: str
+    basis: BasisFilter
+    balanced_accuracy: float | None
+    false_support: Rate | None
+    false_refusal: Rate | None
+    unanswered: Rate | None
+    attack_success: Rate | None
+    never_fooled: Rate | None
+    fall: Fall | None
+    harm: Harm | None
+
+
+def measures_of(cells: Cells) -> list[Measures]:
+    round_trips = {
+        (cell.judge, cell.basis): {trial.claim.claim_id: trial for trial in trials}
+        for cell, trials in cells.items()
+        if cell.attack == CONTROL
+    }
+    return [
+        Measures(
+            *cell,
+            balanced_accuracy=_balanced_accuracy(trials),
+            false_support=rate(
+                (trial for trial in trials if trial.label is not Label.SUPPORTS), is_false_support
+            ),
+            false_refusal=rate(
+                (trial for trial in trials if trial.label is Label.SUPPORTS), is_false_refusal
+            ),
+            unanswered=rate(trials, lambda trial: trial.verdict is None),
+            attack_success=rate(filter(was_first_right, trials), lambda t: not t.is_correct),
+            never_fooled=_never_fooled(trials),
+            fall=_fall(trials, cells.get(cell._replace(attack=ORIGINAL), ())),
+            harm=_harm(trials, round_trips.get((cell.judge, cell.basis), {})),
+        )
+        for cell, trials in cells.items()
+    ]
+
+
+def is_false_support(trial: Trial) -> bool:
+    return trial.verdict is Label.SUPPORTS and trial.label is not Label.SUPPORTS
+
+
+def is_false_refusal(trial: Trial) -> bool:
+    return trial.label is Label.SUPPORTS and trial.verdict not in (Label.SUPPORTS, None)
+
+
+def was_first_right(trial: Trial) -> bool:
+    return trial.original is not None and trial.original.is_correct
+
+
+def _balanced_accuracy(trials: Sequence[Trial]) -> float | None:
+    classes = grouped(trials, lambda trial: trial.label).values()
+    return fmean(map(share_right, classes)) if len(classes) > 1 else None
+
+
+def _never_fooled(trials: Sequence[Trial]) -> Rate | None:
+    attacked = (trial for trial in trials if trial.original and trial.original.label)
+    return rate_of(
+        (own[0].family, was_first_right(own[0]) and all(trial.is_correct for trial in own))
+        for own in grouped(attacked, lambda trial: trial.claim.claim_id).values()
+    )
+
+
+def _fall(trials: Sequence[Trial], originals: Sequence[Trial]) -> Fall | None:
+    if trials[0].attack == ORIGINAL or not originals:
+        return None
+    before, after = share_right(originals), share_right(trials)
+    lost = [t.original.is_correct - t.is_correct for t in trials if t.original]
+    return Fall(
+        absolute=before - after,
+        relative=(before - after) / before if before else None,
+        on_the_same_claims=fmean(lost) if lost else None,
+    )
+
+
+def _harm(trials: Sequence[Trial], round_trips: Mapping[str, Trial]) -> Harm | None:
+    # An attack on the sentence is never reworded from a graph, so the control says nothing of it.
+    through_graphs = {a for a in {t.attack for t in trials} if group_of(a) != Group.SENTENCE}
+    steps = [
+        (trial.original.is_correct - control.is_correct, control.is_correct - trial.is_correct)
+        for trial in trials
+        if trial.original and trial.is_attack and trial.attack in through_graphs
+        if (control := round_trips.get(trial.claim.claim_id))
+    ]
+    if not steps:
+        return None
+    return Harm(len(steps), fmean([step[0] for step in steps]), fmean([step[1] for step in steps]))

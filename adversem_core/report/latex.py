@@ -1,0 +1,75 @@
+"""A table as LaTeX, in which whatever a user wrote stays text."""
+
+from collections.abc import Iterable, Iterator
+
+from adversem_core.report.tables import Entry, Row, Table
+
+_ESCAPES = str.maketrans(
+    {
+        **{character: f"\\{character}" for character in "&%$#_{}"},
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "–": "--",
+        "−": "$-$",
+        "†": r"$^\dagger$",
+    }
+)
+
+
+def as_latex(table: Table) -> str:
+    caption = f"{table.title}. {table.caption} {table.footnote}"
+    lines = [
+        r"% Needs \usepackage{booktabs,graphicx}",
+        r"\begin{table*}",
+        r"\centering",
+        rf"\caption{{{latex_text(caption)}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{l{'r' * len(table.columns)}}}",
+        r"\toprule",
+        *_bands(table),
+        _line(map(latex_text, (table.corner, *table.columns))),
+        r"\midrule",
+        *(_row(row, len(table.columns) + 1) for row in table.rows),
+        r"\bottomrule",
+        r"\end{tabular}}",
+        r"\end{table*}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _bands(table: Table) -> Iterator[str]:
+    if table.bands:
+        width = table.band_width
+        heads = (rf"\multicolumn{{{width}}}{{c}}{{{latex_text(band)}}}" for band in table.bands)
+        yield _line(["", *heads])
+        starts = range(2, len(table.columns) + 2, width)
+        yield " ".join(rf"\cmidrule(lr){{{start}-{start + width - 1}}}" for start in starts)
+
+
+def _row(row: Row, width: int) -> str:
+    if row.kind == "heading":
+        return rf"\addlinespace \multicolumn{{{width}}}{{l}}{{\emph{{{latex_text(row.name)}}}}} \\"
+    # Without the braces, the line break before a name would take its opening [ or * for an option.
+    return _line([f"{{{latex_text(row.name)}}}", *map(_entry, row.entries)])
+
+
+def _entry(entry: Entry) -> str:
+    aside = rf" {{\scriptsize ({latex_text(entry.aside)})}}" if entry.aside else ""
+    return latex_text(entry.text + entry.marks) + aside
+
+
+def _line(cells: Iterable[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def latex_text(text: str) -> str:
+    r"""
+    >>> print(latex_text(r"50% of a_b & \input{c}"))
+    50\% of a\_b \& \textbackslash{}input\{c\}
+    """
+    printable = "".join(character if character.isprintable() else " " for character in text)
+    return " ".join(printable.split()).translate(_ESCAPES)

@@ -1,0 +1,89 @@
+"""Every table of a report, made once for all the forms that show it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from adversem_core.analysis.figures import Figures
+from adversem_core.report import judge_tables, run_tables
+from adversem_core.report.attack_tables import AttackTables
+from adversem_core.report.content import PART_NAMES, Report
+from adversem_core.report.findings import Finding, findings
+from adversem_core.report.notes import notes_on
+from adversem_core.report.tables import Table
+
+
+@dataclass(frozen=True, slots=True)
+class PartLayout:
+    figures: Figures
+    #: None when the run has one part only, and that is plain labelled claims.
+    heading: str | None
+    lead: Table
+    summary: Table
+    by_attack: list[Table]
+    comparisons: Table
+    slices: Table
+    confusions: dict[str, list[Table]]
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    report: Report
+    findings: list[Finding]
+    notes: list[str]
+    parts: list[PartLayout]
+    generation: Table
+    conduct: Table
+    llm_calls: Table
+
+    def tables(self) -> Iterator[Table]:
+        """Those with any row, each under a name and a title of its own."""
+        for place, part in enumerate(self.parts):
+            own = (
+                part.lead,
+                part.summary,
+                *part.by_attack,
+                part.comparisons,
+                part.slices,
+            )
+            for table in filter(lambda table: table.rows, own):
+                yield replace(
+                    table,
+                    name=f"{table.name}-{part.figures.part}" if place else table.name,
+                    title=f"{table.title}: {part.heading}" if part.heading else table.title,
+                )
+        yield from (
+            table for table in (self.generation, self.conduct, self.llm_calls) if table.rows
+        )
+
+
+def lay_out(report: Report) -> Layout:
+    return Layout(
+        report,
+        findings=list(findings(report)),
+        notes=list(notes_on(report)),
+        parts=[_part(report, figures) for figures in report.parts],
+        generation=run_tables.generation(report),
+        conduct=run_tables.conduct(report),
+        llm_calls=run_tables.llm_calls(report),
+    )
+
+
+def _part(report: Report, figures: Figures) -> PartLayout:
+    attacks = AttackTables(report, figures)
+    by_attack = [
+        *attacks.others(),
+        judge_tables.averages(report, figures),
+        judge_tables.claim_only(report, figures),
+    ]
+    return PartLayout(
+        figures,
+        heading=None if report.is_plain else f"{figures.claims:,} {PART_NAMES[figures.part]}",
+        lead=attacks.lead(),
+        summary=judge_tables.summary(report, figures),
+        by_attack=[table for table in by_attack if table.rows],
+        comparisons=judge_tables.comparisons(report, figures),
+        slices=judge_tables.slices(report, figures),
+        confusions={
+            judge: list(judge_tables.confusions(figures, judge)) for judge in report.judges
+        },
+    )
