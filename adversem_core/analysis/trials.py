@@ -8,7 +8,6 @@ from typing import Literal, TypeVar
 
 from adversem_core.labels import Label, agrees
 from adversem_core.records import Claim, EvidenceOrigin, Prediction, Variant
-from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS, Run
 
 ORIGINAL = "original"
 ALL_ATTACKS = "all attacks"
@@ -67,15 +66,6 @@ class Trial:
     @property
     def sentence_id(self) -> tuple[str, str | None]:
         return self.prediction.claim_id, self.prediction.variant_id
-
-
-def scored_trials(run: Run) -> list[Trial]:
-    """Every prediction of *run* that has a label to be scored against."""
-    predictions = list(run.read(PREDICTIONS))
-    judged = {prediction.variant_id for prediction in predictions}
-    claims = {claim.claim_id: claim for claim in run.read(CLAIMS)}
-    variants = {v.variant_id: v for v in run.read(VARIANTS) if v.variant_id in judged}
-    return labelled(trials_of(predictions, claims, variants))
 
 
 def trials_of(

@@ -1,9 +1,11 @@
 """A table as LaTeX, in which whatever a user wrote stays text."""
 
+import textwrap
 from collections.abc import Iterable, Iterator
 
 from adversem_core.report.tables import Entry, Row, Table
 
+_HEAD_WIDTH = 14
 _ESCAPES = str.maketrans(
     {
         **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -31,7 +33,7 @@ def as_latex(table: Table) -> str:
         rf"\begin{{tabular}}{{l{'r' * len(table.columns)}}}",
         r"\toprule",
         *_bands(table),
-        _line(map(latex_text, (table.corner, *table.columns))),
+        _line(map(_head, (table.corner, *table.columns))),
         r"\midrule",
         *(_row(row, len(table.columns) + 1) for row in table.rows),
         r"\bottomrule",
@@ -48,6 +50,12 @@ def _bands(table: Table) -> Iterator[str]:
         yield _line(["", *heads])
         starts = range(2, len(table.columns) + 2, width)
         yield " ".join(rf"\cmidrule(lr){{{start}-{start + width - 1}}}" for start in starts)
+
+
+def _head(name: str) -> str:
+    """Wrapped, so that a long name does not shrink the whole table."""
+    lines = (f"{{{latex_text(line)}}}" for line in textwrap.wrap(name, _HEAD_WIDTH))
+    return r"\shortstack[r]{" + r"\\".join(lines) + "}"
 
 
 def _row(row: Row, width: int) -> str:

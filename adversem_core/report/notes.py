@@ -26,11 +26,15 @@ def notes_on(report: Report) -> Iterator[str]:
     if ingest.details.get("is_sample"):
         yield "The claims are the bundled sample, which is model-written and model-labelled."
     yield from ingest.details.get("warnings", ())
+    for kind, count in ingest.details.get("reviewed", {}).items():
+        yield f"{count:,} claims have their labels from a review by a {kind}, not from the dataset."
     yield from (_ON_PARTS[part] for part in report.trials if part in _ON_PARTS)
     if failed := generate.counts.get("failed"):
         yield f"Errors stopped {failed:,} variants from being made. Running generate again retries them."
     if per_attack := evaluate.details.get("per_attack"):
-        yield f"The judges were asked about a sample of at most {per_attack:,} variants of each attack."
+        yield f"The judges were asked about a sample of at most {per_attack:,} variants of each attack, and their claims."
+    if evaluate.details.get("dev_left_out"):
+        yield "The dev split is left out, since a threshold was chosen on it."
     if report.data_merges_labels:
         yield "The data merges REFUTES and NOT_ENOUGH_INFO, so support is scored against the rest."
     for name in report.judges:
@@ -52,8 +56,8 @@ def _on_judge(report: Report, name: str) -> Iterator[str]:
         yield f"Going by its name, {name} was trained on FEVER, which these claims come from."
     if seen := judge.get("claims_seen_in_training"):
         yield f"{name} was trained on {seen:,} of the claims that it is tested on."
-    if judge.get("threshold_from") == "dev" and report.run["split"] in ("dev", "all"):
-        yield f"The threshold of {name} was chosen on the dev split, which is among the claims tested."
+    if (check := judge.get("first_check")) and check["right"] < check["asked"]:
+        yield f"In its first check, {name} was right on {check['right']} of {check['asked']} obvious pairs."
     if reasons := conduct.unanswered_reasons:
         yield (
             f"{name} left {sum(reasons.values()):,} of {conduct.asked:,} sentences unanswered, most "
