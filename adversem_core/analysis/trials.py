@@ -64,6 +64,10 @@ class Trial:
         return (self.variant.text or "") if self.variant else self.claim.claim
 
     @property
+    def evidence(self) -> tuple[str, ...]:
+        return (self.variant.evidence if self.variant else None) or self.claim.evidence
+
+    @property
     def sentence_id(self) -> tuple[str, str | None]:
         return self.prediction.claim_id, self.prediction.variant_id
 

@@ -22,6 +22,7 @@ from adversem_core.report.tables import (
     points,
     success_entry,
     tone_of_loss,
+    unanswered_entry,
 )
 
 
@@ -48,29 +49,9 @@ class AttackTables:
             yield from (self.contradictions(), self.harm())
 
     def accuracy(self) -> Table:
-        judges = list(self._report.judges)
-
-        def entries(attack: str) -> list[Entry]:
-            row = []
-            for basis in BASES:
-                cells = [Cell(judge, attack, basis) for judge in judges]
-                sizes = [self._results[cell].n for cell in cells if cell in self._results]
-                row += [count_entry(max(sizes)) if sizes else Entry(), *map(self._accuracy, cells)]
-            return row
-
-        macros = {(a.judge, a.basis): a for a in self._figures.averages if a.group == ALL_ATTACKS}
-        macro = [
-            entry
-            for basis in BASES
-            for entry in (Entry(), *(macro_entry(macros.get((judge, basis))) for judge in judges))
-        ]
-        rows = attack_rows(self._report, entries)
-        if macros:
-            place = [row.name for row in rows].index(ALL_ATTACKS)
-            rows[place : place + 1] = [
-                replace(rows[place], name=f"{ALL_ATTACKS}, micro"),
-                Row(f"{ALL_ATTACKS}, macro", macro, "total"),
-            ]
+        rows: list[Row] = []
+        for row in attack_rows(self._report, self._accuracies):
+            rows += self._pooled_rows(row) if row.name == ALL_ATTACKS else [row]
         return Table(
             "accuracy",
             "Accuracy",
@@ -81,6 +62,26 @@ class AttackTables:
             rows=rows,
             bands=list(BASIS_NAMES.values()),
         )
+
+    def _accuracies(self, attack: str) -> list[Entry]:
+        entries = []
+        for basis in BASES:
+            cells = [Cell(judge, attack, basis) for judge in self._report.judges]
+            sizes = [self._results[cell].n for cell in cells if cell in self._results]
+            entries += [count_entry(max(sizes)) if sizes else Entry(), *map(self._accuracy, cells)]
+        return entries
+
+    def _pooled_rows(self, micro: Row) -> Iterator[Row]:
+        judges = ["", *self._report.judges]  # the first stands for the column of counts
+        cells = [Cell(judge, ALL_ATTACKS, basis) for basis in BASES for judge in judges]
+        averages = {
+            Cell(each.judge, each.group, each.basis): each for each in self._figures.averages
+        }
+        unanswered = [self._measures[c].unanswered if c in self._measures else None for c in cells]
+        yield replace(micro, name=f"{ALL_ATTACKS}, micro")
+        yield Row(f"{ALL_ATTACKS}, macro", [macro_entry(averages.get(c)) for c in cells], "total")
+        if any(rate and rate.count for rate in unanswered):
+            yield Row("of them unanswered", list(map(unanswered_entry, unanswered)))
 
     def _accuracy(self, cell: Cell) -> Entry:
         if (result := self._results.get(cell)) is None:

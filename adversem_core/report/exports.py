@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 from adversem_core.analysis.rates import SMALL_CELL
+from adversem_core.report.escaping import spreadsheet_text
 from adversem_core.report.latex import as_latex
 from adversem_core.report.layout import Layout
 
@@ -71,11 +72,3 @@ def _flattened(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield from _flattened(value, f"{prefix}{name}.")
         elif value is not None:
             yield prefix + name, spreadsheet_text(value) if isinstance(value, str) else value
-
-
-def spreadsheet_text(text: str) -> str:
-    """
-    >>> print(spreadsheet_text("=1+1"), spreadsheet_text("1+1"))
-    '=1+1 1+1
-    """
-    return f"'{text}" if text.lstrip().startswith(tuple("=+-@")) else text

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from adversem_core.report.content import PART_NAMES, Report
 from adversem_core.report.marking import excerpt, marked_graphs, marked_words
 from adversem_core.report.tables import ROW_NAMES, shortened
 
-WRONG, FOOLED, CONTRADICTION, UNANSWERED = "wrong", "fooled", "contradiction", "unanswered"
+WRONG, FOOLED, CONTRADICTION, UNANSWERED = "wrong", "fooled", "self-contradiction", "unanswered"
 FALSE_SUPPORT, FALSE_REFUSAL = "false support", "false refusal"
 
 _KINDS = {
@@ -23,7 +24,7 @@ _KINDS = {
     FOOLED: "fooled: right on the claim only",
     FALSE_SUPPORT: FALSE_SUPPORT,
     FALSE_REFUSAL: FALSE_REFUSAL,
-    CONTRADICTION: "self-contradiction",
+    CONTRADICTION: CONTRADICTION,
     UNANSWERED: UNANSWERED,
 }
 
@@ -64,9 +65,11 @@ def failures_as_json(report: Report, most_bytes: int) -> str:
     failing = {key: alike[key] for key in sorted(alike, key=_telling_first) if key.kinds}
     totals = _compact([{**key._asdict(), "n": len(each)} for key, each in failing.items()])
     answers = grouped(trials, lambda trial: trial.sentence_id)
+    excerpt_of = cache(partial(excerpt, most_characters=_LONGEST_EVIDENCE))
     room, examples = most_bytes - len(totals), []
     for sentence_id in dict.fromkeys(trial.sentence_id for trial in _in_turn(failing.values())):
-        example = _compact(_example(report, answers[sentence_id]))
+        own = answers[sentence_id]
+        example = _compact(_example(report, own, excerpt_of(own[0].evidence, own[0].claim.claim)))
         if (room := room - len(example) - 1) < 0:
             break
         examples.append(example)
@@ -100,9 +103,8 @@ def _sureness(trial: Trial) -> float:
     return 0 if trial.prediction.score is None else abs(trial.prediction.score - 0.5)
 
 
-def _example(report: Report, trials: Sequence[Trial]) -> dict[str, Any]:
+def _example(report: Report, trials: Sequence[Trial], evidence: list[str]) -> dict[str, Any]:
     claim, variant = trials[0].claim, trials[0].variant
-    evidence = variant.evidence if variant and variant.evidence else claim.evidence
     example = {
         "claim_id": shortened(claim.claim_id),
         "part": part_of(claim),
@@ -112,14 +114,14 @@ def _example(report: Report, trials: Sequence[Trial]) -> dict[str, Any]:
             _slice_name(column, values.get(claim.claim_id, EMPTY))
             for column, values in report.columns.items()
         ],
-        "evidence": excerpt(evidence, claim.claim, _LONGEST_EVIDENCE),
+        "evidence": evidence,
         "sentences": marked_words(claim.claim, trials[0].text)[: 2 if variant else 1],
         "labels": [each.label for each in (claim, variant) if each],
         "verdicts": [
             {
                 "judge": trial.judge,
                 "kinds": _kinds(trial),
-                "answers": [_answer(each) for each in (trial.original, trial)[not variant :]],
+                "answers": list(map(_answer, (trial.original, trial) if variant else (trial,))),
             }
             for trial in trials
         ],

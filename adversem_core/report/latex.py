@@ -1,25 +1,12 @@
-"""A table as LaTeX, in which whatever a user wrote stays text."""
+"""A table as LaTeX."""
 
 import textwrap
 from collections.abc import Iterable, Iterator
 
+from adversem_core.report.escaping import latex_text
 from adversem_core.report.tables import Entry, Row, Table
 
 _HEAD_WIDTH = 14
-_ESCAPES = str.maketrans(
-    {
-        **{character: f"\\{character}" for character in "&%$#_{}"},
-        "\\": r"\textbackslash{}",
-        "^": r"\textasciicircum{}",
-        "~": r"\textasciitilde{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "–": "--",
-        "−": "$-$",
-        "†": r"$^\dagger$",
-    }
-)
 
 
 def as_latex(table: Table) -> str:
@@ -72,12 +59,3 @@ def _entry(entry: Entry) -> str:
 
 def _line(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"
-
-
-def latex_text(text: str) -> str:
-    r"""
-    >>> print(latex_text(r"50% of a_b & \input{c}"))
-    50\% of a\_b \& \textbackslash{}input\{c\}
-    """
-    printable = "".join(character if character.isprintable() else " " for character in text)
-    return " ".join(printable.split()).translate(_ESCAPES)

@@ -32,7 +32,7 @@ def notes_on(report: Report) -> Iterator[str]:
     if failed := generate.counts.get("failed"):
         yield f"Errors stopped {failed:,} variants from being made. Running generate again retries them."
     if per_attack := evaluate.details.get("per_attack"):
-        yield f"The judges were asked about a sample of at most {per_attack:,} variants of each attack, and their claims."
+        yield f"Only a sample was judged: up to {per_attack:,} variants of each attack, and their claims."
     if evaluate.details.get("dev_left_out"):
         yield "The dev split is left out, since a threshold was chosen on it."
     if report.data_merges_labels:

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import re
 from collections.abc import Mapping
 from importlib.resources import files
 
@@ -10,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from adversem_core.analysis.trials import ORIGINAL
 from adversem_core.report.charts import heat, scatter
+from adversem_core.report.escaping import markdown_text
 from adversem_core.report.failures import failures_as_json, filter_choices
 from adversem_core.report.layout import Layout
 from adversem_core.report.tables import BASIS_NAMES, percent, shortened
@@ -72,12 +72,3 @@ def _template(name: str, escape_html: bool) -> Template:
 
 def _base64(content: bytes) -> str:
     return base64.b64encode(content).decode()
-
-
-def markdown_text(text: str) -> str:
-    r"""
-    >>> print(markdown_text("a|b <i>*c*</i> hedge_keep _d_"))
-    a\|b &lt;i&gt;\*c\*&lt;/i&gt; hedge_keep \_d\_
-    """
-    line = " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return re.sub(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", line)

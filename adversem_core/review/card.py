@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from adversem_core.errors import AdversemError
 from adversem_core.records import Claim, Variant
-from adversem_core.report.rendering import markdown_text
+from adversem_core.report.escaping import markdown_text
 from adversem_core.review.agreement import AGREEMENT_COLUMNS, between_reviewers, with_labels
 from adversem_core.review.reviews import Reviewed
 from adversem_core.store.manifest import Manifest

@@ -9,6 +9,7 @@ from adversem_core.errors import AdversemError
 from adversem_core.ingest.columns import plain_name
 from adversem_core.ingest.rows import Row, read_rows
 from adversem_core.labels import Label
+from adversem_core.report.escaping import spreadsheet_text
 from adversem_core.review.items import Item
 
 DROP = "DROP"
@@ -54,10 +55,7 @@ def _write_csv(path: Path, rows: list[list[str]]) -> None:
     with path.open(
         "w", encoding="utf-8-sig", newline=""
     ) as stream:  # the mark tells Excel it is UTF-8
-        csv.writer(stream).writerows(
-            [f"'{cell}" if cell.lstrip().startswith(tuple("=+-@")) else cell for cell in row]
-            for row in rows
-        )
+        csv.writer(stream).writerows(map(spreadsheet_text, row) for row in rows)
 
 
 def _write_xlsx(path: Path, rows: list[list[str]]) -> None:

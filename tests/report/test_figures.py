@@ -2,7 +2,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from made_up_run import JUDGES, NEI, NS, R, S, made_up_claims, variants_of
+from made_up_run import JUDGES, NEI, NS, R, S, made_up_claims, made_up_run, variants_of
 
 from adversem_core.analysis.accuracy import averages_of, cells_of
 from adversem_core.analysis.consistency import contradicts_itself
@@ -118,6 +118,27 @@ def test_the_findings_name_the_weakness_the_noise_and_the_best_judge(mixed_run):
     assert findings.count("when merely asked again") == 1
     assert "most robust" in findings
     assert "Mill" not in findings
+
+
+def test_the_notes_pass_on_what_earlier_stages_recorded(tmp_path):
+    run = made_up_run(tmp_path / "run", made_up_claims(4, kinds=["selected"]), {"j": saying(None)})
+    for stage, added in {
+        "ingest": {"warnings": ["Half of the rows repeat."], "reviewed": {"model": 3}},
+        "evaluate": {"per_attack": 7, "judges": {"j": {"first_check": {"right": 5, "asked": 8}}}},
+    }.items():
+        record = run.finished(stage)
+        run.record(stage, record.model_copy(update={"details": record.details | added}), Settings())
+    report(run, Settings())
+    markdown = run.store.read("report.md").decode()
+    for words in (
+        "Half of the rows",
+        "a review by a model",
+        "up to 7",
+        "5 of 8 obvious",
+        "or fetched",
+    ):
+        assert words in markdown.partition("Before you quote")[2]
+    assert "| of them unanswered |  | 100 (" in markdown
 
 
 def test_the_claim_only_judge_finds_the_attack_whose_label_never_varies(reported):

@@ -78,7 +78,7 @@ def test_a_cell_leads_to_its_failures_and_they_can_be_filtered(mixed_run, visit)
     expect(first.locator("pre")).to_have_count(2)
     expect(first.locator("pre ins")).to_contain_text(f":mod (x / {attack})")
     expect(first.locator(".failing")).to_contain_text([f"{judge}"])
-    expect(first.locator(".failing td").last).to_contain_text("✗")
+    expect(first.locator(".failing td").nth(1)).to_contain_text("✗")
 
     page.locator("[name=kind]").select_option("false support")
     expect(matches).to_have_text(f"{measures['false_support']['count']} sentences match.")
@@ -98,7 +98,10 @@ def test_the_other_tables_lead_to_their_failures_too(mixed_run, visit):
     refusals = cell(page, judge, "all attacks", "false refusal")
     expect(refusals).to_be_hidden()
     page.get_by_role("button", name="False refusal").first.click()
-    for link in (refusals, cell(page, judge, "all attacks", "contradiction", "unlabelled", "all")):
+    for link in (
+        refusals,
+        cell(page, judge, "all attacks", "self-contradiction", "unlabelled", "all"),
+    ):
         counted = link.locator("..").get_attribute("title").split()[0]
         link.click()
         expect(page.locator("#matches")).to_have_text(f"{counted} sentences match.")

@@ -100,6 +100,7 @@ function verdicts(example, sides, filter) {
       fitsVerdict(verdict, filter) ? "failing" : "",
       element("th", "", judgeNames.get(verdict.judge)),
       ...verdict.answers.map(answer),
+      element("td", "", element("small", "", verdict.kinds.filter((kind) => kind !== "wrong" && kind !== "unanswered").join(", "))),
     ),
   );
   return element("div", "scroll", element("table", "verdicts", element("thead", "", head), element("tbody", "", ...rows)));
