@@ -61,6 +61,11 @@ class Report:
         return [figures for figures in self.parts if figures.results]
 
     @property
+    def dataset_warnings(self) -> list[str]:
+        """They may quote the dataset, so they stay out of whatever is posted."""
+        return list(self.manifest.stages["ingest"].details.get("warnings", ()))
+
+    @property
     def llm_usage(self) -> list[dict[str, Any]]:
         stages = self.manifest.stages.values()
         return [row for stage in stages for row in stage.details.get("llm", ())]

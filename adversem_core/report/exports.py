@@ -26,6 +26,7 @@ def as_content(layout: Layout) -> dict[str, Any]:
         "judges": report.judges,
         "findings": list(map(str, layout.findings)),
         "notes": layout.notes,
+        "dataset_warnings": report.dataset_warnings,
         "small_cell": SMALL_CELL,
         **{name: leading[name] for name in ("part", "results", "overall")},
         "parts": parts,

@@ -1,4 +1,4 @@
-"""What a reader must know before quoting a report's figures."""
+"""What a reader must know before quoting a report's figures. No note quotes a claim."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,6 @@ def notes_on(report: Report) -> Iterator[str]:
     ingest, generate, evaluate = (stages[s] for s in ("ingest", "generate", "evaluate"))
     if ingest.details.get("is_sample"):
         yield "The claims are the bundled sample, which is model-written and model-labelled."
-    yield from ingest.details.get("warnings", ())
     for kind, count in ingest.details.get("reviewed", {}).items():
         yield f"{count:,} claims have their labels from a review by a {kind}, not from the dataset."
     yield from (_ON_PARTS[part] for part in report.trials if part in _ON_PARTS)
@@ -49,7 +48,15 @@ def _on_judge(report: Report, name: str) -> Iterator[str]:
     ingest, generate = (report.manifest.stages[stage] for stage in ("ingest", "generate"))
     judge, conduct = report.judges[name], report.conduct[name]
     if merges_labels(conduct.verdicts) and not report.data_merges_labels:
-        yield f"{name} merges REFUTES and NOT_ENOUGH_INFO, so it is scored on support against the rest."
+        has_rivals = not all(merges_labels(other.verdicts) for other in report.conduct.values())
+        yield (
+            f"{name} merges REFUTES and NOT_ENOUGH_INFO, so it is scored on support against the rest"
+            + (
+                ", which favours it over judges that must tell the two apart."
+                if has_rivals
+                else "."
+            )
+        )
     if (checker := generate.inputs.get("entailment_model")) and judge.get("model_key") == checker:
         yield f"{name} is, or is built on, the model that checked the variants, which flatters it."
     if "fever" in str(judge.get("model")).lower() and ingest.details["format"] == "FEVER":

@@ -58,7 +58,7 @@ def conduct(report: Report) -> Table:
         "Answers, time and cost",
         "Over every sentence that was asked, labelled or not. The noise floor is the share of the "
         "sentences asked twice on which the two answers differ. What was not measured is empty.",
-        ["Asked", "Unanswered, %", "Noise floor, %", "Median time", "95th percentile", "Cost"],
+        ["Asked", "Unanswered", "Noise floor, %", "Median time", "95th percentile", "Cost"],
         [Row(report.short_names[name], _conduct(each)) for name, each in report.conduct.items()],
         corner="Judge",
     )

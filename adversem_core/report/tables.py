@@ -130,7 +130,8 @@ def macro_entry(average: Average | None) -> Entry:
 def unanswered_entry(rate: Rate | None) -> Entry:
     if rate is None:
         return Entry()
-    return Entry(percent(rate.share), f"{rate.count:,} of {rate.n:,}" if rate.count else "")
+    counts = f"{rate.count:,} of {rate.n:,}"
+    return Entry(f"{percent(rate.share)}%", counts) if rate.count else count_entry(0)
 
 
 def count_entry(count: int) -> Entry:

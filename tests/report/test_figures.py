@@ -131,14 +131,16 @@ def test_the_notes_pass_on_what_earlier_stages_recorded(tmp_path):
     report(run, Settings())
     markdown = run.store.read("report.md").decode()
     for words in (
-        "Half of the rows",
+        "warnings about the dataset",
         "a review by a model",
         "up to 7",
         "5 of 8 obvious",
         "or fetched",
     ):
         assert words in markdown.partition("Before you quote")[2]
-    assert "| of them unanswered |  | 100 (" in markdown
+    assert "| of them unanswered |  | 100% (" in markdown
+    assert "Half of the rows" not in markdown
+    assert b"<li>Half of the rows" in run.store.read("report.html")
 
 
 def test_the_claim_only_judge_finds_the_attack_whose_label_never_varies(reported):

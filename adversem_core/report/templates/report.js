@@ -2,6 +2,7 @@
 "use strict";
 
 const PAGE = 10;
+const PLAIN_KINDS = ["wrong", "unanswered"]; // which a verdict shows by itself
 const { totals, examples } = JSON.parse(document.getElementById("failure-data").textContent);
 const form = document.getElementById("filters");
 const list = document.getElementById("examples");
@@ -100,7 +101,7 @@ function verdicts(example, sides, filter) {
       fitsVerdict(verdict, filter) ? "failing" : "",
       element("th", "", judgeNames.get(verdict.judge)),
       ...verdict.answers.map(answer),
-      element("td", "", element("small", "", verdict.kinds.filter((kind) => kind !== "wrong" && kind !== "unanswered").join(", "))),
+      element("td", "kinds", element("small", "", verdict.kinds.filter((kind) => !PLAIN_KINDS.includes(kind)).join(", "))),
     ),
   );
   return element("div", "scroll", element("table", "verdicts", element("thead", "", head), element("tbody", "", ...rows)));
