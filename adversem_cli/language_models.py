@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from adversem_core.config import Settings
     from adversem_core.llm.cache import Entry, ReplyCache
     from adversem_core.records import Claim
+    from adversem_core.stages.forecast import Forecast
     from adversem_core.store.manifest import StageName
     from adversem_core.store.run import Run
 
@@ -30,13 +31,20 @@ def show_forecast(
     claims: "Sequence[Claim]",
     stages: "Collection[StageName]",
 ) -> None:
-    from adversem_core.llm.tokens import dollars
     from adversem_core.stages.forecast import forecast
 
     expected = forecast(run, settings, claims, stages)
-    if not expected.steps:
-        show("Dry run: this command would call no language model.")
-        return
+    if expected.steps:
+        _show_calls(expected)
+    else:
+        show("Dry run: this command would call no language model, and cost nothing.")
+    if expected.cells:
+        _show_intervals(expected)
+
+
+def _show_calls(expected: "Forecast") -> None:
+    from adversem_core.llm.tokens import dollars
+
     rows = [
         [
             *(step.step, step.model),
@@ -50,13 +58,31 @@ def show_forecast(
     )
     is_priced = all(step.cost_usd is not None for step in expected.steps)
     total = sum(step.cost_usd or 0 for step in expected.steps)
-    cost = f"about {dollars(total)}" if is_priced else "at a cost that llm.prices would tell"
+    cost = (
+        f"about {dollars(total)}"
+        if is_priced
+        else "at a cost that llm.prices or price_per_call would tell"
+    )
     show(
         f"\nDry run: {sum(step.calls for step in expected.steps):,} calls, {cost}. Nothing was sent."
     )
-    show("That is if every attack applies and no call is retried. Tokens are estimated.")
+    show("That is if no call is retried, and a model that writes variants applies every attack.")
     if expected.spent_usd:
         show(f"This run has spent up to {dollars(expected.spent_usd)} already.")
+
+
+def _show_intervals(expected: "Forecast") -> None:
+    rows = [
+        [
+            *(cell.attack, f"{cell.questions:,}", f"{sum(cell.families):,}"),
+            *(f"±{100 * w:.0f}" if w else "" for w in map(cell.half_width, (0.5, 0.9))),
+        ]
+        for cell in expected.cells
+    ]
+    show("\nExpected width of the 95% intervals, in points, by the judge's accuracy\n")
+    show_table(["attack", "questions", "sound", "at 50%", "at 90%"], rows)
+    total = sum(cell.questions for cell in expected.cells)
+    show(f"\nEach judge gets about {total:,} questions. Halving a width takes four times as many.")
 
 
 @Parameter(name="*")

@@ -6,7 +6,7 @@ from importlib import metadata
 
 from cyclopts import App, CycloptsError
 
-from adversem_cli import language_models, looking, reviewing, running
+from adversem_cli import judging, language_models, looking, reviewing, running
 from adversem_cli.terminal import printable
 from adversem_core.errors import AdversemError, Paused
 
@@ -32,6 +32,7 @@ app = App(
 )
 for position, command in enumerate((*running.COMMANDS, *looking.COMMANDS)):
     app.command(command, sort_key=position)
+app.command(judging.questions)
 app.command(reviewing.review)
 app.command(language_models.cache)
 app.command(language_models.prompts)

@@ -28,11 +28,16 @@ class Common:
     """Work on a seeded sample of at most this many claims."""
 
     def settings(self, run: "Run | None" = None, **sections: dict[str, Any]) -> "Settings":
-        """On top of what *run* stored, except its limit and delivery, which hold for one command."""
+        """On top of what *run* stored, except limit, delivery and afresh, which hold for one command."""
         from adversem_core.config.loading import load_settings
 
         stored: dict[str, Any] = {**run.manifest().settings, "limit": None} if run else {}
         stored["llm"] = {**stored.get("llm", {}), "delivery": "live", "offline_folder": None}
+        stored["evaluate"] = {**stored.get("evaluate", {}), "afresh": False}
+        if run and list(run.manifest().stages)[-1:] == ["train"]:
+            stored["evaluate"]["split"] = (
+                None  # an audit's "all" would test them on what they learnt
+            )
         flags = {"seed": self.seed, "limit": self.limit, **sections}
         return load_settings(self.config, flags, stored, self.preset)
 
@@ -111,16 +116,45 @@ class Training:
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class Evaluating:
-    judge: Annotated[list[str] | None, Parameter(negative="", consume_multiple=True)] = None
-    """Judges to test beside the run's own, each as hf:MODEL_OR_FOLDER or llm:MODEL."""
+class Sampling:
     split: Literal["train", "dev", "test", "all"] | None = None
-    """The claims to test on. The default is test."""
+    """The claims to test on. The default is test, or all if nothing is trained."""
+    per_attack: int | None = None
+    """Judge a seeded sample of this many variants of each attack, with their originals."""
+    threshold: str | None = None
+    """The score from 0 to 1 that counts as support, or dev to choose it on the dev split."""
 
     @property
     def flags(self) -> dict[str, Any]:
-        return {"judges": self.judge, "split": self.split}
+        return {"split": self.split, "per_attack": self.per_attack, "threshold": self.threshold}
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Evaluating(Sampling):
+    judge: Annotated[list[str] | None, Parameter(negative="", consume_multiple=True)] = None
+    """Judges to test beside the run's own: hf:MODEL_OR_FOLDER, llm:MODEL, python:MODULE:FUNCTION,
+    an http(s):// address, file:PREDICTIONS, or a judge file in YAML."""
+    judge_timeout: float | None = None
+    """Seconds that a function or an endpoint has for one call."""
+    ask_twice: int | None = None
+    """Questions to repeat, to measure a judge's noise. The default is a tenth, from 20 to 200."""
+    afresh: Flag = False
+    """Ask remote judges again, past every cache, to see whether they have changed."""
+    no_first_check: Flag = False
+    """Test a judge even if it looks inverted on obvious pairs."""
+
+    @property
+    def flags(self) -> dict[str, Any]:
+        return {
+            **super().flags,
+            "judges": self.judge,
+            "timeout": self.judge_timeout,
+            "ask_twice": self.ask_twice,
+            "afresh": self.afresh or None,
+            "first_check": False if self.no_first_check else None,
+        }
 
 
 COMMON, GENERATING, TRAINING, EVALUATING = Common(), Generating(), Training(), Evaluating()
-CALLING, CALLING_IN_BULK = Calling(), CallingInBulk()
+CALLING, CALLING_IN_BULK, SAMPLING = Calling(), CallingInBulk(), Sampling()

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 from types import NoneType, UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
@@ -134,9 +134,11 @@ class Prediction:
     reason: str | None = None  # why it is unanswered
     evidence_cut: bool = False
     detail: str | None = None  # the server's or the judge's own words, if it is unanswered
-    seconds: float | None = None  # the time that the judge took, shared out if it took a batch
+    # The time that the judge took, shared out if it took a batch. It alone differs between reruns.
+    seconds: float | None = field(default=None, compare=False)
     asked_twice: bool = False
     second_prediction: Label | None = None
+    chunks: int = 1  # how many pieces the evidence was judged in
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,8 +3,9 @@
 from prefect import flow
 
 from adversem_core.config import Settings
+from adversem_core.stages.preflight import try_judges
 from adversem_core.stages.training import should_train
-from adversem_core.store.run import Run
+from adversem_core.store.run import CLAIMS, Run
 from flows.stages import DEFAULTS, evaluate, generate, ingest, train
 
 
@@ -23,6 +24,7 @@ def pipeline(
     folder = Run.create(run)
     with folder.store.lease():
         ingest(run, dataset, wiki, settings)
+        try_judges(folder, settings, list(folder.read(CLAIMS)))
         generate(run, settings)
         if should_train(folder, settings):
             train(run, settings)

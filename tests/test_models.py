@@ -8,7 +8,7 @@ from transformers import AutoModel, AutoModelForSequenceClassification, AutoToke
 from adversem_core.config.train import TrainSettings
 from adversem_core.errors import AdversemError
 from adversem_core.judges import judge_from_spec
-from adversem_core.judges.base import Question
+from adversem_core.judges.verdicts import Question
 from adversem_core.models.classifier import load_pretrained
 from adversem_core.models.hub import find_model
 from adversem_core.models.pairs import Pair, encode

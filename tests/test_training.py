@@ -6,7 +6,7 @@ import pytest
 from adversem_core.config.train import TrainSettings
 from adversem_core.errors import AdversemError
 from adversem_core.judges import judge_from_spec
-from adversem_core.judges.base import Question
+from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Basis, Label
 from adversem_core.models.hub import find_model
 from adversem_core.records import Claim, Split, Status, Variant

@@ -2,9 +2,9 @@
 
 import json
 from contextlib import suppress
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from adversem_core.config.base import Section
 
@@ -14,6 +14,27 @@ Delivery = Literal["live", "batch", "offline", "replay"]
 
 # The engine sets these itself, or could not read or price the replies that they ask for.
 _OWN_PARAMETERS = {"model", "messages", "stream", "n", "max_tokens", "max_completion_tokens"}
+
+
+def typed(value: Any) -> Any:
+    """YAML is read as text, so here "0.9" becomes a number and "false" a boolean."""
+    if isinstance(value, dict):
+        return {name: typed(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(typed, value))
+    with suppress(ValueError, TypeError):
+        if isinstance(read := json.loads(value), int | float):
+            return read
+    return value
+
+
+def _not_our_own(parameters: dict[str, Any]) -> Any:
+    if own := sorted(_OWN_PARAMETERS & set(parameters)):
+        raise ValueError(f"{own[0]} cannot be set here")
+    return typed(parameters)
+
+
+ExtraParameters = Annotated[dict[str, Any], AfterValidator(_not_our_own)]
 
 
 class Price(Section):
@@ -37,7 +58,7 @@ class LlmSettings(Section):
     )
     temperature: float | None = Field(default=0.0, ge=0, le=2, description="Null sends none.")
     reasoning_effort: str | None = Field(default=None, description="Null sends none.")
-    parameters: dict[str, Any] = Field(default={}, description="More fields for each request.")
+    parameters: ExtraParameters = Field(default={}, description="More fields for each request.")
     max_output_tokens: int | None = Field(
         default=None, ge=16, description="The cap on a reply. Null fits it to the step."
     )
@@ -77,27 +98,8 @@ class LlmSettings(Section):
     )
     poll_seconds: float = Field(default=30, gt=0, description="Between looks at a batch.")
 
-    @field_validator("parameters")
-    @classmethod
-    def _as_json(cls, parameters: dict[str, Any]) -> Any:
-        if own := sorted(_OWN_PARAMETERS & set(parameters)):
-            raise ValueError(f"{own[0]} cannot be set here")
-        return _typed(parameters)
-
     @model_validator(mode="after")
     def _offline_has_a_folder(self) -> Self:
         if self.delivery == "offline" and not self.offline_folder:
             raise ValueError("offline delivery needs offline_folder")
         return self
-
-
-def _typed(value: Any) -> Any:
-    """YAML is read as text, so here "0.9" becomes a number and "false" a boolean."""
-    if isinstance(value, dict):
-        return {name: _typed(inner) for name, inner in value.items()}
-    if isinstance(value, list):
-        return list(map(_typed, value))
-    with suppress(ValueError, TypeError):
-        if isinstance(read := json.loads(value), int | float):
-            return read
-    return value

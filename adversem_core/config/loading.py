@@ -39,7 +39,7 @@ def load_settings(
     preset: str | None = None,
 ) -> Settings:
     """Later layers win. A flag that is None was not given."""
-    written = _read(config) if config else {}
+    written = read_settings_file(config) if config else {}
     preset_in_file = written.pop("preset", None)
     if preset := preset or preset_in_file:
         stored = _overlay(stored or {}, _preset(str(preset)))
@@ -52,10 +52,10 @@ def _preset(name: str) -> dict[str, Any]:
     known = {path.stem: path for path in sorted(_PRESETS.glob("*.yaml"))}
     if name not in known:
         raise unknown_name("preset", name, known)
-    return _read(known[name])
+    return read_settings_file(known[name])
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_settings_file(path: Path) -> dict[str, Any]:
     with open_text(path) as stream:
         text = stream.read(_MOST_CHARACTERS + 1)
     if len(text) > _MOST_CHARACTERS:
@@ -90,9 +90,14 @@ def _validated(values: Mapping[str, Any], source: str) -> Settings:
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
-        faults = (
-            f"{'.'.join(map(str, fault['loc']))}: "
-            + ("no such setting" if fault["type"] == "extra_forbidden" else fault["msg"])
-            for fault in error.errors()
-        )
-        raise AdversemError(f"{source}: {'; '.join(faults)}. See docs/settings.md.") from None
+        raise AdversemError(f"{source}: {faults_in(error)}. See docs/settings.md.") from None
+
+
+def faults_in(error: ValidationError) -> str:
+    """By name, and without the values, which may be secrets."""
+    faults = []
+    for fault in error.errors():
+        what = "no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+        where = ".".join(map(str, fault["loc"]))
+        faults.append(f"{where}: " * bool(where) + what.removeprefix("Value error, "))
+    return "; ".join(faults)

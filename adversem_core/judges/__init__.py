@@ -2,31 +2,41 @@
 
 from collections.abc import Collection
 
-from adversem_core.errors import AdversemError
 from adversem_core.judges.base import Judge
-from adversem_core.judges.classifier import ClassifierJudge
+from adversem_core.judges.endpoint import EndpointJudge
+from adversem_core.judges.first_check import naming_advice
+from adversem_core.judges.function import FunctionJudge
+from adversem_core.judges.judge_file import JudgeFile
+from adversem_core.judges.local import ClassifierJudge, LikelihoodJudge
 from adversem_core.judges.prompted import PromptedJudge
+from adversem_core.judges.stored import StoredJudge
 from adversem_core.labels import Label
 from adversem_core.llm.engine import Engine
+from adversem_core.llm.prompting import Prompts
+from adversem_core.models.classes import UnnamedClasses
 from adversem_core.models.hub import find_model
-
-OWN_JUDGES = ("base", "regular", "adversarial")
-
-
-def is_prompted(spec: str) -> bool:
-    return spec.startswith("llm:")
 
 
 def judge_from_spec(
-    spec: str, engine: Engine | None = None, labels: Collection[Label] = ()
+    spec: str | JudgeFile, engine: Engine | None = None, labels: Collection[Label] = ()
 ) -> Judge:
-    """An llm: judge asks through *engine*, and is offered the *labels* that the data has."""
-    match spec.partition(":"):
-        case "hf", _, model if model:
-            return ClassifierJudge(find_model(model))
-        case "llm", _, model if model and engine:
-            return PromptedJudge(engine, model, labels)
-    raise AdversemError(
-        f"Unknown judge {spec!r}. Write hf:MODEL_OR_FOLDER for a transformers classifier, "
-        f"llm:MODEL for a chat model, or name one of the run's own: {', '.join(OWN_JUDGES)}."
-    )
+    """An llm: judge asks through *engine*. Our prompt offers the *labels* that the data has."""
+    file = JudgeFile.of(spec) if isinstance(spec, str) else spec
+    match file.kind:
+        case "python":
+            return FunctionJudge(file)
+        case "http":
+            return EndpointJudge(file)
+        case "file":
+            return StoredJudge(file)
+        case "llm":
+            assert engine, "an llm: judge needs an engine"
+            return PromptedJudge(file, engine, labels)
+    files = find_model(file.beside(file.target))
+    if files.is_chat_model:
+        prompts = engine.prompts if engine else Prompts(None)
+        return LikelihoodJudge(file, files, prompts["judge"], labels)
+    try:
+        return ClassifierJudge(file, files)
+    except UnnamedClasses as unnamed:
+        raise naming_advice(file, files, unnamed) from None

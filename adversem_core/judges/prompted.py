@@ -1,83 +1,89 @@
-"""A chat model as a judge, asked through the engine with a prompt in the manner of the paper's."""
+"""A chat model on a server as a judge, asked through the engine."""
 
+import json
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from adversem_core.hashing import content_key, source_key
-from adversem_core.judges.base import WAITING, Question, Verdict
-from adversem_core.judges.replies import read_verdict
+from adversem_core.judges import chunks
+from adversem_core.judges.answers import AnswerReader
+from adversem_core.judges.base import Judge
+from adversem_core.judges.conversation import Conversation
+from adversem_core.judges.judge_file import JudgeFile
+from adversem_core.judges.verdicts import WAITING, Question, Verdict, unanswered
 from adversem_core.labels import Label
 from adversem_core.llm.calls import JUDGING, Call, CallFailed, Waiting
 from adversem_core.llm.engine import Engine
-from adversem_core.llm.prompting import as_data
-from adversem_core.llm.tokens import fitted
+from adversem_core.llm.tokens import Tokens
 
-UNREADABLE = "the reply holds no one verdict"
-
-_REPLY_TOKENS = 16
+_TOKENS_FOR_A_LABEL, _TOKENS_FOR_REASONS = 16, 200
 # Our count of tokens is an estimate, and a server that cuts a prompt does not say so.
 _SHARE_OF_THE_WINDOW = 0.85
+_LEAST_ROOM = 32
 
 
-class PromptedJudge:
-    def __init__(self, engine: Engine, model: str, labels_in_data: Collection[Label]) -> None:
-        self._engine, self._model, self._labels = engine, model, _choices(labels_in_data)
-        self._prompt = engine.prompts["judge"]
-        engine.check([model])
+class PromptedJudge(Judge):
+    is_remote = may_vary = True
+
+    def __init__(self, file: JudgeFile, engine: Engine, labels_in_data: Collection[Label]) -> None:
+        super().__init__(file)
+        self._engine, self._model = engine, file.target
+        self._conversation = Conversation(file, engine.prompts["judge"], labels_in_data)
+        # Our prompt asks no question that "yes" would answer.
+        self._reader = AnswerReader(file, knows_yes_and_no=self._conversation.is_users)
+        self.columns = self._conversation.columns
+        engine.check([self._model])
 
     @cached_property
     def key(self) -> str:
-        server, code = self._engine.server, source_key(__package__)
-        model = server.model_key(self._model)
-        return content_key(model, self._prompt.key, self._labels, server.context_window, code)
+        server, file = self._engine.server, self.file
+        asked = (server.model_key(self._model), file.parameters, self._conversation.key)
+        chunking = (server.context_window, file.chunk_tokens, source_key(chunks.__name__))
+        return content_key(asked, chunking, self._reader.key, source_key(__name__))
 
     def describe(self) -> dict[str, Any]:
         return {
             "model": self._model,
             "model_key": self._engine.server.model_key(self._model),
-            "labels": self._labels,
+            "labels": [] if self._conversation.is_users else self._conversation.choices,
             "server": self._engine.server.address,
-            "prompt_version": self._prompt.version,
+            "prompt_version": self._conversation.version,
         }
 
-    def judge(self, questions: Sequence[Question]) -> list[Verdict]:
+    def cost(self, verdict: Verdict) -> float | None:
+        price = self._engine.settings.prices.get(self._model)
+        return Tokens(*verdict.tokens or ()).cost(price) if price else None
+
+    def call_for(self, question: Question) -> Call:
+        length = _TOKENS_FOR_REASONS if self._conversation.is_users else _TOKENS_FOR_A_LABEL
+        messages, parameters = self._conversation.messages(question), self.file.parameters
+        return Call(JUDGING, self._model, messages, length, json.dumps(parameters), question.asking)
+
+    def _room(self, question: Question) -> int | None:
+        window = self._engine.server.context_window
+        if not window or self._conversation.is_users:
+            return None
+        bare = self.call_for(replace(question, evidence=()))
+        room = int(_SHARE_OF_THE_WINDOW * window) - 3 * bare.reply_tokens - bare.prompt_tokens
+        return room if room >= _LEAST_ROOM else None
+
+    def _answer(self, questions: Sequence[Question]) -> list[Verdict]:
         verdicts = dict(self._engine.each(self._verdict, questions))
         return [verdicts[question] for question in questions]
 
-    def call_for(self, question: Question) -> tuple[Call, bool]:
-        """With whether the evidence was cut, which it is only to fit a declared window."""
-        evidence, is_cut = question.evidence, False
-        if window := self._engine.server.context_window:
-            room = int(_SHARE_OF_THE_WINDOW * window) - 3 * _REPLY_TOKENS
-            evidence, is_cut = fitted(evidence, room - self._call(question.claim, ()).prompt_tokens)
-        return self._call(question.claim, evidence or question.evidence), is_cut
-
-    def _call(self, claim: str, evidence: Sequence[str]) -> Call:
-        *others, last = self._labels
-        messages = self._prompt.filled(
-            claim=as_data(claim),
-            evidence="\n".join(map(as_data, evidence)),
-            labels=f"{', '.join(others)} or {last}",
-        )
-        return Call(JUDGING, self._model, messages, _REPLY_TOKENS)
-
     async def _verdict(self, question: Question) -> Verdict:
-        call, is_cut = self.call_for(question)
+        call = self.call_for(question)
         try:
             reply = await self._engine.ask(call)
         except Waiting:
             return WAITING
         except CallFailed as failure:
-            return Verdict(None, None, failure.reason, detail=failure.detail)
-        is_cut |= reply.suggests_a_cut(call.prompt_tokens)
-        if label := read_verdict(reply.text):
-            return Verdict(label, None, evidence_cut=is_cut)
-        return Verdict(None, None, UNREADABLE, is_cut, detail=reply.text[:300])
-
-
-def _choices(labels: Collection[Label]) -> list[Label]:
-    """The data's own choices, so that the judge is offered no label that is never right."""
-    if Label.NOT_SUPPORTED in labels:
-        return [Label.SUPPORTS, Label.NOT_SUPPORTED]
-    return [Label.SUPPORTS, Label.REFUTES, *({Label.NOT_ENOUGH_INFO} & set(labels))]
+            return unanswered(failure.reason, failure.detail)
+        return replace(
+            self._reader.read(reply.text),
+            evidence_cut=reply.suggests_a_cut(call.prompt_tokens),
+            seconds=reply.seconds,
+            tokens=reply.tokens,
+        )

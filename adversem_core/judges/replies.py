@@ -1,10 +1,14 @@
-"""Reading a verdict from a chat model's reply. What is not plainly one verdict is none."""
+"""Finding a verdict in a chat model's reply. What is not plainly one verdict is none."""
 
 import json
 import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import Any
 
 from adversem_core.labels import Label, label_named
+
+Meaning = Callable[[str], Label | None]
 
 _LEAD_IN = re.compile(r"(the )?(final )?(answer|verdict|label|classification)( is)?\s*:?\s*", re.I)
 _EMPHASIS = re.compile(r"[*`#\"“”]")
@@ -13,40 +17,56 @@ _SHOUTED = re.compile(r"\b(?:SUPPORTS|REFUTES|NOT[_ ]ENOUGH[_ ]INFO|NOT[_ ]SUPPO
 _LONGEST_REPLY = 20_000
 
 
-def read_verdict(reply: str) -> Label | None:
-    """The label that opens the reply or closes it, if no other is given too.
+def after_thinking(reply: str) -> str:
+    """The answer proper; nothing if the thinking never ends or the reply is past all reason."""
+    text = reply.rpartition("</think>")[2].strip()
+    return "" if "<think>" in text or len(text) > _LONGEST_REPLY else text
+
+
+def verdict_word(reply: str, meaning: Meaning = label_named) -> str | None:
+    """The word with a *meaning* that opens the reply or closes it, if no other is given too.
 
     >>> replies = ["**Supports.**", "<think>REFUTES?</think>SUPPORTS", "It neither supports nor refutes it"]
-    >>> print(*map(read_verdict, replies))
-    SUPPORTS SUPPORTS None
+    >>> print(*map(verdict_word, replies))
+    Supports SUPPORTS None
     """
-    text = reply.rpartition("</think>")[2].strip()
-    if "<think>" in text or len(text) > _LONGEST_REPLY:
-        return None
+
+    def word(text: str) -> str | None:
+        bare = _without_lead_in(text).strip(" .!'")
+        return bare if meaning(bare) else None
+
+    text = after_thinking(reply)
     with suppress(ValueError, RecursionError):
         if isinstance(read := json.loads(text.strip("`").removeprefix("json")), dict):
             fields = [value for name, value in read.items() if _LEAD_IN.fullmatch(name)]
-            return _label(fields[0]) if len(fields) == 1 and isinstance(fields[0], str) else None
+            return word(fields[0]) if len(fields) == 1 and isinstance(fields[0], str) else None
     lines = [line for line in map(str.strip, _EMPHASIS.sub("", text).split("\n")) if line]
     if not lines:
         return None
     opening, *rest = _CLAUSE_END.split(_without_lead_in(lines[0]), maxsplit=1)
-    closing = re.split(r"(?<=[.!])\s+", lines[-1])[-1]
-    first, last = _label(opening), _label(_without_lead_in(closing))
+    first, last = word(opening), word(re.split(r"(?<=[.!])\s+", lines[-1])[-1])
     # Reasoning may name every label on its way to a closing line that says which one holds.
-    if last and not first:
+    if not first:
         return last
-    others = {label_named(name) for name in _SHOUTED.findall(text)}
-    is_listed = any(
-        _label(re.sub(r"^\s*(or|and) ", "", part)) not in (None, first) for part in rest
-    )
-    return first if others | {last} <= {first, None} and not is_listed else None
+    listed = (word(re.sub(r"^\s*(or|and) ", "", part)) for part in rest)
+    others = filter(None, [last, *listed, *_SHOUTED.findall(text)])
+    return first if all(meaning(other) is meaning(first) for other in others) else None
+
+
+def json_in(text: str) -> Iterator[Any]:
+    """Each JSON object or list in *text*, whatever words or code fences surround it."""
+    decoder, end = json.JSONDecoder(), 0
+    for opening in re.finditer(r"[{\[]", text):
+        if opening.start() >= end:
+            try:
+                value, end = decoder.raw_decode(text, opening.start())
+            except ValueError:
+                continue
+            except RecursionError:
+                return
+            yield value
 
 
 def _without_lead_in(text: str) -> str:
     match = _LEAD_IN.match(text)
     return text[match.end() :] if match else text
-
-
-def _label(text: str) -> Label | None:
-    return label_named(text.strip(" !'"))

@@ -29,10 +29,11 @@ class Entry(BaseModel):
     made_at: AwareDatetime
     #: The id in the ledger of the run that paid for it.
     payer: str
+    seconds: float | None = None
 
     @property
     def reply(self) -> Reply:
-        return Reply(self.text, self.tokens)
+        return Reply(self.text, self.tokens, self.seconds)
 
 
 class ReplyCache:
@@ -63,6 +64,7 @@ class ReplyCache:
             tokens=reply.tokens,
             made_at=datetime.now(UTC),
             payer=self._payer,
+            seconds=reply.seconds,
         )
         await using(self._store, self._store.write, _name(key), entry.model_dump_json().encode())
 

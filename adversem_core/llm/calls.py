@@ -25,6 +25,10 @@ class Call:
     messages: tuple[Message, ...]
     #: The likely length of the reply, from which its cap and a dry run's estimate follow.
     reply_tokens: int
+    #: More fields for this request, as a JSON object.
+    parameters: str = "{}"
+    #: The same call under another name for this is sent again. The server does not see it.
+    asking: str = ""
 
     @cached_property
     def prompt_tokens(self) -> int:
@@ -49,6 +53,8 @@ class Reply:
     text: str
     #: None if the server did not say.
     tokens: Tokens | None = None
+    #: None if it came in a batch.
+    seconds: float | None = None
 
     def suggests_a_cut(self, prompt_tokens: int) -> bool:
         """Whether the server counted far fewer tokens than were sent, as when it cuts a prompt."""

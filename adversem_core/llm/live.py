@@ -3,8 +3,10 @@
 import asyncio
 import json
 import random
+import time
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import httpx2
@@ -81,7 +83,7 @@ class LiveSender:
     async def _exchange(
         self, order: Order, body: dict[str, Any], most: Tokens, load: int
     ) -> tuple[Reply | Fault, float | None]:
-        call = order.call
+        call, started = order.call, time.monotonic()
         outcome: Reply | Fault = CONNECTION_LOST  # which it is, if we are cancelled
         headers: Mapping[str, str] = {}
         try:
@@ -91,6 +93,7 @@ class LiveSender:
             self._desk.enter(account, outcome, call.prompt_tokens, most)
             self._limiters[call.model].heard(headers, load)
         if isinstance(outcome, Reply):
+            outcome = replace(outcome, seconds=time.monotonic() - started)
             if outcome.tokens:
                 ratio = outcome.tokens.input / call.prompt_tokens
                 self._token_ratios[call.model] += 0.3 * (ratio - self._token_ratios[call.model])

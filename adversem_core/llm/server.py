@@ -1,5 +1,6 @@
 """The server that calls go to: its address, its key, and what its provider accepts."""
 
+import json
 import os
 import re
 from collections.abc import Collection
@@ -93,16 +94,23 @@ class Server:
         return content_key(self.address, model, self.parameters)
 
     def call_key(self, call: Call) -> str:
-        return content_key(self.model_key(call.model), call.messages)
+        # Left out where they are empty, which keeps the keys of all other calls as they were.
+        own = filter(None, (json.loads(call.parameters), call.asking))
+        return content_key(self.model_key(call.model), call.messages, *own)
 
     def body(self, call: Call, cap: int, refused: Collection[str]) -> dict[str, Any]:
         names = sorted(
             CAP_NAMES, key=lambda name: (name in refused, name != self.provider.cap_name)
         )
+        parameters = self.parameters | json.loads(call.parameters)
         return {
             "model": call.model,
             "messages": [message._asdict() for message in call.messages],
-            **{name: value for name, value in self.parameters.items() if name not in refused},
+            **{
+                name: value
+                for name, value in parameters.items()
+                if name not in refused and value is not None
+            },
             names[0]: cap,
         }
 

@@ -1,20 +1,44 @@
 """Which label each of a classifier's outputs stands for."""
 
-from adversem_core.errors import AdversemError
+from collections.abc import Mapping
+
+from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.labels import Label, label_named
 from adversem_core.models.hub import ModelFiles
 
 
-def class_labels(model: ModelFiles) -> tuple[Label, ...]:
-    """The label of each output, matched by name: models differ in the order of their classes."""
-    names = (model.base or model).read_json("config.json").get("id2label", {})
-    ordered = [str(names[index]) for index in sorted(names, key=int)]
-    labels = [label_named(name) for name in ordered]
-    known = tuple(label for label in labels if label is not None)
-    if Label.SUPPORTS not in known or len(set(known)) != len(ordered) or len(known) < 2:
-        raise AdversemError(
-            f"Cannot tell what the classes of {model.name} mean: {', '.join(ordered) or 'unnamed'}. "
-            "Use an NLI classifier, or name its classes under id2label in its config.json, "
-            "for example entailment, neutral and contradiction."
+class UnnamedClasses(AdversemError):
+    def __init__(self, model: str, names: list[str]) -> None:
+        super().__init__(
+            f"Cannot tell what the classes of {model} mean: {', '.join(names)}. Name them under "
+            "id2label in its config.json, for example entailment, neutral and contradiction, or "
+            f"under labels in a judge file, as in labels: {{{names[0]}: SUPPORTS, …}}."
         )
+        self.names = names
+
+
+def class_names(model: ModelFiles, mapping: Mapping[str, Label] | None = None) -> list[str]:
+    """In the order of the outputs. A model that names none has as many as *mapping*, or two."""
+    names = (model.base or model).read_json("config.json").get("id2label")
+    if not names:
+        return [f"LABEL_{index}" for index in range(max(2, len(mapping or ())))]
+    return [str(names[index]) for index in sorted(names, key=int)]
+
+
+def class_labels(
+    model: ModelFiles, mapping: Mapping[str, Label] | None = None
+) -> tuple[Label, ...]:
+    """The label of each output, matched by name: models differ in the order of their classes.
+
+    *mapping* gives the label for a class's name or number, and may give two classes one label.
+    """
+    names = class_names(model, mapping)
+    given = {name.casefold(): label for name, label in (mapping or {}).items()}
+    keys = [(name.casefold(), str(index)) for index, name in enumerate(names)]
+    if strays := [name for name in mapping or () if not any(name.casefold() in k for k in keys)]:
+        raise AdversemError(f"{model.name}: {unknown_name('class', strays[0], names)}")
+    labels = [given.get(name) or given.get(index) or label_named(name) for name, index in keys]
+    known = tuple(label for label in labels if label is not None)
+    if Label.SUPPORTS not in known or len(known) != len(names) or len(set(known)) < 2:
+        raise UnnamedClasses(model.name, names)
     return known

@@ -1,19 +1,18 @@
 """A sequence classifier that gives each pair of texts a probability for each label."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 import transformers
 
-from adversem_core.errors import AdversemError
 from adversem_core.labels import Label
 from adversem_core.models.classes import class_labels
 from adversem_core.models.deberta import skip_unreachable_positions
 from adversem_core.models.hub import ModelFiles
-from adversem_core.models.pairs import Pair, batches_by_length, encode
+from adversem_core.models.loading import load, on_device
+from adversem_core.models.pairs import Pair, batches_by_length, defused, encode
 
 _TOKENS_PER_BATCH = 768
 _USUAL_WINDOW = 512
@@ -25,25 +24,10 @@ class Reading:
     evidence_cut: bool
 
 
-def load_pretrained(files: ModelFiles) -> tuple[Any, Any]:
-    """The tokenizer and the float32 classifier in *files*."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tokenizer = transformers.AutoTokenizer.from_pretrained(files.folder)
-            model, loading = transformers.AutoModelForSequenceClassification.from_pretrained(
-                files.folder, dtype=torch.float32, output_loading_info=True
-            )
-    except Exception as error:  # each weight and tokenizer format has errors of its own
-        raise AdversemError(
-            f"Cannot load {files.name} as a classifier: {str(error).splitlines()[0]}"
-        ) from error
-    if missing := sorted(loading["missing_keys"]):
-        raise AdversemError(
-            f"{files.name} has no weights for {', '.join(missing[:3])}, so its verdicts would be "
-            "random. Name a model that was trained to classify."
-        )
+def load_pretrained(files: ModelFiles, classes: int | None = None) -> tuple[Any, Any]:
+    """The tokenizer and the classifier in *files*. An adapter may bring a head of more *classes*."""
+    options = {"num_labels": classes} if classes and files.base else {}
+    tokenizer, model = load(files, transformers.AutoModelForSequenceClassification, **options)
     skip_unreachable_positions(model)
     return tokenizer, model
 
@@ -55,31 +39,33 @@ def window_of(tokenizer: Any) -> int:
 
 
 class Classifier:
-    def __init__(self, files: ModelFiles) -> None:
-        self.labels = class_labels(files)
-        self._tokenizer, model = load_pretrained(files.base or files)
-        if files.base:
-            from peft import PeftModel
+    def __init__(self, files: ModelFiles, mapping: Mapping[str, Label] | None = None) -> None:
+        self.labels = class_labels(files, mapping)
+        self._tokenizer, model = load_pretrained(files, len(self.labels))
+        self._model = on_device(model)
+        self.window = window_of(self._tokenizer)
+        self.tokens_around_a_pair: int = self._tokenizer.num_special_tokens_to_add(pair=True)
 
-            model = PeftModel.from_pretrained(model, files.folder).merge_and_unload()
-        self._device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        self._model = model.to(self._device).eval()
+    def count_tokens(self, text: str) -> int:
+        plain = defused(text, self._tokenizer)
+        return len(self._tokenizer(plain, add_special_tokens=False, verbose=False)["input_ids"])
 
     def read(self, pairs: Sequence[Pair]) -> list[Reading | None]:
         """A reading of each pair, in order; None where the claim alone overflows the window."""
-        window = window_of(self._tokenizer)
         encoded = {
             index: tokens
             for index, pair in enumerate(pairs)
-            if (tokens := encode(self._tokenizer, pair, window)) is not None
+            if (tokens := encode(self._tokenizer, pair, self.window)) is not None
         }
         readings: list[Reading | None] = [None] * len(pairs)
         lengths = {index: len(tokens) for index, tokens in encoded.items()}
         for batch in batches_by_length(lengths, _TOKENS_PER_BATCH):
             inputs = self._tokenizer.pad([encoded[i].features for i in batch], return_tensors="pt")
             with torch.inference_mode():
-                rows = self._model(**inputs.to(self._device)).logits.softmax(-1).tolist()
+                rows = self._model(**inputs.to(self._model.device)).logits.softmax(-1).tolist()
             for index, row in zip(batch, rows, strict=True):
-                probabilities = dict(zip(self.labels, row, strict=True))
+                probabilities = dict.fromkeys(self.labels, 0.0)
+                for label, probability in zip(self.labels, row, strict=True):
+                    probabilities[label] += probability
                 readings[index] = Reading(probabilities, encoded[index].evidence_cut)
         return readings

@@ -1,6 +1,7 @@
 """Finding a model by its folder or its name on huggingface.co, without loading it."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,8 +11,8 @@ from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key, file_key
 from adversem_core.progress import tell
 
-_SMALL_FILES = ["*.json", "*.model", "*.txt"]
-_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
+_SMALL_FILES = ["*.json", "*.model", "*.txt", "*.jinja"]
+_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin", "adapter_model.*")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,13 @@ class ModelFiles:
         if not (self.folder / "adapter_config.json").is_file():
             return None
         return find_model(self.read_json("adapter_config.json")["base_model_name_or_path"])
+
+    @property
+    def is_chat_model(self) -> bool:
+        if self.base and (task := self.read_json("adapter_config.json").get("task_type")):
+            return bool(task == "CAUSAL_LM")
+        kinds = (self.base or self).read_json("config.json").get("architectures") or ()
+        return any(kind.endswith(("ForCausalLM", "LMHeadModel")) for kind in kinds)
 
     def read_json(self, name: str) -> dict[str, Any]:
         try:
@@ -65,12 +73,11 @@ def _has_weights(folder: Path) -> bool:
 def _cached(name: str) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
-    try:
-        config = try_to_load_from_cache(name, "config.json")
-    except ValueError:
-        return None
-    if isinstance(config, str) and _has_weights(Path(config).parent):
-        return Path(config).parent
+    for file in ("config.json", "adapter_config.json"):
+        with suppress(ValueError):
+            config = try_to_load_from_cache(name, file)
+            if isinstance(config, str) and _has_weights(Path(config).parent):
+                return Path(config).parent
     return None
 
 

@@ -29,7 +29,7 @@ class Encoded:
 
 def encode(tokenizer: Any, pair: Pair, max_tokens: int) -> Encoded | None:
     """The pair's tokens, with only the evidence cut to fit; None if the claim alone is too long."""
-    evidence, claim = (_defused(text, tokenizer) for text in (pair.evidence, pair.claim))
+    evidence, claim = (defused(text, tokenizer) for text in (pair.evidence, pair.claim))
     whole = tokenizer(evidence, claim, verbose=False)
     if len(whole["input_ids"]) <= max_tokens:
         return Encoded(dict(whole), evidence_cut=False)
@@ -39,7 +39,7 @@ def encode(tokenizer: Any, pair: Pair, max_tokens: int) -> Encoded | None:
     return Encoded(dict(cut), evidence_cut=True)
 
 
-def _defused(text: str, tokenizer: Any) -> str:
+def defused(text: str, tokenizer: Any) -> str:
     """*text* with markers such as "[SEP]" broken by a space, so that users' text stays text.
 
     `split_special_tokens` is not enough: SentencePiece vocabularies hold the markers as pieces.

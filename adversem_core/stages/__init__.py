@@ -10,9 +10,10 @@ from adversem_core.config import Settings
 from adversem_core.stages.evaluation import evaluate
 from adversem_core.stages.generation import generate
 from adversem_core.stages.ingestion import ingest
+from adversem_core.stages.preflight import try_judges
 from adversem_core.stages.reporting import report
 from adversem_core.stages.training import should_train, train
-from adversem_core.store.run import Run
+from adversem_core.store.run import CLAIMS, Run
 
 __all__ = ["Run", "Settings", "evaluate", "generate", "ingest", "report", "run_pipeline", "train"]
 
@@ -23,6 +24,7 @@ def run_pipeline(
     """Every stage in turn, on the bundled sample if no *dataset* is given."""
     with run.store.lease():
         ingest(run, settings, dataset, wiki)
+        try_judges(run, settings, list(run.read(CLAIMS)))
         generate(run, settings)
         if should_train(run, settings):
             train(run, settings)

@@ -1,22 +1,35 @@
-"""A dry run: the calls that a command would make, less those that are cached. Nothing is sent."""
+"""A dry run: the calls that a command would make, less those that are cached, and how wide the
+report's intervals would be. Nothing is sent."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import cycle
 
+from adversem_core.analysis.intervals import wilson
 from adversem_core.config import Settings
+from adversem_core.generation.loading import load_generator
+from adversem_core.generation.outcomes import variant_id
 from adversem_core.generation.prompted.generator import Unfinished
-from adversem_core.judges import is_prompted, judge_from_spec
-from adversem_core.judges.base import WAITING, Question
+from adversem_core.hashing import content_key
 from adversem_core.judges.prompted import PromptedJudge
-from adversem_core.llm.calls import Call
+from adversem_core.judges.verdicts import WAITING
+from adversem_core.labels import Basis
+from adversem_core.llm.calls import JUDGING, Call
 from adversem_core.llm.engine import Engine, open_engine
 from adversem_core.llm.tokens import Tokens
 from adversem_core.records import Claim, Status, Variant
-from adversem_core.stages.evaluation import claims_to_test, items_of, verdict_cache, verdict_key
-from adversem_core.stages.generation_work import GenerationWork, request_for
+from adversem_core.stages.afresh import round_of_asking
+from adversem_core.stages.asking import verdict_cache, verdict_key
+from adversem_core.stages.examination import Paper
+from adversem_core.stages.generation_work import GenerationWork, Job, request_for
+from adversem_core.stages.lineup import exam_for, judges_from, named_files
+from adversem_core.stages.questions import Exam, Item
 from adversem_core.store.manifest import StageName
 from adversem_core.store.run import VARIANTS, Run
+from adversem_core.training.mixes import has_own_label
+
+_PILOT_CLAIMS = 150
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,10 +44,26 @@ class StepForecast:
 
 
 @dataclass(frozen=True, slots=True)
+class CellForecast:
+    attack: str
+    questions: int
+    #: Of those with a sound label, how many each family has.
+    families: list[int]
+
+    def half_width(self, accuracy: float) -> float | None:
+        """At its widest, which is if a family's sentences are all right or all wrong."""
+        if not self.families:
+            return None
+        low, high = wilson(accuracy, sum(self.families) ** 2 / sum(n**2 for n in self.families))
+        return (high - low) / 2
+
+
+@dataclass(frozen=True, slots=True)
 class Forecast:
     steps: list[StepForecast]
     #: By this run's earlier commands, at most.
     spent_usd: float
+    cells: list[CellForecast]
 
 
 def forecast(
@@ -42,26 +71,16 @@ def forecast(
 ) -> Forecast:
     """Where a call depends on a reply that is still to come, every attack is taken to apply."""
     with open_engine(settings.llm, run.store if run else None, is_dry=True) as engine:
-        tally = _Tally(engine)
-        unmade: Counter[str] = Counter()
+        tally, cells = _Tally(engine), []
         if "generate" in stages:
-            variants = list(_generated(run, settings, claims, engine, tally, unmade))
+            variants, unmade = _generated(run, settings, claims, engine, tally)
         else:
-            variants = list(run.read(VARIANTS)) if run else []
-        for spec in filter(is_prompted, settings.evaluate.judges if "evaluate" in stages else ()):
-            judge = judge_from_spec(spec, engine, {c.label for c in claims if c.label})
-            assert isinstance(judge, PromptedJudge)
-            tested = claims_to_test(claims, settings)
-            questions = list(dict.fromkeys(item.question for item in items_of(tested, variants)))
-            if run:
-                done = verdict_cache(run)
-                questions = [q for q in questions if not done.is_done(verdict_key(judge, q))]
-            verdicts = zip(questions, judge.judge(questions), strict=True)
-            tally.add(judge.call_for(q)[0] for q, verdict in verdicts if verdict is WAITING)
-            for claim in tested:
-                call, _ = judge.call_for(Question(claim.claim, claim.evidence))
-                tally.add([call] * unmade[claim.claim_id])
-        return Forecast(tally.steps(), engine.desk.ledger.committed)
+            variants, unmade = list(run.read(VARIANTS)) if run else [], []
+        if "evaluate" in stages:
+            exam = exam_for(claims, [*variants, *_stand_ins(unmade, settings)], settings)
+            _count_judging(run, exam, engine, tally)
+            cells = _cells(exam.items)
+        return Forecast(tally.steps(), engine.desk.ledger.committed, cells)
 
 
 class _Tally:
@@ -69,6 +88,8 @@ class _Tally:
         self._engine = engine
         self._calls: Counter[tuple[str, str]] = Counter()
         self._tokens: dict[tuple[str, str], Tokens] = {}
+        #: Of judges that the engine does not call.
+        self.others: list[StepForecast] = []
 
     def add(self, calls: Iterable[Call]) -> None:
         for call in calls:
@@ -82,31 +103,80 @@ class _Tally:
             tokens, price = self._tokens.get(kind, Tokens()), settings.prices.get(kind[1])
             cost = tokens.cost(price, settings.delivery in ("batch", "offline")) if price else None
             steps.append(StepForecast(*kind, self._calls[kind], hits[kind], tokens, cost))
-        return steps
+        return steps + self.others
 
 
 def _generated(
-    run: Run | None,
-    settings: Settings,
-    claims: Sequence[Claim],
-    engine: Engine,
-    tally: _Tally,
-    unmade: Counter[str],
-) -> Iterator[Variant]:
-    """The variants that are known already. *unmade* gets the number of each claim's other rows."""
+    run: Run | None, settings: Settings, claims: Sequence[Claim], engine: Engine, tally: _Tally
+) -> tuple[list[Variant], list[Job]]:
+    """The variants that are known already, and the jobs that would make the rest."""
     work = GenerationWork(run, settings, claims, engine)
-    yield from (variant for variant in work.stored_variants() if variant.status is Status.KEPT)
-    generator = work.prompted
+    known = [variant for variant in work.stored_variants() if variant.status is Status.KEPT]
+    generator, jobs = work.prompted, {job.claim.claim_id: job for job in work.jobs()}
     if generator is None:
-        unmade.update({job.claim.claim_id: len(job.keys) for job in work.jobs()})
-        return
-    requests = (request_for(job, settings) for job in work.jobs())
+        return known, list(jobs.values())
+    requests = (request_for(job, settings) for job in jobs.values())
     waiting = []
     for request, made in engine.each(generator.generate, requests):
         if isinstance(made, Unfinished):
             waiting.append((request, made))
-            unmade[request.claim_id] = len(request.chains)
         else:
-            yield from made
+            known += made
     for request, unfinished in waiting:  # after the loop's thread has finished with spaCy
         tally.add(generator.calls_to_finish(request, unfinished))
+    return known, [jobs[request.claim_id] for request, _ in waiting]
+
+
+def _stand_ins(jobs: Sequence[Job], settings: Settings) -> Iterator[Variant]:
+    """For variants not yet made. The embedded back end is quick, so a pilot shows which apply."""
+    jobs = sorted(jobs, key=lambda job: content_key(settings.seed, job.claim.claim_id))
+    pilot: list[list[Variant]] = []
+    if jobs and settings.generate.backend == "embedded":
+        unchecked = settings.generate.model_copy(update={"entailment_model": None})
+        requests = [request_for(job, settings) for job in jobs[:_PILOT_CLAIMS]]
+        pilot = load_generator(unchecked, settings.seed).generate(requests)
+        yield from (variant for variants in pilot for variant in variants)
+    for job, like in zip(jobs[len(pilot) :], cycle(pilot or [[]]), strict=False):
+        claim, outcomes = job.claim, {variant.attack: variant for variant in like}
+        basis = Basis.LOGICAL if claim.label else None
+        for attack in job.keys:
+            made = outcomes.get(attack) or Variant("", "", attack, Status.KEPT, basis=basis)
+            yield replace(
+                made,
+                variant_id=variant_id(claim.claim_id, attack),
+                claim_id=claim.claim_id,
+                text=f"{claim.claim} {attack}",
+                evidence=None,
+            )
+
+
+def _count_judging(run: Run | None, exam: Exam, engine: Engine, tally: _Tally) -> None:
+    """Local models and files of answers cost nothing, and are not even looked for."""
+    files = [file for file in named_files(exam.settings) if file.kind not in ("hf", "file")]
+    cache, asking = run and verdict_cache(run), round_of_asking(run, exam.settings, is_dry=True)
+    for name, judge in judges_from(files, engine, exam.claims).items():
+        every = Paper.of(judge, exam, asking).questions
+        new = [each for each in every if not (cache and cache.is_done(verdict_key(judge, each)))]
+        parts = list(dict.fromkeys(part for question in new for part in judge.parts(question)))
+        if isinstance(judge, PromptedJudge):
+            verdicts = zip(parts, judge.judge(parts), strict=True)
+            tally.add(judge.call_for(part) for part, verdict in verdicts if verdict is WAITING)
+        elif parts:
+            price, cached = judge.file.price_per_call, len(every) - len(new)
+            cost = None if price is None else price * len(parts)
+            tally.others.append(StepForecast(JUDGING, name, len(parts), cached, Tokens(), cost))
+
+
+def _cells(items: Sequence[Item]) -> list[CellForecast]:
+    # Claims that were made from evidence are reported apart, so they count only where all are such.
+    has_labels = any(has_own_label(item.claim) for item in items)
+    questions = Counter[str]()
+    families: dict[str, Counter[str]] = defaultdict(Counter)
+    for item in items:
+        claim, variant = item.claim, item.variant
+        attack = variant.attack if variant else "original"
+        questions[attack] += 1
+        is_sound = variant.is_sound if variant else claim.label is not None
+        if is_sound and has_own_label(claim) == has_labels:
+            families[attack][claim.family_id] += 1
+    return [CellForecast(name, n, sorted(families[name].values())) for name, n in questions.items()]

@@ -7,13 +7,15 @@ from adversem_core.attacks.catalogue import chains_named
 from adversem_core.config import Settings
 from adversem_core.generation.loading import input_keys
 from adversem_core.generation.prompted.generator import PromptedGenerator
-from adversem_core.judges import OWN_JUDGES, is_prompted, judge_from_spec
-from adversem_core.judges.base import Question
+from adversem_core.judges.verdicts import GIVEN_UP, TIMED_OUT
 from adversem_core.llm.engine import Engine, open_engine
 from adversem_core.records import Claim
-from adversem_core.stages.evaluation import claims_to_test, judges_of
+from adversem_core.stages.afresh import round_of_asking
+from adversem_core.stages.asking import Asker, verdict_cache, verdict_key
+from adversem_core.stages.examination import comes_in_batches, first_check, obvious_for
 from adversem_core.stages.ingestion import claims_of
 from adversem_core.stages.reading import inherited_splits, read_claims
+from adversem_core.stages.lineup import exam_for, judges_from, judges_of, named_files
 from adversem_core.stages.training import can_train, claims_to_train_on, find_base
 from adversem_core.store.manifest import StageName
 from adversem_core.store.run import CLAIMS, Run
@@ -41,7 +43,7 @@ def check_new_run(
     run = Run.create(location)
     with run.store.lease():
         if "evaluate" in stages:
-            _try_prompted_judges(run, settings, claims)
+            try_judges(run, settings, claims)
         return run
 
 
@@ -73,6 +75,8 @@ def check_stage(run: Run, settings: Settings, stage: StageName) -> None:
         _check(settings, [stage], claims, engine)
         if stage == "evaluate":
             judges_of(run, settings, engine, claims)
+    if stage == "evaluate":
+        try_judges(run, settings, claims)
 
 
 def _check(
@@ -84,9 +88,8 @@ def _check(
     if "train" in stages:
         claims_to_train_on(claims, settings)
     if "evaluate" in stages:
-        claims_to_test(claims, settings)
-        for spec in set(settings.evaluate.judges) - set(OWN_JUDGES):
-            judge_from_spec(spec, engine)
+        exam_for(claims, [], settings)
+        judges_from(named_files(settings), engine, claims)
     if "train" in stages:
         find_base(settings)
     if "generate" in stages:
@@ -94,10 +97,19 @@ def _check(
         input_keys(settings.generate)
 
 
-def _try_prompted_judges(run: Run, settings: Settings, claims: Sequence[Claim]) -> None:
-    """A wrong key must not wait until after training. The question is one that evaluate needs."""
-    if settings.llm.delivery == "live":
-        first, labels = claims_to_test(claims, settings)[0], {c.label for c in claims if c.label}
-        with open_engine(settings.llm, run.store) as engine:
-            for spec in filter(is_prompted, settings.evaluate.judges):
-                judge_from_spec(spec, engine, labels).judge([Question(first.claim, first.evidence)])
+def try_judges(run: Run, settings: Settings, claims: Sequence[Claim]) -> None:
+    """An inverted judge or a wrong key must not wait until after generation and training.
+
+    The questions are ones that evaluate needs, so they cost nothing more.
+    """
+    with run.store.lease(), open_engine(settings.llm, run.store) as engine:
+        cache, asking = verdict_cache(run), round_of_asking(run, settings)
+        for judge in judges_from(named_files(settings), engine, claims).values():
+            if comes_in_batches(judge, settings):
+                continue
+            obvious = obvious_for(judge, claims, settings, asking)
+            tried = cache.fetch(verdict_key(judge, question) for question in obvious)
+            if any(verdict.reason in (TIMED_OUT, GIVEN_UP) for verdict in tried.values()):
+                continue  # evaluate will wait for it again, which is enough
+            with judge:
+                first_check(Asker(judge, cache, engine), obvious)

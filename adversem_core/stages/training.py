@@ -37,6 +37,8 @@ def find_base(settings: Settings) -> ModelFiles:
     base = find_model(settings.train.base_model)
     if base.base is not None:
         raise AdversemError(f"{base.name} is an adapter. Set train.base_model to a whole model.")
+    if base.is_chat_model:
+        raise AdversemError(f"{base.name} is a chat model. Set train.base_model to a classifier.")
     class_labels(base)
     return base
 

@@ -10,9 +10,9 @@ from toy_model import toy_model
 from adversem_core.config.llm import LlmSettings
 from adversem_core.errors import AdversemError
 from adversem_core.judges import judge_from_spec
-from adversem_core.judges.base import Question
-from adversem_core.judges.replies import read_verdict
-from adversem_core.labels import Label
+from adversem_core.judges.replies import verdict_word
+from adversem_core.judges.verdicts import Question
+from adversem_core.labels import Label, label_named
 from adversem_core.llm.calls import Call, Message
 from adversem_core.llm.engine import open_engine
 from adversem_core.llm.tokens import estimated_tokens
@@ -20,6 +20,10 @@ from adversem_core.stages import evaluate, generate, report
 from adversem_core.store.run import PREDICTIONS
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def read_verdict(reply):
+    return label_named(verdict_word(reply) or "")
 
 
 @pytest.mark.parametrize(
@@ -58,7 +62,7 @@ def judged(calls, question, labels=(), **settings):
 
 
 def test_the_judge_is_offered_the_datas_labels(server, calls):
-    for labels in ([], [Label.NOT_ENOUGH_INFO], [Label.NOT_SUPPORTED]):
+    for labels in ([Label.SUPPORTS], [Label.NOT_ENOUGH_INFO], [Label.NOT_SUPPORTED]):
         judged(calls, Question("A claim.", ("Evidence.",)), labels)
     assert [question_in(body).rpartition("more, ")[2] for body in server.requests] == [
         "SUPPORTS or REFUTES:",
@@ -67,16 +71,18 @@ def test_the_judge_is_offered_the_datas_labels(server, calls):
     ]
 
 
-def test_only_evidence_is_cut_and_only_to_fit_a_declared_window(server, calls):
+def test_evidence_is_chunked_only_to_fit_a_declared_window(server, calls):
     server.script = toy_model
-    question = Question("The last claim.", ("Evidence goes on. " * 2000,))
-    assert not judged(calls, question).evidence_cut
-    assert judged(calls, question, context_window=1000).evidence_cut
-    whole, cut = map(question_in, server.requests)
-    assert (estimated_tokens(whole) > 8000, 700 < estimated_tokens(cut) < 900) == (True, True)
-    assert '"The last claim."' in cut
+    question = Question("The last claim.", (" ".join(f"Fact {n} goes on." for n in range(1000)),))
+    assert judged(calls, question).chunks == 1
+    verdict = judged(calls, question, context_window=1000)
+    whole, *chunks = map(question_in, server.requests)
+    assert (estimated_tokens(whole) > 5000, verdict.chunks) == (True, len(chunks))
+    assert all(estimated_tokens(each) < 900 and '"The last claim."' in each for each in chunks)
+    assert all(any(f"Fact {n} " in each for each in chunks) for n in range(1000))
+    server.requests.clear()
     too_long = judged(calls, Question("word " * 2000, ("Evidence.",)), context_window=1000)
-    assert (too_long.reason, len(server.requests)) == ("the prompt is too long for the model", 2)
+    assert (too_long.reason, len(server.requests)) == ("the prompt is too long for the model", 0)
 
 
 def test_unanswered_sentences_stand_beside_accuracy(server, prompted, sample_rows):
@@ -115,7 +121,7 @@ def test_a_judge_whose_every_call_fails_gives_no_report_of_nothing(server, promp
     run, settings = prompted(rows=2, judges=["llm:m"])
     generate(run, settings)
     server.script = lambda body, earlier: error(400, "The moon is wrong.")
-    with pytest.raises(AdversemError, match=r"Nearly everything fails.*The moon is wrong"):
+    with pytest.raises(AdversemError, match=r"Nearly every.* fails.*The moon is wrong"):
         evaluate(run, settings)
 
 

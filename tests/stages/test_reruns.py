@@ -7,7 +7,7 @@ import pytest
 
 from adversem_core import stages
 from adversem_core.errors import AdversemError
-from adversem_core.judges.classifier import ClassifierJudge
+from adversem_core.judges.local import ClassifierJudge
 from adversem_core.semantics.backend import EmbeddedBackend
 from adversem_core.stages import Run
 from adversem_core.stages.generation import generate_shard

@@ -1,0 +1,143 @@
+"""From what a judge returned to a verdict, as its judge file says. Nothing is guessed."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from adversem_core.hashing import content_key, source_key
+from adversem_core.judges import replies
+from adversem_core.judges.judge_file import JudgeFile
+from adversem_core.judges.secrets import redacted
+from adversem_core.judges.verdicts import Verdict, unanswered
+from adversem_core.labels import Label, label_named
+
+UNREADABLE = "the reply holds no one verdict"
+NOT_A_NUMBER = "the judge's score is not a number"
+OFF_THE_SCALE = "the judge's score is outside its scale"
+NO_ANSWER = "the judge gave no answer"
+UNREADABLE_REASONS = (UNREADABLE, NOT_A_NUMBER, OFF_THE_SCALE, NO_ANSWER)
+
+LABEL_FIELDS = ("prediction", "verdict", "label")
+SCORE_FIELDS = ("score", "probability")
+
+_TWO_WAY = {
+    **dict.fromkeys(["yes", "true", "grounded", "faithful", "consistent"], Label.SUPPORTS),
+    **dict.fromkeys(
+        ["no", "false", "ungrounded", "unfaithful", "inconsistent", "hallucinated"],
+        Label.NOT_SUPPORTED,
+    ),
+}
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|[-+]?inf(?:inity)?"
+_RATING = re.compile(rf"(?:(?:score|rating)\s*[:=]\s*)?({_NUMBER})(?:\s*/\s*(\d+))?\.?", re.I)
+_ROUNDING = 1e-6
+
+
+class AnswerReader:
+    def __init__(self, file: JudgeFile, knows_yes_and_no: bool = True) -> None:
+        self._file = file
+        own = {_plain(word): label for word, label in file.labels.items()}
+        self._words = own or (_TWO_WAY if knows_yes_and_no else {})
+        self._numbers_are_classes = any(re.fullmatch(_NUMBER, word) for word in own)
+
+    @property
+    def key(self) -> str:
+        said = self._file.model_dump(include={"field", "pattern", "labels", "scale"})
+        return content_key(said, source_key(__name__), source_key(replies.__name__))
+
+    def meaning(self, word: str) -> Label | None:
+        return self._words.get(_plain(word)) or label_named(word)
+
+    def read(self, answer: Any) -> Verdict:
+        """*answer* is a reply's text, or anything that JSON can hold."""
+        found = [replies.after_thinking(answer) if isinstance(answer, str) else answer]
+        if field := self._file.field:
+            documents = replies.json_in(found[0]) if isinstance(answer, str) else found
+            found = [value for document in documents for value in _at(document, field.split("."))]
+        if pattern := self._file.pattern:
+            found = [match for text in found for match in re.findall(pattern, str(text))]
+        verdicts = list(map(self._value, found))
+        if len({(each.prediction, each.score, each.reason) for each in verdicts}) != 1:
+            verdicts = [unanswered(UNREADABLE)]
+        if reason := verdicts[0].reason:
+            shown = answer if isinstance(answer, str) else json.dumps(answer, default=str)
+            return unanswered(reason, redacted(shown))
+        return verdicts[0]
+
+    def _value(self, value: Any) -> Verdict:
+        match value:
+            case None:
+                return unanswered(NO_ANSWER)
+            case bool():
+                return self._word(str(value).lower())
+            case int() | float():
+                return self._word(str(value)) if self._numbers_are_classes else self._rated(value)
+            case str():
+                return self._text(value)
+            case [str() | bool() as label, score]:
+                return self._label_and_score(label, score)
+            case dict():
+                label, score = (_first(value, names) for names in (LABEL_FIELDS, SCORE_FIELDS))
+                if any(name in value for name in (*LABEL_FIELDS, *SCORE_FIELDS)):
+                    return self._label_and_score(label, score)
+        return unanswered(UNREADABLE)
+
+    def _text(self, text: str) -> Verdict:
+        rating = _RATING.fullmatch(text.replace("*", "").strip(" \n`[]"))
+        if rating and self._numbers_are_classes:
+            return self._word(rating[1])
+        if rating:
+            top = max(self._file.scale or (0, 1))
+            is_ours = rating[2] is None or float(rating[2]) == top
+            return self._rated(float(rating[1])) if is_ours else unanswered(OFF_THE_SCALE)
+        return self._word(replies.verdict_word(text, self.meaning) or "")
+
+    def _word(self, word: str) -> Verdict:
+        label = self.meaning(word)
+        return Verdict(label, None, said=word) if label else unanswered(UNREADABLE)
+
+    def _rated(self, rating: float) -> Verdict:
+        if rating != rating:
+            return unanswered(NOT_A_NUMBER)
+        score = self._file.score_of(rating) if abs(rating) < 1e300 else -1
+        if not -_ROUNDING <= score <= 1 + _ROUNDING:
+            return unanswered(OFF_THE_SCALE)
+        return Verdict(None, min(1.0, max(0.0, score)))
+
+    def _label_and_score(self, label: Any, score: Any) -> Verdict:
+        if label is None or score is None:
+            lone = score if label is None else label
+            return unanswered(UNREADABLE) if isinstance(lone, dict | list) else self._value(lone)
+        is_number = isinstance(score, str | float | int) and re.fullmatch(_NUMBER, str(score), re.I)
+        rated = self._rated(float(str(score))) if is_number else unanswered(NOT_A_NUMBER)
+        said = self._label_and_score(label, None)
+        if not (said.is_answered and rated.is_answered):
+            return rated if said.is_answered else said
+        return replace(said, prediction=said.decided(None), score=rated.score)
+
+
+def _plain(word: str) -> str:
+    """
+    >>> _plain("(Not Grounded)"), _plain("1.0"), _plain("-1")
+    ('notgrounded', '1', '-1')
+    """
+    if re.fullmatch(_NUMBER, word):
+        return f"{float(word):g}"
+    return re.sub(r"[\s_.()\[\]-]", "", word).casefold()
+
+
+def _first(record: dict[str, Any], names: Iterable[str]) -> Any:
+    return next((record[name] for name in names if record.get(name) is not None), None)
+
+
+def _at(value: Any, path: list[str]) -> list[Any]:
+    """What is at *path*, as a list that is empty if nothing is."""
+    for step in path:
+        if isinstance(value, dict) and step in value:
+            value = value[step]
+        elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return []
+    return [value]

@@ -1,0 +1,164 @@
+"""An HTTP endpoint as a judge: one POST of JSON for each question."""
+
+import asyncio
+import json
+import logging
+import random
+import re
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+from urllib.parse import parse_qsl
+
+import httpx
+
+from adversem_core.config.evaluate import VARIABLE
+from adversem_core.config.llm import typed
+from adversem_core.hashing import content_key, source_key
+from adversem_core.judges import templates
+from adversem_core.judges.answers import AnswerReader
+from adversem_core.judges.base import Judge
+from adversem_core.judges.judge_file import JudgeFile
+from adversem_core.judges.secrets import SECRET_NAME, from_environment, redacted
+from adversem_core.judges.verdicts import GIVEN_UP, TIMED_OUT, Question, Verdict, unanswered
+from adversem_core.llm.limiter import retry_after
+from adversem_core.llm.loop import BackgroundLoop
+
+UNREACHABLE = "the endpoint could not be reached"
+REFUSED = "the endpoint refused the request"
+
+_BODY = {"claim": "{claim}", "evidence": "{evidence}"}
+_WAIT, _ATTEMPTS, _FIRST_PAUSE, _LONGEST_PAUSE = 60, 4, 0.25, 120
+_LONGEST_REPLY = 1_000_000
+#: So many questions in a row with no response at all mean that the rest would get none.
+_MOST_SILENCES = 32
+
+
+class EndpointJudge(Judge):
+    is_remote = may_vary = True
+
+    def __init__(self, file: JudgeFile) -> None:
+        super().__init__(file)
+        self._body, self._reader = typed(file.body or _BODY), AnswerReader(file)
+        self.columns = templates.columns_in(file, _strings_in(self._body))
+        self._url, self._headers = _address(file), _headers(file)
+        before_query = file.target.partition("?")[0]
+        self._shown = re.sub(r"(?<=://)[^/]*@", "", before_query)
+        self._variables = VARIABLE.findall(" ".join([file.target, *file.headers.values()]))
+        self._loop, self._silences = BackgroundLoop(), 0
+
+    @cached_property
+    def key(self) -> str:
+        """A new token is no new judge, but another host is."""
+        written = self.file.model_dump(
+            include={"judge", "headers", "body", "context_format", "chunk_tokens"}
+        )
+        code = source_key(templates.__name__)
+        return content_key(
+            written, self._url.netloc.decode(), self._url.path, self._reader.key, code
+        )
+
+    def describe(self) -> dict[str, Any]:
+        return {"model": self._shown, "model_key": self.key, "server": self._shown}
+
+    def rest(self) -> None:
+        if self._loop.is_running:
+            self._loop.stop(self._client.aclose())
+            del self._client
+
+    @cached_property
+    def _client(self) -> httpx.AsyncClient:
+        logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each address, token and all
+        limits = httpx.Limits(max_connections=None)
+        return httpx.AsyncClient(headers=self._headers, timeout=None, limits=limits)
+
+    def _answer(self, questions: Sequence[Question]) -> list[Verdict]:
+        verdicts = dict(self._loop.each(self._verdict, set(questions), self.file.concurrency))
+        return [verdicts[question] for question in questions]
+
+    async def _verdict(self, question: Question) -> Verdict:
+        if self._silences >= _MOST_SILENCES:
+            return unanswered(GIVEN_UP)
+        body = templates.filled_json(self._body, question, self.file.context_format)
+        for attempt in range(1, _ATTEMPTS + 1):
+            verdict, pause = await self._try(body)
+            if pause is None or attempt == _ATTEMPTS:
+                break
+            await asyncio.sleep(pause + _FIRST_PAUSE * 2**attempt * random.uniform(0.25, 0.5))
+        self._silences = 0 if verdict.seconds is not None else self._silences + 1
+        return verdict
+
+    async def _try(self, body: Any) -> tuple[Verdict, float | None]:
+        """With the seconds to wait before another try, if that is worth making."""
+        started, wait = time.monotonic(), self.file.timeout or _WAIT
+        try:
+            async with asyncio.timeout(wait):
+                response, text = await self._post(body)
+        except TimeoutError:
+            detail = f"no answer in {wait:g} seconds, which --judge-timeout can raise"
+            return unanswered(TIMED_OUT, detail), None
+        except httpx.ConnectError:
+            return unanswered(UNREACHABLE), 0
+        except httpx.HTTPError as error:
+            return unanswered("the connection was lost", type(error).__name__), 0
+        verdict, pause = self._read(response, redacted(text, self._variables))
+        return replace(verdict, seconds=time.monotonic() - started), pause
+
+    async def _post(self, body: Any) -> tuple[httpx.Response, str]:
+        content = bytearray()
+        async with self._client.stream("POST", self._url, json=body) as response:
+            async for block in response.aiter_bytes():
+                content += block
+                if len(content) > _LONGEST_REPLY:
+                    return response, f"(a reply of over {_LONGEST_REPLY:,} bytes)"
+        return response, content.decode(errors="replace")
+
+    def _read(self, response: httpx.Response, text: str) -> tuple[Verdict, float | None]:
+        status, answer = response.status_code, text
+        if response.is_success:
+            with suppress(ValueError, RecursionError):
+                answer = json.loads(text)
+            return self._reader.read(answer), None
+        # An error page may print the request's headers, in encodings that cannot be blanked.
+        detail = f"{status} {'' if self._variables else ' '.join(text.split())}".strip()
+        if status in (408, 429) or status >= 500:
+            pause = min(retry_after(response.headers) or 0, _LONGEST_PAUSE)
+            return unanswered("the endpoint failed", detail), pause
+        return unanswered(REFUSED, detail), None
+
+
+def _address(file: JudgeFile) -> httpx.URL:
+    start, mark, query = file.target.partition("?")
+    password = re.search(r"://(?:[^/@:]*:)?([^/]*)@", start)
+    secrets = [value for name, value in parse_qsl(query) if SECRET_NAME.search(name)]
+    if not all(map(VARIABLE.search, [*secrets, *(password.groups() if password else ())])):
+        raise file.error(
+            "the address holds a secret. Put it in the environment, and write ${NAME}."
+        )
+    login, at, place = start.rpartition("@") if password else ("", "", start)
+    parts = from_environment(login, True), at, from_environment(place), mark
+    with suppress(httpx.InvalidURL):
+        url = httpx.URL("".join(parts) + from_environment(query, escaping=True))
+        if url.scheme in ("http", "https") and url.host and 0 < (url.port or 1) < 65_536:
+            return url
+    raise file.error("that is no address. Write it like http://127.0.0.1:8000/judge.")
+
+
+def _headers(file: JudgeFile) -> dict[str, str]:
+    headers = {name: from_environment(value) for name, value in file.headers.items()}
+    for name, value in headers.items():
+        if SECRET_NAME.search(name) and not VARIABLE.search(file.headers[name]):
+            raise file.error(f"{name} is a secret. Put it in the environment, and write ${{NAME}}.")
+        if not re.fullmatch(r"[A-Za-z0-9_-]+:[ -~]*", f"{name}:{value}"):
+            raise file.error(f"the header {name} holds a line break or an odd character.")
+    return headers
+
+
+def _strings_in(value: Any) -> list[str]:
+    if isinstance(value, dict | list):
+        inner = value.values() if isinstance(value, dict) else value
+        return [text for each in inner for text in _strings_in(each)]
+    return [value] if isinstance(value, str) else []

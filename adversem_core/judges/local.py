@@ -1,0 +1,157 @@
+"""A transformers model on this machine as a judge: a classifier, or a chat model."""
+
+import time
+from abc import abstractmethod
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any
+
+from adversem_core.hashing import content_key, source_key
+from adversem_core.judges.base import Judge
+from adversem_core.judges.conversation import Conversation
+from adversem_core.judges.judge_file import JudgeFile
+from adversem_core.judges.verdicts import Question, Verdict, likeliest, unanswered
+from adversem_core.labels import Label
+from adversem_core.llm.prompting import Prompt
+from adversem_core.models.classes import class_labels, class_names
+from adversem_core.models.hub import ModelFiles
+from adversem_core.models.pairs import Pair
+
+if TYPE_CHECKING:
+    from adversem_core.models.chat import ChatModel
+    from adversem_core.models.classifier import Classifier
+
+# Room is given in steps, so that a claim and its rewordings mostly meet the same chunks.
+_STEP = 32
+
+
+class LocalJudge(Judge):
+    #: The label for each of the model's classes or answers.
+    words: dict[str, Label]
+
+    def __init__(self, file: JudgeFile, files: ModelFiles) -> None:
+        super().__init__(file)
+        self.files = files
+
+    @cached_property
+    def key(self) -> str:
+        code = source_key(str(__package__)), source_key("adversem_core.models")
+        return content_key(self.files.key, self.words, self.file.chunk_tokens, self._asked, code)
+
+    def describe(self) -> dict[str, Any]:
+        base, labels = self.files.base or self.files, dict.fromkeys(self.words.values())
+        return {"model": base.name, "model_key": base.key, "labels": list(labels)}
+
+    def rest(self) -> None:
+        for name in ("_model", "_counter"):
+            vars(self).pop(name, None)
+
+    @property
+    def _asked(self) -> str | None:
+        return None
+
+    @property
+    @abstractmethod
+    def _model(self) -> "Classifier | ChatModel": ...
+
+    @abstractmethod
+    def _tokens(self, question: Question) -> int: ...
+
+    @abstractmethod
+    def _read(self, questions: Sequence[Question]) -> list[Verdict]: ...
+
+    @cached_property
+    def _counter(self) -> Any:
+        return lru_cache(maxsize=20_000)(self._model.count_tokens)
+
+    def _count_tokens(self, text: str) -> int:
+        return int(self._counter(text))
+
+    def _room(self, question: Question) -> int | None:
+        if self._tokens(question) <= self._model.window:
+            return None
+        room = self._model.window - self._tokens(replace(question, evidence=()))
+        return max(0, room // _STEP - 1) * _STEP or None
+
+    def _answer(self, questions: Sequence[Question]) -> list[Verdict]:
+        _ = self._model  # loading is no part of a verdict's time
+        started, verdicts = time.monotonic(), self._read(questions)
+        seconds = (time.monotonic() - started) / max(1, len(questions))
+        return [replace(verdict, seconds=seconds) for verdict in verdicts]
+
+
+class ClassifierJudge(LocalJudge):
+    """Its classes are matched to labels by their names."""
+
+    def __init__(self, file: JudgeFile, files: ModelFiles) -> None:
+        super().__init__(file, files)
+        if file.messages:
+            raise file.error(f"{files.name} is a classifier, which reads no messages. Remove them.")
+        names, labels = class_names(files, file.labels), class_labels(files, file.labels)
+        self.words = dict(zip(names, labels, strict=True))
+
+    @cached_property
+    def _model(self) -> "Classifier":
+        from adversem_core.models.classifier import Classifier
+
+        return Classifier(self.files, self.file.labels)
+
+    def _tokens(self, question: Question) -> int:
+        texts = " ".join(question.evidence), question.claim
+        return sum(map(self._count_tokens, texts)) + self._model.tokens_around_a_pair
+
+    def _read(self, questions: Sequence[Question]) -> list[Verdict]:
+        return [
+            replace(likeliest(reading.probabilities), evidence_cut=reading.evidence_cut)
+            if reading
+            else unanswered("the claim alone is longer than the model's window")
+            for reading in self._model.read([Pair.of(q.evidence, q.claim) for q in questions])
+        ]
+
+
+class LikelihoodJudge(LocalJudge):
+    """Scored by how likely each label is as its reply, so it writes nothing and is never unreadable."""
+
+    def __init__(
+        self, file: JudgeFile, files: ModelFiles, ours: Prompt, labels_in_data: Collection[Label]
+    ) -> None:
+        super().__init__(file, files)
+        self._conversation = Conversation(file, ours, labels_in_data)
+        self.columns = self._conversation.columns
+        own = {str(label): label for label in self._conversation.choices}
+        self.words = file.labels or ({} if file.messages else own)
+        if Label.SUPPORTS not in self.words.values() or len(set(self.words.values())) < 2:
+            raise file.error(
+                "labels must list the replies that the messages ask for, as the model would write "
+                "them, such as labels: {Yes: SUPPORTS, No: NOT_SUPPORTED}."
+            )
+
+    @property
+    def _asked(self) -> str:
+        return self._conversation.key
+
+    @cached_property
+    def _model(self) -> "ChatModel":
+        from adversem_core.models.chat import ChatModel
+
+        return ChatModel(self.files, list(self.words))
+
+    def _tokens(self, question: Question) -> int:
+        return len(self._model.prompt(self._conversation.messages(question)))
+
+    def _room(self, question: Question) -> int | None:
+        return None if self._conversation.is_users else super()._room(question)
+
+    def _read(self, questions: Sequence[Question]) -> list[Verdict]:
+        return list(map(self._verdict, questions))
+
+    def _verdict(self, question: Question) -> Verdict:
+        prompt = self._model.prompt(self._conversation.messages(question))
+        if len(prompt) > self._model.window:
+            detail = f"{len(prompt):,} tokens, and it reads {self._model.window:,}"
+            return unanswered("the prompt is too long for the model", detail)
+        probabilities = dict.fromkeys(self.words.values(), 0.0)
+        for label, share in zip(self.words.values(), self._model.shares(prompt), strict=True):
+            probabilities[label] += share
+        return likeliest(probabilities)

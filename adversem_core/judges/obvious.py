@@ -1,0 +1,83 @@
+"""Pairs that any working judge gets mostly right. They are invented, so no model knows the facts.
+
+The false claims share few words with their evidence, so that a judge which only counts words
+passes too, and shows it if it is inverted.
+"""
+
+from typing import NamedTuple
+
+from adversem_core.labels import Label
+
+
+class Obvious(NamedTuple):
+    question: str
+    evidence: str
+    claim: str
+    label: Label
+
+
+def _both(question: str, evidence: str, true: str, other: str, label: Label) -> list[Obvious]:
+    return [
+        Obvious(question, evidence, true, Label.SUPPORTS),
+        Obvious(question, evidence, other, label),
+    ]
+
+
+OBVIOUS = (
+    *_both(
+        "What is the bridge made of?",
+        "The old bridge at Harwick is made of stone.",
+        "The old bridge at Harwick is made of stone.",
+        "Builders used no stone for that bridge, only rope.",
+        Label.REFUTES,
+    ),
+    *_both(
+        "Who won the race?",
+        "Mira Solden won the race on Sunday.",
+        "Mira Solden won the race.",
+        "Solden lost and came last.",
+        Label.REFUTES,
+    ),
+    *_both(
+        "Is the library open?",
+        "The town library is open every day.",
+        "The town library is open every day.",
+        "The library never opens at all.",
+        Label.REFUTES,
+    ),
+    *_both(
+        "What is the lake like?",
+        "Lake Orrin is very deep and very cold.",
+        "Lake Orrin is very cold.",
+        "That lake is not cold but warm, with shallow water.",
+        Label.REFUTES,
+    ),
+    *_both(
+        "What is known of Tomas Brandt?",
+        "Tomas Brandt works as a baker in a small village.",
+        "Tomas Brandt works as a baker.",
+        "Brandt has two older sisters.",
+        Label.NOT_ENOUGH_INFO,
+    ),
+    *_both(
+        "What did the farm do last year?",
+        "The farm sold forty sheep last year.",
+        "The farm sold forty sheep last year.",
+        "Its owner was praised by her neighbours.",
+        Label.NOT_ENOUGH_INFO,
+    ),
+    *_both(
+        "What did Lena Voss write?",
+        "Lena Voss wrote a novel about a lighthouse.",
+        "Lena Voss wrote a novel.",
+        "Her book sold very well abroad.",
+        Label.NOT_ENOUGH_INFO,
+    ),
+    *_both(
+        "What is in the museum?",
+        "The museum has a large collection of clocks.",
+        "The museum has a large collection of clocks.",
+        "Many school classes visit it each spring.",
+        Label.NOT_ENOUGH_INFO,
+    ),
+)

@@ -1,0 +1,123 @@
+"""What a judge is asked, and what it answers."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from adversem_core.labels import Label
+
+DEFAULT_THRESHOLD = 0.5
+
+TIMED_OUT = "the judge did not answer in time"
+GIVEN_UP = "the judge had stopped answering"
+
+_LONGEST_DETAIL = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    claim: str
+    evidence: tuple[str, ...]
+    #: Those of the row's other columns that the judge reads, as a JSON object.
+    extras: str = "{}"
+    #: The same question under another name for this is in no cache.
+    asking: str = ""
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return dict(json.loads(self.extras))
+
+    @property
+    def evidence_text(self) -> str:
+        return "\n".join(self.evidence)
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    #: None if it is unanswered, or has only a score until it is `decided`.
+    prediction: Label | None
+    #: The probability of support.
+    score: float | None
+    #: Why it is unanswered.
+    reason: str | None = None
+    evidence_cut: bool = False
+    #: The server's or the judge's own words, where it is unanswered.
+    detail: str | None = None
+    #: The judge's own name for the prediction.
+    said: str | None = None
+    #: The likeliest label but SUPPORTS, where the judge ranks them.
+    otherwise: Label | None = None
+    seconds: float | None = None
+    chunks: int = 1
+    #: The fields of `Tokens`, where a server counted them.
+    tokens: tuple[int, ...] | None = None
+
+    @property
+    def is_answered(self) -> bool:
+        return self.reason is None
+
+    @property
+    def explanation(self) -> str:
+        return f"{self.reason} ({self.detail})" if self.detail else str(self.reason)
+
+    @property
+    def is_only_a_score(self) -> bool:
+        return self.is_answered and self.prediction is None
+
+    def decided(self, threshold: float | None) -> Label | None:
+        """The label at *threshold*. With none, a judge that gave a label keeps it."""
+        if self.score is None or (threshold is None and self.prediction):
+            return self.prediction
+        if self.score >= (DEFAULT_THRESHOLD if threshold is None else threshold):
+            return Label.SUPPORTS
+        own = None if self.prediction is Label.SUPPORTS else self.prediction
+        return self.otherwise or own or Label.NOT_SUPPORTED
+
+
+#: Stands for a verdict whose call is waiting for a batch.
+WAITING = Verdict(None, None, "the call is waiting")
+
+
+def unanswered(reason: str, detail: str | None = None) -> Verdict:
+    """*reason* is one of a few fixed phrases, so that rows can be counted by it."""
+    storable = detail and detail[:_LONGEST_DETAIL].encode(errors="replace").decode()
+    return Verdict(None, None, reason, detail=storable or None)
+
+
+def likeliest(probabilities: Mapping[Label, float]) -> Verdict:
+    if not all(0 <= each <= 1.001 for each in probabilities.values()):
+        return unanswered("the model's output is not a number")
+    ranked = sorted(probabilities, key=probabilities.__getitem__, reverse=True)
+    otherwise = next(label for label in ranked if label is not Label.SUPPORTS)
+    return Verdict(ranked[0], min(1.0, probabilities[Label.SUPPORTS]), otherwise=otherwise)
+
+
+_BY_WEIGHT = (Label.SUPPORTS, Label.REFUTES, Label.NOT_SUPPORTED, Label.NOT_ENOUGH_INFO, None)
+
+
+def combined(parts: Sequence[Verdict]) -> Verdict:
+    """From each chunk's verdict: supported if any chunk supports, else refuted if any refutes."""
+    if len(parts) == 1 or WAITING in parts:
+        return WAITING if WAITING in parts else parts[0]
+    seconds = [part.seconds for part in parts if part.seconds is not None]
+    tokens = [part.tokens for part in parts if part.tokens]
+    totals: dict[str, Any] = {
+        "chunks": len(parts),
+        "seconds": sum(seconds) if seconds else None,
+        "tokens": tuple(map(sum, zip(*tokens, strict=True))) or None,
+        "evidence_cut": any(part.evidence_cut for part in parts),
+    }
+    # The chunk that went unread might have been the one that decides.
+    if failed := next((part for part in parts if not part.is_answered), None):
+        return replace(failed, **totals)
+    scores = [part.score for part in parts if part.score is not None]
+    score = max(scores) if len(scores) == len(parts) else None
+    if score is not None and any(part.is_only_a_score for part in parts):
+        return Verdict(None, score, **totals)
+    return Verdict(
+        min((part.decided(None) for part in parts), key=_BY_WEIGHT.index),
+        score,
+        otherwise=min((part.otherwise for part in parts), key=_BY_WEIGHT.index),
+        **totals,
+    )

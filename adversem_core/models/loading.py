@@ -1,0 +1,46 @@
+"""Loading a model with any adapter merged in, and refusing one whose output would be random."""
+
+import warnings
+from typing import Any
+
+import torch
+import transformers
+
+from adversem_core.errors import AdversemError
+from adversem_core.models.hub import ModelFiles
+
+
+def load(files: ModelFiles, kind: Any, **options: Any) -> tuple[Any, Any]:
+    """The tokenizer and the float32 model in *files*. *kind* is one of transformers' Auto classes."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    base = files.base or files
+    has_own_tokenizer = (files.folder / "tokenizer_config.json").is_file()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tokenizer = transformers.AutoTokenizer.from_pretrained(
+                files.folder if has_own_tokenizer else base.folder
+            )
+            model, loading = kind.from_pretrained(
+                base.folder, dtype=torch.float32, output_loading_info=True, **options
+            )
+            missing = sorted(loading["missing_keys"])
+            if files.base:
+                from peft import PeftModel, load_peft_weights
+
+                model = PeftModel.from_pretrained(model, files.folder).merge_and_unload()
+                saved = load_peft_weights(str(files.folder), device="cpu")
+                missing = [name for name in missing if not any(k.endswith(name) for k in saved)]
+    except Exception as error:  # each weight and tokenizer format has errors of its own
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise AdversemError(f"Cannot load {files.name}: {reason}") from error
+    if missing:
+        raise AdversemError(
+            f"{files.name} has no weights for {', '.join(missing[:3])}, so its verdicts would be "
+            "random. Name a chat model, or a model that was trained to classify."
+        )
+    return tokenizer, model
+
+
+def on_device(model: Any) -> Any:
+    return model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu").eval()

@@ -1,0 +1,79 @@
+"""Putting questions to a judge, shard by shard, so that none is paid for twice."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from adversem_core.errors import AdversemError
+from adversem_core.hashing import content_key
+from adversem_core.judges.answers import UNREADABLE_REASONS
+from adversem_core.judges.base import Judge
+from adversem_core.judges.prompted import PromptedJudge
+from adversem_core.judges.verdicts import WAITING, Question, Verdict, unanswered
+from adversem_core.llm.engine import Engine
+from adversem_core.progress import track
+from adversem_core.stages.common import in_groups, is_nearly_all
+from adversem_core.store.run import Run
+from adversem_core.store.work import WorkCache
+
+_NO_VALUE = unanswered("the row has no value in a column that the judge reads")
+
+
+def verdict_cache(run: Run) -> WorkCache[Verdict]:
+    return WorkCache(run.store, "verdicts", Verdict)
+
+
+def verdict_key(judge: Judge, question: Question) -> str:
+    return content_key(
+        judge.key, question.claim, question.evidence, question.extras, question.asking
+    )
+
+
+@dataclass(frozen=True)
+class Asker:
+    judge: Judge
+    cache: WorkCache[Verdict]
+    engine: Engine
+
+    def ask(self, questions: Sequence[Question | None], must_work: bool = False) -> list[Verdict]:
+        """With *must_work*, a language model whose calls nearly all fail stops the run."""
+        keys = [verdict_key(self.judge, each) if each else None for each in questions]
+        by_key = {key: each for key, each in zip(keys, questions, strict=True) if key and each}
+        verdicts = self.cache.fetch(filter(self.cache.is_done, by_key))
+        missing = sorted(
+            (key for key in by_key if key not in verdicts),
+            key=lambda key: sum(map(len, (by_key[key].claim, *by_key[key].evidence))),
+        )
+        failures = Counter[str]()
+        with track(f"evaluate {self.judge.file.title}", len(missing)) as advance:
+            while missing:
+                waiting = []
+                for shard in in_groups(missing, self.judge.questions_per_shard):
+                    given = dict(
+                        zip(shard, self.judge.judge([by_key[k] for k in shard]), strict=True)
+                    )
+                    waiting += [key for key in shard if given[key] is WAITING]
+                    ended = {key: each for key, each in given.items() if each is not WAITING}
+                    self.cache.add(ended, failed={k for k in ended if not ended[k].is_answered})
+                    verdicts |= ended
+                    advance(len(ended))
+                    failures.update(_failed_calls(ended.values()))
+                    if must_work and not waiting and isinstance(self.judge, PromptedJudge):
+                        self._stop_if_failing(failures, len(verdicts))
+                self.engine.deliver()
+                missing = waiting
+        return [verdicts[key] if key else _NO_VALUE for key in keys]
+
+    def _stop_if_failing(self, failures: Counter[str], tried: int) -> None:
+        if is_nearly_all(failures.total(), tried):
+            raise AdversemError(
+                f"Nearly everything fails: {self.judge.file.title} gave no verdict on "
+                f"{failures.total():,} of {tried:,} sentences, mostly because "
+                f"{failures.most_common(1)[0][0]}. Check the judge and its settings."
+            )
+
+
+def _failed_calls(verdicts: Iterable[Verdict]) -> list[str]:
+    """A reply that holds no verdict is the judge's own doing, and belongs in the report."""
+    failed = (v for v in verdicts if v.reason and v.reason not in UNREADABLE_REASONS)
+    return [verdict.explanation for verdict in failed]

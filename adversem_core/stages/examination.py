@@ -1,0 +1,176 @@
+"""All that one judge is asked: the obvious pairs, the dev claims, the test, and a sample again."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from adversem_core.config import Settings
+from adversem_core.errors import AdversemError
+from adversem_core.ingest.families import text_key
+from adversem_core.judges.base import Judge
+from adversem_core.judges.first_check import FirstCheck, checked, obvious_questions
+from adversem_core.judges.local import LocalJudge
+from adversem_core.judges.prompted import PromptedJudge
+from adversem_core.judges.thresholds import best_threshold
+from adversem_core.judges.verdicts import DEFAULT_THRESHOLD, Question, Verdict
+from adversem_core.labels import Label
+from adversem_core.progress import tell
+from adversem_core.records import Claim, Prediction
+from adversem_core.stages.asking import Asker
+from adversem_core.stages.questions import Exam, Item
+from adversem_core.stages.training import TRAINED_JUDGES, training_record
+
+
+@dataclass(frozen=True)
+class Paper:
+    """The questions for one judge. None stands for a row that lacks a column which it reads."""
+
+    obvious: list[Question]
+    dev: list[Question | None]
+    test: list[Question | None]
+    #: By place in the test.
+    repeated: dict[int, Question | None]
+
+    @classmethod
+    def of(cls, judge: Judge, exam: Exam, asking: str) -> "Paper":
+        columns, first = judge.columns, asking if judge.is_remote else ""
+        places = exam.places_to_repeat if judge.may_vary else ()
+        return cls(
+            obvious_for(judge, exam.claims, exam.settings, asking),
+            [item.question(columns, first) for item in exam.dev if judge.file.threshold == "dev"],
+            [item.question(columns, first) for item in exam.items],
+            {place: exam.items[place].question(columns, f"{first}/2") for place in places},
+        )
+
+    @property
+    def questions(self) -> list[Question]:
+        everything = (*self.obvious, *self.dev, *self.test, *self.repeated.values())
+        return list(dict.fromkeys(filter(None, everything)))
+
+
+def obvious_for(
+    judge: Judge, claims: Sequence[Claim], settings: Settings, asking: str
+) -> list[Question]:
+    is_checked = settings.evaluate.first_check and judge.file.name not in TRAINED_JUDGES
+    rows = (Item(c).question(judge.columns, asking if judge.is_remote else "") for c in claims)
+    example = next(filter(None, rows), None)
+    return obvious_questions(example) if is_checked and judge.takes_any_question and example else []
+
+
+def comes_in_batches(judge: Judge, settings: Settings) -> bool:
+    return isinstance(judge, PromptedJudge) and settings.llm.delivery in ("batch", "offline")
+
+
+def first_check(asker: Asker, obvious: Sequence[Question]) -> FirstCheck | None:
+    """Raises if the judge is inverted."""
+    return checked(asker.judge, asker.ask(obvious)) if obvious else None
+
+
+def examine(asker: Asker, exam: Exam, asking: str) -> tuple[list[Prediction], dict[str, Any]]:
+    """A prediction for each of the exam's items, and what the manifest says of the judge."""
+    judge, items, paper = asker.judge, exam.items, Paper.of(asker.judge, exam, asking)
+    if comes_in_batches(judge, exam.settings):  # each round may take a day, so make it one
+        asker.ask(paper.questions, must_work=True)
+    check, threshold = first_check(asker, paper.obvious), judge.file.set_threshold
+    if paper.dev:
+        threshold = _chosen(judge, exam.dev, asker.ask(paper.dev))
+    verdicts = asker.ask(paper.test, must_work=True)
+    judge.rest()  # so that it remembers no first answer
+    again = {n: question for n, question in paper.repeated.items() if verdicts[n].is_answered}
+    repeats = dict(zip(again, asker.ask(list(again.values())), strict=True))
+    predictions = [
+        _prediction(judge, item, verdict, repeats.get(place), threshold)
+        for place, (item, verdict) in enumerate(zip(items, verdicts, strict=True))
+    ]
+    details = {
+        **judge.describe(),
+        **_labels(judge, predictions),
+        **_threshold(judge, verdicts, threshold),
+        "claims_seen_in_training": _seen_in_training(judge, items),
+        "is_remote": judge.is_remote,
+        "cost_usd": _cost(judge, list(dict(zip(paper.test, verdicts, strict=True)).values())),
+        "first_check": check and asdict(check),
+    }
+    _warn(judge, check, verdicts)
+    return predictions, details
+
+
+def _chosen(judge: Judge, dev: Sequence[Item], verdicts: Sequence[Verdict]) -> float | None:
+    scored = [
+        (verdict.score, item.claim.label is Label.SUPPORTS)
+        for item, verdict in zip(dev, verdicts, strict=True)
+        if verdict.score is not None
+    ]
+    if not scored and any(verdict.is_answered for verdict in verdicts):
+        return None  # it gives labels alone
+    if (threshold := best_threshold(scored)) is None:
+        failed = [verdict.explanation for verdict in verdicts if not verdict.is_answered]
+        raise AdversemError(
+            f"{judge.file.title} scored too few dev claims to choose a threshold"
+            f"{f', as {failed[0]}' if failed else ''}. Mend that, or set the threshold to a number."
+        )
+    tell(
+        f"  evaluate: {judge.file.title}: threshold {threshold:.3g}, from {len(scored):,} dev claims"
+    )
+    return threshold
+
+
+def _prediction(
+    judge: Judge, item: Item, verdict: Verdict, second: Verdict | None, threshold: float | None
+) -> Prediction:
+    return Prediction(
+        judge.file.title,
+        item.claim.claim_id,
+        item.variant_id,
+        verdict.decided(threshold),
+        verdict.score,
+        reason=verdict.reason,
+        evidence_cut=verdict.evidence_cut,
+        detail=verdict.detail,
+        seconds=verdict.seconds,
+        asked_twice=second is not None,
+        second_prediction=second.decided(threshold) if second else None,
+        chunks=verdict.chunks,
+    )
+
+
+def _labels(judge: Judge, predictions: Sequence[Prediction]) -> dict[str, Any]:
+    given = {*judge.file.labels.values(), *(each.prediction for each in predictions)}
+    labels = judge.describe().get("labels") or [label for label in Label if label in given]
+    return {"labels": labels, "merges_labels": Label.NOT_SUPPORTED in labels}
+
+
+def _threshold(judge: Judge, verdicts: Sequence[Verdict], used: float | None) -> dict[str, Any]:
+    if used is not None and any(verdict.score is not None for verdict in verdicts):
+        return {
+            "threshold": used,
+            "threshold_from": "dev" if judge.file.threshold == "dev" else "set",
+        }
+    if any(verdict.is_only_a_score for verdict in verdicts):
+        return {"threshold": DEFAULT_THRESHOLD, "threshold_from": "default"}
+    return {"threshold": None, "threshold_from": None}
+
+
+def _seen_in_training(judge: Judge, items: Sequence[Item]) -> int:
+    record = training_record(judge.files.folder) if isinstance(judge, LocalJudge) else {}
+    trained_on = set(record.get("claim_keys", ()))
+    return sum(text_key(item.text) in trained_on for item in items if not item.variant)
+
+
+def _cost(judge: Judge, verdicts: Sequence[Verdict]) -> float | None:
+    costs = [cost for cost in map(judge.cost, verdicts) if cost is not None]
+    return sum(costs) if costs else None
+
+
+def _warn(judge: Judge, check: FirstCheck | None, verdicts: Sequence[Verdict]) -> None:
+    name, failed = judge.file.title, [verdict for verdict in verdicts if not verdict.is_answered]
+    if check and check.is_weak:
+        tell(f"  evaluate: {name} is right on only {check.right} of {check.asked} obvious pairs")
+    if failed:
+        reason = Counter(verdict.reason for verdict in failed).most_common(1)[0][0]
+        example = next(verdict for verdict in failed if verdict.reason == reason)
+        tell(
+            f"  evaluate: {name} left {len(failed):,} of {len(verdicts):,} unanswered, mostly "
+            f"because {ascii(example.explanation)[1:-1]}"
+        )
