@@ -36,7 +36,10 @@ def evaluate(run: Run, settings: Settings) -> StageRecord:
         inputs = {name: judge.key for name, judge in judges.items()}
         key = content_key(
             generated.key,
-            [(name, inputs[name], judge.file.model_dump(include=_BESIDE_THE_KEY)) for name, judge in judges.items()],
+            [
+                (name, inputs[name], judge.file.model_dump(include=_BESIDE_THE_KEY))
+                for name, judge in judges.items()
+            ],
             resolved.model_dump(exclude={"judges", "afresh"}),
             (settings.limit, settings.seed, settings.llm.model_dump(include={"prices"})),
             (asking, source_key(examination.__name__)),

@@ -179,4 +179,5 @@ def _cells(items: Sequence[Item]) -> list[CellForecast]:
         is_sound = variant.is_sound if variant else claim.label is not None
         if is_sound and has_own_label(claim) == has_labels:
             families[attack][claim.family_id] += 1
-    return [CellForecast(name, n, sorted(families[name].values())) for name, n in questions.items()]
+    names = sorted(questions, key=lambda name: (name != "original", name))
+    return [CellForecast(name, questions[name], sorted(families[name].values())) for name in names]
