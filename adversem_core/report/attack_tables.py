@@ -93,8 +93,9 @@ class AttackTables:
         table = self._grid(
             "attack_success",
             "Attack success",
-            "Per cent of variants that the judge gets wrong, among those whose claim it got right. "
-            "The noise floor is how often its answer changes when it is merely asked again.",
+            "Per cent of variants that the judge gets wrong or leaves unanswered, among those whose "
+            "claim it got right. The noise floor is how often its answer changes when it is merely "
+            "asked again.",
             lambda cell: failure_entry(
                 self._measures[cell].attack_success, self._filter(cell, FOOLED)
             ),

@@ -40,6 +40,8 @@ def notes_on(report: Report) -> Iterator[str]:
         yield from _on_judge(report, name)
     if generate.details.get("is_papers_method") or generate.details["backend"] == "direct":
         yield "No graph check confirmed these variants' relations, so none of their labels is sound."
+    if report.scored_parts and not report.guesses:
+        yield "The labelled claims are in too few families to cross-validate a claim-only judge."
     yield from _on_calls(report.llm_usage)
     yield from _on_undecided(report)
 

@@ -186,6 +186,7 @@ def test_one_claim_and_no_variant_leave_every_other_cell_empty(reported):
     run, content = reported(claims, variants=declined)
     assert {row["attack"] for row in content["results"]} == {"original"}
     assert content["overall"] == content["parts"][0]["claim_only"] == []
+    assert any("too few families" in note for note in content["notes"])
     assert "† (" in run.store.read("report.md").decode()
 
 
