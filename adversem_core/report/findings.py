@@ -31,7 +31,7 @@ def findings(report: Report) -> Iterator[Finding]:
         if sentences := list(_about(report, judge)):
             yield Finding(judge, " It ".join(sentences))
     for figures in report.scored_parts[:1]:
-        yield from (*_most_robust(figures), *_giveaways(figures))
+        yield from (*_most_robust(report, figures), *_giveaways(figures))
 
 
 def _warnings(report: Report, judge: str) -> Iterator[Finding]:
@@ -53,7 +53,8 @@ def _about(report: Report, judge: str) -> Iterator[str]:
         if figures.results and figures is report.scored_parts[0]:
             yield from _weaknesses(figures, judge)
     if noise := report.conduct[judge].noise_floor:
-        yield f"changes its answer on {_share_of(noise)} sentences when merely asked again."
+        changes = _share_of(noise) if noise.count else f"none of {noise.n:,}"
+        yield f"changes its answer on {changes} sentences when merely asked again."
 
 
 def _accuracy(report: Report, figures: Figures, judge: str) -> Iterator[str]:
@@ -109,9 +110,11 @@ def _contradictions(figures: Figures, judge: str) -> Iterator[str]:
     yield f"{sentence}."
 
 
-def _most_robust(figures: Figures) -> Iterator[Finding]:
+def _most_robust(report: Report, figures: Figures) -> Iterator[Finding]:
     basis = figures.surest_basis
-    pooled = [result for result in figures.overall if result.basis == basis]
+    pooled = [
+        r for r in figures.overall if r.basis == basis and not report.conduct[r.judge].always_says
+    ]
     leaders = [result.judge for result in sorted(pooled, key=lambda each: -each.accuracy)][:2]
     for pair in figures.comparisons:
         is_pooled = (pair.attack, pair.basis) == (ALL_ATTACKS, basis)

@@ -180,6 +180,13 @@ def test_results_are_of_one_part_and_never_pool_two(reported, kinds, part, claim
     assert (content["part"], content["results"][0]["n"]) == (part, claims)
 
 
+def test_a_judge_that_always_says_the_same_is_never_the_most_robust(reported):
+    judges = {"yes": saying(S), "other": lambda *a: saying(a[2].choice([S, R, NEI]))(*a)}
+    _, content = reported(made_up_claims(20, kinds=["made"]), judges)
+    assert content["overall"][0]["accuracy"] > content["overall"][2]["accuracy"]
+    assert not any("most robust" in finding for finding in content["findings"])
+
+
 def test_one_claim_and_no_variant_leave_every_other_cell_empty(reported):
     claims = list(made_up_claims(1))
     declined = [Variant("c0/hedge_keep", "c0", "hedge_keep", Status.NOT_APPLICABLE, "too short")]
