@@ -24,3 +24,16 @@ def test_two_sentences_are_tried_and_a_dry_run_allows_for_both(prompted, server,
     asked = [{s for s in SENTENCES if s in question_in(body)} for body in server.requests]
     assert ({len(each) for each in asked}, len(set().union(*asked))) == ({1}, 2)
     assert len(asked) <= sum(step.calls for step in foreseen.steps) <= 14
+
+
+def test_batches_give_the_rows_that_live_calls_do(prompted, tmp_path):
+    tables = []
+    for delivery in ("batch", "live"):
+        attacks, cache = ("hedge_keep", "negation_removal"), str(tmp_path / f"cache-{delivery}")
+        run, settings = prompted(
+            "llm", ROWS, attacks, tmp_path / delivery, delivery=delivery, cache=cache
+        )
+        generate(run, settings)
+        tables.append(list(run.read(VARIANTS)))
+    assert tables[0] == tables[1]
+    assert [row.status for row in tables[0]] == ["kept", "not_applicable"]

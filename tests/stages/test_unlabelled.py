@@ -147,9 +147,7 @@ def test_a_label_needs_a_majority_on_the_sentence_as_it_stands(run, answer):
     assert not any(v.label for v in run.read(VARIANTS) if v.claim_id == first.claim.claim_id)
 
 
-def test_a_sheet_of_originals_comes_back_as_an_accuracy(run, tmp_path, tiny_model, write_rows):
-    stages.ingest(run, Settings(generate={"claims_from_evidence": 0}), write_rows(ROWS))
-    stages.generate(run, SETTINGS)
+def test_a_sheet_of_originals_comes_back_as_an_accuracy(run, tmp_path, tiny_model):
     sheet, settings = tmp_path / "sheet.csv", Settings(evaluate={"judges": [f"hf:{tiny_model}"]})
     stages.evaluate(run, settings)
     assert main(["review", "export", run.location, "--out", str(sheet), "--originals", "5"]) == 0
@@ -158,8 +156,9 @@ def test_a_sheet_of_originals_comes_back_as_an_accuracy(run, tmp_path, tiny_mode
     line = ["review", "import", run.location, str(sheet), "--reviewer", "A", "--kind", "model"]
     assert main(line) == 0
     stages.report(run, settings)
-    results = json.loads(Path(run.store.address("report.json")).read_text())["results"]
-    assert {each["n"] for each in results if each["attack"] == "original"} == {5}
+    report = json.loads(Path(run.store.address("report.json")).read_text())
+    assert {each["n"] for each in report["results"] if each["attack"] == "original"} == {5}
+    assert any("review" in note for note in report["notes"])
 
 
 def test_unlabelled_and_made_claims_can_be_frozen(run, answer, tmp_path):
