@@ -8,13 +8,13 @@ from importlib.util import find_spec
 from pathlib import Path
 
 _KEY_LENGTH = 32
+_ENCODER = json.JSONEncoder(sort_keys=True, check_circular=False)
 _SOURCE_SUFFIXES = {".py", ".j2", ".css", ".js"}
 
 
 def content_key(*parts: object) -> str:
     """A hexadecimal key of anything that JSON can hold."""
-    encoded = json.dumps(parts, sort_keys=True).encode()
-    return hashlib.sha256(encoded).hexdigest()[:_KEY_LENGTH]
+    return hashlib.sha256(_ENCODER.encode(parts).encode()).hexdigest()[:_KEY_LENGTH]
 
 
 def file_key(path: Path) -> str:

@@ -62,6 +62,8 @@ def is_header(names: list[str], chosen: Mapping[ColumnRole, str]) -> bool:
 
 
 def first_filled(fields: Mapping[str, Any], columns: Sequence[str]) -> Any:
+    if len(columns) == 1:
+        return reach(fields, columns[0])
     values = [reach(fields, column) for column in columns]
     return next((value for value in values if not is_nothing(value)), values[0] if values else None)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from adversem_core.ingest.cells import as_code
 from adversem_core.ingest.columns import SAYS_SUPPORTED, SAYS_UNSUPPORTED, plain_name
@@ -20,6 +21,7 @@ _UNFAITHFUL = (
 )
 
 
+@lru_cache
 def _key(name: str) -> str:
     key = re.sub(r"[\s_]|(?<=\w)-", "", as_code(name) or name).casefold()
     return _CONFLICTING if key.startswith(_CONFLICTING) else key

@@ -12,12 +12,12 @@ from adversem_core.config import Settings
 from adversem_core.generation.made_claims import with_made_claims
 from adversem_core.hashing import content_key, source_key
 from adversem_core.ingest.dataset import SAMPLE
-from adversem_core.ingest.files.sources import Source, opened
+from adversem_core.ingest.files.sources import opened
 from adversem_core.progress import tell
 from adversem_core.records import Assignment, Claim, Split
 from adversem_core.review.labelling import labels_by_kind, stored_reviews, with_reviewed_labels
 from adversem_core.stages.common import unchanged
-from adversem_core.stages.reading import Reading, dealt_out, inherited_splits, with_evidence
+from adversem_core.stages.reading import Reading, forget_what_was_read_ahead, read_into
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import ASSIGNMENTS, CLAIMS, SET_ASIDE, SOURCES, Run
 
@@ -32,17 +32,17 @@ def ingest(
         run.require_not_frozen("ingest")
         started = time.monotonic()
         with opened(dataset or SAMPLE, wiki, settings.ingest.knowledge_store) as source:
-            inputs = _input_keys(source)
+            code = content_key([source_key(f"adversem_core.{module}") for module in _CODE])
+            inputs = {"code": code, **source.keys()}
             key = content_key(
                 inputs,
                 settings.model_dump(mode="json", include={"seed", "limit", "ingest", "scrape"}),
                 settings.generate.claims_from_evidence,
             )
             if record := unchanged(run, "ingest", key):
+                forget_what_was_read_ahead()
                 return record
-            reading = with_evidence(
-                dealt_out(settings, source, inherited_splits(run)), settings, source
-            )
+            reading = read_into(run, settings, source)
         claims = claims_of(reading, settings, run)
         details = {
             "dataset": source.title if dataset else "the bundled sample",
@@ -80,13 +80,6 @@ def claims_of(reading: Reading, settings: Settings, run: Run | None) -> list[Cla
     dealt, per_row = reading.dealt, settings.generate.claims_from_evidence
     claims = with_made_claims(dealt.claims, per_row, settings.seed, dealt.assignments)
     return with_reviewed_labels(claims, stored_reviews(run) if run else [])
-
-
-def _input_keys(source: Source) -> dict[str, str]:
-    code = [source_key(f"adversem_core.{module}") for module in _CODE]
-    keys = {"code": content_key(code), "dataset": source.key()}
-    dumps = {"wiki": source.wiki, "knowledge_store": source.knowledge_store}
-    return keys | {name: dump.key() for name, dump in dumps.items() if dump}
 
 
 def _key_of(claims: Sequence[Claim]) -> str:

@@ -15,7 +15,7 @@ from adversem_core.stages.asking import Asker, verdict_cache, verdict_key
 from adversem_core.stages.examination import comes_in_batches, first_check, obvious_for
 from adversem_core.stages.ingestion import claims_of
 from adversem_core.stages.lineup import exam_for, judges_from, judges_of, named_files
-from adversem_core.stages.reading import inherited_splits, read_claims
+from adversem_core.stages.reading import read_ahead
 from adversem_core.stages.training import can_train, claims_to_train_on, find_base
 from adversem_core.store.manifest import StageName
 from adversem_core.store.run import CLAIMS, Run
@@ -55,8 +55,7 @@ def claims_of_new_run(
     existing = Run.find(location)
     if existing:
         existing.require_not_frozen("ingest")
-    inherited = inherited_splits(existing) if existing else None
-    reading = read_claims(settings, dataset, wiki, inherited, quickly=True)
+    reading = read_ahead(settings, dataset, wiki, existing)
     return existing, claims_of(reading, settings, existing)
 
 

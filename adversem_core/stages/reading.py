@@ -6,6 +6,7 @@ from pathlib import Path
 
 from adversem_core.config import Settings
 from adversem_core.errors import AdversemError
+from adversem_core.hashing import content_key
 from adversem_core.ingest.dataset import SAMPLE, Dataset, read_source
 from adversem_core.ingest.families import Dealt, deal
 from adversem_core.ingest.files.sources import Source, opened
@@ -29,22 +30,49 @@ class Reading:
         return profile_of(self.dealt.claims, self.set_aside)
 
 
+# The checks before a run read the dataset just before its ingest stage does. Once is enough.
+_read_ahead: dict[str, Reading] = {}
+
+
 def read_claims(
-    settings: Settings,
-    dataset: str | Path | None = None,
-    wiki: str | Path | None = None,
-    inherited: Mapping[str, Split] | None = None,
-    quickly: bool = False,
+    settings: Settings, dataset: str | Path | None = None, wiki: str | Path | None = None
 ) -> Reading:
-    """What ingest would make of a dataset. *quickly* leaves the evidence as the dataset has it."""
+    """What ingest would make of a dataset in a new run."""
     with opened(dataset or SAMPLE, wiki, settings.ingest.knowledge_store) as source:
-        reading = dealt_out(settings, source, inherited or {})
-        return reading if quickly else with_evidence(reading, settings, source)
+        return _with_evidence(_dealt_out(settings, source, {}), settings, source)
 
 
-def dealt_out(settings: Settings, source: Source, inherited: Mapping[str, Split]) -> Reading:
+def read_ahead(
+    settings: Settings, dataset: str | Path | None, wiki: str | Path | None, run: Run | None
+) -> Reading:
+    """What ingest would make of a dataset in *run*, but with nothing fetched or selected."""
+    forget_what_was_read_ahead()
+    with opened(dataset or SAMPLE, wiki, settings.ingest.knowledge_store) as source:
+        inherited = _inherited_splits(run)
+        key = _key(settings, source, inherited)
+        _read_ahead[key] = _dealt_out(settings, source, inherited)
+        return _read_ahead[key]
+
+
+def read_into(run: Run, settings: Settings, source: Source) -> Reading:
+    inherited = _inherited_splits(run)
+    ahead = _read_ahead.get(_key(settings, source, inherited)) if _read_ahead else None
+    forget_what_was_read_ahead()
+    return _with_evidence(ahead or _dealt_out(settings, source, inherited), settings, source)
+
+
+def forget_what_was_read_ahead() -> None:
+    _read_ahead.clear()
+
+
+def _key(settings: Settings, source: Source, inherited: Mapping[str, Split]) -> str:
+    concerned = settings.model_dump(mode="json", include={"seed", "limit", "ingest"})
+    return content_key(source.keys(), concerned, inherited)
+
+
+def _dealt_out(settings: Settings, source: Source, inherited: Mapping[str, Split]) -> Reading:
     if earlier := settings.ingest.splits_from:
-        inherited = {**inherited_splits(Run.open(earlier)), **inherited}
+        inherited = {**_inherited_splits(Run.open(earlier)), **inherited}
     read = read_source(source, settings.ingest)
     if settings.ingest.scrape and not any(c.url for e in read.entries for c in e.citations):
         raise AdversemError(f"{source.address} holds no links to fetch. Leave --scrape out.")
@@ -67,7 +95,7 @@ def dealt_out(settings: Settings, source: Source, inherited: Mapping[str, Split]
     return Reading(read, dealt, _in_order(set_aside))
 
 
-def with_evidence(reading: Reading, settings: Settings, source: Source) -> Reading:
+def _with_evidence(reading: Reading, settings: Settings, source: Source) -> Reading:
     """After the splits are dealt, so that these depend on the dataset and not on the web."""
     gathered = gather(
         reading.dealt.claims, reading.dataset.entries, settings, source.knowledge_store
@@ -91,7 +119,7 @@ def _in_order(rows: list[SetAside]) -> list[SetAside]:
     return sorted(rows, key=lambda row: (row.file or "", row.row))
 
 
-def inherited_splits(run: Run) -> dict[str, Split]:
-    if not run.store.exists(ASSIGNMENTS.file):
+def _inherited_splits(run: Run | None) -> dict[str, Split]:
+    if run is None or not run.store.exists(ASSIGNMENTS.file):
         return {}
     return {assignment.tie: assignment.split for assignment in run.read(ASSIGNMENTS)}

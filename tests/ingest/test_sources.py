@@ -17,6 +17,7 @@ from adversem_core.config import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.files import known, unpacking
 from adversem_core.stages import Run, ingest
+from adversem_core.stages.preflight import check_new_run
 from adversem_core.stages.reading import read_claims
 from adversem_core.store.run import CLAIMS
 
@@ -211,3 +212,10 @@ def test_a_known_dataset_is_downloaded_checked_and_cached(tmp_path, site, monkey
 def test_the_known_hashes_are_those_of_the_published_files(shared_data):
     files = {file.name: file for files in known.KNOWN.values() for file in files if file.sha256}
     assert all(file.is_at(next(shared_data.rglob(name))) for name, file in files.items())
+
+
+def test_a_file_that_changes_after_the_checks_is_read_again(tmp_path):
+    (path := tmp_path / "a.jsonl").write_bytes(lines(1))
+    run = check_new_run(str(tmp_path / "run"), Settings(), (), path, None)
+    path.write_bytes(lines(1, 2))
+    assert ingest(run, Settings(), path).counts["claims"] == 2

@@ -4,6 +4,7 @@ import io
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from adversem_core.errors import AdversemError
@@ -15,7 +16,7 @@ _ENDINGS = (".jsonl", ".json", ".jsonl.gz", ".json.gz", ".zip")
 _MOST_LINE_BYTES = 200_000_000
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Dump:
     address: str
     flag: str
@@ -28,6 +29,7 @@ class Dump:
             raise AdversemError(f"There is no JSON Lines file at {address}. Check {flag}.")
         return cls(address, flag, files)
 
+    @cached_property
     def key(self) -> str:
         return content_key([(name, file_key(path)) for name, path in self.files.items()])
 

@@ -69,8 +69,11 @@ class Source:
     def title(self) -> str:
         return self.address if self.address.startswith("hf:") else PurePosixPath(self.address).name
 
-    def key(self) -> str:
-        return content_key([(file.name, file_key(file.path)) for file in self.files])
+    def keys(self) -> dict[str, str]:
+        """Of the content of the dataset, and of each dump."""
+        files = content_key([(file.name, file_key(file.path)) for file in self.files])
+        dumps = {"wiki": self.wiki, "knowledge_store": self.knowledge_store}
+        return {"dataset": files} | {name: dump.key for name, dump in dumps.items() if dump}
 
     def add(self, file: File) -> None:
         with file.named_in_errors():
