@@ -6,13 +6,9 @@ from importlib import metadata
 
 from cyclopts import App, CycloptsError
 
-from adversem_cli import judging, language_models, looking, reviewing, running
+from adversem_cli import comparing, exits, judging, language_models, looking, reviewing, running
 from adversem_cli.terminal import printable
-from adversem_core.errors import AdversemError, Paused
-
-BAD_INPUT = 2
-PAUSED = 3
-INTERRUPTED = 130
+from adversem_core.errors import AdversemError, NotPosted, Paused
 
 # Set before any library is imported. The user's own values win.
 _QUIET = {
@@ -30,7 +26,7 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-for position, command in enumerate((*running.COMMANDS, *looking.COMMANDS)):
+for position, command in enumerate((*running.COMMANDS, comparing.compare, *looking.COMMANDS)):
     app.command(command, sort_key=position)
 app.command(judging.questions)
 app.command(reviewing.review)
@@ -46,13 +42,16 @@ def main(arguments: list[str] | None = None) -> int:
         sys.stdout.flush()
     except Paused as pause:
         print(printable(str(pause)), file=sys.stderr)
-        return PAUSED
+        return exits.PAUSED
+    except exits.GateFailed as failure:
+        print(printable(str(failure)), file=sys.stderr)
+        return failure.code
     except (AdversemError, CycloptsError) as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
-        return BAD_INPUT
+        return exits.NOT_POSTED if isinstance(error, NotPosted) else exits.BAD_INPUT
     except KeyboardInterrupt:
         print("\nStopped. Finished work is kept; the same command carries on.", file=sys.stderr)
-        return INTERRUPTED
+        return exits.INTERRUPTED
     except BrokenPipeError:  # as under `head`; Python would complain again on its way out
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0

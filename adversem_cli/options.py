@@ -28,11 +28,12 @@ class Common:
     """Work on a seeded sample of at most this many claims."""
 
     def settings(self, run: "Run | None" = None, **sections: dict[str, Any]) -> "Settings":
-        """On top of what *run* stored, except limit, delivery and afresh, which hold for one command."""
+        """On top of what *run* stored, except what holds for one command, such as its limit."""
         from adversem_core.config.loading import load_settings
 
         stored: dict[str, Any] = {**run.manifest().settings, "limit": None} if run else {}
         stored["llm"] = {**stored.get("llm", {}), "delivery": "live", "offline_folder": None}
+        stored["post"] = {**stored.get("post", {}), "enabled": True}
         stored["evaluate"] = {**stored.get("evaluate", {}), "afresh": False}
         if run and list(run.manifest().stages)[-1:] == ["train"]:
             stored["evaluate"]["split"] = (

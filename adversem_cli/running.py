@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, Literal
 
 from adversem_cli.dataset_options import INGESTING, Ingesting, absolute
 from adversem_cli.language_models import show_forecast
+from adversem_cli.monitoring import MONITORING, Monitoring
 from adversem_cli.options import (
     CALLING_IN_BULK,
     COMMON,
@@ -36,6 +38,7 @@ def run(
     training: Training = TRAINING,
     evaluating: Evaluating = EVALUATING,
     calling: CallingInBulk = CALLING_IN_BULK,
+    monitoring: Monitoring = MONITORING,
     common: Common = COMMON,
 ) -> None:
     """Run every stage: ingest, generate, train, evaluate and report.
@@ -55,7 +58,9 @@ def run(
         train={**training.flags, "enabled": False if no_train else None},
         evaluate=evaluating.flags,
         llm=calling.flags,
+        post=monitoring.flags,
     )
+    monitoring.check(settings)
     if calling.dry_run:
         existing, claims = claims_of_new_run(out, settings, dataset, wiki)
         show_forecast(existing, settings, claims, ("generate", "evaluate"))
@@ -65,9 +70,8 @@ def run(
     from flows.connection import prefect_server
     from flows.pipeline import pipeline
 
-    with folder.store.lease(), prefect_server():
+    with folder.store.lease(), monitoring.ending(folder, _show_results), prefect_server():
         pipeline(folder.location, dataset, wiki, settings)
-    _show_results(folder)
 
 
 def ingest(
@@ -124,23 +128,25 @@ def evaluate(
     *,
     evaluating: Evaluating = EVALUATING,
     calling: CallingInBulk = CALLING_IN_BULK,
+    monitoring: Monitoring = MONITORING,
     common: Common = COMMON,
 ) -> None:
-    """Test judges on a run's claims and variants, and write the report.
+    """Test judges on a run's claims and variants, then write and post the report.
 
     Args:
         run: The run folder, or a frozen test set.
     """
-    _start("evaluate", run, common, calling.dry_run, evaluate=evaluating.flags, llm=calling.flags)
+    flags = {"evaluate": evaluating.flags, "llm": calling.flags}
+    _start("evaluate", run, common, calling.dry_run, monitoring, **flags)
 
 
-def report(run: str, /, *, common: Common = COMMON) -> None:
-    """Write the report from a run's tables.
+def report(run: str, /, *, monitoring: Monitoring = MONITORING, common: Common = COMMON) -> None:
+    """Write the report from a run's tables, and post it wherever it has not arrived.
 
     Args:
         run: The run folder.
     """
-    _start("report", run, common)
+    _start("report", run, common, monitoring=monitoring)
 
 
 COMMANDS: tuple[Callable[..., None], ...] = (run, ingest, generate, train, evaluate, report)
@@ -151,13 +157,16 @@ def _start(
     location: str,
     common: Common,
     is_dry: bool = False,
+    monitoring: Monitoring | None = None,
     **flags: dict[str, Any],
 ) -> None:
     from adversem_core.stages.preflight import check_stage, claims_for_stage
     from adversem_core.store.run import Run
 
     folder = Run.open(location)
-    settings = common.settings(folder, **flags)
+    settings = common.settings(folder, **flags, post=monitoring.flags if monitoring else {})
+    if monitoring:
+        monitoring.check(settings)
     if is_dry:
         show_forecast(folder, settings, claims_for_stage(folder, stage), [stage])
         return
@@ -166,15 +175,16 @@ def _start(
     from flows import stages
     from flows.connection import prefect_server
 
-    with folder.store.lease(), prefect_server():
+    ending = monitoring.ending(folder, _show_results) if monitoring else nullcontext()
+    with folder.store.lease(), ending, prefect_server():
         published = getattr(stages, stage)(folder.location, settings)
-    if stage in ("evaluate", "report"):
-        _show_results(folder)
-    else:
+    if not monitoring:
         show(published)
 
 
 def _show_results(run: "Run") -> None:
+    from adversem_core.report.content import PART_NAMES
+
     with run.store.reading("report.json") as stream:
         report = json.load(stream)
     order = ["original", "all attacks", *(row["attack"] for row in report["generation"])]
@@ -186,6 +196,11 @@ def _show_results(run: "Run") -> None:
         for attack in order
         if (cells := [row for row in shown if row["attack"] == attack])
     ]
-    show(f"\nPer cent right, on originals and {kind} variants (split: {report['split']})\n")
-    show_table(["attack", "n", *report["judges"]], rows)
+    if rows:
+        of = "" if report["part"] == "gold" else f" of {PART_NAMES[report['part']]}"
+        show(f"\nPer cent right, on originals and {kind} variants{of} (split: {report['split']})\n")
+        show_table(["attack", "n", *report["judges"]], rows)
+    show()
+    for finding in report["findings"]:
+        show(finding)
     show(f"\nReport: {run.store.address('report.html')}")

@@ -12,6 +12,10 @@ class Paused(AdversemError):
     """The run stopped where it was told to, as at a cost cap, and the same command carries on."""
 
 
+class NotPosted(AdversemError):
+    """The report is written, but a post of it did not arrive. The next report tries again."""
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> AdversemError:
     """An error for a misspelt name that lists the choices.
 

@@ -15,6 +15,7 @@ from scipy.special import ndtri
 
 from adversem_core.analysis.intervals import clustered_interval, wilson
 from adversem_core.analysis.paired import SIGNIFICANCE, holm, paired_difference
+from adversem_core.hashing import content_key
 
 # The sentences of each family: under one attack, under all, and where many claims share evidence.
 SIZES = {
@@ -22,12 +23,15 @@ SIZES = {
     "pooled": lambda draws, families: 1 + draws.poisson(7, families),
     "uneven": lambda draws, families: np.ceil(draws.lognormal(1.8, 0.9, families)).astype(int),
 }
-FAMILIES = (30, 100, 300)
 ACCURACIES = (0.5, 0.7, 0.9)
 CORRELATIONS = (0.2, 0.5, 0.8)
 SHARED_BY_JUDGES = 0.5
 ATTACKS = 15
 FALL = 0.05
+
+
+def seeded(*scenario):
+    return np.random.default_rng(int(content_key(*scenario), 16))
 
 
 def two_judges(draws, sizes, accuracies, correlations):
@@ -44,10 +48,12 @@ def two_judges(draws, sizes, accuracies, correlations):
     return family.tolist(), *(hard < ndtri(accuracies)[:, None]).tolist()
 
 
-def coverage(draws, sizes, repeats):
-    print("| Families | Accuracy | Correlation | Accuracy covered | Difference covered | Unclustered |")
-    for families, accuracy, correlation in product(FAMILIES, ACCURACIES, CORRELATIONS):
-        covered = np.zeros(3)
+def coverage(counts, sizes, repeats):
+    print(
+        "| Families | Accuracy | Correlation | Accuracy covered | Difference covered | Unclustered |"
+    )
+    for families, accuracy, correlation in product(counts, ACCURACIES, CORRELATIONS):
+        draws, covered = seeded(sizes, families, accuracy, correlation), np.zeros(3)
         for _ in range(repeats):
             family, first, second = two_judges(
                 draws, SIZES[sizes](draws, families), [accuracy, accuracy - FALL], correlation
@@ -63,16 +69,18 @@ def coverage(draws, sizes, repeats):
         show(families, accuracy, correlation, shares=covered / repeats)
 
 
-def verdicts(draws, repeats):
+def verdicts(counts, repeats):
     print("| Families | Correlations | Fall | Called different: pooled | On any attack |")
     # In the last of the equal pairs, one judge errs by whole families and the other at random.
     equal = [((c, c), 0) for c in CORRELATIONS] + [((0.8, 0.0), 0)]
     unequal = [((0.5, 0.5), fall) for fall in (FALL, 2 * FALL)]
-    for families, (correlations, fall) in product(FAMILIES, equal + unequal):
-        called = np.zeros(2)
+    for families, (correlations, fall) in product(counts, equal + unequal):
+        draws, called = seeded(families, correlations, fall), np.zeros(2)
         for _ in range(repeats):
             sizes = SIZES["pooled"](draws, families)
-            pairs = list(zip(*two_judges(draws, sizes, [0.8, 0.8 - fall], correlations), strict=True))
+            pairs = list(
+                zip(*two_judges(draws, sizes, [0.8, 0.8 - fall], correlations), strict=True)
+            )
             by_attack = [[] for _ in range(ATTACKS)]
             for pair, attack in zip(pairs, draws.integers(ATTACKS, size=len(pairs)), strict=True):
                 by_attack[attack].append(pair)
@@ -90,11 +98,12 @@ def main():
     options.add_argument("part", choices=["coverage", "verdicts"])
     options.add_argument("--sizes", choices=SIZES, default="pooled")
     options.add_argument("--repeats", type=int, default=3000)
-    arguments, draws = options.parse_args(), np.random.default_rng(0)
+    options.add_argument("--families", type=int, nargs="+", default=[30, 100, 300])
+    arguments = options.parse_args()
     if arguments.part == "coverage":
-        coverage(draws, arguments.sizes, arguments.repeats)
+        coverage(arguments.families, arguments.sizes, arguments.repeats)
     else:
-        verdicts(draws, arguments.repeats)
+        verdicts(arguments.families, arguments.repeats)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from adversem_core import stages
 from adversem_core.config import Settings
 from adversem_core.stages.generation_work import Job
 from adversem_core.store.run import VARIANTS, Run
+from tasks.posting import post_report
 from tasks.stages import (
     evaluate_judges,
     generate_variants,
@@ -56,13 +57,20 @@ def train(run: str, settings: Settings = DEFAULTS) -> str:
 
 @flow(name="adversem-evaluate")
 def evaluate(run: str, settings: Settings = DEFAULTS) -> str:
-    """Test the judges, and report on them."""
+    """Test the judges, report on them, and post the report."""
     with Run.open(run).store.lease():
         evaluate_judges(run, settings)
-        return write_report(run, settings)
+        return _write_and_post(run, settings)
 
 
 @flow(name="adversem-report")
 def report(run: str, settings: Settings = DEFAULTS) -> str:
-    """Write the report from a run's tables."""
-    return write_report(run, settings)
+    """Write the report from a run's tables, and post it wherever it has not arrived."""
+    with Run.open(run).store.lease():
+        return _write_and_post(run, settings)
+
+
+def _write_and_post(run: str, settings: Settings) -> str:
+    page = write_report(run, settings)
+    post_report(run, settings)
+    return page

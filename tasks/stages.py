@@ -6,7 +6,6 @@ Prefect's own cache is off. The stages key their work by content, which outlives
 from collections.abc import Sequence
 
 from prefect import task
-from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
 from adversem_core import stages
@@ -48,7 +47,4 @@ def evaluate_judges(location: str, settings: Settings) -> str:
 def write_report(location: str, settings: Settings) -> str:
     run = Run.open(location)
     stages.report(run, settings)
-    with run.store.reading("report.md") as stream:
-        markdown = stream.read().decode()
-    create_markdown_artifact(markdown, key="adversem-report", description="What fools each judge")
     return run.store.address("report.html")

@@ -40,6 +40,8 @@ os.environ.update(
     OPENAI_BASE_URL=f"http://127.0.0.1:{free_port()}/v1",
     OPENAI_API_KEY=KEY,
 )
+for _name in ("ADVERSEM_SLACK_URL", "ADVERSEM_WEBHOOK_URL"):
+    os.environ.pop(_name, None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -26,15 +26,24 @@ class Contradictions:
     rate: Rate
 
 
+def can_contradict(trial: Trial) -> bool:
+    return bool(_ruled_out(trial))
+
+
 def contradicts_itself(trial: Trial) -> bool | None:
     """Whether the verdicts on a variant and on its claim cannot both be right; None if unknowable."""
-    variant, original = trial.variant, trial.original
-    if not (variant and variant.relation and original and trial.verdict and original.verdict):
-        return None
-    if variant.relation not in _RULED_OUT or variant.evidence is not None:
+    original = trial.original
+    if not (can_contradict(trial) and original and trial.verdict and original.verdict):
         return None
     supports = (original.verdict is Label.SUPPORTS, trial.verdict is Label.SUPPORTS)
-    return supports in _RULED_OUT[variant.relation]
+    return supports in _ruled_out(trial)
+
+
+def _ruled_out(trial: Trial) -> set[tuple[bool, bool]]:
+    variant = trial.variant
+    if variant and variant.relation and variant.evidence is None:
+        return _RULED_OUT.get(variant.relation, set())
+    return set()
 
 
 def contradiction_rate(trials: Iterable[Trial]) -> Rate | None:

@@ -1,7 +1,7 @@
 """95% intervals for a share, when the trials come in families that tend to fail together."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
 from scipy.special import stdtrit
@@ -22,13 +22,13 @@ def wilson(share: float, trials: float) -> tuple[float, float]:
 
 def clustered_interval(outcomes: Iterable[tuple[Hashable, bool]]) -> tuple[float, float]:
     """Wilson's interval at the number of independent trials that the families are worth."""
-    sizes: Counter[Hashable] = Counter()
-    hits: Counter[Hashable] = Counter()
-    for family, is_hit in outcomes:
-        sizes[family] += 1
-        hits[family] += is_hit
-    share = hits.total() / sizes.total()
-    families = [(size, hits[family]) for family, size in sizes.items()]
+    sizes: dict[Hashable, int] = defaultdict(int)
+    hits: dict[Hashable, int] = defaultdict(int)
+    for (family, is_hit), count in Counter(outcomes).items():
+        sizes[family] += count
+        hits[family] += count if is_hit else 0
+    share = sum(hits.values()) / sum(sizes.values())
+    families = list(zip(sizes.values(), hits.values(), strict=True))
     return wilson(share, effective_trials(families, share * (1 - share), caution=0.5))
 
 

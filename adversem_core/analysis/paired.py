@@ -1,7 +1,7 @@
 """Whether two judges, or one judge on two days, differ on the same sentences."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +12,8 @@ from adversem_core.analysis.intervals import Z_95, effective_trials
 
 #: A difference is significant when its p-value, corrected by `holm`, is below this.
 SIGNIFICANCE = 0.05
+#: With fewer, even a lead in every family is not significant.
+FEWEST_FAMILIES = math.ceil(1 - math.log2(SIGNIFICANCE))
 
 _MOST_FAMILIES_COUNTED_EXACTLY = 500
 
@@ -36,17 +38,17 @@ def paired_difference(pairs: Iterable[tuple[Hashable, bool, bool]]) -> Differenc
     >>> [round(paired_difference((i % k, True, False) for i in range(12)).p, 4) for k in (12, 2)]
     [0.0005, 0.5]
     """
-    sizes: Counter[Hashable] = Counter()
-    leads: Counter[Hashable] = Counter()
+    sizes: dict[Hashable, int] = defaultdict(int)
+    leads: dict[Hashable, int] = defaultdict(int)
     disagreements = 0
-    for family, first, second in pairs:
-        sizes[family] += 1
+    for (family, first, second), count in Counter(pairs).items():
+        sizes[family] += count
         if first != second:
-            leads[family] += 1 if second else -1
-            disagreements += 1
-    if not (n := sizes.total()):
+            leads[family] += count if second else -count
+            disagreements += count
+    if not (n := sum(sizes.values())):
         return Difference(0, 0, 0.0, -1.0, 1.0, 1.0)
-    difference, disagreeing = leads.total() / n, disagreements / n
+    difference, disagreeing = sum(leads.values()) / n, disagreements / n
     families = [(size, leads[family]) for family, size in sizes.items()]
     trials = effective_trials(families, disagreeing - difference**2, caution=0.1)
     low = -_upper_bound(-difference, disagreeing, trials)

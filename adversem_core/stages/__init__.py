@@ -10,12 +10,23 @@ from adversem_core.config import Settings
 from adversem_core.stages.evaluation import evaluate
 from adversem_core.stages.generation import generate
 from adversem_core.stages.ingestion import ingest
+from adversem_core.stages.posting import post
 from adversem_core.stages.preflight import try_judges
 from adversem_core.stages.reporting import report
 from adversem_core.stages.training import should_train, train
 from adversem_core.store.run import CLAIMS, Run
 
-__all__ = ["Run", "Settings", "evaluate", "generate", "ingest", "report", "run_pipeline", "train"]
+__all__ = [
+    "Run",
+    "Settings",
+    "evaluate",
+    "generate",
+    "ingest",
+    "post",
+    "report",
+    "run_pipeline",
+    "train",
+]
 
 
 def run_pipeline(
@@ -30,3 +41,4 @@ def run_pipeline(
             train(run, settings)
         evaluate(run, settings)
         report(run, settings)
+        post(run, settings)

@@ -22,6 +22,9 @@ class Store(Protocol):
     def address(self, name: str) -> str:
         """Where a person finds *name*."""
 
+    def presigned(self, name: str, seconds: int) -> str | None:
+        """An address that lets any browser read *name* for a time, if the store can make one."""
+
     def exists(self, name: str) -> bool: ...
 
     def names(self, folder: str = "") -> list[str]:

@@ -19,6 +19,7 @@ _DENIED = {"403", "AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch",
 _CONFIG = Config(
     max_pool_connections=64,
     connect_timeout=10,
+    signature_version="s3v4",  # or links are signed in an older way, which new buckets refuse
     retries={"mode": "standard", "max_attempts": 5},
     # Some compatible servers reject, or store, the checksums that boto3 adds unasked.
     request_checksum_calculation="when_required",

@@ -25,6 +25,9 @@ class LocalStore:
     def address(self, name: str) -> str:
         return str(self._root / name)
 
+    def presigned(self, name: str, seconds: int) -> None:
+        return None
+
     def exists(self, name: str) -> bool:
         with self._explaining_errors("read"):
             return (self._root / name).exists()

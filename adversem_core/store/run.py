@@ -207,6 +207,13 @@ class Run:
         self._save(manifest.model_copy(update=update))
         return record
 
+    def remember(self, settings: Settings, section: str) -> None:
+        """Keep a section of the settings that is no stage's own, for later commands to start from."""
+        manifest = self.manifest()
+        kept = {**manifest.settings, **settings.model_dump(mode="json", include={section})}
+        if kept != manifest.settings:
+            self._save(manifest.model_copy(update={"settings": kept}))
+
     def read(self, table: Table[Record]) -> Iterator[Record]:
         try:
             with self.store.reading(table.file) as stream:

@@ -21,6 +21,8 @@ from adversem_core.store.bucket_lease import BucketLease
 # S3 cannot replace several objects in one step, so a folder counts only once its index is there.
 _INDEX = ".index.json"
 _LARGEST_IN_MEMORY = 8 << 20
+# So that a browser shows the report rather than saving it.
+_CONTENT_TYPES = {".html": "text/html; charset=utf-8", ".json": "application/json"}
 
 _leases: dict[str, BucketLease] = {}
 
@@ -36,6 +38,11 @@ class S3Store:
 
     def address(self, name: str) -> str:
         return f"{self.location}/{name}"
+
+    def presigned(self, name: str, seconds: int) -> str:
+        request = {"Bucket": self._bucket.name, "Key": self._bucket.key(name)}
+        with self._bucket.client("make a link to") as s3:
+            return s3.generate_presigned_url("get_object", request, ExpiresIn=seconds)
 
     def exists(self, name: str) -> bool:
         key = self._bucket.key(name)
@@ -118,11 +125,14 @@ class S3Store:
         self._lease.require_not_lost()
         size, key = stream.seek(0, 2), self._bucket.key(name)
         stream.seek(0)
+        kind = _CONTENT_TYPES.get(Path(name).suffix, "application/octet-stream")
         with self._bucket.client("write to") as s3:
             if size > _LARGEST_IN_MEMORY:
-                s3.upload_fileobj(stream, self._bucket.name, key)
+                s3.upload_fileobj(stream, self._bucket.name, key, {"ContentType": kind})
             else:
-                s3.put_object(Bucket=self._bucket.name, Key=key, Body=stream.read())
+                s3.put_object(
+                    Bucket=self._bucket.name, Key=key, Body=stream.read(), ContentType=kind
+                )
 
     def _download(self, name: str, folder: Path, file: str, key: str) -> None:
         path = (folder / file).resolve()

@@ -10,9 +10,12 @@ import time
 import httpx
 import pandas as pd
 import pytest
+from judged_runs import Webhook
+from prefect.blocks.system import Secret
+from prefect.settings import PREFECT_API_URL, temporary_settings
 from processes import BIN, free_port, serving, start
 
-OUR_LINES = re.compile(r"(  )?(ingest|generate|train|evaluate|report)\b.*|  \d+ set aside: .*")
+OUR_LINES = re.compile(r"(  )?(ingest|generate|train|evaluate|report|post)\b.*|  \d+ set aside: .*")
 
 
 def finish(process):
@@ -77,15 +80,31 @@ def test_the_stage_commands_on_a_users_server(
     finish(start("ingest", write_rows(sample_rows[:16]), "--out", "run", **where))
     for stage in ("generate", "train"):
         finish(start(stage, "run", "--config", "settings.yaml", **where))
-    finish(start("evaluate", "run", "--split", "dev", **where))
-    assert "report: up to date" in finish(start("report", "run", **where))[1]
+    (tmp_path / "post.yaml").write_text("post: {slack: 'block:our-channel', attempts: 1}")
+    with Webhook() as channel, Webhook() as hook:
+        with temporary_settings({PREFECT_API_URL: address}):
+            Secret(value=channel.url).save("our-channel")
+        where |= {"ADVERSEM_WEBHOOK_URL": hook.url, "PREFECT_LOGGING_EXTRA_LOGGERS": "httpx"}
+        channel.replies = [(500, {})]
+        process = start("evaluate", "run", "--split", "dev", "--config", "post.yaml", **where)
+        output, errors = process.communicate(timeout=400)
+        assert (process.returncode, "Report: " in output) == (6, True), errors
+        assert "Error: The slack post failed: the reply was 500" in errors
+        output, errors = finish(start("report", "run", "--fail-under", "0", **where))
+        assert "report: up to date" in errors
+        assert "meets the floor" in output
+        assert (len(channel.posts), len(hook.posts)) == (2, 1)
 
-    assert [run["state_type"] for run in api.post("/flow_runs/filter").json()] == ["COMPLETED"] * 5
+    states = sorted(run["state_type"] for run in api.post("/flow_runs/filter").json())
+    assert states == ["COMPLETED"] * 4 + ["FAILED"]
+    for kept in ("flow_runs", "task_runs", "logs", "artifacts"):
+        assert Webhook.TOKEN not in api.post(f"/{kept}/filter").raise_for_status().text
     tasks = [task["name"] for task in api.post("/task_runs/filter").json()]
     assert sum(name.startswith("generate_variants") for name in tasks) == 2
     artifact = api.get("/artifacts/adversem-report/latest").json()
-    assert artifact["data"] == (tmp_path / "run" / "report.md").read_text(encoding="utf-8")
-    assert "claims of the dev split" in artifact["data"]
+    assert "(split: dev)" in artifact["data"]
+    table = json.loads(api.get("/artifacts/adversem-results/latest").json()["data"])
+    assert [row["n"] for row in table] == [row["n"] for row in hook.posts[0]["results"]] != []
 
 
 def test_a_server_that_does_not_answer(tmp_path, write_rows, sample_rows):

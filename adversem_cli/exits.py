@@ -1,0 +1,16 @@
+"""How the command ends. docs/monitoring.md lists the codes; Python itself uses 1 for a crash."""
+
+BAD_INPUT = 2
+PAUSED = 3
+UNDER_THE_FLOOR = 4
+SIGNIFICANT_FALL = 5
+NOT_POSTED = 6
+INTERRUPTED = 130
+
+
+class GateFailed(Exception):
+    """The command did its work, and what it found should fail a CI job."""
+
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(message)
+        self.code = code

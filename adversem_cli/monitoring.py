@@ -1,0 +1,70 @@
+"""How the commands that write a report end: its posts, and the gate."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from cyclopts import Parameter
+
+from adversem_cli.dataset_options import absolute
+from adversem_cli.exits import UNDER_THE_FLOOR, GateFailed
+from adversem_cli.options import Flag
+from adversem_cli.terminal import show
+from adversem_core.errors import NotPosted
+
+if TYPE_CHECKING:
+    from adversem_core.config import Settings
+    from adversem_core.store.run import Run
+
+
+@Parameter(name="*", group="Monitoring")
+@dataclass(frozen=True, kw_only=True)
+class Monitoring:
+    fail_under: str | None = None
+    """Exit with 4 if a judge's accuracy on all sound variants is under this, such as 0.8 or 80%."""
+    since: str | None = None
+    """The run that posts measure the change from. The default is this one's last evaluation."""
+    no_post: Flag = False
+    """Send nothing to ADVERSEM_SLACK_URL, ADVERSEM_WEBHOOK_URL or the webhooks in the settings."""
+
+    @property
+    def flags(self) -> dict[str, Any]:
+        return {"since": absolute(self.since), "enabled": False if self.no_post else None}
+
+    def check(self, settings: "Settings") -> None:
+        from adversem_core.posting.destinations import check_addresses
+        from adversem_core.posting.gate import floor_from
+        from adversem_core.store.run import Run
+
+        check_addresses(settings.post)
+        if self.fail_under is not None:
+            floor_from(self.fail_under)
+        if self.since:
+            Run.open(self.since).finished("evaluate")
+
+    @contextmanager
+    def ending(self, run: "Run", show_results: Callable[["Run"], None]) -> Iterator[None]:
+        """Wrap a flow. A failed post hides neither the results nor the gate, which outranks it."""
+        from adversem_core.posting.gate import checks, floor_from
+
+        unposted = None
+        try:
+            yield
+        except NotPosted as failure:
+            unposted = failure
+        found = [] if self.fail_under is None else checks(run, floor_from(self.fail_under))
+        try:
+            show_results(run)
+            for check in found:
+                if check.is_passed:
+                    show(check.finding)
+        finally:  # a closed pipe must not turn a failure into a pass
+            if failed := [check.finding for check in found if not check.is_passed]:
+                lines = [f"Error: {unposted}", *failed] if unposted else failed
+                raise GateFailed(UNDER_THE_FLOOR, "\n".join(lines))
+            if unposted:
+                raise unposted
+
+
+MONITORING = Monitoring()

@@ -1,0 +1,48 @@
+"""A summary as Markdown and as a table, for an orchestrator to show. Both are stored there."""
+
+from typing import Any
+from urllib.parse import quote
+
+from adversem_core.posting import wording
+from adversem_core.posting.summary import Summary
+from adversem_core.report.escaping import markdown_text
+
+
+def as_markdown(summary: Summary, link: str | None) -> str:
+    paragraphs = [
+        f"## {markdown_text(wording.headline(summary))}",
+        *map(markdown_text, wording.about_judges(summary)),
+        markdown_text(wording.about_method(summary)),
+        *(f"> {markdown_text(wording.about_example(each))}" for each in summary.examples),
+        f"[Open the report]({quote(link, safe=':/%[]')})"
+        if link
+        else markdown_text(f"The report is in {summary.run}"),
+    ]
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def as_table(summary: Summary) -> list[dict[str, Any]]:
+    """A row for each judge, attack and basis. Prefect reads the text of a cell as Markdown."""
+    comparison = summary.change.comparison
+    changes = {
+        (judge.judge, change.attack, comparison.basis): change
+        for judge in (comparison.judges if comparison else ())
+        for change in judge.changes
+        if comparison and change.part is summary.part
+    }
+    rows = []
+    for result in summary.results:
+        change = changes.get((result.judge, result.attack, result.basis))
+        rows.append(
+            {
+                "judge": markdown_text(result.judge),
+                "attack": markdown_text(result.attack),
+                "basis": result.basis,
+                "n": result.n,
+                "unanswered": result.unanswered,
+                **{name: round(getattr(result, name), 3) for name in ("accuracy", "low", "high")},
+                "change": round(change.difference, 3) if change else None,
+                "verdict": change.verdict if change else None,
+            }
+        )
+    return rows

@@ -1,0 +1,170 @@
+"""What changed between two runs, on the sentences that both hold."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+
+from adversem_core.analysis.accuracy import in_order
+from adversem_core.analysis.paired import SIGNIFICANCE, holm, paired_difference
+from adversem_core.analysis.rates import Rate, rate_of
+from adversem_core.analysis.trials import ALL_ATTACKS, CONTROL, ORIGINAL, BasisFilter, Part, grouped
+from adversem_core.posting.answers import Answer
+from adversem_core.posting.pairing import (
+    JudgeNames,
+    NotComparable,
+    Pair,
+    merges,
+    paired_answers,
+    paired_judges,
+)
+
+FELL, ROSE, UNCLEAR = "fell", "rose", "unclear"
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """In accuracy. For the unlabelled part, in the share of variants with no self-contradiction."""
+
+    part: Part
+    attack: str
+    before: float
+    after: float
+    unanswered_before: int
+    unanswered_after: int
+    n: int
+    families: int
+    difference: float
+    low: float
+    high: float
+    p: float
+    p_corrected: float = 1.0
+    verdict: str = UNCLEAR
+
+
+@dataclass(frozen=True, slots=True)
+class JudgeChanges:
+    judge_before: str
+    judge: str
+    shared: int
+    only_before: int
+    only_after: int
+    is_rescored: bool  # as support against the rest, since one side alone merges labels
+    changed_verdicts: Rate | None
+    noise_before: Rate | None
+    noise_after: Rate | None
+    changes: list[Change]
+
+    @property
+    def falls(self) -> list[Change]:
+        return [change for change in self.changes if change.verdict == FELL]
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    basis: BasisFilter
+    fell: bool
+    judges: list[JudgeChanges]
+    not_compared: list[str]
+
+
+def compare(
+    before: Sequence[Answer],
+    after: Sequence[Answer],
+    named: Sequence[JudgeNames] = (),
+    basis: BasisFilter = "sound",
+) -> Comparison:
+    """Raises NotComparable unless each pair of judges shares a variant that can be scored."""
+    old, new = (grouped(answers, lambda answer: answer.judge) for answers in (before, after))
+    names = paired_judges(old, new, named)
+    judges = _corrected([_judge_changes(old[first], new[second], basis) for first, second in names])
+    firsts, seconds = zip(*names, strict=True)
+    left_out = [*(n for n in old if n not in firsts), *(n for n in new if n not in seconds)]
+    fell = any(judge.falls for judge in judges)
+    return Comparison(basis, fell, judges, list(dict.fromkeys(left_out)))
+
+
+def _judge_changes(before: list[Answer], after: list[Answer], basis: BasisFilter) -> JudgeChanges:
+    pairs = paired_answers(before, after)
+    scored = [p for p in pairs if p.before.is_right is not None and p.after.is_right is not None]
+    counted = [p for p in scored if basis == "all" or (p.before.is_sound and p.after.is_sound)]
+    if not any(map(_is_attack, counted)):
+        raise NotComparable(_why_nothing_counts(pairs, scored))
+    return JudgeChanges(
+        judge_before=before[0].judge,
+        judge=after[0].judge,
+        shared=len(pairs),
+        only_before=len(before) - len(pairs),
+        only_after=len(after) - len(pairs),
+        is_rescored=merges(before) != merges(after),
+        changed_verdicts=rate_of((p.family, p.before.verdict != p.after.verdict) for p in pairs),
+        noise_before=_noise_floor(before),
+        noise_after=_noise_floor(after),
+        changes=list(_changes(counted)),
+    )
+
+
+def _is_attack(pair: Pair) -> bool:
+    return pair.after.attack not in (ORIGINAL, CONTROL)
+
+
+def _why_nothing_counts(pairs: list[Pair], scored: list[Pair]) -> str:
+    if any(map(_is_attack, scored)):
+        return "The variants that the runs share have no sound label. Count them with --basis all."
+    if any(map(_is_attack, pairs)):
+        return (
+            "The variants that the runs share have no label, nor a relation to their claim that a "
+            "judge could contradict. Use more attacks."
+        )
+    return (
+        "The runs share no variant: none has the same claim, wording, evidence and label in both. "
+        "Make both from the same data, with the same attacks, seed and split."
+    )
+
+
+def _noise_floor(answers: list[Answer]) -> Rate | None:
+    outcomes = ((answer.family, answer.differed_when_asked_twice) for answer in answers)
+    return rate_of((family, differed) for family, differed in outcomes if differed is not None)
+
+
+def _changes(pairs: list[Pair]) -> Iterator[Change]:
+    for part in Part:
+        own = [pair for pair in pairs if pair.after.part is part]
+        cells = grouped(own, lambda pair: pair.after.attack)
+        originals = cells.pop(ORIGINAL, [])
+        for attack, members in (
+            (ALL_ATTACKS, list(filter(_is_attack, own))),
+            (ORIGINAL, originals),
+            *((attack, cells[attack]) for attack in in_order(cells)),
+        ):
+            if members:
+                yield _change(part, attack, members)
+
+
+def _change(part: Part, attack: str, pairs: list[Pair]) -> Change:
+    outcomes = [(p.family, bool(p.before.is_right), bool(p.after.is_right)) for p in pairs]
+    return Change(
+        part,
+        attack,
+        before=sum(first for _, first, _ in outcomes) / len(pairs),
+        after=sum(second for _, _, second in outcomes) / len(pairs),
+        unanswered_before=sum(not pair.before.is_answered for pair in pairs),
+        unanswered_after=sum(not pair.after.is_answered for pair in pairs),
+        **asdict(paired_difference(outcomes)),
+    )
+
+
+def _corrected(judges: list[JudgeChanges]) -> list[JudgeChanges]:
+    """The pooled rows are corrected together, and so are all the others.
+
+    Each set errs downwards at most half as often as SIGNIFICANCE, so a false fall in either is
+    within it, and the many small rows take no power from the pooled ones.
+    """
+    changes = [change for judge in judges for change in judge.changes]
+    sets = grouped(changes, lambda change: change.attack == ALL_ATTACKS)
+    corrected = {pooled: iter(holm(c.p for c in members)) for pooled, members in sets.items()}
+
+    def judged(change: Change) -> Change:
+        p = next(corrected[change.attack == ALL_ATTACKS])
+        verdict = UNCLEAR if p >= SIGNIFICANCE else FELL if change.difference < 0 else ROSE
+        return replace(change, p_corrected=p, verdict=verdict)
+
+    return [replace(judge, changes=list(map(judged, judge.changes))) for judge in judges]

@@ -1,0 +1,71 @@
+"""A summary as a message for Slack's incoming webhooks."""
+
+import html
+import re
+from typing import Any
+
+from adversem_core.posting import wording
+from adversem_core.posting.summary import Summary, clipped
+
+# Slack refuses a whole message for one section that is too long. Its limits are in characters;
+# these are in bytes, which is never fewer, however it counts.
+_LONGEST_SECTION = 3000
+_LONGEST_TEXT = 3900
+_ROOM_FOR_JUDGES = 6000
+_MOST_JUDGES = 20
+
+# Some services that take Slack's messages notify on the bare word too.
+_MENTION = re.compile(r"@(?=(?:all|channel|everyone|here)\b)", re.IGNORECASE)
+
+
+def message(summary: Summary, link: str | None) -> dict[str, Any]:
+    """Users' text goes only where Slack reads no markup."""
+    paragraphs = wording.about_judges(summary)
+    judges = _as_many_as_fit(list(map(_plain, paragraphs[:_MOST_JUDGES])), _ROOM_FOR_JUDGES)
+    if left_out := len(paragraphs) - len(judges):
+        judges.append(f"The report has {left_out:,} more.")
+    sections = [_plain(wording.headline(summary)), *judges, _plain(wording.about_method(summary))]
+    examples = [_plain(wording.about_example(example)) for example in summary.examples]
+    blocks = [_section(text) for text in (*sections, *examples)]
+    anchor = f"<{html.escape(link or '', quote=False)}|Open the report>"
+    if link and _size(anchor) <= _LONGEST_SECTION:
+        blocks.append(
+            {"type": "section", "text": {"type": "mrkdwn", "text": anchor, "verbatim": True}}
+        )
+    else:
+        blocks.append(_section(_plain(f"The report is in {summary.run}")))
+    return {
+        "text": "\n".join(_as_many_as_fit(sections, _LONGEST_TEXT)),  # for notifications
+        "mrkdwn": False,
+        "unfurl_links": False,
+        "unfurl_media": False,
+        "blocks": blocks,
+    }
+
+
+def _section(text: str) -> dict[str, Any]:
+    return {"type": "section", "text": {"type": "plain_text", "text": text, "emoji": False}}
+
+
+def _plain(text: str) -> str:
+    """Escaped, and cut to fit a section, never inside an escape.
+
+    >>> _plain("<!channel> & co")
+    '&lt;!channel&gt; &amp; co'
+    """
+    length = _LONGEST_SECTION
+    while True:
+        escaped = _MENTION.sub("@\N{WORD JOINER}", html.escape(clipped(text, length), quote=False))
+        if _size(escaped) <= _LONGEST_SECTION:
+            return escaped
+        length = length * 3 // 4
+
+
+def _as_many_as_fit(lines: list[str], room: int) -> list[str]:
+    while _size("\n".join(lines)) > room:
+        lines = lines[:-1]
+    return lines
+
+
+def _size(text: str) -> int:
+    return len(text.encode())
