@@ -67,8 +67,8 @@ def _show_summary(reading: "Reading", profile: "Profile") -> None:
         "Evidence": _tally(claim.evidence_origin for claim in claims),
         "Claim length": _words(profile.claim_lengths),
         "Evidence length": _words(profile.evidence_lengths),
-        "Duplicates": f"{repeated:,} claims repeat the text and evidence of another",
-        "Conflicting labels": f"{len(profile.conflicts):,} groups of duplicates",
+        "Duplicates": f"{repeated:,}, by claim and evidence",
+        "Conflicting labels": f"{sum(map(len, profile.conflicts)):,} of the claims",
         "Set aside": f"{len(reading.set_aside):,}",
     }
     for name, text in lines.items():

@@ -13,7 +13,7 @@ from adversem_core.ingest.entries import Entry, Format, Unusable
 from adversem_core.ingest.files.row import NoTable
 from adversem_core.ingest.files.sources import File, Source, opened
 from adversem_core.ingest.formats import recognise
-from adversem_core.ingest.formats.fever import Fever
+from adversem_core.ingest.formats.fever import NOT_IN_THE_DUMP, Fever
 from adversem_core.ingest.label_names import UNKNOWN_LABEL
 from adversem_core.ingest.repeats import SAME_ID, without_repeats
 from adversem_core.ingest.row_reader import NO_LABEL, ODD_SPLIT, RowReader
@@ -27,6 +27,7 @@ SAMPLE = Path(__file__).parent / "sample" / "claims.jsonl"
 
 _MOST_FAULTY_SHARE = 0.1
 _MENDS = {
+    NOT_IN_THE_DUMP: "Check that --wiki names the whole of FEVER's dump.",
     NO_LABEL: "Fill the labels in, or do without them all: --label-column none.",
     ODD_SPLIT: "Mend those rows, or have the splits dealt anew: --split-column none.",
     SAME_ID: "Name another column with --id-column, or have ids made: --id-column none.",

@@ -49,8 +49,8 @@ def profile_of(claims: Sequence[Claim], set_aside: Sequence[SetAside]) -> Profil
     if conflicts:
         ids = " and ".join(claim.claim_id for claim in conflicts[0][:3])
         warnings.append(
-            f"Rows with the same claim and evidence have conflicting labels ({len(conflicts):,} "
-            f"groups, such as ids {ids}). No judge can be right on them all."
+            f"{sum(map(len, conflicts)):,} rows have conflicting labels for the same claim and "
+            f"evidence, such as ids {ids}. No judge can be right on them all."
         )
     if (long := sum(count > _LONG_EVIDENCE_WORDS for count in words)) > _FEW * len(claims):
         warnings.append(

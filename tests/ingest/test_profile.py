@@ -44,6 +44,6 @@ def test_inspect_shows_duplicates_conflicts_and_rows_set_aside(write_rows, capsy
     main(["inspect", str(write_rows(rows))])
     shown = " ".join(capsys.readouterr().out.split())
     assert "Claim length: 2 to 2 words, median 2 Evidence length: 3 to 9 words" in shown
-    assert "Duplicates: 2 claims" in shown
-    assert "Conflicting labels: 1 " in shown
+    assert "Duplicates: 2," in shown
+    assert "Conflicting labels: 2 " in shown
     assert "1: the row repeats an earlier one (first in row 47: row 2)" in shown

@@ -57,8 +57,8 @@ def _shards(address: str, path: Path) -> Iterator[tuple[str, io.BufferedIOBase]]
                     yield f"{address}/{name}", stream
     else:
         opener = decompressor(path)
-        with io.BufferedReader(opener(path)) if opener else path.open("rb") as plain:
-            yield address, plain
+        with path.open("rb") as stored:
+            yield address, io.BufferedReader(opener(stored)) if opener else stored
 
 
 def _numbered(shard: str, stream: io.BufferedIOBase) -> Iterable[tuple[str, int, bytes]]:

@@ -128,8 +128,8 @@ def opened(
                 source.add(File(path, source.address).within(name, path))
         if not source.files:
             raise AdversemError(
-                f"There is no CSV, TSV, JSON, JSON Lines, Parquet or xlsx file at {dataset}. "
-                "Check the address."
+                f"There is no CSV, TSV, JSON, JSON Lines, Parquet or xlsx file at {dataset}; "
+                "check the address."
             )
         yield source
 

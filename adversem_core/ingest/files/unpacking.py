@@ -22,11 +22,11 @@ _MOST_GROWTH, _ANY_GROWTH_UP_TO = 200, 256_000_000
 _MOST_LAYERS = 3
 _MOST_MEMBERS = 10_000
 _BLOCK = 1 << 20
-_OPENERS: dict[bytes, Callable[[Path], Any]] = {
+_OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d(1AY&SY|\x17rE8P)": bz2.open,
     rb"\xfd7zXZ": lzma.open,
-    rb"\x28\xb5\x2f\xfd": lambda path: pa.input_stream(str(path), compression="zstd"),
+    rb"\x28\xb5\x2f\xfd": lambda packed: pa.input_stream(packed, compression="zstd"),
 }
 PACKED_SUFFIXES = {".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz"}
 # RuntimeError is zipfile's word for a password, or a method that it lacks.
@@ -40,6 +40,9 @@ DAMAGED = (
     zipfile.BadZipFile,
 )
 
+#: How far a stream that declares no size has got in its file.
+_Position = Callable[[], int] | None
+
 
 def start_of(path: Path) -> bytes:
     try:
@@ -51,10 +54,11 @@ def start_of(path: Path) -> bytes:
         raise AdversemError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
-def check_unpacked_size(path: Path, size: int) -> None:
+def check_unpacked_size(path: Path, size: int, packed: int | None = None) -> None:
+    """*size* bytes have come out of *packed* bytes of the file, or out of the whole of it."""
     if size > MOST_UNPACKED_BYTES:
         raise AdversemError(f"{path} unpacks to over 2 GB. Split it into several files.")
-    if size > max(_ANY_GROWTH_UP_TO, _MOST_GROWTH * path.stat().st_size):
+    if size > max(_ANY_GROWTH_UP_TO, _MOST_GROWTH * (packed or path.stat().st_size)):
         raise AdversemError(
             f"{path} unpacks to over 256 MB and over {_MOST_GROWTH} times its size. "
             "If it is sound, save it as plain JSON Lines or CSV."
@@ -71,7 +75,7 @@ def is_workbook(path: Path) -> bool:
         return False
 
 
-def decompressor(path: Path) -> Callable[[Path], Any] | None:
+def decompressor(path: Path) -> Callable[[IO[bytes]], Any] | None:
     start = start_of(path)
     return next((opener for mark, opener in _OPENERS.items() if re.match(mark, start)), None)
 
@@ -94,32 +98,33 @@ class Unpacker:
 
     def _files(self, name: str, path: Path, layer: int) -> Iterator[tuple[str, Path]]:
         is_plain = True
-        for member, stream in self._members_of(path):
+        for member, stream, position in self._members_of(path):
             is_plain = False
             if layer == _MOST_LAYERS:
                 raise AdversemError(f"{self._path} is packed over {layer} times. Unpack it first.")
             with stream:
-                copy = self._copy(stream, PurePosixPath(member or path.stem).suffix)
+                copy = self._copy(stream, PurePosixPath(member or path.stem).suffix, position)
             yield from self._files("/".join(filter(None, [name, member])), copy, layer + 1)
         if is_plain:
             yield name, path
 
-    def _members_of(self, path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    def _members_of(self, path: Path) -> Iterator[tuple[str, IO[bytes], _Position]]:
         start = start_of(path)
         if opener := decompressor(path):
-            yield "", opener(path)
+            with path.open("rb") as packed:
+                yield "", opener(packed), packed.tell if path == self._path else None
         elif start.startswith(b"PK\3\4") and not is_workbook(path):
             with zipfile.ZipFile(path) as archive:
                 members = [member for member in archive.infolist() if not member.is_dir()]
                 check_unpacked_size(self._path, sum(member.file_size for member in members))
-                yield from ((member.filename, archive.open(member)) for member in members)
+                yield from ((member.filename, archive.open(member), None) for member in members)
         elif start[257:263] in {b"ustar\0", b"ustar "} and 0 in start:
             with tarfile.open(path) as tar:
                 for entry in tar:
                     if entry.isfile() and (stream := tar.extractfile(entry)):
-                        yield entry.name.removeprefix("./"), stream
+                        yield entry.name.removeprefix("./"), stream, None
 
-    def _copy(self, stream: IO[bytes], suffix: str) -> Path:
+    def _copy(self, stream: IO[bytes], suffix: str, position: _Position) -> Path:
         self._members += 1
         if self._members > _MOST_MEMBERS:
             raise AdversemError(f"{self._path} holds over {_MOST_MEMBERS:,} files. Join them.")
@@ -128,6 +133,6 @@ class Unpacker:
         ) as copy:
             while block := stream.read(_BLOCK):
                 self._bytes += len(block)
-                check_unpacked_size(self._path, self._bytes)
+                check_unpacked_size(self._path, self._bytes, position() if position else None)
                 copy.write(block)
         return Path(copy.name)

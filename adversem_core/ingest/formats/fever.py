@@ -12,6 +12,7 @@ from adversem_core.ingest.wikipedia import Pointer, Wikipedia, as_prose, page_ke
 from adversem_core.labels import Label
 from adversem_core.records import EvidenceOrigin
 
+NOT_IN_THE_DUMP = "no gold set is whole in the Wikipedia dump"
 # The organisers' codes for a wrong label, bad grammar and nonsense.
 _FLAGGED = re.compile(r"(UN|GR|NS) -")
 
@@ -68,9 +69,7 @@ class Fever(Format):
             if all(pointer in sentences for pointer in gold):
                 return [_passage(page, sentences[page, line]) for page, line in gold]
         page, line = next(pointer for pointer in gold_sets[0] if pointer not in sentences)
-        raise Unusable(
-            "no gold set is whole in the Wikipedia dump", f"lacks sentence {line} of {page}"
-        )
+        raise Unusable(NOT_IN_THE_DUMP, f"lacks sentence {line} of {page}")
 
 
 class RetrievedFever(Format):
