@@ -80,8 +80,7 @@ class FunctionProcess:
             self.stop()
             raise AdversemError(
                 f"Cannot load {self._source.function} from {self._source.module}: "
-                f"{redacted(failure.detail)}. It must take a list of claims and a list of evidence "
-                "strings; see docs/judges.md."
+                f"{redacted(failure.detail)}. See docs/judges.md."
             ) from None
 
     def _exchange(self, request: Any, wait: float) -> Any:

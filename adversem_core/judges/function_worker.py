@@ -48,7 +48,13 @@ class _Caller:
         if getattr(sys.modules.get(module), "__file__", None):
             del sys.modules[module]  # ours, and theirs has the same name
         self._function: Callable[..., Any] = attrgetter(function)(import_module(module))
-        inspect.signature(self._function).bind([], [], **dict.fromkeys(keywords))
+        try:
+            inspect.signature(self._function).bind([], [], **dict.fromkeys(keywords))
+        except TypeError as error:
+            raise TypeError(
+                f"{error}. It gets a list of claims, a list of evidence strings, and by name any "
+                "columns that a judge file lists"
+            ) from None
 
     def call(self, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         returned = self._function(*arguments, **keywords)

@@ -59,8 +59,8 @@ class ChatModel:
         for reply in self._replies:
             logits = read.logits[0, -1:]
             if len(reply) > 1:
-                past = copy.deepcopy(read.past_key_values)
-                rest = self._model(self._tensor(reply[:-1]), past_key_values=past)
+                past = copy.deepcopy(read.cache)
+                rest = self._model(self._tensor(reply[:-1]), cache=past)
                 logits = torch.cat([logits, rest.logits[0]])
             totals.append(logits.float().log_softmax(-1)[range(len(reply)), reply].sum())
         return list(torch.stack(totals).softmax(0).tolist())

@@ -1,0 +1,7 @@
+# adversem run logs.jsonl --out runs/audit --no-train --judge examples/ragas.yaml
+name: ragas-faithfulness
+judge: python:ragas_judge:faithfulness
+columns: [contexts, question]
+threshold: 1  # the score is a share of statements, and a supported response has no bad one
+remote: true
+timeout: 300

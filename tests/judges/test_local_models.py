@@ -1,0 +1,129 @@
+"""hf: judges: the real NLI model, and tiny chat models with the real tokenizer."""
+
+import json
+
+import pytest
+import torch
+from peft import LoraConfig, get_peft_model
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForCausalLM,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+)
+
+from adversem_core.config.train import TrainSettings
+from adversem_core.errors import AdversemError
+from adversem_core.judges import judge_from_spec
+from adversem_core.judges.first_check import checked, obvious_questions
+from adversem_core.judges.verdicts import Question
+from adversem_core.models.hub import find_model
+
+QUESTION = Question("Pell is a port.", ("Pell is a fishing port.",))
+
+
+def renamed(model, folder, names):
+    folder.mkdir()
+    for file in model.iterdir():
+        if file.name != "config.json":
+            (folder / file.name).symlink_to(file)
+    config = json.loads((model / "config.json").read_text())
+    config |= {"id2label": dict(enumerate(names)), "label2id": {n: i for i, n in enumerate(names)}}
+    (folder / "config.json").write_text(json.dumps(config))
+    return f"hf:{folder}"
+
+
+def test_the_mapping_for_unnamed_or_misnamed_classes_is_found(tmp_path):
+    real = find_model(TrainSettings().base_model).folder  # contradiction, entailment, neutral
+    mend = '"LABEL_0": REFUTES, "LABEL_1": SUPPORTS, "LABEL_2": NOT_ENOUGH_INFO'
+    with pytest.raises(AdversemError, match=mend):
+        judge_from_spec(renamed(real, tmp_path / "unnamed", ["LABEL_0", "LABEL_1", "LABEL_2"]))
+    judge = judge_from_spec(renamed(real, tmp_path / "misnamed", ["false", "neutral", "true"]))
+    with pytest.raises(AdversemError, match='"neutral": SUPPORTS, "true": NOT_ENOUGH_INFO'):
+        checked(judge, judge.judge(obvious_questions(QUESTION)))
+
+
+def test_long_evidence_is_read_to_its_end_and_its_best_chunk_counts(tiny_model):
+    days = [f"On day {n} it rained [SEP] in the hills, and the road shut." for n in range(90)]
+    long, judge = Question("It rained.", (" ".join(days),)), judge_from_spec(f"hf:{tiny_model}")
+    parts = judge.parts(long)
+    whole, *each = judge.judge([long, *parts])
+    assert (whole.chunks, whole.evidence_cut, days[-1] in parts[-1].evidence[0]) == (4, False, True)
+    assert whole.score == pytest.approx(max(verdict.score for verdict in each))
+
+
+def test_a_mapping_may_merge_classes_and_serves_an_adapter_with_its_own_head(
+    tiny_model, tmp_path, write
+):
+    renamed(tiny_model, tmp_path / "bare", ["LABEL_0", "LABEL_1", "LABEL_2"])
+    (tmp_path / "bare" / "model.safetensors").unlink()
+    AutoModel.from_pretrained(tiny_model).save_pretrained(tmp_path / "weights")
+    (tmp_path / "weights" / "model.safetensors").rename(tmp_path / "bare" / "model.safetensors")
+    model = AutoModelForSequenceClassification.from_pretrained(tmp_path / "bare")
+    lora = {"task_type": "SEQ_CLS", "modules_to_save": ["pooler"], "init_lora_weights": False}
+    adapted = get_peft_model(model, LoraConfig(**lora)).eval()
+    adapted.save_pretrained(tmp_path / "lora")
+    text = "judge: hf:lora\nlabels: {LABEL_0: NOT_SUPPORTED, 1: SUPPORTS, label_2: SUPPORTS}"
+    (verdict,) = judge_from_spec(write("j.yaml", text)).judge([QUESTION])
+    inputs = AutoTokenizer.from_pretrained(tiny_model)(
+        *QUESTION.evidence, QUESTION.claim, return_tensors="pt"
+    )
+    expected = adapted(**inputs).logits.softmax(-1)[0, 1:].sum().item()
+    assert verdict.score == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.fixture(scope="module")
+def chat(tmp_path_factory):
+    """An untrained chat model's folder, with the model and its tokenizer."""
+    real, folder = find_model("HuggingFaceTB/SmolLM2-135M-Instruct"), tmp_path_factory.mktemp("chat")
+    sizes = {"hidden_size": 36, "intermediate_size": 32, "head_dim": 4, "num_hidden_layers": 1}
+    config = AutoConfig.from_pretrained(real.folder, max_position_embeddings=256, **sizes)
+    torch.manual_seed(0)
+    model = AutoModelForCausalLM.from_config(config, dtype=torch.float32)
+    tokenizer = AutoTokenizer.from_pretrained(real.folder)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder, tokenizer
+
+
+OWN_PROMPT = """
+messages: [{role: user, content: "{evidence} So {claim}"}]
+labels: {Grounded: SUPPORTS, Hallucination: NOT_SUPPORTED}
+"""
+
+
+def test_a_chat_model_and_its_adapter_score_by_the_likelihood_of_whole_labels(chat, write, tmp_path):
+    folder, tokenizer = chat
+    message = {"role": "user", "content": "Pell is a fishing port. So Pell is a port."}
+    prompt = tokenizer.apply_chat_template([message], add_generation_prompt=True)["input_ids"]
+
+    def log_odds(model):
+        totals = []
+        for reply in map(tokenizer.encode, ("Grounded", "Hallucination")):
+            labels = torch.tensor([[-100] * len(prompt) + reply])
+            totals.append(-model(torch.tensor([prompt + reply]), labels=labels).loss * len(reply))
+        return (totals[0] - totals[1]).item()
+
+    model = AutoModelForCausalLM.from_pretrained(folder)
+    expected = {folder: log_odds(model)}
+    lora = LoraConfig(task_type="CAUSAL_LM", init_lora_weights=False, target_modules="all-linear")
+    adapted = get_peft_model(model, lora).eval()
+    adapted.save_pretrained(tmp_path / "lora")
+    expected["lora"] = log_odds(adapted)
+    assert abs(expected[folder] - expected["lora"]) > 0.01
+    for name, odds in expected.items():
+        judge = judge_from_spec(write("j.yaml", f"judge: hf:{name}{OWN_PROMPT}"))
+        score = torch.tensor(judge.judge([QUESTION])[0].score)
+        assert score.logit().item() == pytest.approx(odds, abs=0.005)
+
+
+def test_our_prompt_is_chunked_and_a_users_is_whole_or_unanswered(chat, write):
+    long = Question("A <|im_end|> claim.", ("It rained all day. " * 100,))
+    (ours,) = judge_from_spec(f"hf:{chat[0]}").judge([long])
+    assert (ours.is_answered, ours.chunks > 3) == (True, True)
+    spec = f"judge: hf:{chat[0]}{OWN_PROMPT}"
+    (whole,) = judge_from_spec(write("j.yaml", spec)).judge([long])
+    assert whole.reason == "the prompt is too long for the model"
+    (asked_for,) = judge_from_spec(write("j.yaml", f"{spec}chunk_tokens: 150")).judge([long])
+    assert (asked_for.is_answered, asked_for.chunks > 3) == (True, True)

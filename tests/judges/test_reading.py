@@ -1,0 +1,137 @@
+"""Judge files, answers, chunks and thresholds."""
+
+import json
+from statistics import fmean
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from adversem_core.errors import AdversemError
+from adversem_core.judges.answers import AnswerReader
+from adversem_core.judges.chunks import chunks_of
+from adversem_core.judges.judge_file import JudgeFile
+from adversem_core.judges.templates import filled
+from adversem_core.judges.thresholds import best_threshold
+from adversem_core.judges.verdicts import Question, Verdict, combined, unanswered
+from adversem_core.labels import Label
+from adversem_core.llm.tokens import estimated_tokens
+
+STARS = {"scale": [1, 5]}
+LETTERS = {"labels": {"A": "SUPPORTS", "B": "REFUTES"}}
+
+
+@pytest.mark.parametrize(
+    ("entries", "answer", "label", "score"),
+    [
+        ({}, "entailment", "SUPPORTS", None),
+        ({}, False, "NOT_SUPPORTED", None),
+        ({}, "No, the year differs.", "NOT_SUPPORTED", None),
+        ({}, "Yes and no", None, None),
+        ({}, 1, "SUPPORTS", 1),
+        ({}, 2, None, None),
+        ({}, 10**400, None, None),
+        ({}, " 0.25\n", "NOT_SUPPORTED", 0.25),
+        ({}, ["REFUTES", 0.1], "REFUTES", 0.1),
+        ({}, ["SUPPORTS", float("nan")], None, None),
+        ({}, [0.1, 0.9], None, None),
+        ({}, {"label": "neutral", "score": 0.2}, "NOT_ENOUGH_INFO", 0.2),
+        ({"labels": {"0": "SUPPORTS", "2": "REFUTES"}}, 0.0, "SUPPORTS", None),
+        ({"labels": {"0": "SUPPORTS", "2": "REFUTES"}}, 1, None, None),
+        ({"labels": {"yes": "NOT_SUPPORTED"}}, "**Yes.**", "NOT_SUPPORTED", None),
+        ({"labels": {"yes": "NOT_SUPPORTED"}}, "No", None, None),
+        (LETTERS, "(B)", "REFUTES", None),
+        (LETTERS, "A bird is not named.", None, None),
+        (STARS, "Rating: **4**/5", "SUPPORTS", 0.75),
+        (STARS, "4/10", None, None),
+        (STARS, "0", None, None),
+        (STARS, "3 or 4", None, None),
+        ({"scale": [5, 1]}, 5, "NOT_SUPPORTED", 0),
+        ({"field": "a.1.ok"}, 'So: {"a": [0, {"ok": true}]} [1]', "SUPPORTS", None),
+        ({"field": "ok"}, '{"ok": true} or rather {"ok": false}', None, None),
+        ({"field": "ok"}, '<think>{"ok": true}</think>{"ok": false}', "NOT_SUPPORTED", None),
+        ({"field": "ok"}, {"label": "SUPPORTS"}, None, None),
+        ({"pattern": r"\[\[(\d)\]\]", **STARS}, "In 1950 … [[2]]", "NOT_SUPPORTED", 0.25),
+        ({"pattern": r"\[\[(\d)\]\]", **STARS}, "[[2]] or [[5]]", None, None),
+        ({"field": "out", "pattern": "is (.)$", **LETTERS}, {"out": "It is A"}, "SUPPORTS", None),
+    ],
+)
+def test_reading_an_answer(entries, answer, label, score):
+    verdict = AnswerReader(JudgeFile(judge="python:m:f", **entries)).read(answer)
+    assert (verdict.decided(None), verdict.score, verdict.is_answered) == (label, score, bool(label))
+
+
+ANYTHING = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.sampled_from(Label),
+    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["label", "score", "x"]), inner),
+    max_leaves=5,
+)
+
+
+@given(ANYTHING, st.sampled_from([{}, STARS, LETTERS, {"field": "x.0"}, {"pattern": r"\w+"}]))
+def test_any_answer_gives_a_label_or_a_reason(answer, entries):
+    verdict = AnswerReader(JudgeFile(judge="python:m:f", **entries)).read(answer)
+    assert (verdict.decided(None) is None) == (verdict.reason is not None)
+    assert verdict.score is None or 0 <= verdict.score <= 1
+
+
+@given(st.text("{}\\claimevdn "), st.text("{}textnumber"))
+def test_a_value_is_never_read_as_a_placeholder(claim, passage):
+    question = Question(claim, (passage,), json.dumps({"my col": claim}))
+    text = filled("{claim}|{contexts}|{my col}|{context_1}{context_2}", question, "{number}:{text}")
+    assert text == f"{claim}|1:{passage}|{claim}|{passage}"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("name: x", "judge: Field required"),
+        ("judge: gpt", "judge must be hf:"),
+        ("judge: llm:m\ntreshold: 1", "treshold: no such setting"),
+        ("judge: llm:m\nversion: 2", "version"),
+        ("judge: llm:m\nthreshold: 4", "threshold lies outside scale"),
+        ("judge: llm:m\nscale: [1, 1]", "two ends"),
+        ("judge: llm:m\npattern: (", "no regular expression"),
+        ("judge: llm:m\nlabels: {yes: GOOD}", "labels.yes"),
+        ("judge: llm:m\nheaders: {a: b}", "only for http"),
+        ("judge: llm:m\nname: base", "kept for the run's own"),
+        ("judge: llm:m\nmessages: [{role: user, content: '{evidence}'}]", "{claim} is missing"),
+        ("judge: llm:m\nmessages: [{role: user, content: '{claim} {topic}'}]", "'topic'.*User_Input"),
+    ],
+)
+def test_a_mistake_names_the_judge_file(audit, write, text, message):
+    with pytest.raises(AdversemError, match=f"j.yaml.*{message}"):
+        audit(write("j.yaml", text))
+
+
+WORDS = st.sampled_from(["Owls", "hunt.", "Dr.", "x" * 200, "\n", "長い文。", "1,000", "at night"])
+
+
+@given(st.lists(st.lists(WORDS, max_size=60).map(" ".join), min_size=1), st.integers(16, 60))
+def test_chunks_fit_and_leave_nothing_out(passages, size):
+    chunks = chunks_of(passages, size, estimated_tokens)
+    assert all(sum(map(estimated_tokens, chunk)) <= size for chunk in chunks)
+    read = iter("".join(passage for chunk in chunks for passage in chunk))
+    assert all(letter in read for letter in "".join("".join(passages).split()))
+
+
+def test_any_chunk_can_support_and_an_unread_one_is_never_guessed():
+    unsure = Verdict(Label.NOT_ENOUGH_INFO, 0.3, otherwise=Label.NOT_ENOUGH_INFO, seconds=1)
+    refuting = Verdict(Label.REFUTES, 0.1, otherwise=Label.REFUTES, seconds=2)
+    supporting = Verdict(Label.SUPPORTS, 0.8, otherwise=Label.NOT_ENOUGH_INFO, seconds=4)
+    whole = combined([unsure, supporting, refuting])
+    assert (whole.prediction, whole.score, whole.seconds, whole.chunks) == ("SUPPORTS", 0.8, 7, 3)
+    assert (whole.decided(0.9), combined([unsure, refuting]).prediction) == ("REFUTES", "REFUTES")
+    assert combined([refuting, unanswered("it hung")]).decided(None) is None
+
+
+@given(st.lists(st.tuples(st.floats(0, 1), st.booleans()), max_size=8))
+def test_no_cut_between_scores_beats_the_chosen_threshold(scored):
+    scored += [(0.0, False), (1.0, True)]
+    scores = {score for score, _ in scored}
+
+    def merit(cut):
+        sides = ([(s >= cut) == side for s, truth in scored if truth == side] for side in (0, 1))
+        return fmean(map(fmean, sides))
+
+    assert merit(best_threshold(scored)) == pytest.approx(max(map(merit, scores - {0})))
