@@ -35,12 +35,18 @@ class Common:
         stored["llm"] = {**stored.get("llm", {}), "delivery": "live", "offline_folder": None}
         stored["post"] = {**stored.get("post", {}), "enabled": True}
         stored["evaluate"] = {**stored.get("evaluate", {}), "afresh": False}
-        if run and list(run.manifest().stages)[-1:] == ["train"]:
-            stored["evaluate"]["split"] = (
-                None  # an audit's "all" would test them on what they learnt
-            )
+        if run and stored["evaluate"].get("split") == "all" and _has_untested_judges(run):
+            # An audit's split would test them on what they learnt.
+            stored["evaluate"]["split"] = None
         flags = {"seed": self.seed, "limit": self.limit, **sections}
         return load_settings(self.config, flags, stored, self.preset)
+
+
+def _has_untested_judges(run: "Run") -> bool:
+    stages = run.manifest().stages
+    return "train" in stages and not (
+        "evaluate" in stages and "regular" in stages["evaluate"].inputs
+    )
 
 
 @Parameter(name="*")
@@ -88,7 +94,7 @@ class Calling:
 @dataclass(frozen=True, kw_only=True)
 class CallingInBulk(Calling):
     dry_run: Flag = False
-    """Print the calls, tokens and cost that are not cached yet. Send and write nothing."""
+    """Print the cost that is not cached yet, and the intervals to expect. Send nothing."""
     batch: Flag = False
     """Use the Batch API, at half price."""
     offline: Path | None = None
@@ -134,8 +140,7 @@ class Sampling:
 @dataclass(frozen=True, kw_only=True)
 class Evaluating(Sampling):
     judge: Annotated[list[str] | None, Parameter(negative="", consume_multiple=True)] = None
-    """Judges to test beside the run's own: hf:MODEL_OR_FOLDER, llm:MODEL, python:MODULE:FUNCTION,
-    an http(s):// address, file:PREDICTIONS, or a judge file in YAML."""
+    """Judges to test: hf:MODEL, llm:MODEL, python:MODULE:FUNCTION, a URL, file:PATH, a YAML file."""
     judge_timeout: float | None = None
     """Seconds that a function or an endpoint has for one call."""
     ask_twice: int | None = None

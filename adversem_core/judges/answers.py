@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from adversem_core.config.evaluate import VARIABLE
 from adversem_core.hashing import content_key, source_key
 from adversem_core.judges import replies
 from adversem_core.judges.judge_file import JudgeFile
@@ -37,6 +38,8 @@ _ROUNDING = 1e-6
 class AnswerReader:
     def __init__(self, file: JudgeFile, knows_yes_and_no: bool = True) -> None:
         self._file = file
+        #: The environment variables that the judge is sent, and so may echo.
+        self.secrets: list[str] = VARIABLE.findall(" ".join([file.judge, *file.headers.values()]))
         own = {_plain(word): label for word, label in file.labels.items()}
         self._words = own or (_TWO_WAY if knows_yes_and_no else {})
         self._numbers_are_classes = any(re.fullmatch(_NUMBER, word) for word in own)
@@ -62,7 +65,7 @@ class AnswerReader:
             verdicts = [unanswered(UNREADABLE)]
         if reason := verdicts[0].reason:
             shown = answer if isinstance(answer, str) else json.dumps(answer, default=str)
-            return unanswered(reason, redacted(shown))
+            return unanswered(reason, redacted(shown, self.secrets))
         return verdicts[0]
 
     def _value(self, value: Any) -> Verdict:

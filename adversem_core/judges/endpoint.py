@@ -47,7 +47,6 @@ class EndpointJudge(Judge):
         self._url, self._headers = _address(file), _headers(file)
         before_query = file.target.partition("?")[0]
         self._shown = re.sub(r"(?<=://)[^/]*@", "", before_query)
-        self._variables = VARIABLE.findall(" ".join([file.target, *file.headers.values()]))
         self._loop, self._silences = BackgroundLoop(), 0
 
     @cached_property
@@ -104,7 +103,7 @@ class EndpointJudge(Judge):
             return unanswered(UNREACHABLE), 0
         except httpx.HTTPError as error:
             return unanswered("the connection was lost", type(error).__name__), 0
-        verdict, pause = self._read(response, redacted(text, self._variables))
+        verdict, pause = self._read(response, text)
         return replace(verdict, seconds=time.monotonic() - started), pause
 
     async def _post(self, body: Any) -> tuple[httpx.Response, str]:
@@ -123,7 +122,9 @@ class EndpointJudge(Judge):
                 answer = json.loads(text)
             return self._reader.read(answer), None
         # An error page may print the request's headers, in encodings that cannot be blanked.
-        detail = f"{status} {'' if self._variables else ' '.join(text.split())}".strip()
+        is_safe = not self._reader.secrets or status in (400, 422)
+        said = redacted(text, self._reader.secrets).split() if is_safe else []
+        detail = " ".join([str(status), *said])
         if status in (408, 429) or status >= 500:
             pause = min(retry_after(response.headers) or 0, _LONGEST_PAUSE)
             return unanswered("the endpoint failed", detail), pause

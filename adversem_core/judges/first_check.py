@@ -13,7 +13,7 @@ from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.local import ClassifierJudge, LocalJudge
 from adversem_core.judges.obvious import OBVIOUS
 from adversem_core.judges.templates import QUESTION_COLUMNS
-from adversem_core.judges.verdicts import Question, Verdict
+from adversem_core.judges.verdicts import Question, Verdict, scores_belie_labels
 from adversem_core.labels import Label, agrees
 from adversem_core.models.classes import UnnamedClasses
 from adversem_core.models.hub import ModelFiles
@@ -97,7 +97,10 @@ def _mend(judge: Judge, answers: Answers) -> list[str]:
         renaming, share = _best_renaming(list(dict.fromkeys(words.values())), labelled)
         if share >= _NEARLY_ALL and renaming.get(Label.SUPPORTS) is not Label.SUPPORTS:
             entries.append(_labels_entry({word: renaming[words[word]] for word in words}))
-    if not isinstance(judge, LocalJudge) and _auc(answers) <= _MOST_AUC:
+    has_scale = not isinstance(judge, LocalJudge) and not scores_belie_labels(
+        [v for _, v in answers]
+    )
+    if has_scale and _auc(answers) <= _MOST_AUC:
         none, full = judge.file.scale or (0, 1)
         entries.append(f"scale: [{full:g}, {none:g}]")
     return entries

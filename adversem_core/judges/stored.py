@@ -81,8 +81,8 @@ class StoredJudge(Judge):
 def _answer_in(row: Row) -> Row:
     # Not `label`: in a table of claims that is the truth, and would score 100%.
     names = (*(name for name in LABEL_FIELDS if name != "label"), *SCORE_FIELDS)
-    answer = {name: row[name] for name in names if name in row}
-    return {name: value if value == value else "nan" for name, value in answer.items()}
+    # pandas writes NaN for a cell that is empty.
+    return {name: row[name] for name in names if name in row and row[name] == row[name]}
 
 
 def _rows(path: Path) -> Iterator[tuple[int, Row]]:

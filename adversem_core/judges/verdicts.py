@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 from typing import Any
 
 from adversem_core.labels import Label
@@ -91,6 +92,14 @@ def likeliest(probabilities: Mapping[Label, float]) -> Verdict:
     ranked = sorted(probabilities, key=probabilities.__getitem__, reverse=True)
     otherwise = next(label for label in ranked if label is not Label.SUPPORTS)
     return Verdict(ranked[0], min(1.0, probabilities[Label.SUPPORTS]), otherwise=otherwise)
+
+
+def scores_belie_labels(verdicts: Sequence[Verdict]) -> bool:
+    """Whether the scores are no chance of support, as when each is the confidence in its label."""
+    both = [(v.prediction, v.score) for v in verdicts if v.prediction and v.score is not None]
+    accepted = [score for label, score in both if label is Label.SUPPORTS]
+    refused = [score for label, score in both if label is not Label.SUPPORTS]
+    return bool(accepted and refused) and median(refused) > 0.5 and max(refused) >= min(accepted)
 
 
 _BY_WEIGHT = (Label.SUPPORTS, Label.REFUTES, Label.NOT_SUPPORTED, Label.NOT_ENOUGH_INFO, None)

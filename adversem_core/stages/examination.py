@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from adversem_core.config import Settings
@@ -13,7 +13,7 @@ from adversem_core.judges.first_check import FirstCheck, checked, obvious_questi
 from adversem_core.judges.local import LocalJudge
 from adversem_core.judges.prompted import PromptedJudge
 from adversem_core.judges.thresholds import best_threshold
-from adversem_core.judges.verdicts import DEFAULT_THRESHOLD, Question, Verdict
+from adversem_core.judges.verdicts import DEFAULT_THRESHOLD, Question, Verdict, scores_belie_labels
 from adversem_core.labels import Label
 from adversem_core.progress import tell
 from adversem_core.records import Claim, Prediction
@@ -76,6 +76,12 @@ def examine(asker: Asker, exam: Exam, asking: str) -> tuple[list[Prediction], di
     if paper.dev:
         threshold = _chosen(judge, exam.dev, asker.ask(paper.dev))
     verdicts = asker.ask(paper.test, must_work=True)
+    if not isinstance(judge, LocalJudge) and scores_belie_labels(verdicts):
+        tell(
+            f"  evaluate: {judge.file.title}: its scores are no chance of support, so are left out"
+        )
+        verdicts = [replace(v, score=None) if v.prediction else v for v in verdicts]
+        threshold = None
     judge.rest()  # so that it remembers no first answer
     again = {n: question for n, question in paper.repeated.items() if verdicts[n].is_answered}
     repeats = dict(zip(again, asker.ask(list(again.values())), strict=True))

@@ -14,6 +14,7 @@ from adversem_core.errors import AdversemError
 from adversem_core.judges.function import FunctionJudge
 from adversem_core.stages import Run, run_pipeline
 from adversem_core.stages.forecast import forecast
+from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS
 
 MINE = "python:mine:judge"
@@ -216,3 +217,25 @@ def test_another_runs_predictions_serve_as_a_judge(audit, write, write_rows):
         audit(f"file:{write_rows([row, {**row, 'prediction': 'REFUTES'}])}")
     with pytest.raises(AdversemError, match="holds no prediction"):
         audit(f"file:{audit.run.location}/claims")
+
+
+def test_a_confidence_in_the_label_is_not_taken_for_the_chance_of_support(audit, write):
+    module = """
+    def piped(c, e):
+        return [
+            {"label": "entailment" if score > 0.8 else "neutral", "score": 1 - score / 10}
+            for score in judge(c, e)
+        ]
+    """
+    write("mine.py", module)
+    given = {(p.prediction, p.score) for p in audit("python:mine:piped", threshold=0.5)}
+    assert given == {("SUPPORTS", None), ("NOT_ENOUGH_INFO", None)}
+    assert audit.judge["threshold"] is None
+
+
+def test_judges_trained_after_an_audit_are_not_tested_on_its_every_split(audit, write):
+    write("mine.py")
+    audit(MINE, per_attack=1)
+    with audit.run.replacing("train"):
+        audit.run.record("train", StageRecord(key="trained"), audit.settings())
+    assert Common().settings(audit.run).evaluate.split is None

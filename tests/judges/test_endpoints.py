@@ -62,7 +62,9 @@ def test_each_fault_is_retried_or_ends_its_own_row(serve, write):
     ]
 
 
-def test_a_body_of_the_users_own_and_secrets_that_reach_no_file(audit, serve, server, write, caplog):
+def test_a_body_of_the_users_own_and_secrets_that_reach_no_file(
+    audit, serve, server, write, caplog
+):
     def answer(body, earlier):
         if " not " in body["rag"]["answer"]:
             return Response(f"Odd request from {TOKEN} {server.requests[-1][0]}".encode())
@@ -78,7 +80,11 @@ def test_a_body_of_the_users_own_and_secrets_that_reach_no_file(audit, serve, se
     predictions = audit(write("api.yaml", text), per_attack=3)
     path, body = server.requests[-1]
     assert path == "/v1/check?v=2&key=t0ken%2Fwith%2Bodd%3Dsigns"
-    assert (body["strict"], type(body["rag"]["docs"]), body["rag"]["q"][:5]) == (True, list, "Q: Qu")
+    assert (body["strict"], type(body["rag"]["docs"]), body["rag"]["q"][:5]) == (
+        True,
+        list,
+        "Q: Qu",
+    )
     assert any("Odd request from [secret]" in (p.detail or "") for p in predictions)
     assert b"t0ken" not in audit.stored_bytes() + caplog.text.encode()
     assert (audit.judge["is_remote"], audit.judge["server"]) == (True, f"{server.url}/check")

@@ -108,6 +108,9 @@ def test_the_rating_prompt(audit, server):
     }
     assert (audit.judge["threshold"], audit.judge["first_check"]["right"]) == (0.75, 12)
     system, user = server.requests[-1]["messages"]
-    assert system == {"role": "system", "content": "You check whether an answer keeps to its sources."}
+    assert system == {
+        "role": "system",
+        "content": "You check whether an answer keeps to its sources.",
+    }
     assert user["content"].startswith("Question: Question ")
     assert ("Sources:\n[1] " in user["content"], '"rating": 3}' in user["content"]) == (True, True)

@@ -76,7 +76,10 @@ def test_a_mapping_may_merge_classes_and_serves_an_adapter_with_its_own_head(
 @pytest.fixture(scope="module")
 def chat(tmp_path_factory):
     """An untrained chat model's folder, with the model and its tokenizer."""
-    real, folder = find_model("HuggingFaceTB/SmolLM2-135M-Instruct"), tmp_path_factory.mktemp("chat")
+    real, folder = (
+        find_model("HuggingFaceTB/SmolLM2-135M-Instruct"),
+        tmp_path_factory.mktemp("chat"),
+    )
     sizes = {"hidden_size": 36, "intermediate_size": 32, "head_dim": 4, "num_hidden_layers": 1}
     config = AutoConfig.from_pretrained(real.folder, max_position_embeddings=256, **sizes)
     torch.manual_seed(0)
@@ -93,7 +96,9 @@ labels: {Grounded: SUPPORTS, Hallucination: NOT_SUPPORTED}
 """
 
 
-def test_a_chat_model_and_its_adapter_score_by_the_likelihood_of_whole_labels(chat, write, tmp_path):
+def test_a_chat_model_and_its_adapter_score_by_the_likelihood_of_whole_labels(
+    chat, write, tmp_path
+):
     folder, tokenizer = chat
     message = {"role": "user", "content": "Pell is a fishing port. So Pell is a port."}
     prompt = tokenizer.apply_chat_template([message], add_generation_prompt=True)["input_ids"]

@@ -58,12 +58,18 @@ LETTERS = {"labels": {"A": "SUPPORTS", "B": "REFUTES"}}
 )
 def test_reading_an_answer(entries, answer, label, score):
     verdict = AnswerReader(JudgeFile(judge="python:m:f", **entries)).read(answer)
-    assert (verdict.decided(None), verdict.score, verdict.is_answered) == (label, score, bool(label))
+    assert (verdict.decided(None), verdict.score, verdict.is_answered) == (
+        label,
+        score,
+        bool(label),
+    )
 
 
 ANYTHING = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.sampled_from(Label),
-    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["label", "score", "x"]), inner),
+    lambda inner: (
+        st.lists(inner) | st.dictionaries(st.sampled_from(["label", "score", "x"]), inner)
+    ),
     max_leaves=5,
 )
 
@@ -96,7 +102,10 @@ def test_a_value_is_never_read_as_a_placeholder(claim, passage):
         ("judge: llm:m\nheaders: {a: b}", "only for http"),
         ("judge: llm:m\nname: base", "kept for the run's own"),
         ("judge: llm:m\nmessages: [{role: user, content: '{evidence}'}]", "{claim} is missing"),
-        ("judge: llm:m\nmessages: [{role: user, content: '{claim} {topic}'}]", "'topic'.*User_Input"),
+        (
+            "judge: llm:m\nmessages: [{role: user, content: '{claim} {topic}'}]",
+            "'topic'.*User_Input",
+        ),
     ],
 )
 def test_a_mistake_names_the_judge_file(audit, write, text, message):

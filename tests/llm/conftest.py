@@ -55,11 +55,13 @@ def prompted(tmp_path, server, calls, sample_rows, write_rows):
         attacks=("negation_addition", "hedge_keep"),
         out=None,
         judges=(),
+        asks_more=True,
         **llm,
     ):
+        more = {} if asks_more else {"first_check": False, "ask_twice": 0}
         settings = Settings(
             generate={"backend": backend, "attacks": attacks, "shard_size": 20},
-            evaluate={"judges": judges, "split": "all"},
+            evaluate={"judges": judges, "split": "all", **more},
             llm={**calls, **llm},
         )
         made = Run.create(out or tmp_path / "run")

@@ -57,7 +57,8 @@ def test_cap_then_ctrl_c_then_a_wrong_key_then_the_report(server, prompted, conf
         ending(start("evaluate", run.location, "--judge", "llm:m", "--split", "all", **where))[0]
         == 0
     )
-    assert "| judge | m | 60 | 0 | 0 |" in run.store.read("report.md").decode()
+    # 60 sentences, 16 obvious pairs, and 20 asked twice.
+    assert "| judge | m | 96 | 0 | 0 |" in run.store.read("report.md").decode()
     assert "Calls to language models" in run.store.read("report.html").decode()
     stored = (path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert not any(KEY.encode() in content for content in stored)

@@ -157,7 +157,7 @@ def test_a_dry_run_foresees_the_calls_less_those_cached(server, prompted, backen
 
 
 def test_on_s3_a_new_worker_pays_only_for_new_claims(server, prompted, bucket):
-    job = {"backend": "hybrid", "judges": ["llm:m"], "cache": None}
+    job = {"backend": "hybrid", "judges": ["llm:m"], "cache": None, "asks_more": False}
     first, _ = tables(*prompted(**job, rows=6, out=f"{bucket}/weekly/1"))
     sent = len(server.requests)
     run, settings = prompted(**job, rows=7, out=f"{bucket}/weekly/2")

@@ -127,7 +127,12 @@ def test_a_judge_whose_every_call_fails_gives_no_report_of_nothing(server, promp
 
 def test_on_a_real_server_with_a_small_model(calls, tmp_path, monkeypatch, prompted):
     run, settings = prompted(
-        rows=1, attacks=["hedge_keep"], judges=[f"llm:{SMALL_MODEL}"], concurrency=1, attempts=3
+        rows=1,
+        attacks=["hedge_keep"],
+        judges=[f"llm:{SMALL_MODEL}"],
+        asks_more=False,
+        concurrency=1,
+        attempts=3,
     )
     generate(run, settings)
     port = free_port()
