@@ -72,7 +72,9 @@ class EndpointJudge(Judge):
     def _client(self) -> httpx.AsyncClient:
         logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each address, token and all
         limits = httpx.Limits(max_connections=None)
-        return httpx.AsyncClient(headers=self._headers, timeout=None, limits=limits)
+        headers = httpx.Headers({"content-type": "application/json"})
+        headers.update(self._headers)
+        return httpx.AsyncClient(headers=headers, timeout=None, limits=limits)
 
     def _answer(self, questions: Sequence[Question]) -> list[Verdict]:
         verdicts = dict(self._loop.each(self._verdict, set(questions), self.file.concurrency))
@@ -108,7 +110,7 @@ class EndpointJudge(Judge):
 
     async def _post(self, body: Any) -> tuple[httpx.Response, str]:
         content = bytearray()
-        async with self._client.stream("POST", self._url, json=body) as response:
+        async with self._client.stream("POST", self._url, content=json.dumps(body)) as response:
             async for block in response.aiter_bytes():
                 content += block
                 if len(content) > _LONGEST_REPLY:

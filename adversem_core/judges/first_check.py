@@ -18,7 +18,7 @@ from adversem_core.labels import Label, agrees
 from adversem_core.models.classes import UnnamedClasses
 from adversem_core.models.hub import ModelFiles
 
-# A judge that answers at random is taken for inverted about 3 times in 1,000.
+# A judge that answers at random is taken for inverted less than once in 100 runs.
 _LEAST_ANSWERED, _NEARLY_ALL, _MOST_AUC = 12, 7 / 8, 0.1
 _THREE_WAY = (Label.SUPPORTS, Label.REFUTES, Label.NOT_ENOUGH_INFO)
 

@@ -33,6 +33,7 @@ _KINDS: dict[str, Kind] = {
     "file": "file",
 }
 _SPECS = "hf:MODEL_OR_FOLDER, llm:MODEL, python:MODULE:FUNCTION, an http(s):// address or file:PATH"
+_VERBATIM = ConfigDict(str_strip_whitespace=False)
 _SUFFIXES = (".yaml", ".yml", ".toml")
 #: The entries that only some kinds of judge read.
 _READ_BY: dict[str, tuple[Kind, ...]] = {
@@ -56,7 +57,7 @@ _READ_BY: dict[str, tuple[Kind, ...]] = {
 
 
 class MessageTemplate(Section):
-    model_config = ConfigDict(str_strip_whitespace=False)
+    model_config = _VERBATIM
 
     role: Literal["system", "user", "assistant"]
     content: str
@@ -68,6 +69,8 @@ def _label(name: Any) -> Any:
 
 class JudgeFile(Section):
     """docs/judges.md explains each entry."""
+
+    model_config = _VERBATIM
 
     version: int = Field(default=1, ge=1, le=1)
     judge: str
