@@ -65,7 +65,23 @@ def decoded(value: Any) -> Any:
 
 
 def _python_literal(text: str) -> Any:
-    return ast.literal_eval("".join(_with_commas(text)) if _NUMPY_ITEMS.search(text) else text)
+    source = "".join(_with_commas(text)) if _NUMPY_ITEMS.search(text) else text
+    return ast.literal_eval(_Unwrapped().visit(ast.parse(source, mode="eval")))
+
+
+class _Unwrapped(ast.NodeTransformer):
+    """Turns the way that objects print into literals. Nothing is called."""
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        if node.args and ast.unparse(node.func).startswith(("array", "np.")):
+            return self.visit(node.args[0])
+        if node.args or not node.keywords:
+            return ast.Constant(None) if isinstance(node.func, ast.Attribute) else node
+        names: list[ast.expr | None] = [ast.Constant(keyword.arg) for keyword in node.keywords]
+        return ast.Dict(names, [self.visit(keyword.value) for keyword in node.keywords])
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return ast.Constant(None) if node.id == "nan" else node
 
 
 def _with_commas(text: str) -> Iterator[str]:

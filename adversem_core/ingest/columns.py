@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,8 @@ from adversem_core.labels import label_named
 #: Several columns have one role where they never differ, or are numbered parts of the evidence.
 Columns = Mapping[ColumnRole, tuple[str, ...]]
 
-SAYS_SUPPORTED = "supported issupported faithful isfaithful grounded isgrounded"
-SAYS_UNSUPPORTED = "hallucinated ishallucinated hallucination ishallucination hashallucination"
+_SAYS_SUPPORTED = "supported issupported faithful isfaithful grounded isgrounded"
+_SAYS_UNSUPPORTED = "hallucinated ishallucinated hallucination ishallucination hashallucination"
 RESPONSES = "response answer actualoutput llmresponse modelresponse generatedanswer modeloutput"
 
 # The first tier with a column in it decides. Two of one tier that differ are ambiguous.
@@ -34,7 +35,7 @@ _USUAL_NAMES: dict[ColumnRole, tuple[str, ...]] = {
     ),
     "label": (
         "label labels goldlabel gold humanlabel truelabel verdict entailmentjudgment",
-        f"{SAYS_SUPPORTED} {SAYS_UNSUPPORTED}",
+        f"{_SAYS_SUPPORTED} {_SAYS_UNSUPPORTED}",
     ),
     "id": ("claimid", "id", "uid", "uuid", "pairid"),
     "split": ("split",),
@@ -44,8 +45,13 @@ _NUMBERED_EVIDENCE = re.compile(r"(evidence|context|passage|doc|document|chunk)(
 _REQUIRED: tuple[ColumnRole, ...] = ("claim", "evidence")
 
 
+@lru_cache(maxsize=4096)
 def plain_name(column: str) -> str:
     return re.sub(r"[\W_]", "", str(column)).casefold()
+
+
+def field_named(fields: Mapping[str, Any], plain: str) -> Any:
+    return next((value for name, value in fields.items() if plain_name(name) == plain), None)
 
 
 def is_header(names: list[str], chosen: Mapping[ColumnRole, str]) -> bool:
@@ -93,10 +99,23 @@ class Table:
             found[role] = [name for name in found[role] if name not in taken]
         for role in _REQUIRED:
             if not found[role] and not (role == "evidence" and evidence is not None):
-                raise self._missing(role, role, is_a_table=any(map(found.get, _REQUIRED)))
+                raise self._missing(role, role)
+        if not any(_may_be_text(first_filled(row.fields, found["claim"])) for row in self.rows):
+            raise NoTable(
+                f"{self.path}: the column {found['claim'][0]!r} holds no text. "
+                "Name the one that holds the claim with --claim-column."
+            )
         if not found["label"] and "label" not in self._chosen:
             self._require_no_unclaimed_labels()
         return {role: tuple(names) for role, names in found.items() if names}
+
+    def has(self, role: ColumnRole) -> bool:
+        """Whether it has the column that was chosen for *role*."""
+        try:
+            self._as_chosen(role, self._chosen[role])
+        except AdversemError:
+            return False
+        return True
 
     def _as_chosen(self, role: ColumnRole, name: str) -> list[str]:
         if name.casefold() == "none" and role not in _REQUIRED:
@@ -106,7 +125,7 @@ class Table:
         parts = [self._spelt(part.strip()) for part in name.split(",")]
         if role == "evidence" and all(parts):
             return [column for part in parts for column in part]
-        raise self._missing(role, name, is_a_table=is_header(self.names, self._chosen))
+        raise self._missing(role, name)
 
     def _spelt(self, name: str) -> list[str]:
         if name in self.names or ("." in name and self._is_filled(name)):
@@ -131,6 +150,9 @@ class Table:
             tiers += [[f"{name}.id"] for name in self.named("meta", "metadata")]
             return next((tier for tier in tiers if self._is_an_id(tier)), [])
         candidates = next(filter(None, tiers), [])
+        if role == "claim" and "answer" in map(plain_name, candidates):
+            # It may be the reference, beside what the model wrote.
+            candidates += self.named("output", "completion", "generation", "result", "prediction")
         self._require_agreement(role, candidates)
         return candidates
 
@@ -167,17 +189,21 @@ class Table:
                     f"true ones, add --label-column {name!r}; if not, add --label-column none."
                 )
 
-    def _missing(self, role: ColumnRole, name: str, is_a_table: bool) -> AdversemError:
+    def _missing(self, role: ColumnRole, name: str) -> AdversemError:
         if role == "evidence" and "supportingfacts" in self.plain_names:
             return AdversemError(
                 f"{self.path} only points to its evidence, in supporting_facts. Add a column "
                 "'evidence' with the text, or name one with --evidence-column."
             )
         listed = ", ".join(repr(column[:40]) for column in self.names[:20])
-        return (AdversemError if is_a_table else NoTable)(
+        return (AdversemError if is_header(self.names, self._chosen) else NoTable)(
             f"{self.path} has no {name!r} column; its columns are {listed}. "
             f"Name the one that holds the {role} with --{role}-column."
         )
+
+
+def _may_be_text(value: Any) -> bool:
+    return value is not None and not isinstance(value, int | float)
 
 
 def _gist(value: Any) -> str:

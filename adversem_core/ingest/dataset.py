@@ -2,30 +2,26 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 from adversem_core.config.ingest import ColumnRole, IngestSettings
 from adversem_core.errors import AdversemError
-from adversem_core.ingest.cells import as_code
-from adversem_core.ingest.columns import Table, first_filled, is_header
+from adversem_core.ingest.columns import Table
 from adversem_core.ingest.entries import Entry, Format, Unusable
-from adversem_core.ingest.files.row import NoTable
 from adversem_core.ingest.files.sources import File, Source, opened
-from adversem_core.ingest.formats import recognise
-from adversem_core.ingest.formats.fever import NOT_IN_THE_DUMP, Fever
+from adversem_core.ingest.formats.fever import NOT_IN_THE_DUMP
 from adversem_core.ingest.label_names import UNKNOWN_LABEL
 from adversem_core.ingest.repeats import SAME_ID, without_repeats
-from adversem_core.ingest.row_reader import NO_LABEL, ODD_SPLIT, RowReader
-from adversem_core.ingest.rows import read_rows
+from adversem_core.ingest.row_reader import NO_EVIDENCE, NO_LABEL, ODD_SPLIT, RowReader
 from adversem_core.ingest.split_names import splits_of_files
-from adversem_core.ingest.wikipedia import Wikipedia
+from adversem_core.ingest.tables import recognised
 from adversem_core.labels import Label
 from adversem_core.records import SetAside
 
 SAMPLE = Path(__file__).parent / "sample" / "claims.jsonl"
 
 _MOST_FAULTY_SHARE = 0.1
+_ANY_NUMBER_OF_EMPTY_UP_TO = 20
 _MENDS = {
     NOT_IN_THE_DUMP: "Check that --wiki names the whole of FEVER's dump.",
     NO_LABEL: "Fill the labels in, or do without them all: --label-column none.",
@@ -53,7 +49,7 @@ def read_dataset(
 
 def read_source(source: Source, settings: IngestSettings) -> Dataset:
     dataset = Dataset(warnings=list(source.warnings))
-    tables = _recognised(source, settings, dataset.warnings)
+    tables = recognised(source, settings, dataset.warnings)
     formats = [format for _, _, format in tables]
     dataset.format = " and ".join(dict.fromkeys(format.name for format in formats))
     dataset.files = len(tables)
@@ -78,70 +74,27 @@ def read_source(source: Source, settings: IngestSettings) -> Dataset:
     return dataset
 
 
-def _recognised(
-    source: Source, settings: IngestSettings, warnings: list[str]
-) -> list[tuple[File, Table, Format]]:
-    """All files come first, so that the Wikipedia dump is read once for them all."""
-    wikipedia = Wikipedia(source.wiki) if source.wiki else None
-    tables, passed_over = [], []
-    for file in source.files:
-        try:
-            with file.named_in_errors():
-                table = _table(file, settings)
-                tables.append((file, table, recognise(table, settings, wikipedia)))
-        except NoTable as error:
-            if len(source.files) == 1 or not _may_be_no_data(file):
-                raise
-            passed_over.append(error)
-            warnings.append(f"{file.name} was passed over: it holds no claims or evidence.")
-    if not tables:
-        raise passed_over[0]
-    if wikipedia and not any(isinstance(format, Fever) for _, _, format in tables):
-        raise AdversemError(
-            f"{source.address} holds no FEVER pointers for --wiki to resolve. Leave --wiki out."
-        )
-    return tables
-
-
-def _may_be_no_data(file: File) -> bool:
-    """A sheet of notes, a README, a file of settings, or the export of a week with no rows."""
-    if file.sheet or file.name.lower().endswith(".txt"):
-        return True
-    with file.named_in_errors():
-        try:
-            rows = iter(read_rows(file.path, lambda names: True))
-            return next(rows, None) is None or (file.name.endswith(".json") and not any(rows))
-        except NoTable:
-            return True
-
-
-def _table(file: File, settings: IngestSettings) -> Table:
-    rows = list(read_rows(file.path, partial(is_header, chosen=settings.columns), file.sheet))
-    if not rows:
-        raise NoTable(f"{file.path} has no rows. It needs rows with a claim and its evidence.")
-    if all(row.fault for row in rows):
-        raise NoTable(f"{file.path}, row {rows[0].number}: {rows[0].fault}. No row can be read.")
-    return Table(file.path, rows, settings.columns)
-
-
 def _add_rows(
     dataset: Dataset, file: File, table: Table, format: Format, settings: IngestSettings
 ) -> None:
-    labels = format.columns.get("label", ())
-    is_labelled = any(as_code(first_filled(row.fields, labels)) for row in table.rows)
-    if not is_labelled and "label" not in settings.columns:
+    reader, lost, faults = RowReader(file, table, format, settings), [], []
+    if not reader.is_labelled and "label" not in settings.columns:
         dataset.warnings.append(
             f"{file.name or 'The dataset'} has no labels. If a column holds them, name it with "
             "--label-column."
         )
-    reader, faults = RowReader(file, format, settings, is_labelled), []
     for position, row in enumerate(table.rows):
         try:
             dataset.entries.append(reader.entry(row, position))
         except Unusable as unusable:
-            dataset.set_aside.append(reader.set_aside(row, unusable))
-            faults += [dataset.set_aside[-1]] if unusable.is_fault else []
+            lost.append(reader.set_aside(row, unusable))
+            faults += [lost[-1]] if unusable.is_fault else []
+    dataset.set_aside += lost
     _require_few(file, faults, len(table.rows))
+    # Sound files have some: FEVER has none for a third of its claims.
+    empty = [row for row in lost if row.reason == NO_EVIDENCE]
+    if len(empty) > max(_ANY_NUMBER_OF_EMPTY_UP_TO, len(table.rows) / 2):
+        raise _too_little_left(file.address, empty, len(table.rows))
 
 
 def _require_few(file: File, faults: list[SetAside], rows: int) -> None:

@@ -62,7 +62,7 @@ class Format:
     #: Labels that mean something of their own here, in lower case.
     labels: ClassVar[Mapping[str, Label]] = {}
     needs_labels: ClassVar[bool] = True
-    #: Columns that are not carried along, as they give the verdict away or are other evidence.
+    #: Plain names of columns that are not carried along, as they give the verdict away or are other evidence.
     withheld: ClassVar[frozenset[str]] = frozenset()
 
     def evidence(self, fields: Mapping[str, Any], label: Label | None) -> list[str]:

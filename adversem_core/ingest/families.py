@@ -75,8 +75,8 @@ def deal(
 
     for entry in sorted(entries, key=precedence):
         if not families.join(ties[entry.claim_id], entry.split):
-            reason = "it shares its claim or evidence with another split"
-            set_aside[entry.claim_id] = entry.set_aside(reason)
+            earlier = {inherited[tie] for tie in ties[entry.claim_id][:-1] if tie in inherited}
+            set_aside[entry.claim_id] = entry.set_aside(*_why_not_joined(entry, earlier))
     kept = [entry for entry in entries if entry.claim_id not in set_aside]
     members = defaultdict(list)
     for entry in kept:
@@ -100,6 +100,12 @@ def deal(
         )
         assignments |= dict.fromkeys(ties[entry.claim_id][:-1], splits[head])
     return Dealt(claims, list(set_aside.values()), assignments)
+
+
+def _why_not_joined(entry: Entry, earlier: set[Split]) -> tuple[str, str | None]:
+    if entry.split and earlier - {entry.split}:
+        return "an earlier run put it in another split", "for new splits, use a new run folder"
+    return "it shares its claim or evidence with another split", None
 
 
 def _with_new_families_dealt(

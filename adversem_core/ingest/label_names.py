@@ -5,14 +5,19 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from adversem_core.ingest.cells import as_code
-from adversem_core.ingest.columns import SAYS_SUPPORTED, SAYS_UNSUPPORTED, plain_name
+from adversem_core.ingest.columns import plain_name
 from adversem_core.ingest.entries import Format, Unusable
 from adversem_core.labels import Label, label_named
 
 UNKNOWN_LABEL = "the label is unknown"
 
-_YES, _NO = ("true", "yes", "1"), ("false", "no", "0")
+_YES, _NO = ("true", "yes", "y", "1"), ("false", "no", "n", "0")
 _CONFLICTING = "conflicting"
+_GOOD = "support|faithful|ground(?!truth)|consistent"
+_OTHER_FAULTS = "contradict|refute|error|incorrect|wrong|false|fake|fabricat|misleading"
+_TELLING = re.compile(f"hallucinat|{_GOOD}|{_OTHER_FAULTS}")
+_AGAINST = re.compile(f"hallucinat|(un|not|non)({_GOOD})|inconsistent")
+_UNCLEAR = re.compile(f"score|free|pass|without|no[nt]?hallucinat|{_OTHER_FAULTS}")
 # None of these says that the evidence refutes the claim.
 _FAITHFUL = ("faithful", "grounded", "consistent", "fullysupported")
 _UNFAITHFUL = (
@@ -31,20 +36,27 @@ def _two_way(supported: tuple[str, ...], others: tuple[str, ...]) -> dict[str, L
     return dict.fromkeys(supported, Label.SUPPORTS) | dict.fromkeys(others, Label.NOT_SUPPORTED)
 
 
+def _yes_and_no(column: str) -> dict[str, Label] | None:
+    """What they mean under this heading: nothing if it is unclear, and None if it does not say."""
+    name = plain_name(column)
+    if not _TELLING.search(name):
+        return None
+    if _UNCLEAR.search(name):
+        return {}
+    return _two_way(_NO, _YES) if _AGAINST.search(name) else _two_way(_YES, _NO)
+
+
 class LabelNames:
     def __init__(self, format: Format, given: Mapping[str, Label]) -> None:
-        column = plain_name(format.columns.get("label", ("",))[0])
-        if column in SAYS_SUPPORTED.split():
-            implied = _two_way(_YES, _NO)
-        elif column in SAYS_UNSUPPORTED.split():
-            implied = _two_way(_NO, _YES)
-        else:
-            implied = dict(format.labels)
-        self._labels = _two_way(_FAITHFUL, _UNFAITHFUL) | implied
+        implied = _yes_and_no(format.columns.get("label", ("",))[0])
+        self._is_true_unclear = implied == {}
+        self._labels = _two_way(_FAITHFUL, _UNFAITHFUL) | (implied or {})
+        self._labels |= format.labels if implied is None else {}
         self._labels |= {_key(name): label for name, label in given.items()}
 
     def label(self, name: str) -> Label:
-        if label := self._labels.get(_key(name)) or label_named(name):
+        is_unclear = self._is_true_unclear and _key(name) in _YES + _NO
+        if label := self._labels.get(_key(name)) or (None if is_unclear else label_named(name)):
             return label
         if _key(name) == _CONFLICTING:
             raise Unusable(

@@ -10,6 +10,9 @@ from adversem_core.ingest.entries import Unusable
 from adversem_core.ingest.wikipedia import as_prose, is_tokenised
 
 _LINKS = re.compile(r"(?:(?:https?://|www\.)\S+\s*)+", re.IGNORECASE)
+_LIKE_A_LIST = re.compile(
+    r"""\[\s*(?:['"]|\{\s*['"]|[\w.]+\((?:['"]|\w+=))(?:[^\]]*|.*['"})\]]\s*\])""", re.DOTALL
+)
 _NAME_THE_KEY = "name the one with the text, as in --evidence-column COLUMN.KEY"
 # Under which key an object holds its text. As with columns, the first tier that it has decides.
 _TEXT_KEYS = (
@@ -31,6 +34,8 @@ def passages_in(cell: Any) -> list[str]:
     ['Pell: A port.', 'Oss: A town.', 'Oss: It is old.']
     """
     value = decoded(cell)
+    if isinstance(value, str) and _LIKE_A_LIST.fullmatch(value.strip()):
+        raise _not_text("it is written as a list, but is cut short or broken; save it as JSON")
     try:
         return _passages(value)
     except Unusable:

@@ -6,11 +6,12 @@ from typing import Any
 
 from adversem_core.config.ingest import ColumnRole, IngestSettings
 from adversem_core.hashing import content_key
-from adversem_core.ingest.cells import as_code, as_text, flattened
-from adversem_core.ingest.columns import first_filled
+from adversem_core.ingest.cells import as_code, as_text, flattened, is_nothing
+from adversem_core.ingest.columns import Table, field_named, first_filled
 from adversem_core.ingest.entries import Entry, Format, Unusable
 from adversem_core.ingest.files.row import Row
 from adversem_core.ingest.files.sources import File
+from adversem_core.ingest.formats.averitec import giveaways_in
 from adversem_core.ingest.formats.fever import flag_of
 from adversem_core.ingest.label_names import LabelNames
 from adversem_core.ingest.passages import is_link
@@ -24,17 +25,15 @@ NO_LABEL = "the label is missing"
 ODD_SPLIT = "the split is not train, dev or test"
 
 _UNPAIRED_SURROGATE = re.compile("[\ud800-\udfff]")
-_PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
 
 
 class RowReader:
-    def __init__(
-        self, file: File, format: Format, settings: IngestSettings, is_labelled: bool
-    ) -> None:
+    def __init__(self, file: File, table: Table, format: Format, settings: IngestSettings) -> None:
         self._file, self._format, self._settings = file, format, settings
         self._names = LabelNames(format, settings.labels)
-        self._needs_labels = is_labelled and format.needs_labels
-        self._not_carried = format.withheld.union(*format.columns.values())
+        self.is_labelled = any(as_code(self._cell(row, "label")) for row in table.rows)
+        withheld = table.named(*format.withheld, *giveaways_in(table.plain_names))
+        self._not_carried = set(withheld).union(*format.columns.values())
 
     def entry(self, row: Row, position: int) -> Entry:
         if row.fault:
@@ -51,7 +50,10 @@ class RowReader:
         is_coming = self._settings.knowledge_store or any(c.url or c.archived_url for c in cited)
         if all(map(is_link, evidence)) and not is_coming:
             raise Unusable(NO_EVIDENCE, "add --scrape to fetch links" if evidence else None)
-        own_id, source_id = as_text(self._cell(row, "id")), as_text(row.fields.get("original_id"))
+        own_id, source_id = (
+            None if is_nothing(cell) else as_text(cell)
+            for cell in (self._cell(row, "id"), field_named(row.fields, "originalid"))
+        )
         if not all(map(_is_whole, (claim, *evidence, own_id or ""))):
             raise Unusable("the text holds half of a Unicode character", fault=True)
         return Entry(
@@ -96,7 +98,7 @@ class RowReader:
         if isinstance(claim, dict):
             mend = "name the key with the text, as in --claim-column COLUMN.KEY"
             raise Unusable("the claim is empty or not text", mend, fault=True)
-        if not isinstance(claim, str) or not claim.strip():
+        if not isinstance(claim, str) or is_nothing(claim):
             raise Unusable("the claim is empty or not text", fault=True)
         if len(claim) > MOST_CLAIM_CHARACTERS:
             raise Unusable(f"the claim is over {MOST_CLAIM_CHARACTERS:,} characters", fault=True)
@@ -104,7 +106,7 @@ class RowReader:
 
     def _label(self, row: Row) -> Label | None:
         name = as_code(self._cell(row, "label"))
-        if name is None and self._needs_labels:
+        if name is None and self.is_labelled and self._format.needs_labels:
             raise Unusable(NO_LABEL, fault=True)
         return None if name is None else self._names.label(name)
 
@@ -118,7 +120,7 @@ class RowReader:
         fields = {
             name: value for name, value in row.fields.items() if name not in self._not_carried
         }
-        carried = dict(_PARTITION.findall(self._file.name)) | dict(flattened(fields))
+        carried = dict(flattened(fields))
         for name in self._not_carried:
             carried.pop(name, None)
         return _mended(json.dumps(carried, ensure_ascii=False, default=str)) if carried else None

@@ -23,6 +23,6 @@ def split_named(name: str) -> Split | None:
 
 
 def splits_of_files(names: Sequence[str]) -> list[Split | None]:
-    """A lone test.csv is just a file. Names are splits where each has one, and they differ."""
+    """A lone test.csv is just a file. Names are splits once two of them differ."""
     splits = [split_named(name.rpartition("/")[2]) or split_named(name) for name in names]
-    return splits if all(splits) and len(set(splits)) > 1 else [None] * len(names)
+    return splits if len(set(splits) - {None}) > 1 else [None] * len(names)

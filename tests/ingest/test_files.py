@@ -91,6 +91,9 @@ def test_any_text_comes_back_whole(tmp_path_factory, pairs, form):
         ),
         ([["One.", 0.9], ["Two.", 0.1]], ("One.", "Two.")),
         ("Pell -LRB- a port -RRB- is old .", ("Pell (a port) is old.",)),
+        ("[{'text': np.str_('One.'), 'tags': array(['a'], dtype=object)}, nan]", ("One.",)),
+        ("[Document(metadata={'title': 'Pell'}, page_content='A port.')]", ("Pell: A port.",)),
+        ("['Tis said] that Pell is old.", ("['Tis said] that Pell is old.",)),
         ("[1] A note [2]", ("[1] A note [2]",)),
         ([{"title": "Pell", "text": "A port."}, ""], ("Pell: A port.",)),
     ],
@@ -109,6 +112,9 @@ def test_forms_of_evidence(write_rows, evidence, passages):
         ({"evidence": 3}, "not text"),
         ({"evidence": '[["Pell", 3]]'}, "not text"),
         ({"evidence": [{"text": "One.", "content": "Two."}]}, "not text"),
+        ({"evidence": "['One.', 'Tw"}, "not text"),
+        ({"evidence": "['One.' 'Two.' ... 'Last.']"}, "not text"),
+        ({"claim": "N/A"}, "claim is empty"),
         ({"evidence": "nan"}, "empty or only a link"),
         ({"claim": "Long. " * 4000}, "over 20,000 characters"),
         ({"label": "maybe"}, "label is unknown"),
@@ -150,6 +156,8 @@ def test_a_bad_row_is_set_aside_with_its_line(write_rows, change, reason):
         ('{"claim": "A", "evidence": ' + "[" * 60 + "]" * 60 + "}", "row 1.*nested over 50"),
         ('{"claim": "A", "evidence": ' + "[" * 90_000 + "}", "row 1.*nested over 50"),
         ('[{"claim": "A", "evidence": "' + "x" * 5_000_001 + '"}]', "over 5,000,000 characters"),
+        ("answer,output,docs\nA,B,C\n", "--claim-column"),
+        ("claim,evidence\nA,B\n" + "A,\n" * 21, "21 of its 22 rows.*evidence is empty"),
         ("claim,evidence,mine\nA,B,refuted\n", "'mine' holds labels.*--label-column"),
         ("claim,hypothesis,evidence,label\nA,B,C,true\n", "differ in row 2.*--claim-column"),
         ("claim,evidence,label\nA,B,true\nC,D,\nE,F,\n", "label is missing.*--label-column none"),
@@ -213,3 +221,31 @@ def test_a_key_that_stands_twice_is_not_read_as_its_last(tmp_path):
     assert [(row.row, row.detail) for row in read(tmp_path / "a.jsonl").set_aside] == [
         (21, "a key stands twice")
     ]
+
+
+@pytest.mark.parametrize(
+    ("column", "label"),
+    [
+        ("label", "SUPPORTS"),
+        ("ground_truth", "SUPPORTS"),
+        ("is_grounded", "SUPPORTS"),
+        ("Hallucinated (Y/N)", "NOT_SUPPORTED"),
+        ("is_unfaithful", "NOT_SUPPORTED"),
+        ("not supported", "NOT_SUPPORTED"),
+        ("hallucination_free", None),
+        ("has_error", None),
+    ],
+)
+def test_true_means_what_its_heading_says(write_rows, column, label):
+    path = write_rows([{"response": "A.", "context": "B.", "eval": {column: True}}])
+    columns = {"label": f"eval.{column}"}
+    if label is None:
+        with pytest.raises(AdversemError, match="--labels 'True=LABEL'"):
+            read(path, columns=columns)
+    else:
+        assert read(path, columns=columns).entries[0].label == label
+
+
+def test_quotation_marks_as_spark_writes_them(tmp_path):
+    (tmp_path / "a.csv").write_text('claim,evidence\n"He said \\"no\\".",B.\n')
+    assert read(tmp_path / "a.csv").entries[0].claim == 'He said "no".'

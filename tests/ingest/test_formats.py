@@ -211,3 +211,10 @@ def test_public_files_read_with_no_mapping(shared_data, file, claims, set_aside)
     reading = read_claims(Settings(), shared_data / file)
     assert (len(reading.dealt.claims), len(reading.set_aside)) == (claims, set_aside)
     assert not any("justification" in claim.other_columns for claim in reading.dealt.claims)
+
+
+def test_numbers_may_be_text_and_keys_in_capitals(write_rows, wiki):
+    row = {"CLAIM": "A.", "LABEL": "SUPPORTS", "EVIDENCE": [[["1", "2", PELL, "2"]]]}
+    path = write_rows([row, {**row, "CLAIM": "B.", "ANNOTATION": "GR - ungrammatical"}])
+    (claim,) = read_claims(Settings(ingest={"skip_flagged": True}), path, wiki).dealt.claims
+    assert claim.evidence == ("Pell (port): It is old.",)

@@ -219,3 +219,29 @@ def test_a_file_that_changes_after_the_checks_is_read_again(tmp_path):
     run = check_new_run(str(tmp_path / "run"), Settings(), (), path, None)
     path.write_bytes(lines(1, 2))
     assert ingest(run, Settings(), path).counts["claims"] == 2
+
+
+def test_a_folder_of_partitions_links_and_differing_headers(tmp_path):
+    (tmp_path / "data").mkdir()
+    pd.DataFrame(rows(1)).to_parquet(tmp_path / "else", partition_cols=["label"])
+    (tmp_path / "data/a").symlink_to(tmp_path / "else")
+    (tmp_path / "data/loop").symlink_to(tmp_path / "data")
+    (tmp_path / "data/README.txt").write_text("Text, summary of what is here\nand, more\n")
+    (tmp_path / "data/test.csv").write_text("Assertion,evidence,label\nA.,B.,true\n")
+    (tmp_path / "data/train.jsonl").write_bytes(lines(2))
+    claims = claims_in(tmp_path / "data", columns={"claim": "Assertion"})
+    assert [(c.claim, c.label) for c in claims] == [
+        ("Zoë 1.", "REFUTES"),
+        ("A.", "SUPPORTS"),
+        ("Zoë 2.", "REFUTES"),
+    ]
+    assert [claim.split for claim in claims[1:]] == ["test", "train"]
+
+
+def test_merged_cells_fill_down_and_a_sheet_of_counts_is_passed_over(tmp_path):
+    frame = pd.DataFrame(rows(1, 2, 3))
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        frame.to_excel(book, sheet_name="Claims", index=False)
+        frame.groupby("label").count().to_excel(book, sheet_name="Counts")
+        book.sheets["Claims"].merge_cells("C2:C3")
+    assert [c.evidence[0] for c in claims_in(tmp_path / "a.xlsx")] == ["One 1.", "One 1.", "One 3."]

@@ -1,5 +1,6 @@
 """Rows of Parquet files and Excel workbooks."""
 
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ from adversem_core.ingest.files.row import (
 )
 from adversem_core.ingest.files.unpacking import check_unpacked_size, start_of
 
+_MERGE = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 _ROWS_AT_ONCE = 64  # few, since a long text that repeats is stored once and grows when read
 
 
@@ -75,13 +77,40 @@ def sheet_rows(path: Path, name: str, is_header: HeaderTest) -> list[Row]:
     with _workbook(path) as book:
         book[name].reset_dimensions()  # some programs record them wrongly
         filled = (
-            (number, [_unescaped(cell) for cell in cells])
-            for number, cells in enumerate(book[name].iter_rows(values_only=True), start=1)
-            if any(map(cell_text, cells))
+            (number, cells) for number, cells in _cells(book[name]) if any(map(cell_text, cells))
         )
         opening = list(islice(filled, MOST_TITLE_ROWS))
         headers = (i for i, (_, row) in enumerate(opening) if is_header([*map(cell_text, row)]))
         return list(under_header(path, chain(opening[next(headers, 0) :], filled)))
+
+
+def _cells(sheet: Any) -> Iterator[tuple[int, list[Any]]]:
+    """A cell that is merged with those below it has its value in each of their rows."""
+    merges = _downward_merges(sheet)
+    running: dict[int, tuple[int, Any]] = {}
+    for number, values in enumerate(sheet.iter_rows(values_only=True), start=1):
+        cells = [_unescaped(value) for value in values]
+        running = {column: run for column, run in running.items() if run[0] >= number}
+        for column, (_, value) in running.items() if any(map(cell_text, cells)) else ():
+            cells += [None] * (column + 1 - len(cells))
+            cells[column] = value
+        for column, value in enumerate(cells):
+            if last := merges.get((number, column)):
+                running[column] = (last, value)
+        yield number, cells
+
+
+def _downward_merges(sheet: Any) -> dict[tuple[int, int], int]:
+    """By its first row and column, the last row of each. openpyxl does not stream these."""
+    from openpyxl.utils import column_index_from_string
+
+    merges, tail = {}, b""
+    with sheet._get_source() as stream:
+        while block := stream.read(1 << 20):
+            for letters, first, last in _MERGE.findall(tail + block):
+                merges[int(first), column_index_from_string(letters.decode()) - 1] = int(last)
+            tail = block[-100:]
+    return merges
 
 
 def _unescaped(cell: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from adversem_core.errors import AdversemError
@@ -36,10 +36,22 @@ def files_at(location: str, scratch: Path, choose: Chooser) -> dict[str, Path]:
     root = Path(location).expanduser()
     if not root.is_dir():
         return {"": root}
-    names = sorted(
-        file.relative_to(root).as_posix() for file in root.rglob("*") if not file.is_dir()
-    )
+    names = sorted(file.relative_to(root).as_posix() for file in _below(root, set()))
     return {name: root / name for name in choose(names)}
+
+
+def _below(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Links to folders are followed, each once."""
+    seen.add(folder.resolve())
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:
+        raise AdversemError(f"Cannot read {folder}: {error.strerror}. Check its rights.") from None
+    for path in paths:
+        if not path.is_dir():
+            yield path
+        elif path.resolve() not in seen and not is_hidden(path.name):
+            yield from _below(path, seen)
 
 
 def _downloaded(location: str, scratch: Path, choose: Chooser) -> dict[str, Path]:

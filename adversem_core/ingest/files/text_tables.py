@@ -115,31 +115,41 @@ def _delimited(path: Path, stream: TextIO, is_header: HeaderTest) -> Iterator[Ro
     skipped, delimiter = _find_header(
         list(islice(_lines(path, stream), MOST_TITLE_ROWS)), is_header
     )
-    reader = csv.reader(
-        islice(_lines(path, stream), skipped, None),
-        delimiter=delimiter,
-        strict=True,
-        skipinitialspace=delimiter != "\t",
-    )
-
-    def numbered() -> Iterator[tuple[int, list[str]]]:
-        start = skipped + 1
-        try:
-            for cells in reader:
-                yield start, cells
-                start = skipped + reader.line_num + 1
-        except csv.Error as error:
-            raise AdversemError(
-                f"{path}, line {start}: {error}. Put the whole cell in quotation marks, and double "
-                "those inside it."
-            ) from None
-
     if delimiter == "\t" and _has_bare_quotes(path, stream, skipped):
         lines = islice(enumerate(_lines(path, stream), start=1), skipped, None)
         return under_header(path, ((n, line.rstrip("\r\n").split("\t")) for n, line in lines))
+    try:
+        cells = list(_cells(path, stream, skipped, delimiter, None))
+    except AdversemError as error:
+        try:  # Spark writes \" for a quotation mark
+            cells = list(_cells(path, stream, skipped, delimiter, "\\"))
+        except AdversemError:
+            raise error from None
     return under_header(
-        path, numbered(), f"more cells than columns; quote text that holds {delimiter!r}"
+        path, cells, f"more cells than columns; quote text that holds {delimiter!r}"
     )
+
+
+def _cells(
+    path: Path, stream: TextIO, skipped: int, delimiter: str, escape: str | None
+) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(
+        islice(_lines(path, stream), skipped, None),
+        delimiter=delimiter,
+        escapechar=escape,
+        strict=True,
+        skipinitialspace=delimiter != "\t",
+    )
+    start = skipped + 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise AdversemError(
+            f"{path}, line {start}: {error}. Put the whole cell in quotation marks, and double "
+            "those inside it."
+        ) from None
 
 
 def _has_bare_quotes(path: Path, stream: TextIO, skipped: int) -> bool:

@@ -7,15 +7,22 @@ from collections.abc import Mapping
 from typing import Any
 
 from adversem_core.ingest.cells import as_text, decoded
-from adversem_core.ingest.columns import first_filled, plain_name
+from adversem_core.ingest.columns import field_named, first_filled
 from adversem_core.ingest.entries import Citation, Format
 from adversem_core.ingest.passages import is_link
 from adversem_core.labels import Label
 
+_ARTICLE = "factcheckingarticle"
+
+
+def giveaways_in(plain_names: set[str]) -> set[str]:
+    """Whatever format its rows are read in."""
+    return {_ARTICLE, "justification"} if _ARTICLE in plain_names else set()
+
 
 class Averitec(Format):
     name = "AVeriTeC"
-    withheld = frozenset({"justification", "fact_checking_article"})
+    withheld = frozenset({"justification"})
 
     def evidence(self, fields: Mapping[str, Any], label: Label | None) -> list[str]:
         return [citation.passage for citation in self.citations(fields) if citation.passage]
@@ -32,8 +39,8 @@ class Averitec(Format):
         ]
 
     def barred(self, fields: Mapping[str, Any]) -> tuple[str, ...]:
-        articles = (fields[name] for name in fields if plain_name(name) == "factcheckingarticle")
-        return tuple(filter(None, map(as_text, articles)))
+        article = as_text(field_named(fields, _ARTICLE))
+        return (article,) if article else ()
 
 
 def _link(cell: Any) -> str | None:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from adversem_core.ingest.cells import as_text, decoded
-from adversem_core.ingest.columns import Columns, Table, first_filled
+from adversem_core.ingest.cells import as_text, decoded, is_nothing
+from adversem_core.ingest.columns import Columns, Table, field_named, first_filled
 from adversem_core.ingest.entries import Format, Unusable
 from adversem_core.ingest.wikipedia import Pointer, Wikipedia, as_prose, page_key
 from adversem_core.labels import Label
@@ -17,24 +17,27 @@ NOT_IN_THE_DUMP = "no gold set is whole in the Wikipedia dump"
 _FLAGGED = re.compile(r"(UN|GR|NS) -")
 
 
+def _is_number(value: Any) -> bool:
+    """Parquet cannot mix numbers and text in one list, so there numbers are text."""
+    return isinstance(value, int) or (isinstance(value, str) and value.lstrip("-").isdecimal())
+
+
 def is_pointers(cell: Any) -> bool:
     match decoded(cell):
-        case [[[int() | None, int() | None, _, _], *_], *_]:
-            return True
+        case [[[annotation, evidence, _, _], *_], *_]:
+            return all(is_nothing(each) or _is_number(each) for each in (annotation, evidence))
     return False
 
 
 def is_retrieved(cell: Any) -> bool:
     match decoded(cell):
-        case [[str(), int(), str(), *score], *_] if len(score) < 2:
-            return True
-        case [[str(), str() as line, str(), float() | int()], *_]:
-            return line.isdecimal()
+        case [[str(), line, str(), *score], *_]:
+            return _is_number(line) and len(score) < 2
     return False
 
 
 def flag_of(fields: Mapping[str, Any]) -> str | None:
-    annotation = as_text(fields.get("annotation"))
+    annotation = as_text(field_named(fields, "annotation"))
     return annotation if annotation and _FLAGGED.match(annotation) else None
 
 
@@ -44,7 +47,7 @@ def _passage(page: str, sentence: str) -> str:
 
 class Fever(Format):
     name = "FEVER"
-    withheld = frozenset({"all_evidence"})
+    withheld = frozenset({"allevidence"})
 
     def __init__(self, columns: Columns, table: Table, wikipedia: Wikipedia) -> None:
         super().__init__(columns)
@@ -57,7 +60,8 @@ class Fever(Format):
         return [
             list(dict.fromkeys((page_key(page), int(line)) for _, _, page, line in pointers))
             for pointers in decoded(first_filled(fields, self.columns["evidence"])) or ()
-            if pointers and all(None not in (page, line) for _, _, page, line in pointers)
+            if pointers
+            and not any(page is None or is_nothing(line) for _, _, page, line in pointers)
         ]
 
     def evidence(self, fields: Mapping[str, Any], label: Label | None) -> list[str]:

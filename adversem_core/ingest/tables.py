@@ -1,0 +1,82 @@
+"""Which of a dataset's files are tables of claims, and in what format."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from urllib.parse import unquote
+
+from adversem_core.config.ingest import IngestSettings
+from adversem_core.errors import AdversemError
+from adversem_core.ingest.columns import Table, is_header
+from adversem_core.ingest.entries import Format
+from adversem_core.ingest.files.row import NoTable
+from adversem_core.ingest.files.sources import File, Source
+from adversem_core.ingest.formats import recognise
+from adversem_core.ingest.formats.fever import Fever
+from adversem_core.ingest.rows import read_rows
+from adversem_core.ingest.wikipedia import Wikipedia
+
+_PARTITION = re.compile(r"([^/=]+)=(?!__HIVE_DEFAULT)([^/]*)/")
+
+
+def recognised(
+    source: Source, settings: IngestSettings, warnings: list[str]
+) -> list[tuple[File, Table, Format]]:
+    """All files come first, so that the Wikipedia dump is read once for them all."""
+    errors: list[NoTable] = []
+
+    @contextmanager
+    def unless_it_is_no_data(file: File) -> Iterator[None]:
+        try:
+            with file.named_in_errors():
+                yield
+        except NoTable as error:
+            if len(source.files) == 1 or not _may_be_no_data(file):
+                raise
+            errors.append(error)
+            warnings.append(f"{file.name} was passed over: it holds no claims with evidence.")
+
+    tables, found = {}, []
+    for file in source.files:
+        with unless_it_is_no_data(file):
+            tables[file] = _table(file, settings)
+    # A column that is named need be in only some of the files. The others have their usual names.
+    present = {role for role in settings.columns if any(t.has(role) for t in tables.values())}
+    wikipedia = Wikipedia(source.wiki) if source.wiki else None
+    for file, table in tables.items():
+        chosen = {r: n for r, n in settings.columns.items() if r not in present or table.has(r)}
+        with unless_it_is_no_data(file):
+            own = Table(file.path, table.rows, chosen)
+            found.append((file, own, recognise(own, settings, wikipedia)))
+    if not found:
+        raise errors[0]
+    if wikipedia and not any(isinstance(format, Fever) for _, _, format in found):
+        raise AdversemError(
+            f"{source.address} holds no FEVER pointers for --wiki to resolve. Leave --wiki out."
+        )
+    return found
+
+
+def _may_be_no_data(file: File) -> bool:
+    """A sheet of notes, a README, a file of settings, or the export of a week with no rows."""
+    if file.sheet or file.name.lower().endswith(".txt"):
+        return True
+    with file.named_in_errors():
+        try:
+            rows = iter(read_rows(file.path, lambda names: True))
+            return next(rows, None) is None or (file.name.endswith(".json") and not any(rows))
+        except NoTable:
+            return True
+
+
+def _table(file: File, settings: IngestSettings) -> Table:
+    rows = list(read_rows(file.path, partial(is_header, chosen=settings.columns), file.sheet))
+    if not rows:
+        raise NoTable(f"{file.path} has no rows. It needs rows with a claim and its evidence.")
+    if all(row.fault for row in rows):
+        raise NoTable(f"{file.path}, row {rows[0].number}: {rows[0].fault}. No row can be read.")
+    for name, value in _PARTITION.findall(file.name):
+        for row in rows:
+            row.fields.setdefault(unquote(name), unquote(value))
+    return Table(file.path, rows, settings.columns)
