@@ -11,7 +11,8 @@ from adversem_core.report.escaping import markdown_text
 def as_markdown(summary: Summary, link: str | None) -> str:
     paragraphs = [
         f"## {markdown_text(wording.headline(summary))}",
-        *map(markdown_text, wording.about_judges(summary)),
+        # A name that opened a line could start a list.
+        *(f"Judge {markdown_text(each)}" for each in wording.about_judges(summary)),
         markdown_text(wording.about_method(summary)),
         *(f"> {markdown_text(wording.about_example(each))}" for each in summary.examples),
         f"[Open the report]({quote(link, safe=':/%[]')})"

@@ -1,8 +1,8 @@
 """`history/`: a run's last few evaluations, and what has been posted of the newest."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
 from datetime import UTC, datetime
+from operator import attrgetter
 
 from pydantic import BaseModel
 
@@ -45,7 +45,8 @@ def history_with(run: Run, answers: Sequence[Answer]) -> History:
             f"{run.store.address(_INDEX)} has format version {history.format_version}, and this "
             f"AdvERSEM reads up to {FORMAT_VERSION}. Upgrade AdvERSEM."
         )
-    key = content_key(run.finished("evaluate").key, list(map(astuple, answers)))
+    verdicts = list(map(attrgetter("judge", "sentence", "verdict"), answers))
+    key = content_key(run.finished("evaluate").key, verdicts)
     earlier = history.evaluations
     if earlier and earlier[0].key == key:
         return history
