@@ -71,12 +71,11 @@ def test_a_fifth_of_the_calls_fail_and_200_claims_give_the_same_tables(
 
 
 def test_a_killed_run_repeats_only_the_calls_in_flight(server, prompted, tmp_path):
-    whole = tables(*prompted(judges=["llm:m"], **elsewhere(tmp_path, "whole")))
+    job = {"judges": ["llm:m"], "asks_more": False}  # or a sample is asked twice on purpose
+    whole = tables(*prompted(**job, **elsewhere(tmp_path, "whole")))
     server.answered.clear()
     server.script = lambda body, earlier: time.sleep(0.05) or toy_model(body)
-    run, settings = prompted(
-        judges=["llm:m"], concurrency=3, prices={"m": {"input": 1, "output": 1}}
-    )
+    run, settings = prompted(**job, concurrency=3, prices={"m": {"input": 1, "output": 1}})
     command = [sys.executable, "-c", GENERATE, run.location, settings.model_dump_json()]
     with subprocess.Popen(command) as process:
         wait_until(lambda: len(server.answered) >= 20)
