@@ -47,9 +47,7 @@ class Claim:
     evidence_note: str | None = None  # why the evidence is not all that was asked for
     extras: str | None = None  # the dataset's other columns, as a JSON object
     made_from: str | None = None  # for a sentence taken from evidence, the id of that row
-    reviewed_by: str | None = (
-        None  # if review gave the label: "person", "model" or "model and person"
-    )
+    reviewed_by: str | None = None  # if review gave the label: person, model, or model and person
 
     @property
     def came_unlabelled(self) -> bool:

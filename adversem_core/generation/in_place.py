@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from adversem_core.generation.outcomes import Request, unmade_row
-from adversem_core.generation.parts import Part
+from adversem_core.generation.parts import Part, is_dressed
 from adversem_core.generation.pronouns import broken_pronoun
 from adversem_core.hashing import content_key
 from adversem_core.records import Status, Variant
@@ -54,7 +54,12 @@ class Tries:
                 names[parts[ahead]].append(name)
         whole = self._request
         return [
-            replace(whole, claim=part.text, chains={n: whole.chains[n] for n in each}, is_part=True)
+            replace(
+                whole,
+                claim=part.text,
+                chains={n: whole.chains[n] for n in each},
+                is_part=not part.is_all_that_is_said,
+            )
             if part
             else whole
             for part, each in names.items()
@@ -91,9 +96,9 @@ def _rank(row: Variant) -> tuple[int, bool]:
 
 
 def _parts_to_try(request: Request, parser: EmbeddedParser, seed: int, most: int) -> list[Part]:
-    """A seeded choice of the sentences, those that parse if any does. None if there is only one."""
+    """A seeded choice of the sentences, those that parse if any does. None for a plain claim."""
     utterances = utterances_in(request.claim)
-    if len(utterances) < 2:
+    if len(utterances) < 2 and not any(map(is_dressed, utterances)):
         return []
     following = [*(each.body for each in utterances[1:]), ""]
     parts = [

@@ -9,8 +9,16 @@ from adversem_core.sentences import CITATION
 
 _ENDING = re.compile(rf"(?:\s?{CITATION}){{0,9}}(?:\s?[.!])?(?:\s?{CITATION}){{0,9}}$")
 _EMPHASIS = re.compile(r"(\*{1,3})(?=[^\s*])([^*]{1,200}?)(?<=\S)\1")
+_CITED = re.compile(rf"{CITATION}\s?[.!]?$")
+_ANSWERING = re.compile(r"(?:yes|no|sure),", re.IGNORECASE)
 _QUOTED_STOPS = ('."', ".”")
 _SMALL_WORDS = words("a an the it in on at by to for from of as not no there what according")
+
+
+def is_dressed(utterance: Utterance) -> bool:
+    """Whether a lone sentence has what a chat model adds to it, and a parser trips over."""
+    has_extras = _CITED.search(utterance.body) or _EMPHASIS.search(utterance.body)
+    return not utterance.obstacle and bool(has_extras or _ANSWERING.match(utterance.opening))
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +33,10 @@ class Part:
     @property
     def place(self) -> str:
         return f"sentence {self.number} of {self.of}"
+
+    @property
+    def is_all_that_is_said(self) -> bool:
+        return self.of == 1 and not self.utterance.opening
 
     @property
     def text(self) -> str:

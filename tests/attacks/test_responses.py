@@ -190,3 +190,16 @@ def test_an_edit_that_breaks_a_pronoun_is_declined(attack):
 def test_a_limit_is_not_refuted_by_a_larger_one(attack, claim):
     (row,) = attack(claim, "number_flip", evidence=(claim,))
     assert not row.is_sound
+
+
+@pytest.mark.parametrize(
+    ("response", "negated", "relation"),
+    [
+        ("Tarn exports flour [1].", "It is false that Tarn exports flour [1].", "contradictory"),
+        ("**Tarn** exports flour.", "It is false that **Tarn** exports flour.", "contradictory"),
+        ("Yes, Tarn exports flour.", "Yes, it is false that Tarn exports flour.", "contrary"),
+    ],
+)
+def test_a_lone_sentence_keeps_what_a_chat_model_dressed_it_in(attack, response, negated, relation):
+    (row,) = attack(response, "negation_addition")
+    assert (row.text, row.relation, row.label) == (negated, relation, "REFUTES")
