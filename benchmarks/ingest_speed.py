@@ -38,6 +38,7 @@ def main():
         "jsonl": lambda path: frame.to_json(path, orient="records", lines=True),
         "csv": lambda path: frame.to_csv(path, index=False),
         "parquet": frame.to_parquet,
+        "unlabelled.parquet": frame.drop(columns="label").to_parquet,
     }
     print("| File | Size | Seconds | Peak memory |\n|---|--:|--:|--:|")
     for suffix, save in savers.items():

@@ -15,7 +15,7 @@ from adversem_core.stages.asking import Asker, verdict_cache, verdict_key
 from adversem_core.stages.examination import comes_in_batches, first_check, obvious_for
 from adversem_core.stages.ingestion import claims_of
 from adversem_core.stages.lineup import exam_for, judges_from, judges_of, named_files
-from adversem_core.stages.reading import read_ahead
+from adversem_core.stages.reading import Reading, read_ahead
 from adversem_core.stages.training import can_train, claims_to_train_on, find_base
 from adversem_core.store.manifest import StageName
 from adversem_core.store.run import CLAIMS, Run
@@ -36,7 +36,8 @@ def check_new_run(
     wiki: str | Path | None,
 ) -> Run:
     """For *stages* that begin with ingest. The folder is made only once all else is in order."""
-    existing, claims = claims_of_new_run(location, settings, dataset, wiki)
+    existing, reading = _read_for(location, settings, dataset, wiki)
+    claims = claims_of(reading, settings, existing) if stages else []
     stages = [stage for stage in stages if stage != "train" or can_train(settings, claims)]
     with open_engine(settings.llm, existing.store if existing else None) as engine:
         _check(settings, stages, claims, engine)
@@ -51,12 +52,18 @@ def claims_of_new_run(
     location: str, settings: Settings, dataset: str | Path | None, wiki: str | Path | None
 ) -> tuple[Run | None, list[Claim]]:
     """What is at *location* now, and the claims that ingest would put there."""
+    existing, reading = _read_for(location, settings, dataset, wiki)
+    return existing, claims_of(reading, settings, existing)
+
+
+def _read_for(
+    location: str, settings: Settings, dataset: str | Path | None, wiki: str | Path | None
+) -> tuple[Run | None, Reading]:
     chains_named(settings.generate.attacks)
     existing = Run.find(location)
     if existing:
         existing.require_not_frozen("ingest")
-    reading = read_ahead(settings, dataset, wiki, existing)
-    return existing, claims_of(reading, settings, existing)
+    return existing, read_ahead(settings, dataset, wiki, existing)
 
 
 def claims_for_stage(run: Run, stage: StageName) -> list[Claim]:
