@@ -1,6 +1,6 @@
 """A run's predictions, each joined to its sentence and scored against the label."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -78,7 +78,7 @@ def trials_of(
     """A trial for every prediction, whether its sentence has a label or not."""
     data_merges, trials = merges_labels(claim.label for claim in claims.values()), []
     for own in grouped(predictions, lambda prediction: prediction.judge).values():
-        is_merged = data_merges or merges_labels(each.prediction for each in own)
+        is_merged = data_merges or judge_merges(each.prediction for each in own)
         judged = [_trial(each, claims, variants, is_merged) for each in own]
         originals = {trial.claim.claim_id: trial for trial in judged if trial.variant is None}
         for trial in judged:
@@ -114,6 +114,14 @@ def _trial(
 
 def merges_labels(labels: Iterable[Label | None]) -> bool:
     return Label.NOT_SUPPORTED in labels
+
+
+def judge_merges(verdicts: Iterable[Label | None] | Mapping[Label, int]) -> bool:
+    """Whether NOT_SUPPORTED is its usual refusal. A stray one must not ease the whole test."""
+    counts = Counter(verdicts)
+    return counts[Label.NOT_SUPPORTED] >= max(
+        1, counts[Label.REFUTES] + counts[Label.NOT_ENOUGH_INFO]
+    )
 
 
 def merged(label: Label) -> Label:

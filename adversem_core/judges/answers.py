@@ -18,6 +18,7 @@ UNREADABLE = "the reply holds no one verdict"
 NOT_A_NUMBER = "the judge's score is not a number"
 OFF_THE_SCALE = "the judge's score is outside its scale"
 NO_ANSWER = "the judge gave no answer"
+REPORTED_ERROR = "the judge reported an error"
 UNREADABLE_REASONS = (UNREADABLE, NOT_A_NUMBER, OFF_THE_SCALE, NO_ANSWER)
 
 LABEL_FIELDS = ("prediction", "verdict", "label")
@@ -54,6 +55,8 @@ class AnswerReader:
 
     def read(self, answer: Any) -> Verdict:
         """*answer* is a reply's text, or anything that JSON can hold."""
+        if isinstance(answer, dict) and answer.get("error") and self._file.field != "error":
+            return unanswered(REPORTED_ERROR, redacted(str(answer["error"]), self.secrets))
         found = [replies.after_thinking(answer) if isinstance(answer, str) else answer]
         if field := self._file.field:
             documents = replies.json_in(found[0]) if isinstance(answer, str) else found

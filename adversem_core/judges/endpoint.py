@@ -51,14 +51,21 @@ class EndpointJudge(Judge):
 
     @cached_property
     def key(self) -> str:
-        """A new token is no new judge, but another host is."""
+        """A new token is no new judge, but another host or model is."""
         written = self.file.model_dump(
             include={"judge", "headers", "body", "context_format", "chunk_tokens"}
         )
         code = source_key(templates.__name__)
-        return content_key(
-            written, self._url.netloc.decode(), self._url.path, self._reader.key, code
-        )
+        sent = [
+            (name, from_environment(value))
+            for name, value in (
+                *parse_qsl(self.file.target.partition("?")[2]),
+                *self.file.headers.items(),
+            )
+            if not any(map(SECRET_NAME.search, [name, *VARIABLE.findall(value)]))
+        ]
+        address = self._url.netloc.decode(), self._url.path
+        return content_key(written, address, sent, self._reader.key, code)
 
     def describe(self) -> dict[str, Any]:
         return {"model": self._shown, "model_key": self.key, "server": self._shown}

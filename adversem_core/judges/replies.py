@@ -14,6 +14,13 @@ _LEAD_IN = re.compile(r"(the )?(final )?(answer|verdict|label|classification)( i
 _EMPHASIS = re.compile(r"[*`#\"“”]")
 _CLAUSE_END = re.compile(r"[.!:;,(]|\s[-–—]\s")
 _SHOUTED = re.compile(r"\b(?:SUPPORTS|REFUTES|NOT[_ ]ENOUGH[_ ]INFO|NOT[_ ]SUPPORTED)\b")
+# In "Supported: no" and "Faithful: 0" the word is a field's name, and no verdict.
+_VALUE = re.compile(r":\s*(?:no|false|\d+(?:\.\d+)?)\s*(?:$|[.,;!(/%]|[-–—]\s)", re.I)
+_DECLINING = re.compile(
+    r"\bI(?: can ?not| can['’]t| won['’]t| will not|(?: am|['’]m) (?:unable|not able) to) "
+    r"(?:help|assist|comply|answer|provide|do that|respond)",
+    re.I,
+)
 _LONGEST_REPLY = 20_000
 
 
@@ -48,6 +55,9 @@ def verdict_word(reply: str, meaning: Meaning = label_named) -> str | None:
     # Reasoning may name every label on its way to a closing line that says which one holds.
     if not first:
         return last
+    is_a_field = _VALUE.match(_without_lead_in(lines[0]), len(opening))
+    if is_a_field or (not label_named(first) and _DECLINING.search(text)):
+        return None
     listed = (word(re.sub(r"^\s*(or|and) ", "", part)) for part in rest)
     others = filter(None, [last, *listed, *_SHOUTED.findall(text)])
     return first if all(meaning(other) is meaning(first) for other in others) else None

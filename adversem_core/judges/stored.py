@@ -12,6 +12,7 @@ from adversem_core.judges.answers import LABEL_FIELDS, SCORE_FIELDS, AnswerReade
 from adversem_core.judges.base import Judge
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import Question, Verdict, unanswered
+from adversem_core.store.run import CLAIMS, MANIFEST, PREDICTIONS, VARIANTS, Run
 
 Row = dict[str, Any]
 
@@ -35,6 +36,7 @@ class StoredJudge(Judge):
         super().__init__(file)
         self._path, self._reader = Path(file.beside(file.target)).expanduser(), AnswerReader(file)
         self._rows: dict[tuple[str, str], Row] = {}
+        self._wordings = _wordings_beside(self._path)
         for number, row in _rows(self._path):
             self._add(number, row)
         if not any(_answer_in(row) for row in self._rows.values()):
@@ -44,7 +46,7 @@ class StoredJudge(Judge):
 
     @cached_property
     def key(self) -> str:
-        return content_key(file_key(self._path), self._reader.key)
+        return content_key(file_key(self._path), self._wordings, self._reader.key)
 
     def describe(self) -> dict[str, Any]:
         return {"model": self._path.name, "model_key": file_key(self._path)}
@@ -73,9 +75,20 @@ class StoredJudge(Judge):
         row = self._rows.get(("variant_id", variant_id) if variant_id else ("claim_id", claim_id))
         if row is None:
             return unanswered("the file has no row for the question")
-        if str(row.get("text", question.claim)).split() != question.claim.split():
-            return unanswered("the file's row is for another wording", str(row["text"]))
+        text = str(row.get("text") or self._wordings.get(variant_id or claim_id, question.claim))
+        if text.split() != question.claim.split():
+            return unanswered("the file's row is for another wording", text)
         return self._reader.read(_answer_in(row) or None)
+
+
+def _wordings_beside(path: Path) -> dict[str, str]:
+    """By id, what a run's predictions are about. Another seed words the same ids otherwise."""
+    table = path if path.is_dir() else path.parent
+    if table.name != PREDICTIONS.folder or not (table.parent / MANIFEST).is_file():
+        return {}
+    run = Run.open(table.parent)
+    claims = {claim.claim_id: claim.claim for claim in run.read(CLAIMS)}
+    return claims | {each.variant_id: each.text for each in run.read(VARIANTS) if each.text}
 
 
 def _answer_in(row: Row) -> Row:

@@ -99,7 +99,7 @@ def scores_belie_labels(verdicts: Sequence[Verdict]) -> bool:
     both = [(v.prediction, v.score) for v in verdicts if v.prediction and v.score is not None]
     accepted = [score for label, score in both if label is Label.SUPPORTS]
     refused = [score for label, score in both if label is not Label.SUPPORTS]
-    return bool(accepted and refused) and median(refused) > 0.5 and max(refused) >= min(accepted)
+    return bool(refused) and median(refused) > 0.5 and max(refused) >= min(accepted, default=0)
 
 
 _BY_WEIGHT = (Label.SUPPORTS, Label.REFUTES, Label.NOT_SUPPORTED, Label.NOT_ENOUGH_INFO, None)

@@ -55,5 +55,6 @@ def checks(run: Run, floor: Fraction) -> list[Check]:
             f"({row['accuracy']:.1%}{unanswered}), which "
             f"{'meets' if is_passed else 'is under'} the floor of {float(100 * floor):g}%."
         )
-        found.append(Check(is_passed, finding))
+        caution = " So few decide little." if row["n"] < report["small_cell"] else ""
+        found.append(Check(is_passed, finding + caution))
     return found

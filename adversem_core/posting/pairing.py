@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from adversem_core.analysis.trials import merged, merges_labels
+from adversem_core.analysis.trials import judge_merges, merged
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.posting.answers import Answer
 
@@ -59,7 +59,7 @@ def paired_answers(before: Sequence[Answer], after: Sequence[Answer]) -> list[Pa
 
 def merges(answers: Iterable[Answer]) -> bool:
     """Whether they were scored as support against the rest, which is the easier test."""
-    return merges_labels(label for answer in answers for label in (answer.label, answer.verdict))
+    return judge_merges(label for answer in answers for label in (answer.label, answer.verdict))
 
 
 def _numbered(answers: Iterable[Answer]) -> Iterator[tuple[tuple[str, int], Answer]]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from adversem_core.analysis.trials import Part, labelled, merges_labels
+from adversem_core.analysis.trials import Part, judge_merges, labelled
 from adversem_core.labels import Label
 from adversem_core.llm.tokens import dollars
 from adversem_core.report.content import Report
@@ -49,8 +49,8 @@ def notes_on(report: Report) -> Iterator[str]:
 def _on_judge(report: Report, name: str) -> Iterator[str]:
     ingest, generate = (report.manifest.stages[stage] for stage in ("ingest", "generate"))
     judge, conduct = report.judges[name], report.conduct[name]
-    if merges_labels(conduct.verdicts) and not report.data_merges_labels:
-        has_rivals = not all(merges_labels(other.verdicts) for other in report.conduct.values())
+    if judge_merges(conduct.verdicts) and not report.data_merges_labels:
+        has_rivals = not all(judge_merges(other.verdicts) for other in report.conduct.values())
         yield (
             f"{name} merges REFUTES and NOT_ENOUGH_INFO, so it is scored on support against the rest"
             + (

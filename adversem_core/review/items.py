@@ -10,7 +10,7 @@ from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key, seeded_random
 from adversem_core.labels import Label
 from adversem_core.records import Claim, Split, Status, Variant
-from adversem_core.store.run import CLAIMS, VARIANTS, Run
+from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS, Run
 
 MADE = "made claim"
 
@@ -73,7 +73,7 @@ def reviewable_items(run: Run) -> list[Item]:
 
 
 def sample_originals(run: Run, size: int, seed: int) -> list[Item]:
-    """A plain random sample of the originals that still have no label, from every split."""
+    """A random sample of the originals that still have no label, those that were judged first."""
     if size < 1:
         raise AdversemError("--originals must be at least 1.")
     items = _shuffled((item for item in reviewable_items(run) if item.needs_label), seed)
@@ -81,7 +81,9 @@ def sample_originals(run: Run, size: int, seed: int) -> list[Item]:
         raise AdversemError(
             f"Every claim in {run.location} has a label. To check some, leave out --originals."
         )
-    return unlabelled[:size]
+    is_judged = "evaluate" in run.manifest().stages
+    judged = {each.claim_id for each in run.read(PREDICTIONS)} if is_judged else set()
+    return sorted(unlabelled, key=lambda item: item.claim.claim_id not in judged)[:size]
 
 
 def sample_items(run: Run, per_attack: int, seed: int, sound_only: bool = False) -> list[Item]:

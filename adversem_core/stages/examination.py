@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from adversem_core.analysis.trials import judge_merges
 from adversem_core.config import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.families import text_key
@@ -64,7 +65,17 @@ def comes_in_batches(judge: Judge, settings: Settings) -> bool:
 
 def first_check(asker: Asker, obvious: Sequence[Question]) -> FirstCheck | None:
     """Raises if the judge is inverted."""
-    return checked(asker.judge, asker.ask(obvious)) if obvious else None
+    return (
+        checked(asker.judge, _without_confidences(asker.judge, asker.ask(obvious)))
+        if obvious
+        else None
+    )
+
+
+def _without_confidences(judge: Judge, verdicts: list[Verdict]) -> list[Verdict]:
+    if isinstance(judge, LocalJudge) or not scores_belie_labels(verdicts):
+        return verdicts
+    return [replace(each, score=None) if each.prediction else each for each in verdicts]
 
 
 def examine(asker: Asker, exam: Exam, asking: str) -> tuple[list[Prediction], dict[str, Any]]:
@@ -74,13 +85,12 @@ def examine(asker: Asker, exam: Exam, asking: str) -> tuple[list[Prediction], di
         asker.ask(paper.questions, must_work=True)
     check, threshold = first_check(asker, paper.obvious), judge.file.set_threshold
     if paper.dev:
-        threshold = _chosen(judge, exam.dev, asker.ask(paper.dev))
-    verdicts = asker.ask(paper.test, must_work=True)
-    if not isinstance(judge, LocalJudge) and scores_belie_labels(verdicts):
+        threshold = _chosen(judge, exam.dev, _without_confidences(judge, asker.ask(paper.dev)))
+    given = asker.ask(paper.test, must_work=True)
+    if (verdicts := _without_confidences(judge, given)) is not given:
         tell(
             f"  evaluate: {judge.file.title}: its scores are no chance of support, so are left out"
         )
-        verdicts = [replace(v, score=None) if v.prediction else v for v in verdicts]
         threshold = None
     judge.rest()  # so that it remembers no first answer
     again = {n: question for n, question in paper.repeated.items() if verdicts[n].is_answered}
@@ -144,7 +154,10 @@ def _prediction(
 def _labels(judge: Judge, predictions: Sequence[Prediction]) -> dict[str, Any]:
     given = {*judge.file.labels.values(), *(each.prediction for each in predictions)}
     labels = judge.describe().get("labels") or [label for label in Label if label in given]
-    return {"labels": labels, "merges_labels": Label.NOT_SUPPORTED in labels}
+    return {
+        "labels": labels,
+        "merges_labels": judge_merges(each.prediction for each in predictions),
+    }
 
 
 def _threshold(judge: Judge, verdicts: Sequence[Verdict], used: float | None) -> dict[str, Any]:

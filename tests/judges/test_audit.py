@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 from collections import Counter
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from adversem_cli.main import main
 from adversem_cli.options import Common
 from adversem_core.errors import AdversemError
 from adversem_core.judges.function import FunctionJudge
-from adversem_core.stages import Run, run_pipeline
+from adversem_core.stages import Run, generate, run_pipeline
 from adversem_core.stages.forecast import forecast
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS
@@ -231,6 +232,20 @@ def test_a_confidence_in_the_label_is_not_taken_for_the_chance_of_support(audit,
     given = {(p.prediction, p.score) for p in audit("python:mine:piped", threshold=0.5)}
     assert given == {("SUPPORTS", None), ("NOT_ENOUGH_INFO", None)}
     assert audit.judge["threshold"] is None
+    write("sure.py", "def sure(c, e): return [('REFUTES', 0.97)] * len(c)")
+    assert {p.prediction for p in audit("python:sure:sure", threshold=0.5)} == {"REFUTES"}
+
+
+def test_another_runs_predictions_do_not_answer_other_wordings(audit, write):
+    write("mine.py")
+    audit(MINE)
+    earlier = shutil.copytree(audit.run.location, "earlier")
+    before = {variant.variant_id: variant.text for variant in kept(audit.run)}
+    generate(audit.run, audit.settings(seed=7))
+    same = {v.variant_id for v in kept(audit.run) if before.get(v.variant_id) == v.text}
+    predictions = [p for p in audit(f"file:{earlier}/predictions") if p.variant_id]
+    assert {p.variant_id for p in predictions if p.prediction} == same
+    assert "the file's row is for another wording" in {p.reason for p in predictions}
 
 
 def test_judges_trained_after_an_audit_are_not_tested_on_its_every_split(audit, write):

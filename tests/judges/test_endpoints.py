@@ -115,3 +115,18 @@ def test_a_spec_with_a_secret_is_refused_unseen(audit, capsys, spec):
     assert main(["evaluate", audit.run.location, "--judge", spec]) == 2
     errors = capsys.readouterr().err
     assert ("${NAME}" in errors, "hunter2" in errors) == (True, False)
+
+
+def test_another_model_in_the_environment_is_another_judge_but_another_token_is_not(
+    write, monkeypatch
+):
+    file = write(
+        "j.yaml", "judge: http://127.0.0.1:9/j?model=${A}\nheaders: {Authorization: '${B}'}"
+    )
+
+    def key(model, token):
+        monkeypatch.setenv("A", model)
+        monkeypatch.setenv("B", token)
+        return judge_from_spec(file).key
+
+    assert key("v1", "one") == key("v1", "two") != key("v2", "two")

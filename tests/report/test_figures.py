@@ -80,6 +80,7 @@ def test_the_control_parts_the_harm_of_rewording_from_that_of_the_edit():
         ([S, R, NEI], [NS, NS, NS], 2),
         ([S, R, NEI], [S, NS, R], 3),
         ([S, R, NS], [S, NEI, R], 3),
+        ([R, R, R], [NS, NEI, NEI], 1),
     ],
 )
 def test_scoring_merges_labels_only_when_the_judge_or_the_data_does(labels, answers, correct):

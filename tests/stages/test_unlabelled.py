@@ -15,7 +15,7 @@ from adversem_core.review.freezing import freeze_reviewed
 from adversem_core.review.items import sample_items, sample_originals
 from adversem_core.review.reviews import import_sheet
 from adversem_core.stages import Run, Settings
-from adversem_core.store.run import CLAIMS, VARIANTS
+from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS
 
 NAMES = ("Ann", "Bo", "Cy", "Di", "Ed", "Flo", "Gus", "Hal")
 ROWS = [
@@ -169,3 +169,9 @@ def test_unlabelled_and_made_claims_can_be_frozen(run, answer, tmp_path):
     card = Path(frozen.store.address("README.md")).read_text(encoding="utf-8")
     assert "no label for 4 of those" in card
     assert "4 of the claims are sentences" in card
+
+
+def test_the_originals_that_go_out_are_those_that_were_judged(run, tiny_model):
+    stages.evaluate(run, Settings(evaluate={"judges": [f"hf:{tiny_model}"], "per_attack": 2}))
+    judged = {each.claim_id for each in run.read(PREDICTIONS) if "#" not in each.claim_id}
+    assert {item.claim.claim_id for item in sample_originals(run, len(judged), seed=0)} == judged
