@@ -1,12 +1,12 @@
 """Review sheets as CSV or xlsx. No cell is ever a formula."""
 
 import csv
-import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.columns import plain_name
+from adversem_core.ingest.files.row import cell_text
 from adversem_core.ingest.rows import Row, read_rows
 from adversem_core.labels import Label
 from adversem_core.report.escaping import spreadsheet_text
@@ -19,7 +19,6 @@ _REVEALING = ("attack", "original_claim", "proposed_label", "basis")
 _ANSWERS = ("your_label", "grammatical", "corrected_sentence", "note")
 _WIDTHS = {"evidence": 80, "sentence": 50, "original_claim": 40, "corrected_sentence": 40}
 _LONGEST_CELL = 32_000  # Excel's limit, nearly
-_MOST_UNPACKED_BYTES = 200_000_000
 
 
 def write_sheet(path: Path, items: Sequence[Item], hide_labels: bool) -> None:
@@ -89,7 +88,7 @@ def _write_xlsx(path: Path, rows: list[list[str]]) -> None:
 
 def read_sheet(path: Path) -> list[Row]:
     """The sheet's rows as text, under the column names that it was written with."""
-    rows = list(_read_xlsx(path) if zipfile.is_zipfile(path) else read_rows(path, _is_header))
+    rows = list(read_rows(path, _is_header))
     known = {plain_name(name): name for name in (*_SHOWN, *_ANSWERS)}
     if not rows or not _is_header(list(rows[0].fields)):
         raise AdversemError(
@@ -100,7 +99,7 @@ def read_sheet(path: Path) -> list[Row]:
     return [
         Row(
             row.number,
-            {known.get(plain_name(n), n): str(v or "").strip() for n, v in row.fields.items()},
+            {known.get(plain_name(n), n): cell_text(v) for n, v in row.fields.items()},
         )
         for row in rows
     ]
@@ -108,26 +107,3 @@ def read_sheet(path: Path) -> list[Row]:
 
 def _is_header(names: list[str]) -> bool:
     return {"item", "yourlabel"} <= set(map(plain_name, names))
-
-
-def _read_xlsx(path: Path) -> Iterator[Row]:
-    from openpyxl import load_workbook
-
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > _MOST_UNPACKED_BYTES:
-            raise AdversemError(f"{path} unpacks to over 200 MB, which no review sheet does.")
-    try:
-        with path.open("rb") as stream:
-            book = load_workbook(stream, data_only=True)
-    except Exception as error:  # openpyxl raises whatever its XML and zip readers do
-        raise AdversemError(
-            f"Cannot read {path} as xlsx ({error!r}). Save it again, or as CSV."
-        ) from None
-    for sheet in book.worksheets:
-        header: list[str] = []
-        for number, values in enumerate(sheet.iter_rows(values_only=True), start=1):
-            cells = ["" if value is None else str(value) for value in values]
-            if not header:
-                header = cells if _is_header(cells) else []
-            elif any(cells):
-                yield Row(number, dict(zip(header, cells, strict=True)))
