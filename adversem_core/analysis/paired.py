@@ -51,8 +51,7 @@ def paired_difference(pairs: Iterable[tuple[Hashable, bool, bool]]) -> Differenc
     difference, disagreeing = sum(leads.values()) / n, disagreements / n
     families = [(size, leads[family]) for family, size in sizes.items()]
     trials = effective_trials(families, disagreeing - difference**2, caution=0.1)
-    low = -_upper_bound(-difference, disagreeing, trials)
-    high = _upper_bound(difference, disagreeing, trials)
+    low, high = tango(difference, disagreeing, trials)
     p = _sign_flip_p([lead for lead in leads.values() if lead])
     return Difference(n, len(sizes), difference, low, high, p)
 
@@ -70,8 +69,13 @@ def holm(p_values: Iterable[float]) -> list[float]:
     return corrected
 
 
+def tango(difference: float, disagreeing: float, trials: float) -> tuple[float, float]:
+    """Tango's score interval, which is to paired shares what Wilson's is to one share."""
+    low = -_upper_bound(-difference, disagreeing, trials)
+    return low, _upper_bound(difference, disagreeing, trials)
+
+
 def _upper_bound(difference: float, disagreeing: float, trials: float) -> float:
-    """Of Tango's score interval, which is to paired shares what Wilson's is to one share."""
     losses = (disagreeing - difference) / 2
 
     def excess(supposed: float) -> float:
