@@ -3,7 +3,8 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Protocol
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -13,13 +14,48 @@ Advance = Callable[[int], None]
 _SECONDS_BETWEEN_LINES = 15
 
 
+class Listener(Protocol):
+    """Hears of progress too, as an orchestrator would. It may be called from any thread."""
+
+    def tell(self, message: str) -> None: ...
+
+    def track(self, description: str, total: int) -> AbstractContextManager[Advance]: ...
+
+
+_listeners: list[Listener] = []
+
+
+@contextmanager
+def heard_by(listener: Listener) -> Iterator[None]:
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
+
+
 def tell(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+    for listener in _listeners:
+        listener.tell(message)
 
 
 @contextmanager
 def track(description: str, total: int) -> Iterator[Advance]:
     """Show work of *total* units; call the yielded function with each number finished."""
+    with ExitStack() as stack:
+        trackers = (_shown, *(listener.track for listener in _listeners))
+        advances = [stack.enter_context(tracker(description, total)) for tracker in trackers]
+
+        def advance(finished: int) -> None:
+            for each in advances:
+                each(finished)
+
+        yield advance
+
+
+@contextmanager
+def _shown(description: str, total: int) -> Iterator[Advance]:
     if not sys.stderr.isatty():
         yield _plain_lines(description, total)
         return
