@@ -45,6 +45,14 @@ class GenerateSettings(Section):
         ge=0,
         description="Supported claims that ingest makes from the evidence of each unlabelled row.",
     )
+    draw: int = Field(
+        default=0,
+        ge=0,
+        description="Another number words the train and dev variants anew. Test variants stay.",
+    )
+    cache: str | None = Field(
+        default=None, description="A folder or s3:// address for variants that several runs share."
+    )
     shard_size: int = Field(default=50, ge=1, description="Claims in each unit of saved work.")
 
     @property

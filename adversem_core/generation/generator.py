@@ -76,7 +76,8 @@ class Generator:
             if rewrites:
                 label = label_after(request, rewrites)
                 target = Target(self._reparse(rewrites[-1].text, source), source.evidence, label)
-            rewrites.append(rewrite(self.backend, attack, target, self.seed, request.is_test))
+            seed = self.seed + request.draw
+            rewrites.append(rewrite(self.backend, attack, target, seed, request.is_test))
             if rewrites[-1].rejection:
                 break
         last = rewrites.pop()

@@ -33,7 +33,7 @@ class Tries:
     """
 
     def __init__(self, request: Request, parser: EmbeddedParser, seed: int, most: int) -> None:
-        self._request = request
+        self._request, seed = request, seed + request.draw
         self._tried: dict[str, list[Variant]] = defaultdict(list)
         parts: Sequence[Part | None]
         try:

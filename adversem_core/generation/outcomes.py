@@ -34,6 +34,8 @@ class Request:
     chains: Mapping[str, Sequence[Attack]]
     #: Whether *claim* is one sentence of a longer response. The label is the whole response's.
     is_part: bool = False
+    #: Added to the seed, to word this claim's variants anew.
+    draw: int = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,7 +28,7 @@ ShardWorker = Callable[[Run, Settings, Sequence[Job]], None]
 def generate_shard(run: Run, settings: Settings, jobs: Sequence[Job]) -> None:
     requests = [request_for(job, settings) for job in jobs]
     made = load_generator(settings.generate, settings.seed).generate(requests)
-    save_shard(run, zip(jobs, made, strict=True))
+    save_shard(run, settings, zip(jobs, made, strict=True))
 
 
 def generate(run: Run, settings: Settings, do_shard: ShardWorker = generate_shard) -> StageRecord:
@@ -42,7 +42,8 @@ def generate(run: Run, settings: Settings, do_shard: ShardWorker = generate_shar
         started, claims_key = time.monotonic(), run.finished("ingest").details["claims_key"]
         work = GenerationWork(run, settings, list(run.read(CLAIMS)), engine)
         attacks = list(work.attack_keys.items())
-        key = content_key(claims_key, work.inputs, attacks, settings.seed, settings.limit)
+        drawn = settings.seed, settings.generate.draw
+        key = content_key(claims_key, work.inputs, attacks, drawn, settings.limit)
         if record := unchanged(run, "generate", key):
             return record
         jobs = work.jobs()

@@ -1,5 +1,6 @@
 """The generate stage's work by content key: what is still to do, and what is stored."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -15,6 +16,7 @@ from adversem_core.labels import Label
 from adversem_core.llm.engine import Engine
 from adversem_core.records import Claim, Split, Status, Variant
 from adversem_core.stages.common import in_groups, row_id, within_limit
+from adversem_core.store.locations import store_at
 from adversem_core.store.run import Run
 from adversem_core.store.work import WorkCache
 
@@ -45,7 +47,7 @@ class GenerationWork:
         self.chosen = {claim.claim_id for claim in within_limit(claims, settings, row_id)}
 
     def jobs(self) -> list[Job]:
-        cache, jobs = self._run and _cache(self._run), []
+        cache, jobs = self._run and _Caches(self._run, self._settings), []
         for claim in self.claims:
             keys = self._keys(claim)
             if missing := {n: key for n, key in keys.items() if not (cache and cache.is_done(key))}:
@@ -54,7 +56,7 @@ class GenerationWork:
 
     def stored_variants(self) -> Iterator[Variant]:
         """In the order of the claims. Once no job is left, there is one for each claim and attack."""
-        cache = self._run and _cache(self._run)
+        cache = self._run and _Caches(self._run, self._settings)
         for claims in in_groups(self.claims, _CLAIMS_READ_AT_ONCE):
             keys = [self._keys(claim) for claim in claims]
             stored = cache.fetch(chain.from_iterable(map(dict.values, keys))) if cache else {}
@@ -70,7 +72,9 @@ class GenerationWork:
         if claim.claim_id not in self.chosen:
             return {}
         content = (claim.claim, claim.evidence, _own_label(claim), claim.split is Split.TEST)
-        shared = content_key(content, self.inputs, self._settings.seed)
+        shared = content_key(
+            content, self.inputs, self._settings.seed, _draw(claim, self._settings)
+        )
         return {name: content_key(shared, name, key) for name, key in self.attack_keys.items()}
 
 
@@ -78,7 +82,12 @@ def request_for(job: Job, settings: Settings) -> Request:
     chains, claim = chains_named(settings.generate.attacks), job.claim
     wanted = {name: chains[name] for name in job.keys}
     is_test = claim.split is Split.TEST
-    return Request(claim.claim_id, claim.claim, claim.evidence, _own_label(claim), is_test, wanted)
+    label, draw = _own_label(claim), _draw(claim, settings)
+    return Request(claim.claim_id, claim.claim, claim.evidence, label, is_test, wanted, draw=draw)
+
+
+def _draw(claim: Claim, settings: Settings) -> int:
+    return 0 if claim.split is Split.TEST else settings.generate.draw
 
 
 def _own_label(claim: Claim) -> Label | None:
@@ -86,13 +95,33 @@ def _own_label(claim: Claim) -> Label | None:
     return None if claim.came_unlabelled else claim.label
 
 
-def save_shard(run: Run, made: Iterable[tuple[Job, Sequence[Variant]]]) -> None:
-    by_key = {job.keys[variant.attack]: variant for job, variants in made for variant in variants}
-    _cache(run).add(by_key, failed={key for key, v in by_key.items() if v.status is Status.FAILED})
+def save_shard(run: Run, settings: Settings, made: Iterable[tuple[Job, Sequence[Variant]]]) -> None:
+    caches, shards = (
+        _Caches(run, settings),
+        defaultdict[WorkCache[Variant], dict[str, Variant]](dict),
+    )
+    for job, variants in made:
+        # No other run will want a draw's wordings, and they would swell the shared cache for ever.
+        cache = caches.own if _draw(job.claim, settings) else caches.shared or caches.own
+        shards[cache] |= {job.keys[variant.attack]: variant for variant in variants}
+    for cache, by_key in shards.items():
+        cache.add(by_key, failed={key for key, v in by_key.items() if v.status is Status.FAILED})
 
 
-def _cache(run: Run) -> WorkCache[Variant]:
-    return WorkCache(run.store, "variants", Variant)
+class _Caches:
+    """The run's own variants, and those that it shares with other runs."""
+
+    def __init__(self, run: Run, settings: Settings) -> None:
+        self.own, location = WorkCache(run.store, "variants", Variant), settings.generate.cache
+        self.shared = WorkCache(store_at(location), "variants", Variant) if location else None
+
+    def is_done(self, key: str) -> bool:
+        return self.own.is_done(key) or bool(self.shared and self.shared.is_done(key))
+
+    def fetch(self, keys: Iterable[str]) -> dict[str, Variant]:
+        wanted = list(keys)
+        others = (key for key in wanted if not self.own.is_done(key))
+        return self.own.fetch(wanted) | (self.shared.fetch(others) if self.shared else {})
 
 
 def _beyond_limit(attack: str) -> Variant:

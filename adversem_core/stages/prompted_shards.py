@@ -64,11 +64,11 @@ def do_prompted_jobs(
             advance(1)
             # Failures come sooner than successes, so the first few claims to end are no sample.
             if len(shard) == settings.generate.shard_size:
-                save_shard(run, shard)
+                save_shard(run, settings, shard)
                 shard = []
                 if health.claims >= _CLAIMS_TO_JUDGE_BY and not waiting:
                     health.check()
-        save_shard(run, shard)
+        save_shard(run, settings, shard)
         engine.deliver()
         jobs = waiting
     health.check()

@@ -157,12 +157,12 @@ class PromptedGenerator:
             rewrites.append(last)
             if last.rejection or not remaining:
                 return made_row(request, name, rewrites)
-            source = Source(
-                last.text, request.evidence, label_after(request, rewrites), request.is_test
-            )
+            label = label_after(request, rewrites)
+            source = replace(_source_of(request), text=last.text, label=label)
             (last,) = await self._rewrite(source, [remaining.pop(0)])
         raise last
 
 
 def _source_of(request: Request) -> Source:
-    return Source(" ".join(request.claim.split()), request.evidence, request.label, request.is_test)
+    text = " ".join(request.claim.split())
+    return Source(text, request.evidence, request.label, request.is_test, request.draw)

@@ -52,7 +52,7 @@ class HybridRewriter(Rewriter):
         return analysed
 
     def _planned(self, attack: Attack, target: Target, source: Source) -> _Plan | Exception:
-        wordings = Wordings(attack, target, self.seed, source.is_test)
+        wordings = Wordings(attack, target, self.seed + source.draw, source.is_test)
         try:
             return next((_Plan(attack, *each) for each in wordings), None) or wordings.why_none()
         except Exception as error:  # a fault in an attack fails its own row alone

@@ -53,6 +53,7 @@ class Source:
     evidence: tuple[str, ...]
     label: Label | None
     is_test: bool
+    draw: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,11 +100,11 @@ class Questions:
         changes = "; ".join(words for change, words in _CHANGES.items() if change in attack.changes)
         values = {**_task(source, attack), "graph": graph.text, "changes": changes}
         call = self._call("manipulate", "manipulate", _longer(graph.text), **values)
-        return Question(call, replies.graph_or_decline)
+        return Question(_drawn(call, source), replies.graph_or_decline)
 
     def reword(self, step: GenerationStep, source: Source, attack: Attack) -> Question[str]:
         call = self._call(step, step, _longer(source.text), **_task(source, attack))
-        return Question(call, replies.sentence_or_decline)
+        return Question(_drawn(call, source), replies.sentence_or_decline)
 
     def verbalize(self, text: str, graph: Amr, edits: Sequence[GraphEdit]) -> Question[list[str]]:
         graphs = _listed([edit.graph.line + _note(edit.hints) for edit in edits])
@@ -123,7 +124,7 @@ class Questions:
         new = source.label and derive_label(source.label, [step])
         values = {**_task(source, attack), "graph": graph.text, "aim": new.label if new else "any"}
         call = self._call("manipulate", "paper_manipulate", _longer(graph.text), **values)
-        return Question(call, replies.graph_or_decline)
+        return Question(_drawn(call, source), replies.graph_or_decline)
 
     def paper_verbalize(self, text: str, graph: Amr) -> Question[str]:
         call = self._call("verbalize", "paper_verbalize", _longer(text), graph=graph.text)
@@ -137,6 +138,11 @@ class Questions:
     def _call(self, step: GenerationStep, prompt: str, reply_tokens: int, **values: str) -> Call:
         messages = self._engine.prompts[prompt].filled(**values)
         return Call(step, model_for(self._engine.settings, step), messages, reply_tokens)
+
+
+def _drawn(call: Call, source: Source) -> Call:
+    """The model chooses the wording in these calls, so another draw asks it again."""
+    return replace(call, asking=f"draw {source.draw}") if source.draw else call
 
 
 def _task(source: Source, attack: Attack) -> dict[str, str]:
