@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Mapping
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, Template
 
 from adversem_core.analysis.trials import ORIGINAL
 from adversem_core.report.charts import heat, scatter
@@ -30,7 +30,7 @@ def as_html(layout: Layout, exports: Mapping[str, str]) -> bytes:
 
 def _page(layout: Layout, exports: Mapping[str, str], is_brief: bool) -> bytes:
     script = (files(__package__) / "templates" / "report.js").read_text(encoding="utf-8")
-    page = _template("report.html.j2", escape_html=True).render(
+    page = template("report.html.j2", escape_html=True).render(
         layout=layout,
         report=layout.report,
         is_brief=is_brief,
@@ -43,12 +43,13 @@ def _page(layout: Layout, exports: Mapping[str, str], is_brief: bool) -> bytes:
 
 
 def as_markdown(layout: Layout) -> str:
-    return _template("report.md.j2", escape_html=False).render(layout=layout, report=layout.report)
+    return template("report.md.j2", escape_html=False).render(layout=layout, report=layout.report)
 
 
-def _template(name: str, escape_html: bool) -> Template:
+def template(name: str, escape_html: bool, package: str = __package__) -> Template:
+    """One of *package*'s, which may draw on the report's own."""
     environment = Environment(
-        loader=PackageLoader(__package__),
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader(__package__)]),
         autoescape=escape_html,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -67,7 +68,7 @@ def _template(name: str, escape_html: bool) -> Template:
         BASIS_NAMES=BASIS_NAMES,
         ORIGINAL=ORIGINAL,
     )
-    return environment.get_template(name)
+    return environment.gettemplate(name)
 
 
 def _base64(content: bytes) -> str:
