@@ -9,6 +9,7 @@ from cyclopts import Parameter
 
 from adversem_cli.inspecting import inspect
 from adversem_cli.options import CALLING, COMMON, GENERATING, Calling, Common, Flag, Generating
+from adversem_cli.roles import roles
 from adversem_cli.terminal import show, show_table
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.labels import Label, label_named
@@ -118,4 +119,4 @@ def parse(
             show(f"# ::doubt {parsed.doubt}\n" * bool(parsed.doubt) + f"{parsed.graph.text}\n")
 
 
-COMMANDS: tuple[Callable[..., None], ...] = (inspect, attack, attacks, parse)
+COMMANDS: tuple[Callable[..., None], ...] = (inspect, attack, attacks, parse, roles)

@@ -163,6 +163,16 @@ class Review:
     note: str | None
 
 
+@dataclass(frozen=True, slots=True)
+class TextRoles:
+    """A text's propositions, each as JSON: a list of [role, start, end] in its characters."""
+
+    text: str
+    roles: tuple[str, ...]
+    triples: tuple[str, ...]
+    skipped: int  # sentences that were too long to analyse
+
+
 Record = TypeVar("Record")
 
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}

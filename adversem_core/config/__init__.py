@@ -9,6 +9,7 @@ from adversem_core.config.ingest import IngestSettings
 from adversem_core.config.llm import LlmSettings
 from adversem_core.config.post import PostSettings
 from adversem_core.config.report import ReportSettings
+from adversem_core.config.roles import RolesSettings
 from adversem_core.config.scrape import ScrapeSettings
 from adversem_core.config.train import TrainSettings
 
@@ -21,6 +22,7 @@ class Settings(Section):
     ingest: IngestSettings = IngestSettings()
     scrape: ScrapeSettings = ScrapeSettings()
     generate: GenerateSettings = GenerateSettings()
+    roles: RolesSettings = RolesSettings()
     train: TrainSettings = TrainSettings()
     evaluate: EvaluateSettings = EvaluateSettings()
     report: ReportSettings = ReportSettings()

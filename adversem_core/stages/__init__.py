@@ -13,6 +13,7 @@ from adversem_core.stages.ingestion import ingest
 from adversem_core.stages.posting import post
 from adversem_core.stages.preflight import try_judges
 from adversem_core.stages.reporting import report
+from adversem_core.stages.roles import label_roles
 from adversem_core.stages.training import should_train, train
 from adversem_core.store.run import CLAIMS, Run
 
@@ -22,6 +23,7 @@ __all__ = [
     "evaluate",
     "generate",
     "ingest",
+    "label_roles",
     "post",
     "report",
     "run_pipeline",

@@ -24,6 +24,7 @@ from adversem_core.records import (
     Review,
     SetAside,
     SourceLink,
+    TextRoles,
     Variant,
     from_table,
     schema_of,
@@ -62,6 +63,7 @@ SET_ASIDE = Table("set_aside", SetAside)
 SOURCES = Table("sources", SourceLink)
 ASSIGNMENTS = Table("splits", Assignment)
 VARIANTS = Table("variants", Variant)
+ROLES = Table("roles", TextRoles)
 PREDICTIONS = Table("predictions", Prediction)
 CLAIM_ONLY = Table("claim_only", Guess)
 REVIEWS = Table("reviews", Review)
@@ -193,6 +195,8 @@ class Run:
             for outdated in later:
                 for name in _OUTPUTS[outdated]:
                     self.store.delete(name)
+            if stage in ("ingest", "generate"):
+                self.store.delete(ROLES.file)
             yield
 
     def record(self, stage: StageName, record: StageRecord, settings: Settings) -> StageRecord:

@@ -1,0 +1,96 @@
+"""The command that shows who did what to whom."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from adversem_cli.options import COMMON, Common, Flag
+from adversem_cli.terminal import show
+from adversem_core.errors import AdversemError
+
+if TYPE_CHECKING:
+    from adversem_core.roles.propositions import Annotation
+    from adversem_core.roles.tags import TagSet
+
+
+def roles(
+    file: str,
+    /,
+    *,
+    tags: Literal["all", "tags1", "dream", "triples"] | None = None,
+    role_model: str | None = None,
+    jsonl: Flag = False,
+    common: Common = COMMON,
+) -> None:
+    """Show the semantic roles and the triples of each line of a file.
+
+    Args:
+        file: One text on each line. Or a run folder, whose texts are labelled into its roles table.
+        tags: Also show each word's tag in this tag set, as SemBERT gets it.
+        role_model: A token-classification model, by folder or name, in place of the embedded rules.
+        jsonl: Print a JSON object for each line.
+    """
+    from adversem_core.roles.annotator import Annotator
+    from adversem_core.text_files import open_text
+
+    if file.startswith("s3://") or Path(file).is_dir():
+        from adversem_core.stages.roles import label_roles
+        from adversem_core.store.run import ROLES, Run
+
+        run = Run.open(file)
+        label_roles(run, common.settings(run, roles={"model": role_model}))
+        show(run.store.address(ROLES.folder))
+        return
+    settings = common.settings(roles={"model": role_model})
+    with open_text(Path(file)) as stream:
+        lines = [" ".join(line.split()) for line in stream if line.strip()][: settings.limit]
+    if not lines:
+        raise AdversemError(f"{file} is empty. It needs one sentence on each line.")
+    found = Annotator.of(settings)(lines)
+    for text in lines:
+        (_print_json if jsonl else _show)(text, found[text], tags)
+
+
+def _tagged(
+    text: str, annotation: "Annotation", tag_set: "TagSet"
+) -> tuple[list[str], list[list[str]]]:
+    from adversem_core.roles.tags import tagged_by, tags_of, word_places
+
+    places = word_places(text)
+    rows = [tags_of(places, each, tag_set) for each in tagged_by(annotation, tag_set)]
+    return [text[start:end] for start, end in places], rows
+
+
+def _show(text: str, annotation: "Annotation", tag_set: "TagSet | None") -> None:
+    from adversem_core.roles.propositions import bracketed, triple_parts
+
+    show(text)
+    for proposition in annotation.roles:
+        show(f"  role    {bracketed(text, proposition)}")
+    for triple in annotation.triples:
+        show(f"  triple  ({'; '.join(triple_parts(text, triple))})")
+    words, rows = _tagged(text, annotation, tag_set) if tag_set else ([], [])
+    for row in rows:
+        show(f"  tags    {' '.join(map('/'.join, zip(words, row, strict=True)))}")
+    if annotation.skipped:
+        show(f"  sentences too long to analyse: {annotation.skipped}")
+    elif not annotation.roles:
+        show("  no predicate")
+    show()
+
+
+def _print_json(text: str, annotation: "Annotation", tag_set: "TagSet | None") -> None:
+    from adversem_core.roles.propositions import triple_parts
+
+    described: dict[str, object] = {
+        "text": text,
+        "roles": [
+            [{**span._asdict(), "text": text[span.start : span.end]} for span in proposition]
+            for proposition in annotation.roles
+        ],
+        "triples": [triple_parts(text, triple) for triple in annotation.triples],
+        "skipped": annotation.skipped,
+    }
+    if tag_set:
+        described["words"], described["tags"] = _tagged(text, annotation, tag_set)
+    print(json.dumps(described))

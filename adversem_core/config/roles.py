@@ -1,0 +1,14 @@
+"""Settings of role labelling."""
+
+from pydantic import Field
+
+from adversem_core.config.base import Section
+
+
+class RolesSettings(Section):
+    """What finds the roles. Sentences are analysed with `generate.spacy_model` either way."""
+
+    model: str | None = Field(
+        default=None,
+        description="A token-classification model, by folder or name, in place of the embedded rules.",
+    )

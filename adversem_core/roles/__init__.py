@@ -1,0 +1,1 @@
+"""Who did what to whom: role labels and triples for each predicate, as tags on a text's words."""

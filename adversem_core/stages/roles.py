@@ -1,0 +1,37 @@
+"""The roles stage: propositions and triples for every text that a judge may be shown."""
+
+from adversem_core.config import Settings
+from adversem_core.progress import tell
+from adversem_core.records import Status
+from adversem_core.roles.annotator import Annotator, stored_form
+from adversem_core.stages.common import row_id, within_limit
+from adversem_core.store.run import CLAIMS, ROLES, VARIANTS, Run
+
+
+def label_roles(run: Run, settings: Settings) -> dict[str, int]:
+    """Publish the `roles` table, and return its counts. Only new texts are labelled."""
+    with run.store.lease():
+        run.finished("ingest")
+        claims = within_limit(list(run.read(CLAIMS)), settings, row_id)
+        texts = [text for claim in claims for text in (claim.claim, *claim.evidence)]
+        ids = {claim.claim_id for claim in claims}
+        for variant in run.read(VARIANTS) if "generate" in run.manifest().stages else ():
+            if variant.status is Status.KEPT and variant.text and variant.claim_id in ids:
+                texts += (variant.text, *(variant.evidence or ()))
+        found = Annotator.of(settings, run.store)(texts)
+        rows = [stored_form(text, each) for text, each in found.items()]
+        run.write(ROLES, rows)
+        run.remember(settings, "roles")
+    counts = {
+        "texts": len(rows),
+        "propositions": sum(len(row.roles) for row in rows),
+        "triples": sum(len(row.triples) for row in rows),
+        "without_predicate": sum(not row.roles for row in rows),
+        "sentences_skipped": sum(row.skipped for row in rows),
+    }
+    tell(
+        "roles: {propositions:,} propositions and {triples:,} triples in {texts:,} texts; "
+        "{without_predicate:,} texts have no predicate, and {sentences_skipped:,} sentences "
+        "were too long to analyse".format(**counts)
+    )
+    return counts
