@@ -22,6 +22,17 @@ _LABEL_NAMES = {
 }
 _LABEL_BY_NAME = {name: label for label, names in _LABEL_NAMES.items() for name in names.split()}
 
+#: Words for faithful and unfaithful, without spaces. None says that the evidence refutes the claim.
+FAITHFULNESS_WORDS = {
+    word: label
+    for label, words in {
+        Label.SUPPORTS: "faithful grounded consistent fullysupported",
+        Label.NOT_SUPPORTED: "unfaithful notfaithful ungrounded notgrounded inconsistent "
+        "hallucinated hallucination partiallysupported",
+    }.items()
+    for word in words.split()
+}
+
 
 def label_named(name: str) -> Label | None:
     """The label that datasets and models call *name*, in any letter case or spacing.

@@ -7,7 +7,7 @@ from functools import lru_cache
 from adversem_core.ingest.cells import as_code
 from adversem_core.ingest.columns import plain_name
 from adversem_core.ingest.entries import Format, Unusable
-from adversem_core.labels import Label, label_named
+from adversem_core.labels import FAITHFULNESS_WORDS, Label, label_named
 
 UNKNOWN_LABEL = "the label is unknown"
 
@@ -18,12 +18,6 @@ _OTHER_FAULTS = "contradict|refute|error|incorrect|wrong|false|fake|fabricat|mis
 _TELLING = re.compile(f"hallucinat|{_GOOD}|{_OTHER_FAULTS}")
 _AGAINST = re.compile(f"hallucinat|(un|not|non)({_GOOD})|inconsistent")
 _UNCLEAR = re.compile(f"score|free|pass|without|no[nt]?hallucinat|{_OTHER_FAULTS}")
-# None of these says that the evidence refutes the claim.
-_FAITHFUL = ("faithful", "grounded", "consistent", "fullysupported")
-_UNFAITHFUL = (
-    *("unfaithful", "notfaithful", "ungrounded", "notgrounded", "inconsistent"),
-    *("hallucinated", "hallucination", "partiallysupported"),
-)
 
 
 @lru_cache
@@ -50,7 +44,7 @@ class LabelNames:
     def __init__(self, format: Format, given: Mapping[str, Label]) -> None:
         implied = _yes_and_no(format.columns.get("label", ("",))[0])
         self._is_true_unclear = implied == {}
-        self._labels = _two_way(_FAITHFUL, _UNFAITHFUL) | (implied or {})
+        self._labels = FAITHFULNESS_WORDS | (implied or {})
         self._labels |= format.labels if implied is None else {}
         self._labels |= {_key(name): label for name, label in given.items()}
 

@@ -12,7 +12,7 @@ from adversem_core.judges import replies
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.secrets import redacted
 from adversem_core.judges.verdicts import Verdict, unanswered
-from adversem_core.labels import Label, label_named
+from adversem_core.labels import FAITHFULNESS_WORDS, Label, label_named
 
 UNREADABLE = "the reply holds no one verdict"
 NOT_A_NUMBER = "the judge's score is not a number"
@@ -25,11 +25,9 @@ LABEL_FIELDS = ("prediction", "verdict", "label")
 SCORE_FIELDS = ("score", "probability")
 
 _TWO_WAY = {
-    **dict.fromkeys(["yes", "true", "grounded", "faithful", "consistent"], Label.SUPPORTS),
-    **dict.fromkeys(
-        ["no", "false", "ungrounded", "unfaithful", "inconsistent", "hallucinated"],
-        Label.NOT_SUPPORTED,
-    ),
+    **FAITHFULNESS_WORDS,
+    **dict.fromkeys(["yes", "true"], Label.SUPPORTS),
+    **dict.fromkeys(["no", "false"], Label.NOT_SUPPORTED),
 }
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|[-+]?inf(?:inity)?"
 _RATING = re.compile(rf"(?:(?:score|rating)\s*[:=]\s*)?({_NUMBER})(?:\s*/\s*(\d+))?\.?", re.I)
@@ -48,7 +46,7 @@ class AnswerReader:
     @property
     def key(self) -> str:
         said = self._file.model_dump(include={"field", "pattern", "labels", "scale"})
-        return content_key(said, source_key(__name__), source_key(replies.__name__))
+        return content_key(said, _TWO_WAY, source_key(__name__), source_key(replies.__name__))
 
     def meaning(self, word: str) -> Label | None:
         return self._words.get(_plain(word)) or label_named(word)
