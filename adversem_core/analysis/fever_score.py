@@ -1,0 +1,58 @@
+"""The FEVER shared task's measures of a system that labels claims and cites their evidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from adversem_core.ingest.submissions import Cited, Gold
+from adversem_core.labels import Label
+
+#: The shared task reads no more of the sentences cited for a claim.
+MOST_EVIDENCE = 5
+
+
+@dataclass(frozen=True, slots=True)
+class FeverScore:
+    claims: int
+    fever_score: float
+    accuracy: float
+    precision: float
+    recall: float
+    f1: float
+
+
+def fever_score(
+    rows: Sequence[tuple[Cited, Gold]], most_evidence: int = MOST_EVIDENCE
+) -> FeverScore:
+    """Precision and recall are means over the claims that have evidence to find.
+
+    Where there is nothing to average, they take the shared task's values: citing nothing is
+    precise, and with no such claim recall is 0.
+    """
+    rows = [(Cited(cited.label, cited.sentences[:most_evidence]), gold) for cited, gold in rows]
+    verifiable = [row for row in rows if row[1].label is not Label.NOT_ENOUGH_INFO]
+    precision = fmean([_precision(*row) for row in verifiable] or [1])
+    recall = fmean(
+        [not gold.sets or _cites_a_set(cited, gold) for cited, gold in verifiable] or [0]
+    )
+    return FeverScore(
+        claims=len(rows),
+        fever_score=fmean([_is_strictly_right(*row) for row in rows]),
+        accuracy=fmean([cited.label is gold.label for cited, gold in rows]),
+        precision=precision,
+        recall=recall,
+        f1=2 * precision * recall / (precision + recall) if precision + recall else 0.0,
+    )
+
+
+def _is_strictly_right(cited: Cited, gold: Gold) -> bool:
+    needs_no_evidence = gold.label is Label.NOT_ENOUGH_INFO
+    return cited.label is gold.label and (needs_no_evidence or _cites_a_set(cited, gold))
+
+
+def _cites_a_set(cited: Cited, gold: Gold) -> bool:
+    return any(each.issubset(cited.sentences) for each in gold.sets)
+
+
+def _precision(cited: Cited, gold: Gold) -> float:
+    return fmean([any(one in each for each in gold.sets) for one in cited.sentences] or [1])
