@@ -6,7 +6,17 @@ from importlib import metadata
 
 from cyclopts import App, CycloptsError
 
-from adversem_cli import comparing, exits, judging, language_models, looking, reviewing, running
+from adversem_cli import (
+    comparing,
+    exits,
+    explaining,
+    judging,
+    language_models,
+    looking,
+    reviewing,
+    running,
+    scoring,
+)
 from adversem_cli.terminal import printable
 from adversem_core.errors import AdversemError, NotPosted, Paused
 
@@ -29,6 +39,8 @@ app = App(
 for position, command in enumerate((*running.COMMANDS, comparing.compare, *looking.COMMANDS)):
     app.command(command, sort_key=position)
 app.command(judging.questions)
+app.command(explaining.explain)
+app.command(scoring.score)
 app.command(reviewing.review)
 app.command(language_models.cache)
 app.command(language_models.prompts)

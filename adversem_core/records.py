@@ -140,6 +140,27 @@ class Prediction:
 
 
 @dataclass(frozen=True, slots=True)
+class Explanation:
+    """What a judge's verdict on one sentence rests on. The lists have an entry for each unit."""
+
+    judge: str
+    verdict: Label
+    score: float | None  # the probability of support
+    towards: Label  # the label whose odds the shares are of
+    chunk: int  # the piece of the evidence that decided, from 1
+    chunks: int
+    words_cut: int  # those that the model did not read
+    sides: tuple[str, ...]  # "claim" or "evidence"
+    units: tuple[str, ...]  # each word with the space after it, and then its role tags
+    propositions: tuple[int, ...]  # 0 for a word; for a tag, its proposition, from 1
+    saliency: tuple[float, ...]
+    input_x_gradient: tuple[float, ...]
+    guided_backprop: tuple[float, ...]
+    claim_id: str | None = None
+    variant_id: str | None = None  # null for the original claim
+
+
+@dataclass(frozen=True, slots=True)
 class Guess:
     """The claim-only judge's verdict on one sentence."""
 

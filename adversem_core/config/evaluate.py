@@ -34,6 +34,9 @@ class EvaluateSettings(Section):
     ask_twice: int | None = Field(
         default=None, ge=0, description="Questions to repeat. Null means a tenth, from 20 to 200."
     )
+    explain: int = Field(
+        default=2, ge=0, le=20, description="Variants to shade in the report, for each local judge."
+    )
     afresh: bool = Field(default=False, description="Ask remote judges again, past every cache.")
     timeout: float | None = Field(
         default=None, gt=0, le=86_400, description="Seconds for a function or endpoint to answer."

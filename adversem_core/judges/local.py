@@ -16,7 +16,9 @@ from adversem_core.labels import Label
 from adversem_core.llm.prompting import Prompt
 from adversem_core.models.classes import class_labels, class_names
 from adversem_core.models.hub import ModelFiles
+from adversem_core.models.marks import marked
 from adversem_core.models.pairs import Pair
+from adversem_core.models.tracing import Trace
 
 if TYPE_CHECKING:
     from adversem_core.models.chat import ChatModel
@@ -46,6 +48,10 @@ class LocalJudge(Judge):
     def rest(self) -> None:
         for name in ("_model", "_counter"):
             vars(self).pop(name, None)
+
+    @abstractmethod
+    def trace(self, question: Question) -> Trace:
+        """What it takes to explain the verdict on a question that it answers in one piece."""
 
     @property
     def _asked(self) -> str | None:
@@ -97,6 +103,9 @@ class ClassifierJudge(LocalJudge):
 
         return Classifier(self.files, self.file.labels)
 
+    def trace(self, question: Question) -> Trace:
+        return self._model.trace(Pair.of(question.evidence, question.claim))
+
     def _tokens(self, question: Question) -> int:
         texts = " ".join(question.evidence), question.claim
         return sum(map(self._count_tokens, texts)) + self._model.tokens_around_a_pair
@@ -136,6 +145,11 @@ class LikelihoodJudge(LocalJudge):
         from adversem_core.models.chat import ChatModel
 
         return ChatModel(self.files, list(self.words))
+
+    def trace(self, question: Question) -> Trace:
+        evidence = tuple(marked("evidence", passage) for passage in question.evidence)
+        asked = replace(question, claim=marked("claim", question.claim), evidence=evidence)
+        return self._model.trace(self._conversation.messages(asked), list(self.words.values()))
 
     def _tokens(self, question: Question) -> int:
         return len(self._model.prompt(self._conversation.messages(question)))

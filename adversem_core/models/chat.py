@@ -2,17 +2,24 @@
 
 import copy
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import torch
 import transformers
 from jinja2 import TemplateError
 
 from adversem_core.errors import AdversemError
+from adversem_core.labels import Label
 from adversem_core.models.hub import ModelFiles
 from adversem_core.models.loading import load, on_device
+from adversem_core.models.marks import units_in, unmarked
 from adversem_core.models.pairs import defused
+from adversem_core.models.tracing import Trace, tokens_of
 
 _USUAL_WINDOW = 2048
+# Gradients keep every layer's activations in memory, for each reply.
+_MOST_TOKENS_TRACED = 2048
 
 
 class ChatModel:
@@ -34,10 +41,46 @@ class ChatModel:
 
     def prompt(self, messages: Sequence[tuple[str, str]]) -> list[int]:
         """The tokens up to where the reply begins. A last message of the model's own is continued."""
+        return list(self._encoded(self._rendered(messages))["input_ids"])
+
+    def trace(self, messages: Sequence[tuple[str, str]], labels: Sequence[Label]) -> Trace:
+        """*messages* hold the claim and the evidence as `marked` gives them. Each reply has a label."""
+        text, spans = unmarked(self._rendered(messages))
+        encoded = self._encoded(text)
+        if (length := len(encoded["input_ids"])) > _MOST_TOKENS_TRACED:
+            raise AdversemError(
+                f"The prompt has {length:,} tokens, and gradients are taken over at most "
+                f"{_MOST_TOKENS_TRACED:,}. Give less evidence, or set chunk_tokens in a judge file."
+            )
+        return Trace(
+            self._model,
+            partial(self._likelihoods, encoded["input_ids"]),
+            labels,
+            units_in(text, spans, tokens_of(encoded)),
+            self._model.get_input_embeddings(),
+        )
+
+    def _likelihoods(self, prompt: Sequence[int]) -> torch.Tensor:
+        """As in `shares`, but with no cache: every reply follows the same embeddings."""
+        embed, longest = self._model.get_input_embeddings(), max(map(len, self._replies))
+        opening = embed(self._tensor(prompt)).expand(len(self._replies), -1, -1)
+        padded = torch.cat([self._tensor([*r, *[0] * (longest - len(r))]) for r in self._replies])
+        inputs = torch.cat([opening, embed(padded)[:, :-1]], dim=1)
+        logits = self._model(inputs_embeds=inputs, use_cache=False, logits_to_keep=longest).logits
+        chances = logits[:, -longest:].float().log_softmax(-1)
+        return torch.stack(
+            [chances[n, range(len(r)), r].sum() for n, r in enumerate(self._replies)]
+        )
+
+    def _encoded(self, prompt: str) -> Any:
+        """A template writes its own special tokens."""
+        has_template = bool(self._tokenizer.chat_template)
+        return self._tokenizer(prompt, add_special_tokens=not has_template, verbose=False)
+
+    def _rendered(self, messages: Sequence[tuple[str, str]]) -> str:
         chat = [{"role": r, "content": defused(text, self._tokenizer)} for r, text in messages]
         if not self._tokenizer.chat_template:
-            text = "\n\n".join(message["content"] for message in chat).rstrip()
-            return list(self._tokenizer(text, verbose=False)["input_ids"])
+            return "\n\n".join(message["content"] for message in chat).rstrip()
         goes_on = chat[-1]["role"] == "assistant"
         try:
             text = self._tokenizer.apply_chat_template(
@@ -49,7 +92,7 @@ class ChatModel:
             )
         except (TemplateError, ValueError) as error:
             raise AdversemError(f"{self._name} refuses these messages: {error}") from None
-        return self._ids(text)
+        return str(text)
 
     @torch.inference_mode()
     def shares(self, prompt: Sequence[int]) -> list[float]:

@@ -12,7 +12,8 @@ from adversem_core.models.classes import class_labels
 from adversem_core.models.deberta import skip_unreachable_positions
 from adversem_core.models.hub import ModelFiles
 from adversem_core.models.loading import load, on_device
-from adversem_core.models.pairs import Pair, batches_by_length, defused, encode
+from adversem_core.models.pairs import Pair, batches_by_length, defused, encode, traced_pair
+from adversem_core.models.tracing import Trace
 
 _TOKENS_PER_BATCH = 768
 _USUAL_WINDOW = 512
@@ -69,3 +70,9 @@ class Classifier:
                     probabilities[label] += probability
                 readings[index] = Reading(probabilities, encoded[index].evidence_cut)
         return readings
+
+    def trace(self, pair: Pair) -> Trace:
+        model, (inputs, units) = self._model, traced_pair(self._tokenizer, pair, self.window)
+        inputs = inputs.to(model.device)
+        embeddings = model.get_input_embeddings()
+        return Trace(model, lambda: model(**inputs).logits, self.labels, units, embeddings)

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from adversem_core.models.tracing import Unit, tokens_of, units_of
+
 # Below this, too little evidence would be left to judge a claim by.
 _LEAST_EVIDENCE_TOKENS = 8
 
@@ -37,6 +39,18 @@ def encode(tokenizer: Any, pair: Pair, max_tokens: int) -> Encoded | None:
         return None
     cut = tokenizer(evidence, claim, truncation="only_first", max_length=max_tokens)
     return Encoded(dict(cut), evidence_cut=True)
+
+
+def traced_pair(tokenizer: Any, pair: Pair, max_tokens: int) -> tuple[Any, list[Unit]]:
+    """The tensors of a pair that `encode` takes, and its words: the claim's, then the evidence's."""
+    evidence, claim = (defused(text, tokenizer) for text in (pair.evidence, pair.claim))
+    inputs = tokenizer(
+        evidence, claim, truncation="only_first", max_length=max_tokens, return_tensors="pt"
+    )
+    return inputs, [
+        *units_of("claim", claim, tokens_of(inputs, 1)),
+        *units_of("evidence", evidence, tokens_of(inputs, 0)),
+    ]
 
 
 def defused(text: str, tokenizer: Any) -> str:

@@ -13,8 +13,9 @@ from adversem_core.analysis.slices import Columns, columns_to_slice
 from adversem_core.analysis.trials import Part, Trial, by_judge, merges_labels, trials_of
 from adversem_core.config import Settings
 from adversem_core.records import Guess
+from adversem_core.report.shading import Shaded, side_by_side
 from adversem_core.store.manifest import Manifest
-from adversem_core.store.run import CLAIMS, PREDICTIONS, SET_ASIDE, VARIANTS, Run
+from adversem_core.store.run import CLAIMS, EXPLANATIONS, PREDICTIONS, SET_ASIDE, VARIANTS, Run
 
 PART_NAMES = {
     Part.GOLD: "claims with their own evidence",
@@ -38,6 +39,7 @@ class Report:
     made_claims: int
     set_aside: dict[str, int]
     data_merges_labels: bool
+    explained: list[tuple[Shaded, Shaded]]
 
     @property
     def judges(self) -> dict[str, dict[str, Any]]:
@@ -91,6 +93,7 @@ def gather(run: Run, settings: Settings) -> Report:
     parts, own = by_part(trials), by_judge(trials)
     guesses = {part: list(guesses_of(members, settings.seed)) for part, members in parts.items()}
     given = [claim for claim in claims.values() if claim.made_from is None]
+    explanations = run.read(EXPLANATIONS) if run.store.exists(EXPLANATIONS.file) else ()
     return Report(
         manifest=manifest,
         trials=parts,
@@ -106,4 +109,5 @@ def gather(run: Run, settings: Settings) -> Report:
         made_claims=len(claims) - len(given),
         set_aside=dict(Counter(row.reason for row in run.read(SET_ASIDE)).most_common()),
         data_merges_labels=merges_labels(claim.label for claim in claims.values()),
+        explained=side_by_side(explanations, trials),
     )

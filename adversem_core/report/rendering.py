@@ -12,6 +12,7 @@ from adversem_core.report.charts import heat, scatter
 from adversem_core.report.escaping import markdown_text
 from adversem_core.report.failures import failures_as_json, filter_choices
 from adversem_core.report.layout import Layout
+from adversem_core.report.shading import METHOD_NAMES
 from adversem_core.report.tables import BASIS_NAMES, percent, shortened
 
 MOST_PAGE_BYTES = 9_000_000
@@ -66,6 +67,7 @@ def template(name: str, escape_html: bool, package: str = __package__) -> Templa
     )
     environment.globals.update(
         BASIS_NAMES=BASIS_NAMES,
+        METHOD_NAMES=METHOD_NAMES,
         ORIGINAL=ORIGINAL,
     )
     return environment.gettemplate(name)

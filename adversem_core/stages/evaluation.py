@@ -15,10 +15,11 @@ from adversem_core.stages import examination
 from adversem_core.stages.afresh import finish_round, round_of_asking
 from adversem_core.stages.asking import Asker, verdict_cache
 from adversem_core.stages.common import unchanged
+from adversem_core.stages.explaining import explanations_for_report
 from adversem_core.stages.lineup import exam_for, judges_of
 from adversem_core.stages.questions import Item, split_to_test
 from adversem_core.store.manifest import StageRecord
-from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS, Run
+from adversem_core.store.run import CLAIMS, EXPLANATIONS, PREDICTIONS, VARIANTS, Run
 
 #: The entries of a judge file that change the results, though not the judge's key.
 _BESIDE_THE_KEY = {"threshold", "price_per_call", "remote"}
@@ -49,12 +50,14 @@ def evaluate(run: Run, settings: Settings) -> StageRecord:
             return record
 
         exam = exam_for(claims, run.read(VARIANTS), settings)
-        cache, predictions, described = verdict_cache(run), [], {}
+        cache, predictions, explanations, described = verdict_cache(run), [], [], {}
         for name, judge in judges.items():
             with judge:  # one model in memory at a time
                 made, described[name] = examination.examine(
                     Asker(judge, cache, engine), exam, asking
                 )
+                threshold = described[name]["threshold"]
+                explanations += explanations_for_report(run, judge, exam, made, threshold)
             predictions += made
         usage = engine.usage(lambda step: step == JUDGING)
         details = {
@@ -66,6 +69,7 @@ def evaluate(run: Run, settings: Settings) -> StageRecord:
         }
         with run.replacing("evaluate"):
             run.write(PREDICTIONS, predictions)
+            run.write(EXPLANATIONS, explanations)
             record = StageRecord(
                 key=key,
                 inputs=inputs,

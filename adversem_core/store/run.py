@@ -18,6 +18,7 @@ from adversem_core.errors import AdversemError
 from adversem_core.records import (
     Assignment,
     Claim,
+    Explanation,
     Guess,
     Prediction,
     Record,
@@ -65,6 +66,7 @@ ASSIGNMENTS = Table("splits", Assignment)
 VARIANTS = Table("variants", Variant)
 ROLES = Table("roles", TextRoles)
 PREDICTIONS = Table("predictions", Prediction)
+EXPLANATIONS = Table("explanations", Explanation)
 CLAIM_ONLY = Table("claim_only", Guess)
 REVIEWS = Table("reviews", Review)
 
@@ -74,7 +76,7 @@ _OUTPUTS: dict[StageName, tuple[str, ...]] = {
     "ingest": (CLAIMS.file, SET_ASIDE.file),
     "generate": (VARIANTS.file,),
     "train": (),
-    "evaluate": (PREDICTIONS.file,),
+    "evaluate": (PREDICTIONS.file, EXPLANATIONS.file),
     "report": ("report.html", "report.md", "report.json", "tables", CLAIM_ONLY.file),
 }
 

@@ -1,0 +1,142 @@
+"""The command that shows which words a local judge's verdict rests on."""
+
+import json
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from adversem_cli.options import COMMON, Common
+from adversem_cli.terminal import show, show_table
+from adversem_core.errors import AdversemError, unknown_name
+from adversem_core.labels import Label, label_named
+
+if TYPE_CHECKING:
+    from adversem_core.config import Settings
+    from adversem_core.judges.judge_file import JudgeFile
+    from adversem_core.records import Explanation
+
+
+def explain(
+    claim_or_run: str,
+    /,
+    *,
+    evidence: Annotated[list[str] | None, Parameter(negative="")] = None,
+    variant: str | None = None,
+    judge: str | None = None,
+    id: str | None = None,
+    label: str | None = None,
+    top: int = 12,
+    as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
+    common: Common = COMMON,
+) -> None:
+    """Show which words and role tags a local judge's verdict rests on.
+
+    Args:
+        claim_or_run: A claim, if --evidence is given; otherwise a run folder.
+        evidence: The claim's evidence. Repeat the flag for several passages.
+        variant: Another wording of the claim, to explain after it.
+        judge: hf:MODEL_OR_FOLDER, a judge file, or a judge of the run. The default is the base
+            model for a claim, and every local judge for a run.
+        id: A claim or variant of the run. The default is the variants that fooled the judge.
+        label: Explain the odds of this label. The default is the judge's verdict.
+        top: How many words and tags to list.
+        as_json: Print every word and tag instead, as one JSON object for each sentence.
+    """
+    from adversem_core.judges.judge_file import OWN_JUDGES, JudgeFile
+
+    towards = label_named(label or "")
+    if label is not None and towards is None:
+        raise unknown_name("label", label, map(str, Label))
+    if top < 1:
+        raise AdversemError("--top must be at least 1.")
+    if evidence is None:
+        if variant is not None:
+            raise AdversemError("--variant needs a claim and its --evidence. In a run, use --id.")
+        explanations = _of_run(claim_or_run, common, judge, id, towards)
+    else:
+        if id is not None or (judge in OWN_JUDGES and judge != "base"):
+            raise AdversemError(
+                "With --evidence no run is read. Name its model as --judge hf:RUN/models/NAME, or "
+                "give the run folder in place of the claim and its evidence."
+            )
+        settings = common.settings()
+        spec = f"hf:{settings.train.base_model}" if judge in (None, "base") else judge
+        claims = [claim_or_run] if variant is None else [claim_or_run, variant]
+        explanations = _of_claims(claims, evidence, JudgeFile.of(str(spec)), settings, towards)
+    count = 0
+    for count, explanation in enumerate(explanations, start=1):
+        if as_json:
+            print(json.dumps(asdict(explanation)))
+        else:
+            _show(explanation, top, opening="\n" * (count > 1))
+    if not count and not as_json:
+        show("No variant fooled a local judge. Name a claim or a variant with --id.")
+
+
+def _of_claims(
+    claims: Sequence[str],
+    evidence: Sequence[str],
+    file: "JudgeFile",
+    settings: "Settings",
+    towards: Label | None,
+) -> "Iterator[Explanation]":
+    from adversem_core.judges import judge_from_spec
+    from adversem_core.judges.explaining import explained, require_local
+    from adversem_core.judges.verdicts import Question
+    from adversem_core.llm.engine import open_engine
+
+    require_local(file)
+    if not all(claim.strip() for claim in claims):
+        raise AdversemError("The claim is empty. Give one sentence, in quotation marks.")
+    with open_engine(settings.llm) as engine, judge_from_spec(file, engine) as judge:
+        if judge.columns:
+            raise file.error(f"It reads the column {judge.columns[0]}. Explain it in a run.")
+        for claim in claims:
+            yield explained(judge, Question(claim, tuple(evidence)), file.set_threshold, towards)
+
+
+def _of_run(
+    location: str, common: Common, judge: str | None, id: str | None, towards: Label | None
+) -> "Iterator[Explanation]":
+    from adversem_core.stages.explaining import explain_in_run
+    from adversem_core.store.run import Run
+
+    is_folder = len(location.encode(errors="replace")) < 255 and Path(location).is_dir()
+    if " " in location.strip() and "://" not in location and not is_folder:
+        raise AdversemError("That is no run folder. If it is a claim, give its --evidence too.")
+    run = Run.open(location)
+    return explain_in_run(run, common.settings(run), judge, id, towards)
+
+
+def _show(explanation: "Explanation", top: int, opening: str) -> None:
+    from adversem_core.report.shading import METHOD_NAMES, caveats, words_of
+
+    words = words_of(explanation)
+    place = explanation.variant_id or explanation.claim_id
+    show(
+        f"{opening}{explanation.judge}{f' on {place}' if place else ''}: {explanation.verdict}, "
+        f"with a score for support of {explanation.score:.2f}"
+    )
+    for side in ("claim", "evidence"):
+        text = "".join(word.text for word in words if word.side == side)
+        show(f"  {side.capitalize()}: {textwrap.shorten(text, 400)}")
+    for caveat in caveats(explanation):
+        show(f"  {caveat}")
+    units = [(word.text.strip(), word.side, word.shares) for word in words] + [
+        (f"{word.text.strip()} as {tag.text}", f"{word.side}, tag {tag.proposition}", tag.shares)
+        for word in words
+        for tag in word.tags
+    ]
+    units.sort(key=lambda unit: -sum(unit[2]))
+    show_table(
+        [f"  % towards {explanation.towards}", "in", *METHOD_NAMES],
+        (
+            [f"  {text}", side, *(f"{100 * s:.1f}" for s in shares)]
+            for text, side, shares in units[:top]
+        ),
+        left=2,
+    )

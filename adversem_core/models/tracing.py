@@ -1,0 +1,86 @@
+"""What a model hands over to have a verdict explained: its embeddings, and whose they are."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from adversem_core.errors import AdversemError
+from adversem_core.labels import Label
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+Side = Literal["claim", "evidence"]
+#: A token's start and end in its text, and its row.
+Token = tuple[int, int, int]
+
+_WORD = re.compile(r"(\w+(?:[.,'’]\w+)*|\S)\s*")
+
+
+@dataclass(frozen=True, slots=True)
+class Tag:
+    """A word's role in one proposition."""
+
+    name: str
+    #: Counted from 1.
+    proposition: int
+    rows: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """A word as the model read it."""
+
+    side: Side
+    #: With the white space after it, so that the units of a side join up to its text.
+    text: str
+    #: Those of its subwords, wherever it was read. A word that was cut off has none.
+    rows: tuple[int, ...]
+    tags: tuple[Tag, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """One question, ready to be run with gradients.
+
+    A row is a place in the output of an embedding layer's first call, with every dimension but the
+    last laid end to end: in a batch of length 40, the third token of the second text is row 42.
+    """
+
+    model: "nn.Module"
+    #: Runs the model on the question. It gives a logit or a log-probability for each of `labels`.
+    scores: Callable[[], "Tensor"]
+    labels: Sequence[Label]
+    units: Sequence[Unit]
+    word_embeddings: "nn.Module"
+    tag_embeddings: "nn.Module | None" = None
+
+
+def units_of(side: Side, text: str, tokens: Iterable[Token]) -> list[Unit]:
+    """The words of *text*, each with the rows of the tokens that overlap it.
+
+    >>> [(u.text, u.rows) for u in units_of("claim", "Owls hunt.", [(0, 3, 1), (3, 4, 2), (4, 9, 3)])]
+    [('Owls ', (1, 2)), ('hunt', (3,)), ('.', ())]
+    """
+    rows_at = defaultdict(set)
+    for start, end, row in tokens:
+        for place in range(start, end):
+            rows_at[place].add(row)
+    return [
+        Unit(side, word[0], tuple(sorted({r for n in range(*word.span(1)) for r in rows_at[n]})))
+        for word in _WORD.finditer(f"{text} " if side == "evidence" else text)
+    ]
+
+
+def tokens_of(encoding: Any, sequence: int = 0, first_row: int = 0) -> list[Token]:
+    """Those of the first or second text in a tokenizer's output for one text or pair."""
+    if not encoding.is_fast:
+        raise AdversemError(
+            "The model's tokenizer does not say which word a token belongs to, so its verdicts "
+            "cannot be explained. Save it with a tokenizer.json."
+        )
+    (own,) = encoding.encodings
+    places = enumerate(zip(own.sequence_ids, own.offsets, strict=True), start=first_row)
+    return [(start, end, row) for row, (text, (start, end)) in places if text == sequence]
