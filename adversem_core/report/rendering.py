@@ -70,7 +70,7 @@ def template(name: str, escape_html: bool, package: str = __package__) -> Templa
         METHOD_NAMES=METHOD_NAMES,
         ORIGINAL=ORIGINAL,
     )
-    return environment.gettemplate(name)
+    return environment.get_template(name)
 
 
 def _base64(content: bytes) -> str:
