@@ -1,5 +1,6 @@
 """The command's entry point: its subcommands, and how errors end it."""
 
+import errno
 import os
 import sys
 from importlib import metadata
@@ -27,6 +28,7 @@ _QUIET = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "TOKENIZERS_PARALLELISM": "false",
 }
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = App(
     name="adversem",
@@ -66,4 +68,9 @@ def main(arguments: list[str] | None = None) -> int:
         return exits.INTERRUPTED
     except BrokenPipeError:  # as under `head`; Python would complain again on its way out
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        print(f"Error: {printable(str(error))}. Make room; finished work is kept.", file=sys.stderr)
+        return exits.BAD_INPUT
     return 0

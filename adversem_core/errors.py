@@ -12,6 +12,10 @@ class Paused(AdversemError):
     """The run stopped where it was told to, as at a cost cap, and the same command carries on."""
 
 
+class Damaged(AdversemError):
+    """What a run stored is not what it wrote. The stage that made it can make it again."""
+
+
 class NotPosted(AdversemError):
     """The report is written, but a post of it did not arrive. The next report tries again."""
 

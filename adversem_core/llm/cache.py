@@ -14,7 +14,7 @@ from adversem_core.llm.calls import Reply
 from adversem_core.llm.loop import using
 from adversem_core.llm.tokens import Tokens
 from adversem_core.store.base import Store
-from adversem_core.store.locations import is_on_s3, store_at
+from adversem_core.store.locations import cache_beside, store_at
 
 _FORMAT = "v1"
 _ENTRY = re.compile(rf"{_FORMAT}/[0-9a-f]{{2}}/([0-9a-f]{{32}})\.json")
@@ -36,6 +36,11 @@ class Entry(BaseModel):
         return Reply(self.text, self.tokens, self.seconds)
 
 
+def shared_cache(settings: LlmSettings, run: str) -> str | None:
+    """The one that is set; else for a run on S3, one beside it. None stands for the user's own."""
+    return settings.cache or cache_beside(run, "llm-cache")
+
+
 class ReplyCache:
     def __init__(self, store: Store, payer: str) -> None:
         self._store, self._payer = store, payer
@@ -43,14 +48,8 @@ class ReplyCache:
 
     @classmethod
     def of(cls, settings: LlmSettings, run: Store | None = None, payer: str = "") -> "ReplyCache":
-        """The one that is set; else for a run on S3, one beside it; else the user's own."""
-        if settings.cache:
-            return cls(store_at(settings.cache), payer)
-        if run is not None and is_on_s3(run.location):
-            is_whole_bucket = run.location.count("/") == 2
-            parent = run.location if is_whole_bucket else run.location.rpartition("/")[0]
-            return cls(store_at(f"{parent}/llm-cache"), payer)
-        return cls(store_at(user_cache_path("adversem") / "llm"), payer)
+        shared = shared_cache(settings, run.location if run else "")
+        return cls(store_at(shared or user_cache_path("adversem") / "llm"), payer)
 
     async def get(self, key: str) -> Entry | None:
         return await using(self._store, self._entry, key)

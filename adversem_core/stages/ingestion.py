@@ -11,13 +11,11 @@ from pathlib import Path
 from adversem_core.config import Settings
 from adversem_core.generation.made_claims import with_made_claims
 from adversem_core.hashing import content_key, source_key
-from adversem_core.ingest.dataset import SAMPLE
-from adversem_core.ingest.files.sources import opened
 from adversem_core.progress import tell
 from adversem_core.records import Assignment, Claim, Split
 from adversem_core.review.labelling import labels_by_kind, stored_reviews, with_reviewed_labels
 from adversem_core.stages.common import unchanged
-from adversem_core.stages.reading import Reading, forget_what_was_read_ahead, read_into
+from adversem_core.stages.reading import Reading, opened_once, read_into
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import ASSIGNMENTS, CLAIMS, SET_ASIDE, SOURCES, Run
 
@@ -31,21 +29,20 @@ def ingest(
     with run.store.lease():
         run.require_not_frozen("ingest")
         started = time.monotonic()
-        with opened(dataset or SAMPLE, wiki, settings.ingest.knowledge_store) as source:
+        with opened_once(settings, dataset, wiki) as found:
             code = content_key([source_key(f"adversem_core.{module}") for module in _CODE])
-            inputs = {"code": code, **source.keys()}
+            inputs = {"code": code, **found.keys}
             key = content_key(
                 inputs,
                 settings.model_dump(mode="json", include={"seed", "limit", "ingest", "scrape"}),
                 settings.generate.claims_from_evidence,
             )
             if record := unchanged(run, "ingest", key):
-                forget_what_was_read_ahead()
                 return record
-            reading = read_into(run, settings, source)
+            reading = read_into(run, settings, found)
         claims = claims_of(reading, settings, run)
         details = {
-            "dataset": source.title if dataset else "the bundled sample",
+            "dataset": found.source.title if dataset else "the bundled sample",
             "is_sample": dataset is None,
             "format": reading.dataset.format,
             "columns": reading.dataset.columns,

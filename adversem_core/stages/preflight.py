@@ -5,9 +5,11 @@ from pathlib import Path
 
 from adversem_core.attacks.catalogue import chains_named
 from adversem_core.config import Settings
+from adversem_core.errors import AdversemError
 from adversem_core.generation.loading import input_keys
 from adversem_core.generation.prompted.generator import PromptedGenerator
 from adversem_core.judges.verdicts import GIVEN_UP, TIMED_OUT
+from adversem_core.llm.cache import shared_cache
 from adversem_core.llm.engine import Engine, open_engine
 from adversem_core.records import Claim
 from adversem_core.stages.afresh import round_of_asking
@@ -15,8 +17,9 @@ from adversem_core.stages.asking import Asker, verdict_cache, verdict_key
 from adversem_core.stages.examination import comes_in_batches, first_check, obvious_for
 from adversem_core.stages.ingestion import claims_of
 from adversem_core.stages.lineup import exam_for, judges_from, judges_of, named_files
-from adversem_core.stages.reading import Reading, read_ahead
+from adversem_core.stages.reading import opened_ahead, opened_once, with_page_cache
 from adversem_core.stages.training import can_train, claims_to_train_on, find_base
+from adversem_core.store.locations import require_access
 from adversem_core.store.manifest import StageName
 from adversem_core.store.run import CLAIMS, Run
 
@@ -36,34 +39,55 @@ def check_new_run(
     wiki: str | Path | None,
 ) -> Run:
     """For *stages* that begin with ingest. The folder is made only once all else is in order."""
-    existing, reading = _read_for(location, settings, dataset, wiki)
-    claims = claims_of(reading, settings, existing) if stages else []
-    stages = [stage for stage in stages if stage != "train" or can_train(settings, claims)]
-    with open_engine(settings.llm, existing.store if existing else None) as engine:
-        _check(settings, stages, claims, engine)
-    run = Run.create(location)
-    with run.store.lease():
-        if "evaluate" in stages:
-            try_judges(run, settings, claims)
-        return run
+    check_storage(location, settings, ("ingest", *stages))
+    existing = _existing_run(location, settings)
+    with opened_ahead(settings, dataset, wiki) as found:
+        reading = found.reading(settings, existing)
+        claims = claims_of(reading, settings, existing) if stages else []
+        stages = [stage for stage in stages if stage != "train" or can_train(settings, claims)]
+        with open_engine(settings.llm, existing.store if existing else None) as engine:
+            _check(settings, stages, claims, engine)
+        run = Run.create(location)
+        with run.store.lease():
+            if "evaluate" in stages:
+                try_judges(run, settings, claims)
+    return run
+
+
+def check_storage(location: str, settings: Settings, stages: Collection[StageName]) -> None:
+    """That the run's bucket, and those of the caches that *stages* use, can be read and written."""
+    require_access(location)
+    caches = {}
+    if "ingest" in stages and settings.ingest.scrape:
+        caches["scrape.cache"] = with_page_cache(settings, location).scrape.cache
+    if "generate" in stages:
+        caches["generate.cache"] = settings.generate.cache
+    generates = "generate" in stages and settings.generate.is_prompted
+    judges = "evaluate" in stages and any(file.kind == "llm" for file in named_files(settings))
+    if (generates or judges) and settings.llm.delivery != "replay":
+        caches["llm.cache"] = shared_cache(settings.llm, location)
+    for setting, cache in caches.items():
+        try:
+            require_access(cache or "")
+        except AdversemError as error:
+            raise AdversemError(f"{error} Or set {setting} to another place.") from None
 
 
 def claims_of_new_run(
     location: str, settings: Settings, dataset: str | Path | None, wiki: str | Path | None
 ) -> tuple[Run | None, list[Claim]]:
     """What is at *location* now, and the claims that ingest would put there."""
-    existing, reading = _read_for(location, settings, dataset, wiki)
-    return existing, claims_of(reading, settings, existing)
+    existing = _existing_run(location, settings)
+    with opened_once(settings, dataset, wiki) as found:
+        return existing, claims_of(found.reading(settings, existing), settings, existing)
 
 
-def _read_for(
-    location: str, settings: Settings, dataset: str | Path | None, wiki: str | Path | None
-) -> tuple[Run | None, Reading]:
+def _existing_run(location: str, settings: Settings) -> Run | None:
     chains_named(settings.generate.attacks)
     existing = Run.find(location)
     if existing:
         existing.require_not_frozen("ingest")
-    return existing, read_ahead(settings, dataset, wiki, existing)
+    return existing
 
 
 def claims_for_stage(run: Run, stage: StageName) -> list[Claim]:
@@ -77,6 +101,7 @@ def claims_for_stage(run: Run, stage: StageName) -> list[Claim]:
 def check_stage(run: Run, settings: Settings, stage: StageName) -> None:
     """For one stage of a run that exists."""
     claims = claims_for_stage(run, stage)
+    check_storage(run.location, settings, [stage])
     with run.store.lease(), open_engine(settings.llm, run.store) as engine:
         _check(settings, [stage], claims, engine)
         if stage == "evaluate":

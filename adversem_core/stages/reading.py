@@ -1,6 +1,8 @@
 """What ingest makes of a dataset, before anything is written."""
 
-from collections.abc import Mapping
+import atexit
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from adversem_core.ingest.paper import deal_as_the_paper
 from adversem_core.ingest.profile import Profile, profile_of
 from adversem_core.records import SetAside, SourceLink, Split
 from adversem_core.stages.common import within_limit
+from adversem_core.store.locations import cache_beside
 from adversem_core.store.run import ASSIGNMENTS, Run
 
 
@@ -30,8 +33,29 @@ class Reading:
         return profile_of(self.dealt.claims, self.set_aside)
 
 
-# The checks before a run read the dataset just before its ingest stage does. Once is enough.
-_read_ahead: dict[str, Reading] = {}
+@dataclass(slots=True)
+class Opened:
+    """A dataset that has been fetched, unpacked and hashed, and its last reading."""
+
+    source: Source
+    stamps: list[tuple[int, int] | None]
+    keys: dict[str, str]
+    _last: tuple[str, Reading] | None = None
+
+    def reading(self, settings: Settings, run: Run | None) -> Reading:
+        """What ingest would make of it in *run*, but with nothing fetched or selected."""
+        inherited = _inherited_splits(run)
+        concerned = settings.model_dump(mode="json", include={"seed", "limit", "ingest"})
+        key = content_key(concerned, inherited)
+        if self._last is None or self._last[0] != key:
+            self._last = key, _dealt_out(settings, self.source, inherited)
+        return self._last[1]
+
+
+# The checks before a run open the dataset just before its ingest stage does. Once is enough.
+_kept_open: dict[tuple[str, ...], Opened] = {}
+_closing = ExitStack()
+atexit.register(_closing.close)
 
 
 def read_claims(
@@ -42,32 +66,56 @@ def read_claims(
         return _with_evidence(_dealt_out(settings, source, {}), settings, source)
 
 
-def read_ahead(
-    settings: Settings, dataset: str | Path | None, wiki: str | Path | None, run: Run | None
-) -> Reading:
-    """What ingest would make of a dataset in *run*, but with nothing fetched or selected."""
-    forget_what_was_read_ahead()
+@contextmanager
+def opened_ahead(
+    settings: Settings, dataset: str | Path | None, wiki: str | Path | None
+) -> Iterator[Opened]:
+    """For the checks. If they pass, the dataset stays open for the ingest stage."""
+    _closing.close()
+    with ExitStack() as stack:
+        found = stack.enter_context(opened_once(settings, dataset, wiki))
+        yield found
+        _kept_open[_name(settings, dataset, wiki)] = found
+        _closing.push(stack.pop_all())
+        _closing.callback(_kept_open.clear)
+
+
+@contextmanager
+def opened_once(
+    settings: Settings, dataset: str | Path | None, wiki: str | Path | None
+) -> Iterator[Opened]:
+    """As the checks left it, if they did and its files have not changed since."""
+    with _closing.pop_all():
+        kept = _kept_open.get(_name(settings, dataset, wiki))
+        if kept and kept.stamps == _stamps(kept.source):
+            yield kept
+            return
     with opened(dataset or SAMPLE, wiki, settings.ingest.knowledge_store) as source:
-        inherited = _inherited_splits(run)
-        key = _key(settings, source, inherited)
-        _read_ahead[key] = _dealt_out(settings, source, inherited)
-        return _read_ahead[key]
+        yield Opened(source, _stamps(source), source.keys())
 
 
-def read_into(run: Run, settings: Settings, source: Source) -> Reading:
-    inherited = _inherited_splits(run)
-    ahead = _read_ahead.get(_key(settings, source, inherited)) if _read_ahead else None
-    forget_what_was_read_ahead()
-    return _with_evidence(ahead or _dealt_out(settings, source, inherited), settings, source)
+def read_into(run: Run, settings: Settings, dataset: Opened) -> Reading:
+    reading = dataset.reading(settings, run)
+    return _with_evidence(reading, with_page_cache(settings, run.location), dataset.source)
 
 
-def forget_what_was_read_ahead() -> None:
-    _read_ahead.clear()
+def with_page_cache(settings: Settings, run: str) -> Settings:
+    """A run on S3 keeps its pages there too, unless a cache is set."""
+    cache = settings.scrape.cache or cache_beside(run, "page-cache")
+    return settings.model_copy(
+        update={"scrape": settings.scrape.model_copy(update={"cache": cache})}
+    )
 
 
-def _key(settings: Settings, source: Source, inherited: Mapping[str, Split]) -> str:
-    concerned = settings.model_dump(mode="json", include={"seed", "limit", "ingest"})
-    return content_key(source.keys(), concerned, inherited)
+def _name(
+    settings: Settings, dataset: str | Path | None, wiki: str | Path | None
+) -> tuple[str, ...]:
+    return str(dataset), str(wiki), str(settings.ingest.knowledge_store)
+
+
+def _stamps(source: Source) -> list[tuple[int, int] | None]:
+    found = (file.path.stat() if file.path.exists() else None for file in source.files)
+    return [each and (each.st_size, each.st_mtime_ns) for each in found]
 
 
 def _dealt_out(settings: Settings, source: Source, inherited: Mapping[str, Split]) -> Reading:

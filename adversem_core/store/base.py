@@ -19,6 +19,10 @@ class Store(Protocol):
     def location(self) -> str:
         """The absolute address of the root."""
 
+    @property
+    def is_leased(self) -> bool:
+        """Whether this process holds the lease."""
+
     def address(self, name: str) -> str:
         """Where a person finds *name*."""
 
@@ -40,13 +44,20 @@ class Store(Protocol):
         """A seekable stream of the file."""
 
     def writing(self, name: str) -> AbstractContextManager[BinaryIO]:
-        """A stream whose bytes replace the file in one step, if the block ends without error."""
+        """A seekable stream whose bytes replace the file in one step, if the block ends without error."""
 
     def reading_folder(self, name: str) -> Path:
-        """A local folder that holds the folder's files, for libraries that need paths."""
+        """A local folder that holds the folder's files, for libraries that need paths.
+
+        Do not change it. It does not exist if the folder does not. Raises `Damaged` if the store
+        can tell that the files are not those that were written.
+        """
 
     def writing_folder(self, name: str) -> AbstractContextManager[Path]:
-        """An empty local folder that replaces the folder, if the block ends without error."""
+        """An empty local folder that replaces the folder, if the block ends without error.
+
+        After a kill at any moment, the next holder of the lease finds the old one or the new, whole.
+        """
 
     def delete(self, name: str) -> None:
         """Remove a file or a whole folder, if it is there."""

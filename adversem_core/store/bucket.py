@@ -1,26 +1,44 @@
 """Objects under one prefix of an S3 bucket, with boto3's errors turned into ours."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
 import boto3
 from boto3.exceptions import Boto3Error
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+from botocore.exceptions import (
+    BotoCoreError,
+    ClientError,
+    HTTPClientError,
+    IncompleteReadError,
+    NoCredentialsError,
+    PartialCredentialsError,
+)
 
 from adversem_core.errors import AdversemError
+from adversem_core.store.outages import Patience
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
+Item = TypeVar("Item")
+
 _DENIED = {"403", "AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken"}
+_UNMET = {"PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"}
+_TRIES_OF_A_BODY = 5
+_REQUESTS_AT_ONCE = 8
+# So that a browser shows the report rather than saving it.
+_CONTENT_TYPES = {".html": "text/html; charset=utf-8", ".json": "application/json"}
 _CONFIG = Config(
     max_pool_connections=64,
-    connect_timeout=10,
+    connect_timeout=5,
+    read_timeout=30,
     signature_version="s3v4",  # or links are signed in an older way, which new buckets refuse
-    retries={"mode": "standard", "max_attempts": 5},
+    retries={"mode": "standard", "total_max_attempts": 1},  # `Patience` does the retrying
     # Some compatible servers reject, or store, the checksums that boto3 adds unasked.
     request_checksum_calculation="when_required",
     response_checksum_validation="when_required",
@@ -35,27 +53,51 @@ def is_missing(error: ClientError) -> bool:
     return error_code(error) in {"404", "NoSuchKey"}
 
 
+def content_type(name: str) -> str:
+    return _CONTENT_TYPES.get(PurePosixPath(name).suffix, "application/octet-stream")
+
+
+def unless_changed(etag: str | None) -> dict[str, str]:
+    """The condition that an object is still the one that was seen, or is still missing."""
+    return {"IfMatch": etag} if etag else {"IfNoneMatch": "*"}
+
+
+def for_each(request: Callable[[Item], object], items: Iterable[Item]) -> None:
+    """Several at a time. After an error or a Ctrl-C, no more are started."""
+    threads = ThreadPoolExecutor(_REQUESTS_AT_ONCE)
+    try:
+        list(threads.map(request, items))
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
 class Bucket:
-    def __init__(self, location: str) -> None:
+    def __init__(self, location: str, is_patient: bool = True) -> None:
+        """A bucket that is not patient tries each request once."""
         self.name, _, prefix = location.removeprefix("s3://").partition("/")
         self._prefix = "".join(f"{part}/" for part in prefix.split("/") if part)
         if not self.name:
             raise AdversemError(f"{location} names no bucket. Write s3://BUCKET/PREFIX.")
         self.location = f"s3://{self.name}/{self._prefix}".rstrip("/")
+        self._is_patient = is_patient
 
     def key(self, name: str) -> str:
         return self._prefix + name
 
+    def object(self, name: str) -> dict[str, Any]:
+        """The arguments that name it in a request."""
+        return {"Bucket": self.name, "Key": self.key(name)}
+
     @contextmanager
     def client(self, action: str) -> Iterator["S3Client"]:
         try:
-            yield _client()
+            yield _client(self._is_patient)
         except (BotoCoreError, Boto3Error, ClientError) as error:
             raise AdversemError(f"Cannot {action} {self.location}: {self._mend(error)}") from None
 
     def _mend(self, error: Exception) -> str:
         code = error_code(error) if isinstance(error, ClientError) else ""
-        if isinstance(error, NoCredentialsError):
+        if isinstance(error, NoCredentialsError | PartialCredentialsError):
             return "no credentials were found. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
         if code == "NoSuchBucket":
             return f"there is no bucket {self.name}. Create it, or check AWS_ENDPOINT_URL."
@@ -65,6 +107,52 @@ class Bucket:
             f"{code or type(error).__name__}. Check the bucket's name, AWS_ENDPOINT_URL and the "
             "network; finished work is kept."
         )
+
+    def get(self, name: str) -> dict[str, Any] | None:
+        """S3's reply, with the whole of a small object as its Body. None if there is none."""
+        with self.client("read") as s3:
+            for tries_left in reversed(range(_TRIES_OF_A_BODY)):
+                try:
+                    found = s3.get_object(**self.object(name))
+                except ClientError as error:
+                    if is_missing(error):
+                        break
+                    raise
+                try:
+                    return {**found, "Body": found["Body"].read()}
+                except (HTTPClientError, IncompleteReadError):  # boto3 retries up to the headers
+                    if not tries_left:
+                        raise
+        return None
+
+    def etag(self, name: str) -> str | None:
+        with self.client("read") as s3:
+            try:
+                return s3.head_object(**self.object(name))["ETag"]
+            except ClientError as error:
+                if is_missing(error):
+                    return None
+                raise
+
+    def put(self, name: str, body: BinaryIO, **condition: Any) -> bool:
+        """Write an object in one request. False if *condition* was not met."""
+        body.seek(0)
+        with self.client("write to") as s3:
+            try:
+                s3.put_object(
+                    **self.object(name), Body=body, ContentType=content_type(name), **condition
+                )
+            except ClientError as error:
+                if condition and error_code(error) in _UNMET:
+                    return False
+                if condition and error_code(error) in {"501", "NotImplemented"}:
+                    return self.put(name, body)  # the lease warns of such a server
+                raise
+        return True
+
+    def remove(self, name: str) -> None:
+        with self.client("write to") as s3:
+            s3.delete_object(**self.object(name))
 
     def listed(self, folder: str, whole_tree: bool = False) -> list[str]:
         """The names directly in *folder*, or those of all files below it."""
@@ -86,5 +174,14 @@ class Bucket:
 
 
 @cache
-def _client() -> "S3Client":
-    return boto3.Session().client("s3", config=_CONFIG)
+def _client(is_patient: bool) -> "S3Client":
+    try:
+        client = boto3.Session().client("s3", config=_CONFIG)
+    except ValueError:  # its message would quote the address, with any password in it
+        raise AdversemError(
+            "Cannot connect to S3. Check that AWS_ENDPOINT_URL is like https://HOST:PORT, and "
+            "AWS_DEFAULT_REGION like us-east-1."
+        ) from None
+    if is_patient:
+        client.meta.events.register("needs-retry.s3", Patience())  # type: ignore[arg-type]
+    return client

@@ -1,35 +1,63 @@
 """The lease of a run on S3: an object that its holder keeps rewriting, by conditional writes."""
 
-import json
+import io
 import os
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from typing import Any
+from pathlib import Path
+from typing import BinaryIO
 from uuid import uuid4
 
 import psutil
-from botocore.exceptions import ClientError
+from pydantic import BaseModel, Field, ValidationError
 
 from adversem_core.errors import AdversemError
+from adversem_core.progress import tell
 from adversem_core.store.base import SCRATCH
-from adversem_core.store.bucket import Bucket, error_code, is_missing
+from adversem_core.store.bucket import Bucket, unless_changed
 
-SECONDS_TO_EXPIRE = 120.0
+SECONDS_TO_EXPIRE = 60.0
 _RENEWALS_PER_TERM = 6
-_LOST_RACE = {"PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"}
+_LOOKS_PER_TERM = 60
+_TRIES_TO_PUBLISH = 5
+_NAME = f"{SCRATCH}/lease"
+
+
+class _Holder(BaseModel):
+    version: int = 1
+    token: str = ""
+    host: str = ""
+    pid: int = 0
+    #: How long the claim lasts if it is not renewed.
+    seconds: float = Field(default_factory=lambda: SECONDS_TO_EXPIRE)
+    #: New each time, so that whoever read the old object cannot replace this one.
+    renewal: str = Field(default_factory=lambda: uuid4().hex)
+
+
+@dataclass(frozen=True, slots=True)
+class _Claim:
+    holder: _Holder
+    etag: str
+    seconds_left: float
 
 
 class BucketLease:
     def __init__(self, bucket: Bucket) -> None:
         self._bucket = bucket
-        self._object: dict[str, Any] = {
-            "Bucket": bucket.name,
-            "Key": bucket.key(f"{SCRATCH}/lease"),
-        }
+        # Renewing in the background and letting go are not worth waiting out an outage for.
+        self._hasty = Bucket(bucket.location, is_patient=False)
         self._token, self._depth, self._is_lost = uuid4().hex, 0, False
+        self._renewed_at, self._renewing = 0.0, threading.Lock()
+        self._has_tried_conditions = False
+
+    @property
+    def is_held(self) -> bool:
+        return self._depth > 0
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -38,25 +66,79 @@ class BucketLease:
             if self._depth > 1:
                 yield
             else:
+                self._acquire()
                 with self._renewed():
                     yield
         finally:
             self._depth -= 1
 
     def require_not_lost(self) -> None:
-        if self._is_lost:
+        """Call before each write. A process that has stalled asks S3 before it goes on."""
+        # By the calendar, as the monotonic clock stands still while a machine sleeps.
+        if self.is_held and not 0 <= time.time() - self._renewed_at < SECONDS_TO_EXPIRE / 2:
+            self._renew(self._bucket)
+        if self.is_held and self._is_lost:
             raise AdversemError(
                 f"Another process took over {self._bucket.location} while this one could not "
                 "reach it. Wait for that one to end."
             )
 
+    def publish(self, name: str, body: BinaryIO) -> None:
+        """Write an object. However late the request arrives, it replaces nothing of a successor's."""
+        if not self.is_held:
+            self._bucket.put(name, body)
+            return
+        for _ in range(_TRIES_TO_PUBLISH):
+            etag = self._bucket.etag(name)
+            self.require_not_lost()
+            if self._bucket.put(name, body, **unless_changed(etag)):
+                return
+            self._renew(self._bucket)  # either it is lost, or a repeated request met itself
+        raise AdversemError(
+            f"Something else keeps writing {self._bucket.location}/{name}. Stop it, and run again."
+        )
+
+    def _acquire(self) -> None:
+        self._is_lost, found = False, self._read(self._bucket)
+        if found and found.holder.token != self._token:
+            found = self._outlast(found)
+        if not self._write(self._bucket, found):
+            raise self._in_use()
+        if not self._has_tried_conditions:
+            self._has_tried_conditions = True
+            if self._bucket.put(_NAME, self._body(), **unless_changed(None)):
+                tell(
+                    f"Warning: the server of {self._bucket.location} has no conditional writes, "
+                    "so two processes that start at the same moment could both work there."
+                )
+
+    def _outlast(self, first: _Claim) -> _Claim | None:
+        """Watch another's claim until it ends. Raises as soon as its holder shows life."""
+        if first.holder.host == _host():
+            if not _is_running(first.holder.pid):
+                return first
+            if first.seconds_left > 0:
+                raise self._in_use()
+        if first.seconds_left > 0:
+            tell(
+                f"{self._bucket.location} is claimed from another machine. Waiting up to "
+                f"{first.seconds_left:.0f} s to see whether that process is alive."
+            )
+        found: _Claim | None = first
+        while found and found.seconds_left > 0:
+            time.sleep(found.holder.seconds / _LOOKS_PER_TERM)
+            if (found := self._read(self._bucket)) and found.etag != first.etag:
+                raise self._in_use()
+        return found
+
+    def _in_use(self) -> AdversemError:
+        return AdversemError(
+            f"Another process is working in {self._bucket.location}. "
+            "Wait for it to end, or use another run folder."
+        )
+
     @contextmanager
     def _renewed(self) -> Iterator[None]:
-        if not self._claim(may_take_over=True):
-            raise AdversemError(
-                f"Another process is working in {self._bucket.location}. Wait for it to end, or "
-                f"use another run folder. If it has died, its claim ends in {SECONDS_TO_EXPIRE:.0f} s."
-            )
         ended = threading.Event()
         renewing = threading.Thread(target=self._renew_until, args=[ended], daemon=True)
         renewing.start()
@@ -65,49 +147,61 @@ class BucketLease:
         finally:
             ended.set()
             renewing.join()
-            is_lost, self._is_lost = self._is_lost, False
-            if not is_lost:
-                with suppress(AdversemError), self._bucket.client("write to") as s3:
-                    s3.delete_object(**self._object)  # in an outage it is left to expire
+            with suppress(AdversemError):  # in an outage it is left to expire
+                self._renew(self._hasty)
+                if not self._is_lost:
+                    self._hasty.remove(_NAME)
 
     def _renew_until(self, ended: threading.Event) -> None:
-        while not self._is_lost and not ended.wait(SECONDS_TO_EXPIRE / _RENEWALS_PER_TERM):
+        while not ended.wait(SECONDS_TO_EXPIRE / _RENEWALS_PER_TERM):
             with suppress(AdversemError):
-                self._is_lost = not self._claim(may_take_over=False)
+                self._renew(self._hasty)
 
-    def _claim(self, may_take_over: bool) -> bool:
-        holder = {"token": self._token, "host": _host(), "pid": os.getpid()}
-        # A new body each time, so that whoever read the old one cannot replace this one.
-        body = json.dumps({**holder, "renewal": uuid4().hex}).encode()
-        with self._bucket.client("write to") as s3:
-            try:
-                found = s3.get_object(**self._object)
-            except ClientError as error:
-                if not is_missing(error):
-                    raise
-                is_free, condition = may_take_over, {"IfNoneMatch": "*"}
-            else:
-                other = json.load(found["Body"])
-                # By the server's clock alone, since two workers' clocks may differ.
-                now = parsedate_to_datetime(found["ResponseMetadata"]["HTTPHeaders"]["date"])
-                has_expired = (now - found["LastModified"]).total_seconds() > SECONDS_TO_EXPIRE
-                has_died = other["host"] == _host() and not psutil.pid_exists(other["pid"])
-                is_own = other["token"] == self._token
-                is_free = is_own or (may_take_over and (has_expired or has_died))
-                condition = {"IfMatch": found["ETag"]}
-            try:
-                if is_free:
-                    s3.put_object(Body=body, **{**self._object, **condition})
-            except ClientError as error:
-                if error_code(error) not in _LOST_RACE:
-                    raise
-                # Unless the winner was this very write, repeated by boto3 after a lost reply.
-                return s3.get_object(**self._object)["Body"].read() == body
-            return is_free
+    def _renew(self, bucket: Bucket) -> None:
+        with self._renewing:
+            if not self._is_lost:
+                found = self._read(bucket)
+                is_own = found is not None and found.holder.token == self._token
+                self._is_lost = not (is_own and self._write(bucket, found))
+
+    def _read(self, bucket: Bucket) -> _Claim | None:
+        if (found := bucket.get(_NAME)) is None:
+            return None
+        try:
+            holder = _Holder.model_validate_json(found["Body"])
+        except ValidationError:
+            holder = _Holder()  # nobody's, and it expires like any other
+        # By the server's clock alone, since two workers' clocks may differ.
+        now = parsedate_to_datetime(found["ResponseMetadata"]["HTTPHeaders"]["date"])
+        age = (now - found["LastModified"]).total_seconds()
+        return _Claim(holder, found["ETag"], holder.seconds - age)
+
+    def _write(self, bucket: Bucket, over: _Claim | None) -> bool:
+        began = time.time()
+        if not bucket.put(_NAME, self._body(), **unless_changed(over.etag if over else None)):
+            # Unless the winner was this very write, repeated after a lost reply.
+            if (found := self._read(bucket)) is None or found.holder.token != self._token:
+                return False
+        self._renewed_at = began
+        return True
+
+    def _body(self) -> BinaryIO:
+        holder = _Holder(token=self._token, host=_host(), pid=os.getpid())
+        return io.BytesIO(holder.model_dump_json().encode())
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+    except psutil.AccessDenied:
+        return True
 
 
 def _host() -> str:
-    """Where a process id means one process: containers may share a name, but not a namespace."""
+    """Where a process id means one process. Machines and containers may share a name."""
     with suppress(OSError):
-        return f"{socket.gethostname()} {os.stat('/proc/self/ns/pid').st_ino}"  # noqa: PTH116
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text(encoding="ascii").strip()
+        return f"{socket.gethostname()} {boot} {Path('/proc/self/ns/pid').stat().st_ino}"
     return socket.gethostname()

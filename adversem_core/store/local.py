@@ -6,12 +6,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+from urllib.parse import quote, unquote
 from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
 from adversem_core.errors import AdversemError
 from adversem_core.store.base import SCRATCH
+
+# A folder cannot be renamed over another, so it waits under this name while the old one goes.
+_READY = "ready-"
+
+_leased: set[Path] = set()
 
 
 class LocalStore:
@@ -21,6 +27,10 @@ class LocalStore:
     @property
     def location(self) -> str:
         return str(self._root)
+
+    @property
+    def is_leased(self) -> bool:
+        return self._root in _leased
 
     def address(self, name: str) -> str:
         return str(self._root / name)
@@ -64,7 +74,7 @@ class LocalStore:
 
     @contextmanager
     def writing(self, name: str) -> Iterator[BinaryIO]:
-        with self._draft_of(name) as draft, draft.open("wb") as stream:
+        with self._draft_of(name) as draft, draft.open("w+b") as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
@@ -74,18 +84,21 @@ class LocalStore:
 
     @contextmanager
     def writing_folder(self, name: str) -> Iterator[Path]:
-        with self._draft_of(name) as draft:
+        ready = f"{SCRATCH}/{_READY}{quote(name, safe='')}"
+        with self._draft_of(ready) as draft:
             draft.mkdir()
             yield draft
-            self.delete(name)
+            for path in filter(Path.is_file, draft.rglob("*")):
+                with path.open("rb") as stream:
+                    os.fsync(stream.fileno())
+            self.delete(ready)
+        self._put_in_place(self._root / ready)
 
     def delete(self, name: str) -> None:
         path = self._root / name
-        if path.is_dir():
+        with self._explaining_errors("write to"):
             # Moved first, so that a kill never leaves half a folder under the old name.
-            shutil.rmtree(path.rename(self._scratch_path()))
-        else:
-            path.unlink(missing_ok=True)
+            _remove(path.rename(self._scratch_path()) if path.is_dir() else path)
 
     @contextmanager
     def lease(self) -> Iterator[None]:
@@ -102,11 +115,30 @@ class LocalStore:
                 ) from None
         try:
             if lock.lock_counter == 1:
-                for leftover in path.parent.glob("draft-*"):
-                    _remove(leftover)
+                _leased.add(self._root)
+                self._tidy_up()
             yield
         finally:
+            if lock.lock_counter == 1:
+                _leased.discard(self._root)
             lock.release()
+
+    def _tidy_up(self) -> None:
+        """Finish or undo what a killed process left."""
+        with self._explaining_errors("write to"):
+            for draft in (self._root / SCRATCH).glob("draft-*"):
+                _remove(draft)
+            for ready in (self._root / SCRATCH).glob(f"{_READY}*"):
+                self._put_in_place(ready)
+
+    def _put_in_place(self, ready: Path) -> None:
+        target, old = self._root / unquote(ready.name.removeprefix(_READY)), self._scratch_path()
+        with self._explaining_errors("write to"):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileNotFoundError):
+                target.rename(old)
+            ready.rename(target)
+            _remove(old)
 
     def _scratch_path(self) -> Path:
         scratch = self._root / SCRATCH

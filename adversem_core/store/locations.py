@@ -2,9 +2,10 @@
 
 import re
 from pathlib import Path
+from uuid import uuid4
 
 from adversem_core.errors import AdversemError
-from adversem_core.store.base import Store
+from adversem_core.store.base import SCRATCH, Store
 from adversem_core.store.local import LocalStore
 
 
@@ -23,3 +24,21 @@ def store_at(location: str | Path) -> Store:
             f"Cannot keep files at {location}: name a folder on this machine, or s3://BUCKET/PREFIX."
         )
     return LocalStore(Path(location))
+
+
+def cache_beside(run: str, name: str) -> str | None:
+    """For a run on S3, where it and its neighbours keep a cache that any worker can reach."""
+    if not is_on_s3(run):
+        return None
+    run = store_at(run).location
+    is_whole_bucket = run.count("/") == 2
+    return f"{run if is_whole_bucket else run.rpartition('/')[0]}/{name}"
+
+
+def require_access(location: str) -> None:
+    """Raise unless all that a run does can be done at an s3:// address. Nothing is left there."""
+    if is_on_s3(location):
+        store, name = store_at(location), f"{SCRATCH}/trial-{uuid4().hex}"
+        store.read(name)
+        store.write(name, b"")
+        store.delete(name)

@@ -9,12 +9,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Generic
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
 from adversem_core.config import Settings
-from adversem_core.errors import AdversemError
+from adversem_core.errors import AdversemError, Damaged
+from adversem_core.progress import tell
 from adversem_core.records import (
     Assignment,
     Claim,
@@ -41,6 +41,7 @@ from adversem_core.store.manifest import (
     StageRecord,
     installed_versions,
 )
+from adversem_core.store.seals import UNREADABLE, seal, unsealed
 
 MANIFEST = "manifest.json"
 _ROWS_PER_GROUP = 5_000
@@ -179,7 +180,19 @@ class Run:
         record = self.manifest().stages.get(stage)
         if record is None or record.key != key or any(map(record.counts.get, _TO_RETRY)):
             return None
-        return record if all(map(self.store.exists, _OUTPUTS[stage])) else None
+        return record if all(map(self._is_whole, _OUTPUTS[stage])) else None
+
+    def _is_whole(self, name: str) -> bool:
+        if not self.store.exists(name):
+            return False
+        try:
+            if name.endswith(".parquet"):
+                with self.store.reading(name) as stream:
+                    unsealed(stream)
+        except UNREADABLE:
+            tell(f"Warning: {self.store.address(name)} is damaged, so it is made again.")
+            return False
+        return True
 
     @contextmanager
     def replacing(self, stage: StageName) -> Iterator[None]:
@@ -223,22 +236,21 @@ class Run:
     def read(self, table: Table[Record]) -> Iterator[Record]:
         try:
             with self.store.reading(table.file) as stream:
-                for batch in pq.ParquetFile(stream).iter_batches(_ROWS_PER_GROUP):
+                for batch in unsealed(stream).iter_batches(_ROWS_PER_GROUP):
                     yield from from_table(table.kind, batch)
-        except (pa.ArrowException, OSError) as error:
-            raise AdversemError(
+        except UNREADABLE as error:
+            raise Damaged(
                 f"{self.store.address(table.file)} is damaged ({error}). "
                 "Delete it and run its stage again."
             ) from error
 
     def write(self, table: Table[Record], rows: Iterable[Record]) -> None:
         remaining = iter(rows)
-        with (
-            self.store.writing(table.file) as stream,
-            pq.ParquetWriter(stream, schema_of(table.kind), compression="zstd") as writer,
-        ):
-            while group := list(islice(remaining, _ROWS_PER_GROUP)):
-                writer.write_table(to_table(table.kind, group))
+        with self.store.writing(table.file) as stream:
+            with pq.ParquetWriter(stream, schema_of(table.kind), compression="zstd") as writer:
+                while group := list(islice(remaining, _ROWS_PER_GROUP)):
+                    writer.write_table(to_table(table.kind, group))
+            seal(stream)
 
     def _save(self, manifest: Manifest) -> None:
         now = datetime.now(UTC).isoformat(timespec="seconds")

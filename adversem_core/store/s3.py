@@ -1,28 +1,20 @@
 """A store under a prefix of an S3 bucket, on AWS or any compatible server."""
 
 import io
-import json
-import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from botocore.exceptions import ClientError
-from platformdirs import user_cache_path
-
 from adversem_core.errors import AdversemError
-from adversem_core.hashing import content_key, file_key
 from adversem_core.store.base import SCRATCH
-from adversem_core.store.bucket import Bucket, is_missing
+from adversem_core.store.bucket import Bucket, for_each
+from adversem_core.store.bucket_folders import INDEX, BucketFolders
 from adversem_core.store.bucket_lease import BucketLease
 
-# S3 cannot replace several objects in one step, so a folder counts only once its index is there.
-_INDEX = ".index.json"
 _LARGEST_IN_MEMORY = 8 << 20
-# So that a browser shows the report rather than saving it.
-_CONTENT_TYPES = {".html": "text/html; charset=utf-8", ".json": "application/json"}
+_LARGEST_IN_ONE_REQUEST = 5_000_000_000
 
 _leases: dict[str, BucketLease] = {}
 
@@ -31,18 +23,22 @@ class S3Store:
     def __init__(self, location: str) -> None:
         self._bucket = Bucket(location)
         self._lease = _leases.setdefault(self.location, BucketLease(self._bucket))
+        self._folders = BucketFolders(self._bucket, self._lease)
 
     @property
     def location(self) -> str:
         return self._bucket.location
 
+    @property
+    def is_leased(self) -> bool:
+        return self._lease.is_held
+
     def address(self, name: str) -> str:
         return f"{self.location}/{name}"
 
     def presigned(self, name: str, seconds: int) -> str:
-        request = {"Bucket": self._bucket.name, "Key": self._bucket.key(name)}
         with self._bucket.client("make a link to") as s3:
-            return s3.generate_presigned_url("get_object", request, ExpiresIn=seconds)
+            return s3.generate_presigned_url("get_object", self._bucket.object(name), seconds)
 
     def exists(self, name: str) -> bool:
         key = self._bucket.key(name)
@@ -58,91 +54,72 @@ class S3Store:
         return [name for name in self._bucket.listed(folder) if name != SCRATCH]
 
     def read(self, name: str) -> bytes | None:
-        with self._bucket.client("read") as s3:
-            try:
-                found = s3.get_object(Bucket=self._bucket.name, Key=self._bucket.key(name))
-            except ClientError as error:
-                if is_missing(error):
-                    return None
-                raise
-            return found["Body"].read()
+        found = self._bucket.get(name)
+        return found["Body"] if found else None
 
     def write(self, name: str, content: bytes) -> None:
-        self._upload(io.BytesIO(content), name)
+        self._lease.require_not_lost()
+        self._bucket.put(name, io.BytesIO(content))
 
     @contextmanager
     def reading(self, name: str) -> Iterator[BinaryIO]:
         with tempfile.SpooledTemporaryFile(_LARGEST_IN_MEMORY) as stream:
-            with self._bucket.client(f"read {name} in") as s3:
-                s3.download_fileobj(self._bucket.name, self._bucket.key(name), stream)
+            with self._using_the_disk(name), self._bucket.client(f"read {name} in") as s3:
+                s3.download_fileobj(**self._bucket.object(name), Fileobj=stream)
             stream.seek(0)
             yield cast(BinaryIO, stream)
 
     @contextmanager
     def writing(self, name: str) -> Iterator[BinaryIO]:
-        with tempfile.SpooledTemporaryFile(_LARGEST_IN_MEMORY) as stream:
-            yield cast(BinaryIO, stream)
-            self._upload(cast(BinaryIO, stream), name)
+        with self._using_the_disk(name), tempfile.SpooledTemporaryFile(_LARGEST_IN_MEMORY) as file:
+            stream = cast(BinaryIO, file)
+            yield stream
+            if stream.seek(0, io.SEEK_END) <= _LARGEST_IN_ONE_REQUEST:
+                self._lease.publish(name, stream)
+                return
+            stream.seek(0)
+            with self._bucket.client("write to") as s3:
+                s3.upload_fileobj(
+                    stream,
+                    **self._bucket.object(name),
+                    Callback=lambda sent: self._lease.require_not_lost(),
+                )
 
     def reading_folder(self, name: str) -> Path:
-        index = json.loads(self.read(f"{name}/{_INDEX}") or "{}")
-        copy = user_cache_path("adversem") / "folders" / content_key(index)
-        if not copy.is_dir():
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=copy.parent) as scratch:
-                draft = Path(scratch, "draft")
-                draft.mkdir()
-                for file, key in index.items():
-                    self._download(f"{name}/{file}", draft, file, key)
-                with suppress(OSError):  # another process was quicker
-                    draft.rename(copy)
-        return copy
+        with self._using_the_disk(name):
+            return self._folders.local_copy(name)
 
     @contextmanager
     def writing_folder(self, name: str) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory() as scratch:
-            yield Path(scratch)
-            self.delete(name)
-            paths = filter(Path.is_file, Path(scratch).rglob("*"))
-            files = {path.relative_to(scratch).as_posix(): path for path in paths}
-            for file, path in files.items():
-                with path.open("rb") as stream:
-                    self._upload(stream, f"{name}/{file}")
-            index = {file: file_key(path) for file, path in files.items()}
-            self.write(f"{name}/{_INDEX}", json.dumps(index).encode())
+        with self._using_the_disk(name), tempfile.TemporaryDirectory(prefix="adversem-") as draft:
+            yield Path(draft)
+            self._folders.replace(name, Path(draft))
 
     def delete(self, name: str) -> None:
-        self._lease.require_not_lost()
+        def remove(file: str) -> None:
+            self._lease.require_not_lost()
+            self._bucket.remove(file)
+
         below = self._bucket.listed(name, whole_tree=True)
-        with self._bucket.client("write to") as s3:
-            for each in (*sorted(below, key=lambda file: not file.endswith(_INDEX)), name):
-                s3.delete_object(Bucket=self._bucket.name, Key=self._bucket.key(each))
+        # Indexes go first, so that no reader takes what is left for a whole folder.
+        for_each(remove, [file for file in below if file.endswith(INDEX)])
+        for_each(remove, [*(file for file in below if not file.endswith(INDEX)), name])
 
-    def lease(self) -> AbstractContextManager[None]:
-        return self._lease.held()
+    @contextmanager
+    def lease(self) -> Iterator[None]:
+        is_nested = self.is_leased
+        with self._lease.held():
+            if not is_nested:
+                self._folders.settle_all()
+            yield
 
-    def _upload(self, stream: BinaryIO, name: str) -> None:
-        self._lease.require_not_lost()
-        size, key = stream.seek(0, 2), self._bucket.key(name)
-        stream.seek(0)
-        kind = _CONTENT_TYPES.get(Path(name).suffix, "application/octet-stream")
-        with self._bucket.client("write to") as s3:
-            if size > _LARGEST_IN_MEMORY:
-                s3.upload_fileobj(stream, self._bucket.name, key, {"ContentType": kind})
-            else:
-                s3.put_object(
-                    Bucket=self._bucket.name, Key=key, Body=stream.read(), ContentType=kind
-                )
-
-    def _download(self, name: str, folder: Path, file: str, key: str) -> None:
-        path = (folder / file).resolve()
-        if path.is_relative_to(folder.resolve()):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with self.reading(name) as source, path.open("wb") as target:
-                shutil.copyfileobj(source, target)
-            if file_key(path) == key:
-                return
-        raise AdversemError(
-            f"{self.address(name)} is not the file that was written. "
-            "Delete its folder and run its stage again."
-        )
+    @contextmanager
+    def _using_the_disk(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise AdversemError(
+                f"Cannot keep a copy of {self.address(name)} on this machine: "
+                f"{error.strerror or error}. Make room in {tempfile.gettempdir()} and in your "
+                "cache folder; finished work is kept."
+            ) from error

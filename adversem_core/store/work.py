@@ -1,7 +1,10 @@
 """Finished work, kept by content key in `work/`, so that a rerun pays only for what is new."""
 
+import io
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Generic
 
 import pyarrow as pa
@@ -9,8 +12,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from adversem_core.hashing import content_key
+from adversem_core.progress import tell
 from adversem_core.records import Record, from_table, to_table
 from adversem_core.store.base import Store
+from adversem_core.store.seals import UNREADABLE, seal, unsealed
+
+_SHARDS_READ_AT_ONCE = 8
 
 
 class WorkCache(Generic[Record]):
@@ -41,7 +48,8 @@ class WorkCache(Generic[Record]):
         table = table.append_column("work_key", [keys]).append_column("work_done", [done])
         shard = f"{self._folder}/{content_key(keys, done)}.parquet"
         with self._store.writing(shard) as stream:
-            pq.write_table(table, stream, compression="zstd", write_page_checksum=True)
+            pq.write_table(table, stream, compression="zstd")
+            seal(stream)
         self._note(shard, keys, done)
 
     def fetch(self, keys: Iterable[str]) -> dict[str, Record]:
@@ -53,25 +61,37 @@ class WorkCache(Generic[Record]):
                 wanted[self._shard_of[key]].append(key)
         found: dict[str, Record] = {}
         for shard, shard_keys in wanted.items():
-            table = self._read(shard).filter(pc.field("work_key").isin(shard_keys))
-            records = from_table(self._kind, table)
-            found.update(zip(table["work_key"].to_pylist(), records, strict=True))
+            if (table := self._read(shard)) is not None:
+                table = table.filter(pc.field("work_key").isin(shard_keys))
+                records = from_table(self._kind, table)
+                found.update(zip(table["work_key"].to_pylist(), records, strict=True))
         return found
 
     def _scan(self) -> None:
         if self._scanned:
             return
+        shards = [name for name in self._store.names(self._folder) if name.endswith(".parquet")]
+        with ThreadPoolExecutor(_SHARDS_READ_AT_ONCE) as threads:
+            for shard, contents in zip(shards, threads.map(self._contents, shards), strict=True):
+                self._note(shard, *contents)
         self._scanned = True
-        for shard in self._store.names(self._folder):
-            try:
-                table = self._read(shard)
-            except (pa.ArrowException, OSError):
-                continue  # a damaged shard is work still to do
-            self._note(shard, table["work_key"].to_pylist(), table["work_done"].to_pylist())
 
-    def _read(self, shard: str) -> pa.Table:
-        with self._store.reading(shard) as stream:
-            return pq.ParquetFile(stream, page_checksum_verification=True).read(use_threads=False)
+    def _contents(self, shard: str) -> tuple[list[str], list[bool]]:
+        if (table := self._read(shard)) is None:
+            return [], []
+        return table["work_key"].to_pylist(), table["work_done"].to_pylist()
+
+    def _read(self, shard: str) -> pa.Table | None:
+        """None if it is damaged, which makes it work still to do."""
+        stream = io.BytesIO(self._store.read(shard) or b"")
+        with suppress(*UNREADABLE):
+            table = unsealed(stream).read(use_threads=False)
+            if {"work_key", "work_done"} <= set(table.column_names):
+                return table
+        tell(f"Warning: {self._store.address(shard)} is damaged, so its work is done again.")
+        if self._store.is_leased:
+            self._store.delete(shard)
+        return None
 
     def _note(self, shard: str, keys: list[str], done: list[bool]) -> None:
         for key, is_done in zip(keys, done, strict=True):

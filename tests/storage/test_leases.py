@@ -1,0 +1,129 @@
+"""One writer for each run on S3."""
+
+import io
+import subprocess
+import sys
+import time
+
+import pytest
+from processes import wait_until
+
+from adversem_core.errors import AdversemError
+from adversem_core.store import bucket_lease
+from adversem_core.store.bucket import Bucket
+from adversem_core.store.bucket_lease import BucketLease
+from adversem_core.store.locations import store_at
+from adversem_core.store.run import Run
+
+HOLDER = """
+import sys
+from adversem_core.store import bucket_lease
+from adversem_core.store.locations import store_at
+bucket_lease.SECONDS_TO_EXPIRE = float(sys.argv[2])
+if sys.argv[3:]:
+    bucket_lease._host = lambda: sys.argv[3]
+with store_at(sys.argv[1]).lease():
+    print(flush=True)
+    input()
+"""
+
+
+def holding(*arguments):
+    pipe, command = subprocess.PIPE, [sys.executable, "-c", HOLDER, *map(str, arguments)]
+    holder = subprocess.Popen(command, stdin=pipe, stdout=pipe)
+    assert holder.stdout.readline()
+    return holder
+
+
+def take_over(bucket):
+    """As another machine does once the claim has expired."""
+    rival = BucketLease(Bucket(bucket))
+    assert rival._write(rival._bucket, rival._read(rival._bucket))
+    return rival
+
+
+def test_on_one_machine_a_dead_holders_claim_ends_at_once(bucket):
+    with holding(bucket, 3600) as holder:
+        with pytest.raises(AdversemError, match="Another process is working"):
+            Run.create(bucket)
+        holder.kill()
+        wait_until(lambda: not bucket_lease._is_running(holder.pid))
+        assert Run.create(bucket).store.names() == ["manifest.json"]
+
+
+def test_from_another_machine_it_is_refused_while_renewed_and_then_waited_out(bucket, capsys):
+    with holding(bucket, 4, "elsewhere") as holder:
+        with pytest.raises(AdversemError, match="Another process is working"):
+            Run.create(bucket)
+        holder.kill()
+    assert Run.create(bucket).store.names() == ["manifest.json"]
+    assert "claimed from another machine" in capsys.readouterr().err
+
+
+def test_a_holder_who_wakes_after_its_claim_expired_changes_nothing(bucket, monkeypatch):
+    store, later = store_at(bucket), time.time() + bucket_lease.SECONDS_TO_EXPIRE
+    store.write("kept", b"kept")
+    with store.lease():
+        rival = take_over(bucket)
+        with monkeypatch.context() as patch:
+            patch.setattr(bucket_lease.time, "time", lambda: later + 10)
+            with pytest.raises(AdversemError, match="took over"):
+                store.write("ledger", b"")
+        with pytest.raises(AdversemError, match="took over"):
+            store.delete("kept")
+        for writing in (store.writing, store.writing_folder):
+            with pytest.raises(AdversemError, match="took over"), writing("late"):
+                pass
+    assert store.names() == ["kept"]
+    assert rival._read(rival._bucket).holder.token == rival._token
+
+
+def test_ending_does_not_remove_a_successors_claim(bucket):
+    with store_at(bucket).lease():
+        rival = take_over(bucket)
+    assert rival._read(rival._bucket).holder.token == rival._token
+
+
+@pytest.mark.parametrize("before", [None, b"earlier"])
+def test_a_write_that_arrives_after_a_takeover_replaces_nothing(bucket, link, before):
+    store = store_at(bucket)
+    if before:
+        store.write("table", before)
+
+    def delayed(method, path, headers):
+        if (method, path.rpartition("/")[2]) == ("PUT", "table"):
+            link.fault = lambda *_: None
+            take_over(bucket)
+            Bucket(bucket).put("table", io.BytesIO(b"the successor's"))
+
+    with store.lease():
+        link.fault = delayed
+        with pytest.raises(AdversemError, match="took over"), store.writing("table") as stream:
+            stream.write(b"stale")
+    assert store.read("table") == b"the successor's"
+
+
+def test_a_write_whose_reply_is_lost_is_not_taken_for_a_rivals(bucket, link):
+    store, lost = store_at(bucket), set()
+
+    def lose_each_first_reply(method, path, headers):
+        if method == "PUT" and path not in lost:
+            lost.add(path)
+            return "lose reply"
+        return None
+
+    link.fault = lose_each_first_reply
+    with store.lease(), store.writing("table") as stream:
+        stream.write(b"whole")
+    assert (store.read("table"), len(lost)) == (b"whole", 2)
+
+
+@pytest.mark.parametrize("has_conditions", [True, False])
+def test_a_server_without_conditional_writes_is_warned_of(bucket, link, capsys, has_conditions):
+    def refuse_conditions(method, path, headers):
+        return 501 if "If-Match" in headers or "If-None-Match" in headers else None
+
+    if not has_conditions:
+        link.fault = refuse_conditions
+    assert Run.create(bucket).store.names() == ["manifest.json"]
+    assert ("no conditional writes" in capsys.readouterr().err) != has_conditions
