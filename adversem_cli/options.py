@@ -20,8 +20,8 @@ Flag = Annotated[bool, Parameter(negative="")]
 class Common:
     config: Path | None = None
     """A YAML or TOML file of settings. Flags win over it."""
-    preset: Literal["paper"] | None = None
-    """Settings to start from, beneath the config file and the flags."""
+    preset: str | None = None
+    """Settings to start from, separated by commas: paper, cpu, gpu, ddp, fsdp, llama-3.1-8b."""
     seed: int | None = None
     """Decides splits, wordings and training order. The default is 0."""
     limit: int | None = None
@@ -42,10 +42,14 @@ class Common:
         return load_settings(self.config, flags, stored, self.preset)
 
 
+def _names(listed: str | None) -> list[str] | None:
+    return None if listed is None else [name.strip() for name in listed.strip(", ").split(",")]
+
+
 def _has_untested_judges(run: "Run") -> bool:
     stages = run.manifest().stages
     return "train" in stages and not (
-        "evaluate" in stages and "regular" in stages["evaluate"].inputs
+        "evaluate" in stages and stages["train"].details.keys() <= stages["evaluate"].inputs.keys()
     )
 
 
@@ -59,12 +63,7 @@ class Generating:
 
     @property
     def flags(self) -> dict[str, Any]:
-        names = (
-            None
-            if self.attacks is None
-            else [n.strip() for n in self.attacks.strip(", ").split(",")]
-        )
-        return {"attacks": names, "backend": self.backend}
+        return {"attacks": _names(self.attacks), "backend": self.backend}
 
 
 @Parameter(name="*", group="Language models")
@@ -114,11 +113,15 @@ class CallingInBulk(Calling):
 @dataclass(frozen=True, kw_only=True)
 class Training:
     base_model: str | None = None
-    """The NLI classifier to train from: a name on huggingface.co, or a folder."""
+    """The NLI classifier, encoder or chat model to train from: its name or its folder."""
+    mixes: str | None = None
+    """A judge for each, separated by commas: regular, adversarial, proportional, mined."""
+    steps: int | None = None
+    """Optimiser steps for each judge. The default is one pass over the largest mix."""
 
     @property
     def flags(self) -> dict[str, Any]:
-        return {"base_model": self.base_model}
+        return {"base_model": self.base_model, "mixes": _names(self.mixes), "steps": self.steps}
 
 
 @Parameter(name="*")

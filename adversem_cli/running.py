@@ -114,7 +114,7 @@ def generate(
 
 
 def train(run: str, /, *, training: Training = TRAINING, common: Common = COMMON) -> None:
-    """Train the regular and the adversarial judge.
+    """Train a judge on each mix: by default the regular and the adversarial.
 
     Args:
         run: The run folder.

@@ -32,7 +32,7 @@ def generate_variants(location: str, settings: Settings, shard: Sequence[Job]) -
 @_task
 def train_judges(location: str, settings: Settings) -> str:
     run = Run.open(location)
-    stages.train(run, settings)
+    stages.train(run, settings, apart=True)
     return run.store.address("models")
 
 

@@ -1,4 +1,4 @@
-"""Settings from layers: what a run stored, then a preset, then a config file, then flags."""
+"""Settings from layers: what a run stored, then presets, then a config file, then flags."""
 
 import tomllib
 from collections.abc import Hashable, Mapping
@@ -41,8 +41,9 @@ def load_settings(
     """Later layers win. A flag that is None was not given."""
     written = read_settings_file(config) if config else {}
     preset_in_file = written.pop("preset", None)
-    if preset := preset or preset_in_file:
-        stored = _overlay(stored or {}, _preset(str(preset)))
+    presets = preset or preset_in_file or []
+    for name in presets if isinstance(presets, list) else str(presets).split(","):
+        stored = _overlay(stored or {}, _preset(str(name).strip()))
     values = _overlay(stored or {}, written)
     _validated(values, f"{config}" if config else "The run's stored settings")
     return _validated(_overlay(values, _given(flags or {})), "The flags")

@@ -16,7 +16,7 @@ class Conversation:
         self._file, self._ours = file, ours
         self.is_users = bool(file.messages)
         #: The labels that our prompt offers.
-        self.choices = _choices(labels_in_data)
+        self.choices = choices_for(labels_in_data)
         contents = (message.content for message in file.messages)
         self.columns = templates.columns_in(file, contents) if self.is_users else ()
 
@@ -46,7 +46,7 @@ class Conversation:
         )
 
 
-def _choices(labels: Collection[Label]) -> list[Label]:
+def choices_for(labels: Collection[Label]) -> list[Label]:
     """The data's own choices, so that the judge is offered no label that is never right."""
     if not labels:
         return [Label.SUPPORTS, Label.REFUTES, Label.NOT_ENOUGH_INFO]

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BeforeValidator,
@@ -16,10 +16,12 @@ from pydantic import (
 from adversem_core.config.base import Section
 from adversem_core.config.llm import ExtraParameters
 from adversem_core.config.loading import faults_in, read_settings_file
+from adversem_core.config.train import Mix
 from adversem_core.errors import AdversemError
 from adversem_core.labels import Label, label_named
 
-OWN_JUDGES = ("base", "regular", "adversarial")
+TRAINED_JUDGES: tuple[str, ...] = get_args(Mix)
+OWN_JUDGES = ("base", *TRAINED_JUDGES)
 
 Kind = Literal["hf", "llm", "python", "http", "file"]
 Number = Annotated[float, Field(allow_inf_nan=False)]

@@ -158,14 +158,21 @@ class LikelihoodJudge(LocalJudge):
         return None if self._conversation.is_users else super()._room(question)
 
     def _read(self, questions: Sequence[Question]) -> list[Verdict]:
-        return list(map(self._verdict, questions))
+        prompts = [self._model.prompt(self._conversation.messages(each)) for each in questions]
+        window = self._model.window
+        shares = iter(self._model.shares([prompt for prompt in prompts if len(prompt) <= window]))
+        return [
+            self._verdict(next(shares))
+            if len(prompt) <= window
+            else unanswered(
+                "the prompt is too long for the model",
+                f"{len(prompt):,} tokens, and it reads {window:,}",
+            )
+            for prompt in prompts
+        ]
 
-    def _verdict(self, question: Question) -> Verdict:
-        prompt = self._model.prompt(self._conversation.messages(question))
-        if len(prompt) > self._model.window:
-            detail = f"{len(prompt):,} tokens, and it reads {self._model.window:,}"
-            return unanswered("the prompt is too long for the model", detail)
+    def _verdict(self, shares: Sequence[float]) -> Verdict:
         probabilities = dict.fromkeys(self.words.values(), 0.0)
-        for label, share in zip(self.words.values(), self._model.shares(prompt), strict=True):
+        for label, share in zip(self.words.values(), shares, strict=True):
             probabilities[label] += share
         return likeliest(probabilities)

@@ -11,11 +11,10 @@ from adversem_core.labels import Label
 from adversem_core.models.classes import class_labels
 from adversem_core.models.deberta import skip_unreachable_positions
 from adversem_core.models.hub import ModelFiles
-from adversem_core.models.loading import load, on_device
+from adversem_core.models.loading import load, on_device, tokens_per_batch
 from adversem_core.models.pairs import Pair, batches_by_length, defused, encode, traced_pair
 from adversem_core.models.tracing import Trace
 
-_TOKENS_PER_BATCH = 768
 _USUAL_WINDOW = 512
 
 
@@ -27,7 +26,7 @@ class Reading:
 
 def load_pretrained(files: ModelFiles, classes: int | None = None) -> tuple[Any, Any]:
     """The tokenizer and the classifier in *files*. An adapter may bring a head of more *classes*."""
-    options = {"num_labels": classes} if classes and files.base else {}
+    options: dict[str, Any] = {"num_labels": classes} if classes and files.base else {}
     tokenizer, model = load(files, transformers.AutoModelForSequenceClassification, **options)
     skip_unreachable_positions(model)
     return tokenizer, model
@@ -60,7 +59,7 @@ class Classifier:
         }
         readings: list[Reading | None] = [None] * len(pairs)
         lengths = {index: len(tokens) for index, tokens in encoded.items()}
-        for batch in batches_by_length(lengths, _TOKENS_PER_BATCH):
+        for batch in batches_by_length(lengths, tokens_per_batch(self._model.device)):
             inputs = self._tokenizer.pad([encoded[i].features for i in batch], return_tensors="pt")
             with torch.inference_mode():
                 rows = self._model(**inputs.to(self._model.device)).logits.softmax(-1).tolist()

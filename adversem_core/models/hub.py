@@ -41,6 +41,14 @@ class ModelFiles:
         kinds = (self.base or self).read_json("config.json").get("architectures") or ()
         return any(kind.endswith(("ForCausalLM", "LMHeadModel")) for kind in kinds)
 
+    @property
+    def is_bare_encoder(self) -> bool:
+        """Whether it needs a classification head before it can judge."""
+        kinds = (self.base or self).read_json("config.json").get("architectures") or ()
+        is_classifier = any(kind.endswith("ForSequenceClassification") for kind in kinds)
+        has_named_classes = "id2label" in (self.base or self).read_json("config.json")
+        return not (self.is_chat_model or is_classifier or (has_named_classes and not kinds))
+
     def read_json(self, name: str) -> dict[str, Any]:
         try:
             return dict(json.loads((self.folder / name).read_text(encoding="utf-8")))

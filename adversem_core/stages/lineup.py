@@ -7,11 +7,11 @@ from adversem_core.config import Settings
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.base import Judge
-from adversem_core.judges.judge_file import OWN_JUDGES, JudgeFile
+from adversem_core.judges.judge_file import OWN_JUDGES, TRAINED_JUDGES, JudgeFile
 from adversem_core.llm.engine import Engine
+from adversem_core.models.hub import find_model
 from adversem_core.records import Claim, Variant
 from adversem_core.stages.questions import Exam, Item
-from adversem_core.stages.training import TRAINED_JUDGES
 from adversem_core.store.run import Run
 from adversem_core.training.mixes import has_own_label
 
@@ -44,15 +44,21 @@ def judges_from(
 def judges_of(
     run: Run, settings: Settings, engine: Engine, claims: Sequence[Claim]
 ) -> dict[str, Judge]:
-    """The run's own three once it has trained, and those named; `base` if there is no other."""
+    """The run's own once it has trained, and those named; `base` if there is no other."""
     manifest, named = run.manifest(), settings.evaluate.judges
     is_trained = "train" in manifest.stages
     base = (manifest.settings["train"] if is_trained else settings.train.model_dump())["base_model"]
-    wanted = OWN_JUDGES if is_trained and settings.train.enabled else named or ["base"]
+    wanted = list(named or ["base"])
+    if is_trained and settings.train.enabled:
+        has_base = not find_model(base).is_bare_encoder
+        wanted = [*named, *["base"] * has_base, *manifest.stages["train"].details]
     own = []
     for name in (name for name in OWN_JUDGES if name in wanted):
-        if name in TRAINED_JUDGES:
-            run.finished("train")
+        if name in TRAINED_JUDGES and name not in run.finished("train").details:
+            raise AdversemError(
+                f"{run.location} has no judge {name}. Train it: adversem train {run.location} "
+                f"--mixes {','.join([*run.finished('train').details, name])}"
+            )
         model = base if name == "base" else run.store.reading_folder(f"models/{name}")
         own.append(_completed(JudgeFile(judge=f"hf:{model}"), settings, name=name))
     return judges_from([*own, *named_files(settings)], engine, claims)

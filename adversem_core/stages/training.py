@@ -1,45 +1,55 @@
-"""The train stage: `regular` and `adversarial` from one base, for the same number of steps."""
+"""The train stage: a judge for each mix, from one base and for the same number of steps."""
 
-import json
 import math
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, astuple
-from pathlib import Path
+from contextlib import closing
+from dataclasses import astuple
+from itertools import groupby
+from statistics import fmean
 from typing import Any
 
 from adversem_core.config import Settings
-from adversem_core.errors import AdversemError
+from adversem_core.config.train import HOW_IT_RUNS, Mix
+from adversem_core.errors import AdversemError, Damaged, unknown_name
 from adversem_core.hashing import content_key, source_key
-from adversem_core.ingest.families import text_key
+from adversem_core.llm.prompting import Prompts
 from adversem_core.models.classes import class_labels
 from adversem_core.models.hub import ModelFiles, find_model
 from adversem_core.progress import tell, track
-from adversem_core.records import Claim
-from adversem_core.stages.common import unchanged, within_limit
+from adversem_core.records import Claim, Status, Variant
+from adversem_core.stages.common import in_groups, unchanged, within_limit
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, VARIANTS, Run
+from adversem_core.training.errors_first import by_dev_errors
+from adversem_core.training.launch import run_jobs
 from adversem_core.training.mixes import (
     TrainingRow,
-    adversarial_mix,
+    dev_rows,
     has_own_label,
-    regular_mix,
+    mix_of,
+    share_of_families,
     training_claims,
 )
-
-TRAINED_JUDGES = ("regular", "adversarial")
-TRAINING_RECORD = "training.json"
+from adversem_core.training.plan import TRAINING_RECORD, Job, training_record
 
 _LEAST_STEPS = 30
+_POINTS_OF_A_CURVE = 60
+#: Settings that reach a judge only through its rows and steps, if at all.
+_BESIDE_THE_RECIPE = {"enabled", "mixes", "seed", "steps", "epochs", "share", "leave_out"}
 
 
 def find_base(settings: Settings) -> ModelFiles:
-    base = find_model(settings.train.base_model)
+    wanted = settings.train
+    if wanted.fsdp or wanted.four_bit or wanted.trackers or wanted.precision == "fp16":
+        from adversem_core.training.devices import require_machine_for
+
+        require_machine_for(wanted)
+    base = find_model(wanted.base_model)
     if base.base is not None:
         raise AdversemError(f"{base.name} is an adapter. Set train.base_model to a whole model.")
-    if base.is_chat_model:
-        raise AdversemError(f"{base.name} is a chat model. Set train.base_model to a classifier.")
-    class_labels(base)
+    if not (base.is_chat_model or base.is_bare_encoder):
+        class_labels(base)
     return base
 
 
@@ -57,76 +67,137 @@ def should_train(run: Run, settings: Settings) -> bool:
 
 
 def claims_to_train_on(claims: Sequence[Claim], settings: Settings) -> list[Claim]:
-    return training_claims(within_limit(training_claims(claims), settings, lambda c: c.claim_id))
+    chosen = within_limit(training_claims(claims), settings, lambda claim: claim.claim_id)
+    return training_claims(share_of_families(chosen, settings.train.share, _seed(settings)))
 
 
-def train(run: Run, settings: Settings) -> StageRecord:
+def training_rows(run: Run, settings: Settings, mix: Mix) -> list[TrainingRow]:
+    """The rows of *mix*, weighted as training begins."""
+    claims = claims_to_train_on(list(run.read(CLAIMS)), settings)
+    rows = mix_of(mix, claims, _kept_variants(run, settings), settings.train)
+    if mix != "proportional":
+        return rows
+    errors = _record_of(run, mix).get("dev_errors")
+    if errors is None:
+        raise AdversemError(
+            "The proportional mix needs the base model's errors on dev. Train it first: "
+            f"adversem train {run.location} --mixes proportional"
+        )
+    return by_dev_errors(rows, errors)
+
+
+def train(run: Run, settings: Settings, apart: bool = False) -> StageRecord:
+    """*apart* runs the job in a process of its own."""
     with run.store.lease():
         run.require_not_frozen("train")
         # This stage was asked for by name, so the run must go on to test what it trains.
-        enabled = settings.train.model_copy(update={"enabled": True})
-        settings = settings.model_copy(update={"train": enabled})
+        wanted = settings.train.model_copy(update={"enabled": True})
+        settings = settings.model_copy(update={"train": wanted})
         started, base = time.monotonic(), find_base(settings)
         code = content_key(source_key("adversem_core.training"), source_key("adversem_core.models"))
         inputs = {"base_model": base.key, "code": code}
-        recipe = content_key(inputs, settings.model_dump(mode="json", include={"seed", "train"}))
-        key = content_key(recipe, run.finished("generate").key, settings.limit)
-        is_whole = all(
-            run.store.exists(f"models/{name}/{TRAINING_RECORD}") for name in TRAINED_JUDGES
-        )
+        if base.is_chat_model:
+            inputs["prompt"] = Prompts(settings.llm.prompts)["judge"].key
+        asked = wanted.model_dump(mode="json", exclude=HOW_IT_RUNS), settings.seed, settings.limit
+        key = content_key(inputs, asked, run.finished("generate").key)
+        is_whole = all(run.store.exists(f"models/{mix}/{TRAINING_RECORD}") for mix in wanted.mixes)
         if is_whole and (record := unchanged(run, "train", key)):
             return record
 
-        claims = claims_to_train_on(list(run.read(CLAIMS)), settings)
-        mixes = {
-            "regular": regular_mix(claims),
-            "adversarial": adversarial_mix(claims, run.read(VARIANTS)),
-        }
-        one_pass = math.ceil(
-            sum(row.weight for row in mixes["adversarial"]) / settings.train.batch_size
-        )
-        steps = settings.train.steps or max(one_pass, _LEAST_STEPS)
+        jobs = _jobs(run, settings, base, inputs)
         with run.replacing("train"):
-            details = {
-                name: _train_one(run, settings, name, rows, steps, recipe)
-                for name, rows in mixes.items()
-            }
-            counts = {"claims": len(claims), "steps": steps}
+            _do([job for job in jobs if _record_of(run, job.mix).get("key") != job.key], apart)
+            claims = sum(row.attack is None for row in jobs[0].rows)
             record = StageRecord(
                 key=key,
                 inputs=inputs,
-                counts=counts,
-                details=details,
+                counts={"claims": claims, "steps": jobs[0].steps},
+                details={job.mix: _summary(_record_of(run, job.mix)) for job in jobs},
                 seconds=time.monotonic() - started,
             )
-            return run.record("train", record, settings)
+            run.record("train", record, settings)
+    for mix, details in record.details.items():
+        _tell_of(mix, details)
+    return record
 
 
-def _train_one(
-    run: Run, settings: Settings, name: str, rows: list[TrainingRow], steps: int, recipe: str
-) -> dict[str, Any]:
-    """Train one judge, unless its folder holds the result of this very training."""
-    folder = f"models/{name}"
-    key = content_key(recipe, steps, [astuple(row) for row in rows])
-    stored = training_record(run.store.reading_folder(folder))
-    if stored.get("key") != key:
-        from adversem_core.training.job import train_adapter
-
-        base = find_base(settings)
-        with run.store.writing_folder(folder) as draft, track(f"train {name}", steps) as advance:
-            log = train_adapter(base, rows, settings.train, steps, settings.seed, draft, advance)
-            seen = sorted({text_key(row.claim) for row in rows})
-            stored = {"key": key, "steps": steps, **asdict(log), "claim_keys": seen}
-            (draft / TRAINING_RECORD).write_text(json.dumps(stored), encoding="utf-8")
-    tell(f"train: {name}, {steps:,} steps on {stored['rows']:,} rows")
-    return {
-        field: value for field, value in stored.items() if field not in {"losses", "claim_keys"}
-    }
+def _seed(settings: Settings) -> int:
+    return settings.seed if settings.train.seed is None else settings.train.seed
 
 
-def training_record(folder: Path) -> dict[str, Any]:
-    """What a judge's folder says of its training; nothing if it was not trained here."""
+def _record_of(run: Run, mix: str) -> dict[str, Any]:
+    """Nothing if the judge is missing or damaged, so that it is trained again."""
     try:
-        return dict(json.loads((folder / TRAINING_RECORD).read_text(encoding="utf-8")))
-    except (OSError, ValueError):
+        return training_record(run.store.reading_folder(f"models/{mix}"))
+    except Damaged:
         return {}
+
+
+def _kept_variants(run: Run, settings: Settings) -> list[Variant]:
+    attacks, kept = set(), []
+    for variant in run.read(VARIANTS):
+        attacks.update([variant.attack, *variant.attack.split("+")])
+        if variant.status is Status.KEPT:
+            kept.append(variant)
+    for name in set(settings.train.leave_out) - attacks:
+        raise AdversemError(f"train.leave_out: {unknown_name('attack', name, sorted(attacks))}")
+    return kept
+
+
+def _jobs(run: Run, settings: Settings, base: ModelFiles, inputs: dict[str, str]) -> list[Job]:
+    wanted, seed, everyone = settings.train, _seed(settings), list(run.read(CLAIMS))
+    claims, variants = claims_to_train_on(everyone, settings), _kept_variants(run, settings)
+    mixes = {mix: mix_of(mix, claims, variants, wanted) for mix in wanted.mixes}
+    by_epochs = math.ceil(wanted.epochs * max(map(len, mixes.values())) / wanted.batch_size)
+    steps = wanted.steps or max(by_epochs, _LEAST_STEPS)
+    labels = frozenset(claim.label for claim in everyone if claim.label and has_own_label(claim))
+    recipe = wanted.model_dump(mode="json", exclude=HOW_IT_RUNS | _BESIDE_THE_RECIPE)
+    prompt, jobs = Prompts(settings.llm.prompts)["judge"], []
+    for mix, rows in mixes.items():
+        dev = dev_rows(mix, everyone, variants, wanted)
+        if mix == "proportional" and not any(row.is_variant for row in dev):
+            raise AdversemError(
+                "The proportional mix draws attacks by their errors on dev, and the dev split has "
+                "no variant. Give the dataset a dev split, or take that mix out of train.mixes."
+            )
+        content = [list(map(astuple, each)) for each in (rows, dev)]
+        key = content_key(inputs, recipe, mix, seed, steps, sorted(labels), content)
+        jobs.append(
+            Job(mix, run.location, key, base, wanted, seed, steps, rows, dev, labels, prompt)
+        )
+    return jobs
+
+
+def _do(jobs: Sequence[Job], apart: bool) -> None:
+    if not jobs:
+        return
+    with closing(run_jobs(jobs, apart)) as reports:
+        for mix, progress in groupby(reports, key=lambda report: report.mix):
+            done = 0
+            with track(f"train {mix}", jobs[0].steps) as advance:
+                for report in progress:
+                    if report.news:
+                        tell(f"  train: {mix} {report.news}")
+                    advance(report.steps_done - done)
+                    done = report.steps_done
+
+
+def _summary(record: dict[str, Any]) -> dict[str, Any]:
+    """For the manifest and the report: without the long lists, and with the loss as a curve."""
+    points = list(enumerate(record["losses"], 1))
+    groups = in_groups(points, math.ceil(len(points) / _POINTS_OF_A_CURVE))
+    curve = [[group[-1][0], round(fmean(loss for _, loss in group), 4)] for group in groups]
+    return {k: v for k, v in record.items() if k not in {"losses", "claim_keys"}} | {"curve": curve}
+
+
+def _tell_of(mix: str, details: dict[str, Any]) -> None:
+    chosen = f"; step {details['best_step']:,} is the best on dev" if details["dev"] else ""
+    tell(f"train: {mix}, {details['steps']:,} steps on {details['rows']:,} rows{chosen}")
+    notes = {
+        "rows_with_evidence_cut": "had their evidence shortened to train.max_tokens",
+        "rows_too_long": "were left out, as the claim alone passes train.max_tokens",
+        "rows_without_a_class": "were left out, as the model has no class for their label",
+    }
+    for count, what in notes.items():
+        if details[count]:
+            tell(f"  train: {details[count]:,} rows {what}")

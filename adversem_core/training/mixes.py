@@ -1,12 +1,23 @@
 """The rows that each judge learns from."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from adversem_core.config.train import Mix, TrainSettings
 from adversem_core.errors import AdversemError
+from adversem_core.hashing import content_key
 from adversem_core.labels import Label
 from adversem_core.records import Claim, Split, Status, Variant
+from adversem_core.training.claim_pairs import claim_pairs
+from adversem_core.training.cues import balanced_weights, cue_words, words_in
+
+#: In place of an attack's name, for rows whose evidence is a rewording of their claim.
+CLAIM_PAIR = "claim_pair"
+
+# Variants outnumber originals several times over, and would crowd them out.
+_LEAST_SHARE_OF_ORIGINALS = 1 / 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,8 +25,17 @@ class TrainingRow:
     claim: str
     evidence: tuple[str, ...]
     label: Label
-    #: The chance of being drawn, relative to the other rows of its mix.
+    #: How often it is drawn in a pass over its mix.
     weight: float = 1.0
+    claim_id: str = ""
+    #: None for an original.
+    attack: str | None = None
+    #: What must not give its label away.
+    cues: tuple[str, ...] = ()
+
+    @property
+    def is_variant(self) -> bool:
+        return self.attack not in (None, CLAIM_PAIR)
 
 
 def has_own_label(claim: Claim) -> bool:
@@ -26,11 +46,12 @@ def has_own_label(claim: Claim) -> bool:
 
 def training_claims(claims: Sequence[Claim]) -> list[Claim]:
     chosen = [claim for claim in claims if claim.split is Split.TRAIN and has_own_label(claim)]
-    held_out = {claim.family_id for claim in claims if claim.split is not Split.TRAIN}
-    if leaked := [claim for claim in chosen if claim.family_id in held_out]:
+    held_out = {claim.family_id: claim for claim in claims if claim.split is not Split.TRAIN}
+    if leaked := next((claim for claim in chosen if claim.family_id in held_out), None):
+        other = held_out[leaked.family_id]
         raise AdversemError(
-            f"The family of claim {leaked[0].claim_id} is in the train split and in another. "
-            "Ingest the dataset into a new run folder."
+            f"The family of claim {leaked.claim_id} is in the train split and, with claim "
+            f"{other.claim_id}, in {other.split}. Ingest the dataset into a new run folder."
         )
     require_two_labels(claim.label for claim in chosen if claim.label)
     return chosen
@@ -46,25 +67,126 @@ def require_two_labels(labels: Iterable[Label]) -> None:
         )
 
 
-def regular_mix(claims: Sequence[Claim]) -> list[TrainingRow]:
-    return [TrainingRow(c.claim, c.evidence, c.label) for c in claims if c.label]
+def share_of_families(claims: Sequence[Claim], share: float, seed: int) -> list[Claim]:
+    """A larger share keeps the families of a smaller one."""
+    families = sorted({c.family_id for c in claims}, key=lambda name: content_key(seed, name))
+    chosen = set(families[: math.ceil(share * len(families))])
+    return [claim for claim in claims if claim.family_id in chosen]
 
 
-def adversarial_mix(claims: Sequence[Claim], variants: Iterable[Variant]) -> list[TrainingRow]:
-    """The originals and their sound variants. A conventional label would teach a judge to guess.
-
-    Variants outnumber originals several times over, so originals are weighted to a third of the draws.
-    """
+def mix_of(
+    mix: Mix, claims: Sequence[Claim], variants: Iterable[Variant], settings: TrainSettings
+) -> list[TrainingRow]:
+    """The proportional and mined mixes start as the adversarial; the job then moves their weights."""
+    originals = _originals(claims)
+    if mix == "regular":
+        return originals
     by_id = {claim.claim_id: claim for claim in claims}
-    added = [
-        TrainingRow(variant.text, variant.evidence or claim.evidence, variant.label)
-        for variant in variants
-        if (claim := by_id.get(variant.claim_id))
+    usable = [(by_id[v.claim_id], v) for v in variants if _is_usable(v, by_id, settings)]
+    if settings.rows == "all":
+        return originals + [_row(claim, v, v.label) for claim, v in usable if v.label]
+    added, pairs = _sound_rows(usable), _pair_rows(usable) if settings.claim_pairs else []
+    if not added:
+        return originals
+    cues = cue_words((claim.claim, variant.text or "") for claim, variant in usable)
+    share = max(_LEAST_SHARE_OF_ORIGINALS, len(originals) / (len(originals) + len(added)))
+    of_pairs = settings.claim_pairs if pairs else 0
+    parts = (
+        (originals, share * (1 - of_pairs)),
+        (added, (1 - share) * (1 - of_pairs)),
+        (pairs, of_pairs),
+    )
+    size = len(originals) + len(added) + len(pairs)
+    return balanced(
+        [
+            replace(
+                row,
+                weight=size * part / len(rows),
+                cues=(*row.cues, *sorted(cues & words_in(row.claim))),
+            )
+            for rows, part in parts
+            for row in rows
+        ]
+    )
+
+
+def dev_rows(
+    mix: Mix, claims: Sequence[Claim], variants: Iterable[Variant], settings: TrainSettings
+) -> list[TrainingRow]:
+    """What a judge's checkpoint is chosen on. `regular` meets no variant, here or in training."""
+    by_id = {c.claim_id: c for c in claims if c.split is Split.DEV and has_own_label(c)}
+    rows = _originals(list(by_id.values()))
+    if mix != "regular":
+        rows += [
+            _row(by_id[v.claim_id], v, v.label)
+            for v in variants
+            if _is_usable(v, by_id, settings) and v.label and (v.is_sound or settings.rows == "all")
+        ]
+    return rows
+
+
+def balanced(rows: Sequence[TrainingRow]) -> list[TrainingRow]:
+    """Reweighted, so that rows with any one cue are supported as often as the originals are."""
+    originals = [row.label is Label.SUPPORTS for row in rows if row.attack is None]
+    weights = balanced_weights(
+        [row.weight for row in rows],
+        [row.label is Label.SUPPORTS for row in rows],
+        [row.cues for row in rows],
+        sum(originals) / max(1, len(originals)),
+    )
+    return [replace(row, weight=weight) for row, weight in zip(rows, weights, strict=True)]
+
+
+def _originals(claims: Sequence[Claim]) -> list[TrainingRow]:
+    return [TrainingRow(c.claim, c.evidence, c.label, 1, c.claim_id) for c in claims if c.label]
+
+
+def _is_usable(variant: Variant, claims: dict[str, Claim], settings: TrainSettings) -> bool:
+    claim = claims.get(variant.claim_id)
+    return (
+        claim is not None
         and variant.status is Status.KEPT
-        and variant.is_sound
-        and variant.label
-        and variant.text
-        and variant.text != claim.claim
+        and (variant.text != claim.claim or variant.evidence is not None)
+        and {variant.attack, *variant.attack.split("+")}.isdisjoint(settings.leave_out)
+    )
+
+
+def _row(claim: Claim, variant: Variant, label: Label) -> TrainingRow:
+    evidence = claim.evidence if variant.evidence is None else variant.evidence
+    text = variant.text or claim.claim
+    return TrainingRow(text, evidence, label, 1, claim.claim_id, variant.attack)
+
+
+def _sound_rows(usable: Sequence[tuple[Claim, Variant]]) -> list[TrainingRow]:
+    """The sound variants, and counterweights.
+
+    "Might" is sound only on a supported claim, and so would mean support. The same wording on
+    an unsupported claim comes in beside it, under the label that says least.
+    """
+    supported = {
+        (v.attack, v.wording) for _, v in usable if v.is_sound and v.label is Label.SUPPORTS
+    }
+    rows, labels = [], defaultdict(set)
+    for claim, variant in usable:
+        label, wording = variant.label, (variant.attack, variant.wording)
+        if not variant.is_sound:
+            is_counterweight = wording in supported and Label.SUPPORTS not in (label, claim.label)
+            label = Label.NOT_SUPPORTED if label and is_counterweight else None
+        if label:
+            rows.append((wording, _row(claim, variant, label)))
+            labels[wording].add(label is Label.SUPPORTS)
+    return [
+        replace(row, cues=(f"{wording[0]}: {wording[1]}",)) if len(labels[wording]) > 1 else row
+        for wording, row in rows
     ]
-    weight = max(1.0, len(added) / 2 / len(claims))
-    return [TrainingRow(c.claim, c.evidence, c.label, weight) for c in claims if c.label] + added
+
+
+def _pair_rows(usable: Sequence[tuple[Claim, Variant]]) -> list[TrainingRow]:
+    variants_of = defaultdict(list)
+    for claim, variant in usable:
+        variants_of[claim].append(variant)
+    return [
+        TrainingRow(pair.claim, (pair.evidence,), pair.label, 1, claim.claim_id, CLAIM_PAIR)
+        for claim, variants in variants_of.items()
+        for pair in claim_pairs(claim.claim, variants)
+    ]

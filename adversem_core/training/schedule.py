@@ -1,9 +1,20 @@
-"""Which rows each training step sees."""
+"""Which rows each training step sees, and at what learning rate."""
 
 import random
 from collections.abc import Sequence
 
 _BATCHES_SORTED_TOGETHER = 8
+_WARMUP_SHARE = 0.1
+
+
+def rate_at(step: int, steps: int) -> float:
+    """The share of the peak rate: it rises in a line, and falls in one.
+
+    >>> [rate_at(step, 20) for step in (0, 1, 2, 11)]
+    [0.5, 1.0, 1.0, 0.5]
+    """
+    warmup = int(_WARMUP_SHARE * steps)
+    return (step + 1) / warmup if step < warmup else (steps - step) / (steps - warmup)
 
 
 def plan_batches(

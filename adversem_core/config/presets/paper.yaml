@@ -20,3 +20,8 @@ generate:
     - entity_flip
     - number_keep
     - number_flip
+train:
+  mixes: [regular, adversarial, proportional]
+  rows: all
+  epochs: 3
+  batch_size: 32

@@ -1,0 +1,95 @@
+"""Finding the device, and turning the settings into accelerate's and transformers' terms."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs, FullyShardedDataParallelPlugin
+from accelerate.state import AcceleratorState
+from accelerate.tracking import get_available_trackers
+
+from adversem_core.config.train import TrainSettings
+from adversem_core.errors import AdversemError
+from adversem_core.models.loading import has_bf16
+from adversem_core.training.plan import Job
+
+
+def count_processes(settings: TrainSettings) -> int:
+    gpus = torch.cuda.device_count()
+    if settings.processes == "gpus":
+        return max(1, gpus)
+    if 0 < gpus < settings.processes:
+        raise AdversemError(
+            f"train.processes is {settings.processes}, and there are GPUs for {gpus}. Set it to gpus."
+        )
+    return settings.processes
+
+
+def require_machine_for(settings: TrainSettings) -> None:
+    """Refuse what would otherwise fail late, or be passed over without a word."""
+    needs_gpu = {
+        "fsdp": settings.fsdp,
+        "four_bit": settings.four_bit,
+        "precision: fp16": settings.precision == "fp16",
+    }
+    for name, is_set in needs_gpu.items():
+        if is_set and not torch.cuda.is_available():
+            raise AdversemError(f"train.{name} needs a CUDA GPU, and none is found. Unset it.")
+    if settings.four_bit and not find_spec("bitsandbytes"):
+        raise AdversemError("train.four_bit needs a package: pip install bitsandbytes")
+    for tracker in settings.trackers:
+        if tracker not in map(str, get_available_trackers()):
+            raise AdversemError(
+                f"train.trackers names {tracker}. Install it: pip install {tracker}"
+            )
+    count_processes(settings)
+
+
+def precision_of(settings: TrainSettings) -> str:
+    if settings.precision != "auto":
+        return settings.precision
+    return "bf16" if has_bf16() else "fp32"
+
+
+def accelerator_for(job: Job) -> Accelerator:
+    settings, precision = job.settings, precision_of(job.settings)
+    require_machine_for(settings)
+    AcceleratorState._reset_state()  # it would keep the precision of this process's last job
+    sharding = FullyShardedDataParallelPlugin if settings.fsdp else None
+    logs = Path("adversem-logs") if "://" in job.location else Path(job.location, "logs")
+    return Accelerator(
+        cpu=not torch.accelerator.is_available(),
+        mixed_precision="no" if precision == "fp32" else precision,
+        fsdp_plugin=sharding
+        and sharding(fsdp_version=2, auto_wrap_policy="transformer_based_wrap"),
+        # A model may have weights that a loss never reaches.
+        kwargs_handlers=[
+            DistributedDataParallelKwargs(
+                find_unused_parameters=not job.base.is_chat_model, broadcast_buffers=False
+            )
+        ],
+        log_with=list(settings.trackers) or None,
+        project_dir=str(logs),
+    )
+
+
+def loading_options(job: Job, device: torch.device) -> dict[str, Any]:
+    """Weights that learn stay in float32. A chat model's frozen ones need not."""
+    settings = job.settings
+    is_halved = precision_of(settings) == "bf16" and settings.tuning == "lora"
+    dtype = torch.bfloat16 if is_halved and job.base.is_chat_model else torch.float32
+    options: dict[str, Any] = {"dtype": dtype}
+    if job.base.is_chat_model and device.type == "cuda" and not settings.fsdp:
+        options["device_map"] = {"": device}  # past the machine's own memory
+    if settings.four_bit:
+        from transformers import BitsAndBytesConfig
+
+        options["device_map"] = {"": device}
+        options["quantization_config"] = BitsAndBytesConfig(
+            load_in_4bit=True,
+            bnb_4bit_quant_type="nf4",
+            bnb_4bit_compute_dtype=dtype,
+            llm_int8_skip_modules=["lm_head", "classifier", "pooler", "score"],
+        )
+    return options

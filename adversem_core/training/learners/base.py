@@ -1,0 +1,98 @@
+"""What the job needs of a kind of model."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Sequence, Sized
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import torch
+from peft import LoraConfig, PeftModel, get_peft_model
+
+from adversem_core.judges.chunks import chunks_of
+from adversem_core.labels import Label
+from adversem_core.training.cues import words_in
+from adversem_core.training.mixes import TrainingRow
+from adversem_core.training.plan import Job
+
+Example = TypeVar("Example", bound=Sized)
+
+# Below this, too little evidence would be left to judge a claim by.
+_LEAST_EVIDENCE_TOKENS = 8
+# Text may take a few more tokens in its place than it does alone.
+_SLACK = 4
+
+
+class Learner(ABC, Generic[Example]):
+    """`scores` and `losses` are handed the model, because the job wraps it for its devices."""
+
+    model: Any
+    tokenizer: Any
+    #: The label of each column of `scores`.
+    labels: tuple[Label, ...]
+    #: The most tokens of one example.
+    window: int
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    @abstractmethod
+    def encode(self, claim: str, evidence: Sequence[str]) -> Example:
+        """Whole. Its length is its number of tokens."""
+
+    @abstractmethod
+    def scores(self, model: Any, examples: Sequence[Example], device: torch.device) -> torch.Tensor:
+        """A logit for each example and label."""
+
+    def losses(self, model: Any, examples: Sequence[Example], right: torch.Tensor) -> torch.Tensor:
+        """One for each example. *right* marks its labels: NOT_SUPPORTED may cover several."""
+        log_probabilities = self.scores(model, examples, right.device).float().log_softmax(-1)
+        return -log_probabilities.masked_fill(~right, -torch.inf).logsumexp(-1)
+
+    def fitted(self, row: TrainingRow) -> tuple[Example | None, bool]:
+        """The row within the window, and whether its evidence was shortened for that.
+
+        Long evidence falls into the chunks that a judge would read. The one that shares most words
+        with the claim stays. None if the claim leaves no room.
+        """
+        if len(example := self.encode(row.claim, row.evidence)) <= self.window:
+            return example, False
+        room, words = self.window - len(self.encode(row.claim, [""])), words_in(row.claim)
+        while room >= _LEAST_EVIDENCE_TOKENS:
+            chunks = chunks_of(row.evidence, room, self._count_tokens)
+            nearest = max(chunks, key=lambda chunk: len(words & words_in(" ".join(chunk))))
+            if len(example := self.encode(row.claim, nearest)) <= self.window:
+                return example, True
+            room -= max(_SLACK, min(room // 4, len(example) - self.window))
+        return None, False
+
+    def save(self, folder: Path) -> None:
+        """An adapter, or a whole model with its tokenizer."""
+        if not isinstance(self.model, PeftModel):
+            self.model.save_pretrained(folder)
+            self.tokenizer.save_pretrained(folder)
+            return
+        base = self.job.base
+        config: Any = self.model.peft_config["default"]
+        # By name, so that the adapter finds its base on any machine; sorted, so that its bytes repeat.
+        config.base_model_name_or_path = base.name if base.revision else str(base.folder)
+        config.target_modules = sorted(config.target_modules)
+        with warnings.catch_warnings(action="ignore"):
+            self.model.save_pretrained(str(folder), save_embedding_layers=False)
+        (folder / "README.md").unlink(missing_ok=True)  # peft's blank model card
+
+    def _tunable(self, model: Any, task: str | None) -> Any:
+        """*model* with adapters, unless it is tuned in full."""
+        if self.job.settings.gradient_checkpointing:
+            model.activation_checkpointing_enable({"use_reentrant": False})
+        if self.job.settings.tuning == "full":
+            return model
+        rank = self.job.settings.lora_rank
+        config = LoraConfig(
+            task_type=task, r=rank, lora_alpha=2 * rank, target_modules="all-linear"
+        )
+        with warnings.catch_warnings(action="ignore"):
+            return get_peft_model(model, config)
+
+    def _count_tokens(self, text: str) -> int:
+        return len(self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])

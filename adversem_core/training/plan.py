@@ -1,0 +1,62 @@
+"""What a training job is given, and what it leaves. Importing this loads no torch."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from adversem_core.config.train import Mix, TrainSettings
+from adversem_core.labels import Label
+from adversem_core.llm.prompting import Prompt
+from adversem_core.models.hub import ModelFiles
+from adversem_core.training.mixes import TrainingRow
+
+TRAINING_RECORD = "training.json"
+OUT_OF_MEMORY = (
+    "Raise train.accumulation or set train.gradient_checkpointing, and it goes on from its last "
+    "checkpoint; or lower train.max_tokens, set train.four_bit, or take a smaller model."
+)
+
+_CHECKPOINTS, _MOST_STEPS_APART = 4, 500
+
+
+@dataclass(frozen=True)
+class Job:
+    mix: Mix
+    #: The run folder, which gets the checkpoints and the judge.
+    location: str
+    #: Of all that decides the judge. A checkpoint with another key is not resumed.
+    key: str
+    base: ModelFiles
+    settings: TrainSettings
+    seed: int
+    steps: int
+    rows: list[TrainingRow]
+    dev: list[TrainingRow]
+    #: The labels that the dataset has.
+    labels: frozenset[Label]
+    #: What a chat model is asked.
+    prompt: Prompt
+
+    @property
+    def folder(self) -> str:
+        return f"models/{self.mix}"
+
+    def has_checkpoint_at(self, step: int) -> bool:
+        apart = min(_MOST_STEPS_APART, -(-self.steps // _CHECKPOINTS))
+        return step == self.steps or step % (self.settings.checkpoint_every or apart) == 0
+
+
+class Progress(NamedTuple):
+    mix: str
+    steps_done: int
+    #: Something that the user should hear of.
+    news: str | None = None
+
+
+def training_record(folder: Path) -> dict[str, Any]:
+    """What a judge's folder says of its training; nothing if it was not trained here."""
+    try:
+        return dict(json.loads((folder / TRAINING_RECORD).read_text(encoding="utf-8")))
+    except (OSError, ValueError):
+        return {}
