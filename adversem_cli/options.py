@@ -117,7 +117,7 @@ class Training:
     mixes: str | None = None
     """A judge for each, separated by commas: regular, adversarial, proportional, mined."""
     steps: int | None = None
-    """Optimiser steps for each judge. The default is one pass over the largest mix."""
+    """Optimiser steps for each judge. The default is one pass over the adversarial mix."""
 
     @property
     def flags(self) -> dict[str, Any]:

@@ -41,7 +41,7 @@ class TrainSettings(Section):
     steps: int | None = Field(
         default=None, ge=1, description="Optimiser steps. Null means by epochs, and at least 30."
     )
-    epochs: float = Field(default=1, gt=0, le=1000, description="Passes over the largest mix.")
+    epochs: float = Field(default=1, gt=0, le=1000, description="Passes over the adversarial mix.")
     batch_size: int = Field(default=16, ge=1, description="Rows in each step, over all processes.")
     learning_rate: float | None = Field(
         default=None, gt=0, lt=1, description="The peak. Null means 5e-4 for LoRA, 2e-5 for full."

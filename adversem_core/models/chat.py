@@ -11,11 +11,11 @@ from jinja2 import TemplateError
 
 from adversem_core.errors import AdversemError
 from adversem_core.labels import Label
-from adversem_core.models.marks import units_in, unmarked
-from adversem_core.models.tracing import Trace, tokens_of
 from adversem_core.models.hub import ModelFiles
 from adversem_core.models.loading import load, on_device, tokens_per_batch
+from adversem_core.models.marks import units_in, unmarked
 from adversem_core.models.pairs import batches_by_length, defused
+from adversem_core.models.tracing import Trace, tokens_of
 
 _USUAL_WINDOW = 2048
 # Gradients keep every layer's activations in memory, for each reply.
@@ -56,7 +56,9 @@ class ChatFormat:
         if not self._tokenizer.chat_template:
             return "\n\n".join(message["content"] for message in chat).rstrip()
         goes_on = chat[-1]["role"] == "assistant"
-        return self.rendered(chat, add_generation_prompt=not goes_on, continue_final_message=goes_on)
+        return self.rendered(
+            chat, add_generation_prompt=not goes_on, continue_final_message=goes_on
+        )
 
     def rendered(self, chat: Sequence[dict[str, str]], **options: bool) -> str:
         try:
@@ -110,9 +112,7 @@ class ChatModel(ChatFormat):
         inputs = torch.cat([opening, embed(padded)[:, :-1]], dim=1)
         logits = self._model(inputs_embeds=inputs, use_cache=False, logits_to_keep=longest).logits
         chances = logits[:, -longest:].float().log_softmax(-1)
-        return torch.stack(
-            [chances[n, range(len(r)), r].sum() for n, r in enumerate(self.replies)]
-        )
+        return torch.stack([chances[n, range(len(r)), r].sum() for n, r in enumerate(self.replies)])
 
     def _tensor(self, ids: Sequence[int]) -> torch.Tensor:
         return torch.tensor([ids], device=self._model.device)

@@ -106,7 +106,7 @@ def train(run: Run, settings: Settings, apart: bool = False) -> StageRecord:
 
         jobs = _jobs(run, settings, base, inputs)
         with run.replacing("train"):
-            _do([job for job in jobs if _record_of(run, job.mix).get("key") != job.key], apart)
+            _do(run, [j for j in jobs if _record_of(run, j.mix).get("key") != j.key], apart)
             claims = sum(row.attack is None for row in jobs[0].rows)
             record = StageRecord(
                 key=key,
@@ -147,13 +147,14 @@ def _kept_variants(run: Run, settings: Settings) -> list[Variant]:
 def _jobs(run: Run, settings: Settings, base: ModelFiles, inputs: dict[str, str]) -> list[Job]:
     wanted, seed, everyone = settings.train, _seed(settings), list(run.read(CLAIMS))
     claims, variants = claims_to_train_on(everyone, settings), _kept_variants(run, settings)
-    mixes = {mix: mix_of(mix, claims, variants, wanted) for mix in wanted.mixes}
-    by_epochs = math.ceil(wanted.epochs * max(map(len, mixes.values())) / wanted.batch_size)
+    with_variants = mix_of("adversarial", claims, variants, wanted)
+    by_epochs = math.ceil(wanted.epochs * len(with_variants) / wanted.batch_size)
     steps = wanted.steps or max(by_epochs, _LEAST_STEPS)
     labels = frozenset(claim.label for claim in everyone if claim.label and has_own_label(claim))
     recipe = wanted.model_dump(mode="json", exclude=HOW_IT_RUNS | _BESIDE_THE_RECIPE)
     prompt, jobs = Prompts(settings.llm.prompts)["judge"], []
-    for mix, rows in mixes.items():
+    for mix in wanted.mixes:
+        rows = mix_of(mix, claims, (), wanted) if mix == "regular" else with_variants
         dev = dev_rows(mix, everyone, variants, wanted)
         if mix == "proportional" and not any(row.is_variant for row in dev):
             raise AdversemError(
@@ -168,7 +169,7 @@ def _jobs(run: Run, settings: Settings, base: ModelFiles, inputs: dict[str, str]
     return jobs
 
 
-def _do(jobs: Sequence[Job], apart: bool) -> None:
+def _do(run: Run, jobs: Sequence[Job], apart: bool) -> None:
     if not jobs:
         return
     with closing(run_jobs(jobs, apart)) as reports:
@@ -178,7 +179,8 @@ def _do(jobs: Sequence[Job], apart: bool) -> None:
                 for report in progress:
                     if report.news:
                         tell(f"  train: {mix} {report.news}")
-                    advance(report.steps_done - done)
+                    with run.store.lease():  # if it is lost, the job must stop writing
+                        advance(report.steps_done - done)
                     done = report.steps_done
 
 

@@ -64,6 +64,7 @@ class BucketLease:
         self._depth += 1
         try:
             if self._depth > 1:
+                self.require_not_lost()
                 yield
             else:
                 self._acquire()
