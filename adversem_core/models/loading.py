@@ -24,9 +24,11 @@ def load(files: ModelFiles, kind: Any, new_head: bool = False, **options: Any) -
     try:
         with warnings.catch_warnings(action="ignore"):
             tokenizer = transformers.AutoTokenizer.from_pretrained(
-                files.folder if has_own_tokenizer else base.folder
+                files.folder if has_own_tokenizer else base.folder, trust_remote_code=False
             )
-            model, loading = kind.from_pretrained(base.folder, output_loading_info=True, **options)
+            model, loading = kind.from_pretrained(
+                base.folder, output_loading_info=True, trust_remote_code=False, **options
+            )
             missing = sorted(loading["missing_keys"])
             if files.base:
                 from peft import PeftModel, load_peft_weights
