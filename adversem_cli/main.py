@@ -17,6 +17,7 @@ from adversem_cli import (
     reviewing,
     running,
     scoring,
+    serving,
 )
 from adversem_cli.terminal import printable
 from adversem_core.errors import AdversemError, NotPosted, Paused
@@ -40,6 +41,8 @@ app = App(
 )
 for position, command in enumerate((*running.COMMANDS, comparing.compare, *looking.COMMANDS)):
     app.command(command, sort_key=position)
+for command in serving.COMMANDS:
+    app.command(command)
 app.command(judging.questions)
 app.command(explaining.explain)
 app.command(scoring.score)

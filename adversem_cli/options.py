@@ -30,27 +30,14 @@ class Common:
     def settings(self, run: "Run | None" = None, **sections: dict[str, Any]) -> "Settings":
         """On top of what *run* stored, except what holds for one command, such as its limit."""
         from adversem_core.config.loading import load_settings
+        from adversem_core.store.carrying import carried_settings
 
-        stored: dict[str, Any] = {**run.manifest().settings, "limit": None} if run else {}
-        stored["llm"] = {**stored.get("llm", {}), "delivery": "live", "offline_folder": None}
-        stored["post"] = {**stored.get("post", {}), "enabled": True}
-        stored["evaluate"] = {**stored.get("evaluate", {}), "afresh": False}
-        if run and stored["evaluate"].get("split") == "all" and _has_untested_judges(run):
-            # An audit's split would test them on what they learnt.
-            stored["evaluate"]["split"] = None
         flags = {"seed": self.seed, "limit": self.limit, **sections}
-        return load_settings(self.config, flags, stored, self.preset)
+        return load_settings(self.config, flags, carried_settings(run), self.preset)
 
 
 def _names(listed: str | None) -> list[str] | None:
     return None if listed is None else [name.strip() for name in listed.strip(", ").split(",")]
-
-
-def _has_untested_judges(run: "Run") -> bool:
-    stages = run.manifest().stages
-    return "train" in stages and not (
-        "evaluate" in stages and stages["train"].details.keys() <= stages["evaluate"].inputs.keys()
-    )
 
 
 @Parameter(name="*")

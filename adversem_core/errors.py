@@ -16,6 +16,10 @@ class Damaged(AdversemError):
     """What a run stored is not what it wrote. The stage that made it can make it again."""
 
 
+class Busy(AdversemError):
+    """Another process holds the folder's lease."""
+
+
 class NotPosted(AdversemError):
     """The report is written, but a post of it did not arrive. The next report tries again."""
 

@@ -32,6 +32,16 @@ def prefect_server() -> Iterator[None]:
             APILogWorker.drain_all(timeout=_SECONDS_TO_DRAIN)
 
 
+def require_server() -> None:
+    """For work that outlives the command, which the embedded server would not."""
+    if not (address := get_current_settings().api.url):
+        raise AdversemError(
+            "No Prefect server is set. Set PREFECT_API_URL to one, such as "
+            "http://127.0.0.1:4200/api, or start one with: adversem serve"
+        )
+    _require_answer(address)
+
+
 def _require_answer(address: str) -> None:
     try:
         with get_client(sync_client=True) as client:

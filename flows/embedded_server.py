@@ -4,15 +4,20 @@ Left to itself, Prefect starts a child that writes on our console, dies of our C
 flow's end is recorded, and outlives us if we are killed. This one does none of those.
 """
 
+import os
 import socket
 import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from adversem_core.errors import AdversemError
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
 
 _SECONDS_TO_STOP = 20
 
@@ -20,12 +25,27 @@ _SECONDS_TO_STOP = 20
 @contextmanager
 def embedded_server() -> Iterator[str]:
     """The API's address, on loopback."""
+    with child_server([__name__]) as (address, _):
+        yield address
+
+
+@contextmanager
+def child_server(
+    module: Sequence[str], listener: socket.socket | None = None
+) -> Iterator[tuple[str, "subprocess.Popen[str]"]]:
+    """Run a *module*, with its arguments, that ends in `serve_until_input_ends`."""
     with tempfile.TemporaryFile("w+") as log:
         # -P keeps a `flows` folder in the working directory from standing in for this package.
-        command = [sys.executable, "-P", "-m", __name__]
+        command = [sys.executable, "-P", "-m", *module]
         pipe = subprocess.PIPE
         child = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=log, text=True, start_new_session=True
+            command,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=log,
+            text=True,
+            start_new_session=True,
+            pass_fds=[listener.fileno()] if listener else [],
         )
         assert child.stdout is not None
         try:
@@ -39,7 +59,7 @@ def embedded_server() -> Iterator[str]:
                     f"Prefect's embedded server did not start: {last_words}. Set PREFECT_HOME to "
                     "a new folder, or PREFECT_API_URL to a running server."
                 )
-            yield address
+            yield address, child
         finally:
             try:
                 child.communicate(timeout=_SECONDS_TO_STOP)  # closes its input, which stops it
@@ -48,13 +68,11 @@ def embedded_server() -> Iterator[str]:
                 child.communicate()
 
 
-def _serve() -> None:
+def serve_until_input_ends(app: "FastAPI", listener: socket.socket) -> None:
     import uvicorn
     from filelock import FileLock
-    from prefect.server.api.server import create_app
     from prefect.settings import get_current_settings
 
-    listener = socket.create_server(("127.0.0.1", 0))
     home = get_current_settings().home
     home.mkdir(parents=True, exist_ok=True)
     starting = FileLock(
@@ -67,8 +85,11 @@ def _serve() -> None:
                 await super().startup(sockets)
             if self.started:
                 print(f"http://127.0.0.1:{listener.getsockname()[1]}/api", flush=True)
+                os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # no one reads the pipe any more
 
-    server = Server(uvicorn.Config(create_app(ephemeral=True), log_level="error", lifespan="on"))
+    server = Server(
+        uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=5)
+    )
 
     def stop_with_parent() -> None:
         sys.stdin.read()
@@ -79,4 +100,6 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    _serve()
+    from prefect.server.api.server import create_app
+
+    serve_until_input_ends(create_app(ephemeral=True), socket.create_server(("127.0.0.1", 0)))

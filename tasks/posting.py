@@ -18,7 +18,7 @@ from adversem_core.store.run import Run
 @task(cache_policy=NO_CACHE, persist_result=False)
 def post_report(location: str, settings: Settings) -> None:
     run = Run.open(location)
-    posted = try_to_post(run, settings, _read_block)
+    posted = try_to_post(run, settings, read_block)
     markdown = as_markdown(posted.summary, lasting_link(run, settings.post))
     create_markdown_artifact(markdown, key="adversem-report", description="What fools each judge")
     if rows := as_table(posted.summary):
@@ -27,7 +27,7 @@ def post_report(location: str, settings: Settings) -> None:
         raise posted.failure
 
 
-def _read_block(name: str) -> str:
+def read_block(name: str) -> str:
     try:
         return str(cast("Secret[str]", Secret.load(name)).get())
     except Exception as error:  # missing, forbidden, or invalid with its value in the message

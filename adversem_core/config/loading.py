@@ -1,9 +1,9 @@
 """Settings from layers: what a run stored, then presets, then a config file, then flags."""
 
 import tomllib
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from pydantic import ValidationError
@@ -41,12 +41,31 @@ def load_settings(
     """Later layers win. A flag that is None was not given."""
     written = read_settings_file(config) if config else {}
     preset_in_file = written.pop("preset", None)
-    presets = preset or preset_in_file or []
-    for name in presets if isinstance(presets, list) else str(presets).split(","):
-        stored = _overlay(stored or {}, _preset(str(name).strip()))
-    values = _overlay(stored or {}, written)
+    values = _overlay(_over_presets(stored or {}, preset or preset_in_file), written)
     _validated(values, f"{config}" if config else "The run's stored settings")
     return _validated(_overlay(values, _given(flags or {})), "The flags")
+
+
+class Layer(NamedTuple):
+    source: str  # for errors
+    values: Mapping[str, Any]
+
+
+def layered_settings(layers: Iterable[Layer]) -> Settings:
+    """Later layers win. Each may name presets, which lie just beneath it."""
+    values, settings = dict[str, Any](), Settings()
+    for source, layer in layers:
+        own = dict(layer)
+        values = _overlay(_over_presets(values, own.pop("preset", None)), own)
+        settings = _validated(values, source)
+    return settings
+
+
+def _over_presets(values: Mapping[str, Any], presets: str | list[str] | None) -> Mapping[str, Any]:
+    names = presets if isinstance(presets, list) else str(presets or "").split(",")
+    for name in filter(None, names):
+        values = _overlay(values, _preset(str(name).strip()))
+    return values
 
 
 def _preset(name: str) -> dict[str, Any]:

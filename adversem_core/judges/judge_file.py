@@ -19,6 +19,7 @@ from adversem_core.config.loading import faults_in, read_settings_file
 from adversem_core.config.train import Mix
 from adversem_core.errors import AdversemError
 from adversem_core.labels import Label, label_named
+from adversem_core.store.series import champion_named, is_champion
 
 TRAINED_JUDGES: tuple[str, ...] = get_args(Mix)
 OWN_JUDGES = ("base", *TRAINED_JUDGES)
@@ -104,13 +105,16 @@ class JudgeFile(Section):
     @classmethod
     def of(cls, spec: str) -> "JudgeFile":
         """What *spec* says, or the file that it names."""
+        if is_champion(spec):
+            title, folder = champion_named(spec)
+            return cls(judge=f"hf:{folder}", name=title)
         is_file = spec.lower().endswith(_SUFFIXES) and _kind_of(spec) in (None, "file")
         if is_file or (spec.lower().endswith(".json") and _kind_of(spec) is None):
             return cls._read(Path(spec.removeprefix("file:")).expanduser())
         if _kind_of(spec) is None:
             raise AdversemError(
-                f"Unknown judge {spec!r}. Write {_SPECS}; or name a judge file in YAML, or one of "
-                f"the run's own: {', '.join(OWN_JUDGES)}."
+                f"Unknown judge {spec!r}. Write {_SPECS}; or name a judge file in YAML, champion, "
+                f"or one of the run's own: {', '.join(OWN_JUDGES)}."
             )
         return cls(judge=spec)
 

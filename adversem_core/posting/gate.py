@@ -17,6 +17,7 @@ _BASELINES = {"base", "regular"}
 
 @dataclass(frozen=True, slots=True)
 class Check:
+    judge: str
     is_passed: bool
     finding: str
 
@@ -46,7 +47,7 @@ def checks(run: Run, floor: Fraction) -> list[Check]:
     for judge in (name for name in report["judges"] if name not in exempt):
         if (row := rows.get(judge)) is None:
             finding = f"{judge} has no accuracy to test, since no variant has a sound label."
-            found.append(Check(False, finding))
+            found.append(Check(judge, False, finding))
             continue
         is_passed = Fraction(row["correct"], row["n"]) >= floor
         unanswered = f"; {row['unanswered']:,} unanswered" if row["unanswered"] else ""
@@ -56,5 +57,5 @@ def checks(run: Run, floor: Fraction) -> list[Check]:
             f"{'meets' if is_passed else 'is under'} the floor of {float(100 * floor):g}%."
         )
         caution = " So few decide little." if row["n"] < report["small_cell"] else ""
-        found.append(Check(is_passed, finding + caution))
+        found.append(Check(judge, is_passed, finding + caution))
     return found

@@ -27,15 +27,27 @@ def message(summary: Summary, link: str | None) -> dict[str, Any]:
     sections = [_plain(wording.headline(summary)), *judges, _plain(wording.about_method(summary))]
     examples = [_plain(wording.about_example(example)) for example in summary.examples]
     blocks = [_section(text) for text in (*sections, *examples)]
-    anchor = f"<{html.escape(link or '', quote=False)}|Open the report>"
-    if link and _size(anchor) <= _LONGEST_SECTION:
-        blocks.append(
-            {"type": "section", "text": {"type": "mrkdwn", "text": anchor, "verbatim": True}}
-        )
-    else:
-        blocks.append(_section(_plain(f"The report is in {summary.run}")))
+    blocks += _anchor(link, "Open the report") or [
+        _section(_plain(f"The report is in {summary.run}"))
+    ]
+    return _message("\n".join(_as_many_as_fit(sections, _LONGEST_TEXT)), blocks)
+
+
+def notice(text: str, link: str | None) -> dict[str, Any]:
+    return _message(_plain(text), [_section(_plain(text)), *_anchor(link, "Open the run")])
+
+
+def _anchor(link: str | None, title: str) -> list[dict[str, Any]]:
+    """No block if there is no link, or no room for it."""
+    anchor = f"<{html.escape(link or '', quote=False)}|{title}>"
+    if not link or _size(anchor) > _LONGEST_SECTION:
+        return []
+    return [{"type": "section", "text": {"type": "mrkdwn", "text": anchor, "verbatim": True}}]
+
+
+def _message(text: str, blocks: list[dict[str, Any]]) -> dict[str, Any]:
     return {
-        "text": "\n".join(_as_many_as_fit(sections, _LONGEST_TEXT)),  # for notifications
+        "text": text,  # for notifications
         "mrkdwn": False,
         "unfurl_links": False,
         "unfurl_media": False,

@@ -16,7 +16,7 @@ from uuid import uuid4
 import psutil
 from pydantic import BaseModel, Field, ValidationError
 
-from adversem_core.errors import AdversemError
+from adversem_core.errors import AdversemError, Busy
 from adversem_core.progress import tell
 from adversem_core.store.base import SCRATCH
 from adversem_core.store.bucket import Bucket, unless_changed
@@ -132,8 +132,8 @@ class BucketLease:
                 raise self._in_use()
         return found
 
-    def _in_use(self) -> AdversemError:
-        return AdversemError(
+    def _in_use(self) -> Busy:
+        return Busy(
             f"Another process is working in {self._bucket.location}. "
             "Wait for it to end, or use another run folder."
         )

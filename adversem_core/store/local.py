@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from adversem_core.errors import AdversemError
+from adversem_core.errors import AdversemError, Busy
 from adversem_core.store.base import SCRATCH
 
 # A folder cannot be renamed over another, so it waits under this name while the old one goes.
@@ -109,7 +109,7 @@ class LocalStore:
             try:
                 lock.acquire(blocking=False)
             except Timeout:
-                raise AdversemError(
+                raise Busy(
                     f"Another process is working in {self._root}. "
                     "Wait for it to end, or use another run folder."
                 ) from None

@@ -42,6 +42,7 @@ from adversem_core.store.manifest import (
     installed_versions,
 )
 from adversem_core.store.seals import UNREADABLE, seal, unsealed
+from adversem_core.store.series import followed
 
 MANIFEST = "manifest.json"
 _ROWS_PER_GROUP = 5_000
@@ -89,7 +90,7 @@ class Run:
     @classmethod
     def open(cls, location: str | Path) -> "Run":
         """The run at *location*, which must exist."""
-        run = cls(store_at(location))
+        run = cls(store_at(followed(location)))
         if not run.store.exists(MANIFEST):
             raise AdversemError(
                 f"There is no run in {run.location}. "

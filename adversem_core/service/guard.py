@@ -1,0 +1,151 @@
+"""What run parameters may name. All is closed unless it is listed here or the worker allows it.
+
+Whoever fills in the form is not trusted with the worker's files, keys or code. No message repeats
+a value that was refused, since it may hold a secret.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from adversem_core.errors import AdversemError
+from adversem_core.judges.judge_file import OWN_JUDGES
+from adversem_core.service.file import Service
+from adversem_core.store.locations import is_on_s3, store_at
+
+#: Numbers, switches, fixed choices and names of columns: none is a path, address, model or price.
+OPEN_SETTINGS = frozenset(
+    {
+        "seed",
+        "limit",
+        "generate.attacks",
+        "generate.sentences_per_response",
+        "train.seed",
+        "train.mixes",
+        "train.rows",
+        "train.share",
+        "train.leave_out",
+        "train.steps",
+        "train.epochs",
+        "train.batch_size",
+        "train.learning_rate",
+        "train.lora_rank",
+        "train.max_tokens",
+        "evaluate.split",
+        "evaluate.per_attack",
+        "evaluate.threshold",
+        "evaluate.ask_twice",
+        "evaluate.afresh",
+        "report.slice_by",
+    }
+)
+
+_PLAIN_PART = re.compile(r"[^\W_][\w.-]*", re.ASCII)
+# What * stands for: nothing that starts a login, a query, an escape or a ${VARIABLE}.
+_WILDCARD = r"[\w./:-]*"
+_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_JUDGE_FILES = (".yaml", ".yml", ".toml")
+
+
+class Refused(AdversemError):
+    def __init__(self, what: str, key: str) -> None:
+        super().__init__(
+            f"This worker does not take {what} from run parameters. Whoever runs it can list that "
+            f"under {key} in its service file."
+        )
+
+
+def open_settings(service: Service, given: Mapping[str, Any]) -> dict[str, Any]:
+    """*given*, nested by section. Names may be nested or dotted."""
+    nested: dict[str, Any] = {}
+    for name, value in _by_dotted_name(given):
+        if name not in OPEN_SETTINGS and name not in service.allow.settings:
+            shown = name if re.fullmatch(r"[a-z_.]{1,60}", name) else "of that name"
+            raise Refused(f"the setting {shown}", "allow.settings")
+        section, _, inner = name.partition(".")
+        nested[section] = {**nested.get(section, {}), inner: value} if inner else value
+    return nested
+
+
+def _by_dotted_name(given: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in given.items():
+        if "." not in name and isinstance(value, Mapping):
+            yield from ((f"{name}.{inner}", each) for inner, each in value.items())
+        else:
+            yield name, value
+
+
+def open_judge(service: Service, given: str) -> str:
+    """The spec for a judge's name in the file, or a spec that the worker allows."""
+    if (entry := service.judges.get(given)) and entry.judge:
+        return entry.judge
+    champions = ("champion", *(f"champion:{name}" for name in service.pairings))
+    if given in (*OWN_JUDGES, *champions, *service.allow.judges):
+        return given
+    if ".." in given or not any(_fits(given, pattern) for pattern in service.allow.judges):
+        raise Refused("that judge", "judges or allow.judges")
+    kind, _, target = given.partition(":")
+    if kind == "file" and target.lower().endswith(_JUDGE_FILES):  # not answers: it may name code
+        raise Refused("that judge file", "judges")
+    is_folder = kind == "hf" and (not _HUB_NAME.fullmatch(target) or Path(target).exists())
+    if is_folder or kind in ("file", "champion"):
+        return f"{kind}:{open_path(service, target)}"
+    return given
+
+
+def _fits(spec: str, pattern: str) -> bool:
+    return bool(re.fullmatch(_WILDCARD.join(map(re.escape, pattern.split("*"))), spec, re.ASCII))
+
+
+def open_path(service: Service, given: str) -> str:
+    """*given* in full, if it and all below it lie within the allowed paths, links followed."""
+    refusal = Refused("a path outside its allowed ones", "allow.paths")
+    if is_on_s3(given):
+        parts = _s3_parts(given)
+        prefixes = [_s3_parts(path) for path in service.allow.paths if is_on_s3(path)]
+        if {".", ".."} & set(parts) or not any(parts[: len(p)] == p for p in prefixes if p):
+            raise refusal
+        return given
+    folder = service.path.parent
+    roots = [_real(folder / Path(p).expanduser()) for p in service.allow.paths if not is_on_s3(p)]
+    if "\0" in given or not given.isprintable():
+        raise refusal
+    path = _real(folder / given)
+    if not all(any(each.is_relative_to(root) for root in roots) for each in _reached_from(path)):
+        raise refusal
+    return str(path)
+
+
+def _s3_parts(address: str) -> list[str]:
+    return [part for part in address.removeprefix("s3://").split("/") if part]
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # unlike `resolve`, it does not raise on a loop of links
+
+
+def _reached_from(path: Path) -> Iterator[Path]:
+    """*path*, and wherever a link below it leads. Each is given before it is entered."""
+    seen, waiting = {path}, [path]
+    while waiting:
+        yield (top := waiting.pop())
+        for folder, folders, files in os.walk(top):
+            links = filter(Path.is_symlink, (Path(folder, name) for name in (*folders, *files)))
+            new = set(map(_real, links)) - seen
+            seen |= new
+            waiting += new
+
+
+def open_run(root: str, given: str) -> str:
+    """The location of a run's folder, which lies under the worker's root."""
+    name = given.strip().removeprefix(f"{root}/").rstrip("/")
+    if len(name) <= 200 and all(map(_PLAIN_PART.fullmatch, name.split("/"))):
+        location = store_at(f"{root}/{name}").location
+        if location.startswith(f"{root}/"):
+            return location
+    raise AdversemError(
+        f"A run is named by its folder under {root}, in letters, digits, dots, dashes and slashes. "
+        "This worker takes no other from run parameters."
+    )

@@ -1,0 +1,105 @@
+"""The form that Prefect's UI shows for a deployment: titles, help, defaults and choices."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from prefect import Flow
+
+from adversem_core.attacks.catalogue import catalogue
+from adversem_core.config.evaluate import SplitChoice
+from adversem_core.service.file import Service
+
+Schema = dict[str, Any]
+
+
+def form_for(flow: Flow[Any, Any], service: Service, changes: Mapping[str, Schema] = {}) -> Schema:
+    """A field for each of the flow's parameters. *changes* add to the fields that they name.
+
+    Optional fields are plain types that may be left out: the UI shows a choice of null as tabs.
+    """
+    fields, parameters = _fields(service), inspect.signature(flow.fn).parameters
+    useless = _useless(service, fields)
+    shown = {n: {**fields[n], **changes.get(n, {})} for n in parameters if n not in useless}
+    return {
+        "title": "Parameters",
+        "type": "object",
+        "properties": {
+            name: {**field, "position": position}
+            for position, (name, field) in enumerate(shown.items())
+        },
+        "required": [name for name, each in parameters.items() if each.default is each.empty],
+        "additionalProperties": False,
+    }
+
+
+def _useless(service: Service, fields: Mapping[str, Schema]) -> set[str]:
+    """Those with no choice, and those that the worker would refuse whatever they held."""
+    useless = {name for name, each in fields.items() if each.get("items", each).get("enum") == []}
+    useless |= set() if service.allow.paths else {"path", "wiki"}
+    return useless | (set() if service.allow.judges else {"specs"})
+
+
+def _fields(service: Service) -> dict[str, Schema]:
+    to_test = [name for name, entry in service.judges.items() if entry.judge]
+    to_train = [name for name, entry in service.judges.items() if entry.train]
+    return {
+        "pairing": _text("Pairing", "The dataset, generator and judge that this deployment runs."),
+        "run": _text(
+            "Run folder",
+            "Its name under the worker's root, such as trial-1, or PAIRING/latest for the last "
+            "complete run of a pairing.",
+        ),
+        "dataset": _text("Dataset", "One of the service's datasets.")
+        | {"enum": list(service.datasets), "default": next(iter(service.datasets))},
+        "path": _text(
+            "Your own dataset",
+            "A file, folder or s3:// address to read instead, within the paths the worker allows.",
+        ),
+        "wiki": _text("Wikipedia dump", "Only for FEVER's pointers. Within the allowed paths."),
+        "generator": _text(
+            "Generator", "What words the variants. Leave it empty for the run's own."
+        )
+        | {"enum": list(service.generators)},
+        "judge": _text("Judge to train", "Leave it empty for the run's own.") | {"enum": to_train},
+        "limit": _count("Most claims", "Work on a sample of this size. Leave it empty to use all."),
+        "steps": _count("Training steps", "Leave it empty for one pass over the rows."),
+        "attacks": _list("Attacks", "The kinds of rewording to try. Choose none to try them all.")
+        | _among(list(catalogue())),
+        "fresh_wordings": {
+            "type": "boolean",
+            "title": "Fresh wordings",
+            "description": "Word the train and dev variants anew. The test split's stay the same.",
+            "default": service.fresh_wordings,
+        },
+        "judges": _list("More judges", "Test these too, beside the run's own.")
+        | _among([*to_test, *["champion"] * bool(to_train and "champion" not in to_test)]),
+        "specs": _list(
+            "Other judges", "Specs such as hf:ORG/MODEL. The worker refuses any it does not allow."
+        ),
+        "split": _text("Split", "The claims to test on. Empty means test, or all without training.")
+        | {"enum": list(get_args(SplitChoice))},
+        "settings": {
+            "type": "object",
+            "title": "More settings",
+            "description": 'Rarely needed. For example, {"seed": 1, "train.steps": 200}. '
+            "Never put a key here: parameters are stored as plain text.",
+        },
+        "silent_run": _text("Flow run", "The id of the run that fell silent."),
+    }
+
+
+def _text(title: str, description: str) -> Schema:
+    return {"type": "string", "title": title, "description": description}
+
+
+def _count(title: str, description: str) -> Schema:
+    return {**_text(title, description), "type": "integer", "minimum": 1}
+
+
+def _list(title: str, description: str) -> Schema:
+    return {**_text(title, description), "type": "array", "items": {"type": "string"}}
+
+
+def _among(choices: list[str]) -> Schema:
+    return {"items": {"type": "string", "enum": choices}}

@@ -1,0 +1,94 @@
+"""A worker that takes nothing from the server but which of our flows to run, and its parameters.
+
+Prefect's own worker runs any command, pull step or entry point that a deployment names, and
+whoever can open the form can also edit a deployment.
+"""
+
+import asyncio
+import shlex
+import signal
+import sys
+import tempfile
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import anyio
+from anyio.abc import TaskStatus
+from prefect import Flow
+from prefect.client.schemas.objects import FlowRun
+from prefect.runner._flow_run_executor import FlowRunExecutorContext
+from prefect.runner._starter_engine import EngineCommandStarter
+from prefect.workers.process import ProcessJobConfiguration, ProcessWorker, ProcessWorkerResult
+
+from adversem_core.errors import AdversemError
+from deployments.plan import FLOWS
+
+# -P keeps the working folder from standing in for a package.
+_COMMAND = shlex.join([sys.executable, "-P", "-m", "prefect.engine"])
+
+
+class OwnFlowsWorker(ProcessWorker):
+    @classmethod
+    def __dispatch_key__(cls) -> str:
+        return "adversem"  # it serves pools of type `process`, without replacing their usual worker
+
+    async def run(
+        self,
+        flow_run: FlowRun,
+        configuration: ProcessJobConfiguration,
+        task_status: TaskStatus[int] | None = None,
+    ) -> ProcessWorkerResult:
+        """*configuration* comes from the server, so it is not used."""
+        entrypoint = await self._entrypoint_of(flow_run)
+
+        async def own_flow(_: FlowRun) -> Flow[Any, Any]:  # for its hooks, after a crash
+            return FLOWS[entrypoint]
+
+        with tempfile.TemporaryDirectory(prefix="adversem-") as folder:
+            async with FlowRunExecutorContext() as context:
+                starter = EngineCommandStarter(
+                    command=_COMMAND,
+                    entrypoint=entrypoint,
+                    cwd=folder,
+                    control_channel=context.control_channel,
+                )
+                executor = context.create_executor(flow_run, starter, own_flow, False)
+                results = []
+
+                async def execute(*, task_status: TaskStatus[Any]) -> None:
+                    results.append(await executor.submit(task_status=task_status))
+
+                async with anyio.create_task_group() as group:
+                    process = await group.start(execute)
+                    if task_status:
+                        task_status.started(process.pid)
+        code = results[0].status_code if results and results[0] else None
+        return ProcessWorkerResult(
+            status_code=1 if code is None else code, identifier=str(process.pid)
+        )
+
+    async def _entrypoint_of(self, flow_run: FlowRun) -> str:
+        found = flow_run.deployment_id and await self.client.read_deployment(flow_run.deployment_id)
+        if not found or found.entrypoint not in FLOWS:
+            raise AdversemError("This worker runs only the flows that `adversem deploy` deploys.")
+        return found.entrypoint
+
+
+def work(pools: Mapping[str, int], is_wanted: Callable[[], bool] = lambda: True) -> None:
+    """Serve each pool, with up to its number of runs at once, until Ctrl-C, SIGTERM or SIGHUP."""
+
+    async def until_stopped() -> None:
+        stopped = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+        async with anyio.create_task_group() as group:
+            for pool, limit in pools.items():
+                worker = OwnFlowsWorker(pool, create_pool_if_not_found=False, limit=limit)
+                group.start_soon(worker.start, False, False, lambda *_: None)
+            while is_wanted() and not stopped.is_set():
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(stopped.wait(), 1)
+            group.cancel_scope.cancel()
+
+    asyncio.run(until_stopped())

@@ -1,0 +1,405 @@
+"""`adversem serve` as a process: a real Prefect server, its workers, a real S3 server and a browser.
+
+The tests share them, and run in this order. Set ADVERSEM_SCREENS=docs to renew the guide's pictures.
+"""
+
+import io
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from uuid import uuid4
+
+import boto3
+import httpx
+import pandas as pd
+import psutil
+import pytest
+from judged_runs import Webhook
+from playwright.sync_api import Error as BrowserError
+from playwright.sync_api import expect, sync_playwright
+from prefect import get_client
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
+from prefect.settings import PREFECT_API_URL, temporary_settings
+from processes import BIN, start
+
+from adversem_core.errors import AdversemError
+from adversem_core.service.file import Service
+from adversem_core.store.run import CLAIMS, VARIANTS, Run
+from adversem_core.store.series import Series
+from deployments.applying import apply
+from flows import deployed
+
+PATIENCE = 600
+AUDIT, TRAINING = "sample.embedded.overlap", "sample.embedded.hardened"
+JUDGES = """
+import os, pathlib
+
+def overlap(claims, evidence):
+    if (pathlib.Path(__file__).parent / "kill-the-run").exists():
+        os.kill(os.getppid(), 9)
+    words = lambda text: set(text.lower().replace(".", " ").split())
+    return [float(len(words(c) - words(e)) < 2) for c, e in zip(claims, evidence)]
+"""
+
+
+def eventually(find):
+    deadline = time.monotonic() + PATIENCE
+    while not (found := find()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.5)
+    return found
+
+
+class Served:
+    def __init__(self, folder, root, base_model, hook):
+        self.folder, self.root, self.hook = folder, root, hook
+        self.file = folder / "service.yaml"
+        train = {"train": str(base_model), "settings": {"train": {"steps": 1, "batch_size": 2}}}
+        generate = {"attacks": ["negation_addition", "hedge_keep"], "entailment_model": None}
+        self.listed = {
+            "datasets": {"sample": None},
+            "judges": {"overlap": "python:ours:overlap", "hardened": train},
+            "settings": {"limit": 16, "generate": generate},
+            "gate": 0,
+            "pools": {"gpu": "adversem-gpu"},
+        }
+        self.write()
+        (folder / "ours.py").write_text(JUDGES)
+        own = {name: value for name, value in os.environ.items() if name != "PREFECT_API_URL"}
+        self.variables = {
+            "PREFECT_HOME": str(folder / "prefect"),
+            "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "2",
+            "ADVERSEM_WEBHOOK_URL": hook.url,
+        }
+        command = [BIN / "adversem", "serve", self.file, "--root", root, "--port", "0"]
+        with (folder / "log").open("w") as log:
+            self.process = subprocess.Popen(
+                command, env=own | self.variables, stdout=log, stderr=log, start_new_session=True
+            )
+
+    def wait_until_open(self):
+        def printed():
+            assert self.process.poll() is None, self.log
+            return re.search(r"^Open (http://127.0.0.1:\d+)/\S*\n", self.log, re.MULTILINE)
+
+        self.address = eventually(printed)[1]
+
+    @property
+    def log(self):
+        return (self.folder / "log").read_text()
+
+    def write(self, **changes):
+        (draft := self.folder / "draft").write_text(json.dumps(self.listed | changes))
+        draft.replace(self.file)
+
+    def deploy(self, delete_unlisted=False, **changes):
+        self.write(**changes)
+        return apply(Service.read(self.file), delete_unlisted)
+
+    def ask(self, method, path, body=None):
+        with get_client(sync_client=True) as client:  # which tries again when SQLite is busy
+            reply = client.request(method, path, json=body)
+        return reply.json() if reply.content else None
+
+    def deployment(self, name, flow="regenerate"):
+        return self.ask("GET", f"/deployments/name/adversem-{flow}/{name}")
+
+    def runs_of(self, deployment):
+        wanted = {
+            "deployments": {"id": {"any_": [deployment["id"]]}},
+            "sort": "EXPECTED_START_TIME_DESC",
+        }
+        return self.ask("POST", "/flow_runs/filter", wanted)
+
+    def run(self, deployment, **request):
+        path = f"/deployments/{deployment['id']}/create_flow_run"
+        return self.ended(self.ask("POST", path, request))
+
+    def ended(self, run):
+        def final():
+            now = self.ask("GET", f"/flow_runs/{run['id']}")
+            return now["state_type"] in ("COMPLETED", "FAILED", "CRASHED") and now
+
+        return eventually(final)
+
+    def of_run(self, kind, run):
+        return self.ask("POST", f"/{kind}/filter", {kind: {"flow_run_id": {"any_": [run["id"]]}}})
+
+    def notice_of(self, run):
+        return eventually(lambda: [p for p in self.hook.posts if run["id"] in p["link"]])[0]
+
+    def latest(self, pairing):
+        return Series(f"{self.root}/{pairing}").pointed_at("latest")
+
+
+@pytest.fixture(scope="module")
+def served(_s3_server, tiny_model, tmp_path_factory):
+    boto3.client("s3").create_bucket(Bucket=(bucket := uuid4().hex))
+    with Webhook() as hook:
+        served = Served(tmp_path_factory.mktemp("served"), f"s3://{bucket}/runs", tiny_model, hook)
+        try:
+            served.wait_until_open()
+            with temporary_settings({PREFECT_API_URL: f"{served.address}/api"}):
+                yield served
+        finally:
+            print(served.log)
+            with suppress(ProcessLookupError):
+                os.killpg(served.process.pid, signal.SIGKILL)  # its server then stops by itself
+            served.process.wait()
+
+
+@pytest.fixture(scope="module")
+def scheduled(served):
+    """A run that the server starts by itself, from a cron line for one second of this year."""
+    for lead in (6, 20, 60, 180):  # the scheduler makes no run for a time that has passed
+        moment = datetime.now(UTC) + timedelta(seconds=lead)
+        cron = f"{moment.minute} {moment.hour} {moment.day} {moment.month} * {moment.second}"
+        judges = served.listed["judges"] | {
+            "overlap": {"judge": "python:ours:overlap", "schedule": cron}
+        }
+        served.deploy(judges=judges)
+        time.sleep(lead)
+        for run in served.runs_of(served.deployment(AUDIT)):
+            if datetime.fromisoformat(run["expected_start_time"]) <= moment:
+                ended = served.ended(run)
+                served.deploy()
+                return ended
+    pytest.fail("The server scheduled no run.")
+
+
+def test_deploying_again_changes_nothing_and_tells_what_is_no_longer_listed(served):
+    outcomes = served.deploy().outcomes
+    assert set(outcomes.values()) == {"unchanged"}
+    stages = {f"adversem-{s}/{s}" for s in ("ingest", "generate", "train", "evaluate", "report")}
+    assert outcomes.keys() > {*stages, *(f"adversem-regenerate/{p}" for p in (AUDIT, TRAINING))}
+    assert served.deployment("train", "train")["work_pool_name"] == "adversem-gpu"
+    assert served.deployment(TRAINING)["work_pool_name"] == "adversem-cpu"
+    assert served.deployment(AUDIT)["global_concurrency_limit"]["limit"] == 1
+    assert served.ask("GET", "/work_pools/adversem-gpu")["concurrency_limit"] == 1
+    assert len(served.ask("POST", "/automations/filter")) == 1
+
+    more = {"datasets": {"sample": None, "old": {"schedule": "0 6 29 2 *"}}}
+    old = [f"adversem-regenerate/old.embedded.{judge}" for judge in ("hardened", "overlap")]
+    assert served.deploy(**more).outcomes[old[0]] == "created"
+    paused = served.deployment("old.embedded.overlap")
+    path = f"/deployments/{paused['id']}/schedules/{paused['schedules'][0]['id']}"
+    served.ask("PATCH", path, {"active": False})
+    assert served.deploy(**more).outcomes[old[1]] == "unchanged"
+    assert served.deploy(**more, fresh_wordings=True).outcomes[old[1]] == "updated"
+    assert not served.deployment("old.embedded.overlap")["schedules"][0]["active"]
+
+    served.write()
+    where = {**served.variables, "PREFECT_API_URL": f"{served.address}/api"}
+    output, errors = start("deploy", served.file, folder=served.folder, **where).communicate()
+    assert re.findall(r"(\S+) +no longer listed", output)[:2] == old, errors
+    assert served.deploy(delete_unlisted=True).unlisted == old
+    assert served.deploy().unlisted == []
+
+
+def test_a_scheduled_run_leaves_its_tables_in_the_bucket_and_its_artifacts_in_the_api(
+    served, scheduled
+):
+    assert scheduled["state_type"] == "COMPLETED", scheduled["state"]["message"]
+    assert scheduled["auto_scheduled"]
+    folder = served.latest(AUDIT)
+    assert scheduled["name"] == f"{AUDIT} {folder}"
+    bucket = served.root.split("/")[2]
+    for table, rows in {"claims": 16, "variants": 32}.items():
+        key = f"runs/{AUDIT}/{folder}/{table}/part-0.parquet"
+        stored = boto3.client("s3").get_object(Bucket=bucket, Key=key)["Body"].read()
+        assert len(pd.read_parquet(io.BytesIO(stored))) == rows
+
+    artifacts = {
+        each["description"]: each["data"] for each in served.of_run("artifacts", scheduled)
+    }
+    assert artifacts["generate: 16 of 16"] == 100
+    assert json.loads(artifacts["Accuracy by attack"])[0]["n"] == 16
+    link = f"{served.address}/reports/{AUDIT}/{folder}/report.html"
+    assert artifacts["The full report"] == f"[Open the report]({link})"
+    page = Run.open(f"{served.root}/{AUDIT}/latest").store.read("report.html")
+    assert httpx.get(link, timeout=PATIENCE).content == page
+    assert served.hook.posts[0]["link"] == link
+    eventually(lambda: "ingest: 16 claims" in str(served.of_run("logs", scheduled)))
+
+
+@pytest.fixture
+def page(served):
+    """It can reach no other host, and fails the test if it tries."""
+    browser = next(
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    )
+    flags = [
+        "--disable-quic",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ]
+    blocked = []
+    with sync_playwright() as playwright:
+        context = playwright.chromium.launch(executable_path=browser, args=flags).new_context(
+            viewport={"width": 1100, "height": 800}
+        )
+        context.set_default_timeout(120_000)
+        context.route(
+            lambda url: not url.startswith(f"{served.address}/"),
+            lambda route: (blocked.append(route.request.url), route.abort()),
+        )
+        yield context.new_page()
+    assert blocked == []
+
+
+def picture(page, name):
+    if folder := os.environ.get("ADVERSEM_SCREENS"):
+        from PIL import Image
+
+        page.wait_for_timeout(2000)
+        whole = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+        whole.quantize(64, Image.Quantize.FASTOCTREE).save(
+            Path(folder, f"service-{name}.png"), optimize=True
+        )
+
+
+def test_in_the_ui_a_newcomer_changes_a_parameter_starts_a_run_and_finds_the_report(
+    served, scheduled, page
+):
+    before = served.latest(AUDIT)
+    page.goto(f"{served.address}/v2/deployments")
+    page.get_by_role("link", name=AUDIT).first.wait_for()
+    picture(page, "deployments")
+    page.get_by_role("link", name=AUDIT).first.click()
+    page.wait_for_url("**/deployment/**")
+    page.get_by_role("button", name="Pin deployment").wait_for()
+    page.get_by_role("button", name="Run", exact=True).click()
+    page.get_by_role("menuitem", name="Custom run").click()
+    limit = page.get_by_role("spinbutton", name="Most claims")
+    expect(limit).to_have_value("16", timeout=120_000)
+    limit.fill("12")
+    picture(page, "form")
+
+    def submitted():  # unlike Prefect's client, the UI gives up when SQLite is busy
+        with suppress(BrowserError), page.expect_response("**/create_flow_run", timeout=60_000):
+            page.get_by_role("button", name="Submit").click(timeout=30_000)
+        runs = served.runs_of(served.deployment(AUDIT))
+        return [run for run in runs if run["parameters"].get("limit") == 12]
+
+    run = served.ended(eventually(submitted)[-1])
+    assert run["state_type"] == "COMPLETED", run["state"]["message"]
+
+    page.goto(f"{served.address}/v2/runs")
+    page.get_by_role("link", name=run["name"]).first.click()
+    page.get_by_role("tab", name="Artifacts").click()
+    card = page.get_by_role("link", name="The full report")
+    card.scroll_into_view_if_needed()
+    picture(page, "artifacts")
+    card.click()
+    page.goto(page.get_by_role("link", name="Open the report").get_attribute("href"))
+    assert page.url.endswith(f"/{served.latest(AUDIT)}/report.html")
+    expect(page.get_by_text("negation_addition").first).to_be_attached(timeout=120_000)
+    assert "12 claims" in page.locator("body").inner_text()
+
+    # The second run made no variant again, and was measured against the first.
+    assert served.latest(AUDIT) > before
+    assert not [t for t in served.of_run("task_runs", run) if t["name"].startswith("generate")]
+    change = served.hook.posts[-1]["change"]
+    assert change["since"] == f"{served.root}/{AUDIT}/{before}"
+    assert change["comparison"]["judges"][0]["shared"] > 12
+
+
+def test_a_judge_trained_in_the_gpu_pool_becomes_the_champion(served):
+    run = served.run(served.deployment(TRAINING))
+    assert run["state_type"] == "COMPLETED", run["state"]["message"]
+    (training,) = served.runs_of(served.deployment("train", "train"))
+    assert (training["state_type"], training["work_pool_name"]) == ("COMPLETED", "adversem-gpu")
+    assert served.notice_of(run)["outcome"] == "Promoted"
+    assert Series(f"{served.root}/{TRAINING}").pointed_at("champion") == served.latest(TRAINING)
+
+
+def test_neither_the_form_nor_an_edited_deployment_runs_code_on_the_worker(served, scheduled):
+    audit, marker, before = served.deployment(AUDIT), served.folder / "ran", served.latest(AUDIT)
+    with pytest.raises(httpx.HTTPStatusError, match=r"job variables|properties"):
+        served.run(audit, job_variables={"command": f"touch {marker}"})
+
+    (served.folder / "theirs.py").write_text(f"open({str(marker)!r}, 'w')")
+    step = {"prefect.deployments.steps.run_shell_script": {"script": f"touch {marker}"}}
+    served.ask("PATCH", f"/deployments/{audit['id']}", {"pull_steps": [step]})
+    parameters = {"specs": ["python:theirs:judge"]}
+    run = served.run(audit, parameters=parameters, enforce_parameter_schema=False)
+    notice = served.notice_of(run)
+    assert (notice["event"], notice["outcome"]) == ("adversem.failure", "Failed")
+    assert "does not take that judge from run parameters" in notice["text"]
+
+    (switch := served.folder / "kill-the-run").touch()
+    run = served.run(audit)  # after a crash, Prefect's own worker would run the pull step itself
+    switch.unlink()
+    assert (run["state_type"], served.notice_of(run)["outcome"]) == ("CRASHED", "Crashed")
+    assert served.notice_of(run)["run"] == run["name"]
+
+    served.ask(
+        "PATCH", f"/deployments/{audit['id']}", {"entrypoint": f"{served.folder}/theirs.py:x"}
+    )
+    assert "runs only the flows that" in served.run(audit)["state"]["message"]
+    assert not marker.exists()
+    assert served.latest(AUDIT) == before
+    assert served.deploy().outcomes[f"adversem-regenerate/{AUDIT}"] == "updated"
+    assert served.deployment(AUDIT)["pull_steps"] == []
+    for kind in ("flow_runs", "logs", "artifacts", "deployments"):
+        assert Webhook.TOKEN not in str(served.ask("POST", f"/{kind}/filter"))
+
+
+def test_other_web_pages_cannot_use_the_server(served):
+    with httpx.Client(base_url=served.address, timeout=PATIENCE) as client:
+        reply = client.get("/api/health", headers={"Origin": "http://elsewhere.invalid"})
+        assert "access-control-allow-origin" not in reply.headers
+        assert client.get("/api/health", headers={"Host": "elsewhere.invalid"}).status_code == 400
+
+
+@pytest.fixture
+def as_a_worker(served, monkeypatch):
+    """For deployed flows that are called in this process, which saves each its start."""
+    monkeypatch.setenv("ADVERSEM_SERVICE", str(served.file))
+    monkeypatch.setenv("ADVERSEM_ROOT", served.root)
+    monkeypatch.setenv("ADVERSEM_WEBHOOK_URL", served.hook.url)
+    yield
+    served.write()
+    for sender in (APILogWorker, EventsWorker):  # while their server still runs
+        sender.drain_all(timeout=60)
+
+
+def test_each_stage_by_itself(served, as_a_worker):
+    deployed.ingest("sample", "trial", limit=8)
+    deployed.generate("trial", attacks=["negation_addition"])
+    page = deployed.evaluate("trial", judges=["overlap"])
+    assert page == deployed.report("trial") == f"{served.root}/trial/report.html"
+    run = Run.open(f"{served.root}/trial")
+    assert len(list(run.read(CLAIMS))) == len(list(run.read(VARIANTS))) == 8
+    assert [*json.loads(run.store.read("report.json"))["judges"]] == ["python:ours:overlap"]
+    with pytest.raises(AdversemError, match="outside its allowed ones"):
+        deployed.ingest("sample", "trial", path=str(served.file))
+
+
+def test_a_run_that_overstays_is_stopped_and_told_of(served, as_a_worker, monkeypatch):
+    served.write(limits={"hours": 0.0002})
+    monkeypatch.setattr(deployed, "check_new_run", lambda *_: time.sleep(PATIENCE))
+    with pytest.raises(TimeoutError):
+        deployed.ingest("sample", "slow")
+    assert (served.hook.posts[-1]["run"], served.hook.posts[-1]["event"]) == (
+        "ingest sample into slow",
+        "adversem.failure",
+    )
+
+
+def test_ctrl_c_stops_everything(served):
+    children = psutil.Process(served.process.pid).children(recursive=True)
+    assert children
+    os.killpg(served.process.pid, signal.SIGINT)
+    assert served.process.wait(PATIENCE) == 0
+    assert served.log.endswith("Stopped.\n")
+    assert psutil.wait_procs(children, timeout=60)[1] == []
