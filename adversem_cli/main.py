@@ -10,6 +10,7 @@ from cyclopts import App, CycloptsError
 from adversem_cli import (
     comparing,
     exits,
+    experimenting,
     explaining,
     judging,
     language_models,
@@ -43,6 +44,8 @@ for position, command in enumerate((*running.COMMANDS, comparing.compare, *looki
     app.command(command, sort_key=position)
 for command in serving.COMMANDS:
     app.command(command)
+app.command(experimenting.experiment)
+app.command(experimenting.reproduce)
 app.command(judging.questions)
 app.command(explaining.explain)
 app.command(scoring.score)

@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Any
 
 from adversem_core.config import Settings
-from adversem_core.config.train import HOW_IT_RUNS, Mix
+from adversem_core.config.train import HOW_IT_RUNS, Mix, TrainSettings
 from adversem_core.errors import AdversemError, Damaged, unknown_name
 from adversem_core.hashing import content_key, source_key
 from adversem_core.llm.prompting import Prompts
@@ -121,6 +121,15 @@ def train(run: Run, settings: Settings, apart: bool = False) -> StageRecord:
     return record
 
 
+def steps_for(run: Run, settings: Settings) -> int:
+    """As many as `train` would take."""
+    return _steps(settings.train, len(training_rows(run, settings, "adversarial")))
+
+
+def _steps(wanted: TrainSettings, rows: int) -> int:
+    return wanted.steps or max(math.ceil(wanted.epochs * rows / wanted.batch_size), _LEAST_STEPS)
+
+
 def _seed(settings: Settings) -> int:
     return settings.seed if settings.train.seed is None else settings.train.seed
 
@@ -148,8 +157,7 @@ def _jobs(run: Run, settings: Settings, base: ModelFiles, inputs: dict[str, str]
     wanted, seed, everyone = settings.train, _seed(settings), list(run.read(CLAIMS))
     claims, variants = claims_to_train_on(everyone, settings), _kept_variants(run, settings)
     with_variants = mix_of("adversarial", claims, variants, wanted)
-    by_epochs = math.ceil(wanted.epochs * len(with_variants) / wanted.batch_size)
-    steps = wanted.steps or max(by_epochs, _LEAST_STEPS)
+    steps = _steps(wanted, len(with_variants))
     labels = frozenset(claim.label for claim in everyone if claim.label and has_own_label(claim))
     recipe = wanted.model_dump(mode="json", exclude=HOW_IT_RUNS | _BESIDE_THE_RECIPE)
     prompt, jobs = Prompts(settings.llm.prompts)["judge"], []

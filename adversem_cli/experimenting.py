@@ -1,0 +1,172 @@
+"""`adversem experiment KIND` and `adversem reproduce`."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import App, Parameter
+
+from adversem_cli.dataset_options import INGESTING, Ingesting, absolute
+from adversem_cli.options import (
+    CALLING,
+    COMMON,
+    EVALUATING,
+    GENERATING,
+    TRAINING,
+    Calling,
+    Common,
+    Evaluating,
+    Generating,
+    Training,
+)
+from adversem_cli.terminal import show
+from adversem_core.errors import AdversemError
+
+if TYPE_CHECKING:
+    from adversem_core.config import Settings
+
+experiment = App(
+    name="experiment", help="Train judges in several ways and with several seeds, and compare them."
+)
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Experimenting:
+    out: str
+    """The folder of experiments. Cells that it already holds are not done again."""
+    seeds: int = 3
+    """How many times each judge is trained. Seeds count up from --seed."""
+    parallel: int = 1
+    """How many cells run at a time, each in a process of its own."""
+    training: Training = TRAINING
+    generating: Generating = GENERATING
+    evaluating: Evaluating = EVALUATING
+    ingesting: Ingesting = INGESTING
+    calling: Calling = CALLING
+    common: Common = COMMON
+
+    def settings(self) -> "Settings":
+        return self.common.settings(
+            ingest=self.ingesting.flags,
+            generate=self.generating.flags,
+            train=self.training.flags,
+            evaluate=self.evaluating.flags,
+            llm=self.calling.flags,
+        )
+
+    @property
+    def mixes(self) -> dict[str, Sequence[str]]:
+        """As a flow's parameter, if a flag or a file names them. Each experiment has a default."""
+        train = self.settings().train
+        return {"mixes": train.mixes} if "mixes" in train.model_fields_set else {}
+
+    def refuse_mixes(self) -> None:
+        if self.training.mixes:
+            raise AdversemError("This experiment has mixes of its own. Leave --mixes out.")
+
+    def start(self, flow: str, inputs: Sequence[str | None], **parameters: Any) -> None:
+        """Check the settings and the datasets that are its *inputs*, then run the flow."""
+        from adversem_core.experiments.bench import check
+
+        settings, wiki = self.settings(), absolute(self.ingesting.wiki)
+        store = check(self.out, settings, self.seeds, self.parallel, inputs, wiki)
+
+        from flows import experiments
+        from flows.connection import prefect_server
+
+        shared = {"wiki": wiki, "seeds": self.seeds, "parallel": self.parallel}
+        with store.lease(), prefect_server():
+            page = getattr(experiments, flow)(
+                store.location, settings=settings, **shared, **parameters
+            )
+        show()
+        for finding in json.loads(store.read(f"{Path(page).parent.name}/report.json") or "")[
+            "findings"
+        ]:
+            show(finding)
+        show(f"\nReport: {page}")
+
+
+@experiment.command(sort_key=0)
+def comparison(*datasets: str, options: Experimenting) -> None:
+    """Compare the regular, adversarial, proportional and mined mixes, on each dataset.
+
+    Args:
+        datasets: Files, known names such as fever2 and averitec, or generated runs. The default is
+            the bundled sample.
+    """
+    named = list(map(absolute, datasets))
+    options.start("comparison", named, datasets=named, **options.mixes)
+
+
+@experiment.command(sort_key=1)
+def sample_efficiency(
+    dataset: str | None = None, /, *, shares: str = "1/3,1/2,1", options: Experimenting
+) -> None:
+    """Compare judges trained on shares of a dataset, and draw their curves.
+
+    Args:
+        dataset: A file, a known name or a generated run. The default is the bundled sample.
+        shares: Shares of the train families, separated by commas.
+    """
+    from adversem_core.experiments.sample_efficiency import shares_named
+
+    dataset, parts = absolute(dataset), list(map(str, shares_named(shares.split(","))))
+    options.start("sample_efficiency", [dataset], dataset=dataset, shares=parts, **options.mixes)
+
+
+@experiment.command(sort_key=2)
+def out_of_domain(source: str, target: str, /, *, options: Experimenting) -> None:
+    """Train judges on one dataset, and test them on another.
+
+    Args:
+        source: What they train on: a file, a known name such as fever, or a generated run.
+        target: What they are tested on, such as averitec. --scrape holds for it alone.
+    """
+    data = {"source": absolute(source), "target": absolute(target)}
+    options.start("out_of_domain", list(data.values()), **data, **options.mixes)
+
+
+@experiment.command(sort_key=3)
+def held_out(
+    dataset: str | None = None,
+    /,
+    *,
+    hold_out: Annotated[list[str] | None, Parameter(negative="", consume_multiple=True)] = None,
+    options: Experimenting,
+) -> None:
+    """Test judges on attacks that were held out of their training.
+
+    Args:
+        dataset: A file, a known name or a generated run. The default is the bundled sample.
+        hold_out: Groups to hold out in turn. Each is attacks separated by commas, or a kind:
+            additions, structure, hedges, negation, entities, numbers. The default is each kind.
+    """
+    from adversem_core.experiments.held_out import groups_named
+
+    options.refuse_mixes()
+    groups_named(hold_out or ())
+    dataset = absolute(dataset)
+    options.start("held_out", [dataset], dataset=dataset, hold_out=hold_out or ())
+
+
+def reproduce(
+    *, fever2: str = "fever2", averitec: str = "averitec", options: Experimenting
+) -> None:
+    """Run the paper's experiments, and set each table beside the published one.
+
+    It starts from the paper preset, whose variants a language model makes: name it with --model, or
+    do without one with --backend embedded.
+
+    Args:
+        fever2: FEVER 2.0's file, or a generated run. The default is to download it.
+        averitec: AVeriTeC likewise. --scrape holds for it alone.
+    """
+    options.refuse_mixes()
+    presets = ",".join(filter(None, ["paper", options.common.preset]))
+    options = replace(options, common=replace(options.common, preset=presets))
+    data = {"fever2": absolute(fever2), "averitec": absolute(averitec)}
+    options.start("reproduce", list(data.values()), **data)

@@ -1,0 +1,156 @@
+"""What every experiment stands on: datasets made once, cells done once, and reports published."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from adversem_core import stages
+from adversem_core.attacks.catalogue import chains_named
+from adversem_core.config import Settings
+from adversem_core.errors import AdversemError
+from adversem_core.experiments import folder
+from adversem_core.experiments.cells import BASE, Cell, Outcome
+from adversem_core.experiments.pool import Through, directly, do_jobs
+from adversem_core.experiments.publishing import Report, publish
+from adversem_core.ingest.files.sources import opened
+from adversem_core.stages.lineup import named_files
+from adversem_core.stages.preflight import check_stage
+from adversem_core.stages.training import find_base, steps_for
+from adversem_core.store.base import Store
+from adversem_core.store.run import Run
+
+MOST_SEEDS, MOST_PARALLEL = 100, 64
+
+Outcomes = Mapping[Cell, Outcome]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    #: The folder of its report.
+    name: str
+    cells: Sequence[Cell]
+    report: Callable[[Outcomes], Report]
+
+
+@dataclass(frozen=True)
+class Orchestration:
+    """How the work is called. An orchestrator puts its own flows and tasks here."""
+
+    ingest: Callable[[Run, Settings, str | None, str | None], object] = stages.ingest
+    generate: Callable[[Run, Settings], object] = stages.generate
+    through: Through = directly
+
+
+def check(
+    out: str | Path,
+    settings: Settings,
+    seeds: int,
+    parallel: int,
+    datasets: Sequence[str | None] = (),
+    wiki: str | None = None,
+) -> Store:
+    """What would stop any experiment, found before its folder is made."""
+    for name, value, most in (("seeds", seeds, MOST_SEEDS), ("parallel", parallel, MOST_PARALLEL)):
+        if not 1 <= value <= most:
+            raise AdversemError(f"{name} is {value}. Give a number from 1 to {most}.")
+    if settings.evaluate.split in ("train", "all"):
+        raise AdversemError(
+            "An experiment would test judges on what they learnt. Set evaluate.split to test or dev."
+        )
+    store = folder.checked_folder(out)
+    chains_named(settings.generate.attacks)
+    named_files(settings)
+    for dataset in filter(None, datasets):
+        if folder.run_named(dataset) is None:
+            with opened(dataset, wiki):
+                pass  # it is there
+    find_base(settings)
+    return store
+
+
+@dataclass(frozen=True)
+class Bench:
+    store: Store
+    settings: Settings
+    seeds: Sequence[int]
+    parallel: int
+    orchestration: Orchestration = field(repr=False)
+
+    @classmethod
+    @contextmanager
+    def at(
+        cls,
+        out: str | Path,
+        settings: Settings,
+        seeds: int = 3,
+        parallel: int = 1,
+        orchestration: Orchestration | None = None,
+    ) -> Iterator["Bench"]:
+        """Hold the folder *out*. Seeds count up from the settings', and change training alone."""
+        store = check(out, settings, seeds, parallel)
+        first = settings.seed if settings.train.seed is None else settings.train.seed
+        with store.lease():
+            folder.mark(store)
+            how = orchestration or Orchestration()
+            yield cls(store, settings, range(first, first + seeds), parallel, how)
+
+    def data(
+        self, *datasets: str | None, wiki: str | None = None, unlinked: Collection[str] = ()
+    ) -> list[Run]:
+        """A generated run for each dataset, or the dataset itself if it is one. None is the sample.
+
+        All are read before any is generated, so that a fault in the last costs no wait. Those that
+        are *unlinked* keep their own evidence, though the settings fetch that of the others.
+        """
+        runs, made = [], []
+        for dataset in datasets:
+            if (run := folder.run_named(dataset)) is None:
+                settings = _not_fetching(self.settings) if dataset in unlinked else self.settings
+                run = Run.create(folder.place_for_data(self.store, dataset, settings))
+                self.orchestration.ingest(run, settings, dataset, wiki)
+                check_stage(run, settings, "generate")
+                made.append((run, settings))
+            runs.append(run)
+        for run, settings in made:
+            self.orchestration.generate(run, settings)
+        return runs
+
+    def steps(self, data: Run, **train: Any) -> int:
+        """As many as the adversarial mix takes under the *train* settings: for all that meet it."""
+        data.require_not_frozen("train")
+        cell = Cell("", "adversarial", data, self.seeds[0], {"train": train})
+        return steps_for(data, cell.settings(self.settings))
+
+    def trained(
+        self, name: str, mix: str, data: Run, test_data: Run | None = None, **train: Any
+    ) -> list[Cell]:
+        """A cell for each seed, under the *train* settings."""
+        return [Cell(name, mix, data, seed, {"train": train}, test_data) for seed in self.seeds]
+
+    def untrained(self, data: Run) -> list[Cell]:
+        """The base model, unless it has no head to judge with, and the judges that are named."""
+        files = named_files(self.settings)
+        named = [Cell(file.title, str(file.path or file.judge), data) for file in files]
+        return (
+            named if find_base(self.settings).is_bare_encoder else [Cell(BASE, BASE, data), *named]
+        )
+
+    def run(self, cells: Sequence[Cell]) -> Outcomes:
+        jobs, outcomes = folder.lay_out(self.store, cells, self.settings)
+        do_jobs(jobs, self.parallel, self.orchestration.through)
+        return outcomes
+
+    def conduct(self, *experiments: Experiment) -> list[str]:
+        """Do the cells of all, then publish each one's report. Returns the pages' addresses."""
+        outcomes = self.run([cell for each in experiments for cell in each.cells])
+        return [
+            publish(self.store, each.name, each.report(outcomes), [outcomes[c] for c in each.cells])
+            for each in experiments
+        ]
+
+
+def _not_fetching(settings: Settings) -> Settings:
+    ingest = settings.ingest.model_copy(update={"scrape": False, "knowledge_store": None})
+    return settings.model_copy(update={"ingest": ingest})

@@ -1,0 +1,1 @@
+"""The paper's experiments, and what it published of them."""

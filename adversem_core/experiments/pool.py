@@ -1,0 +1,115 @@
+"""Doing jobs in turn, or several at a time in processes that end when we do."""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
+from pathlib import Path
+
+from adversem_core.errors import AdversemError, Paused
+from adversem_core.experiments.cells import Job, do_job
+from adversem_core.progress import tell
+
+#: Calls the work of the job with a name, as an orchestrator's task would.
+Through = Callable[[str, Callable[[], None]], None]
+
+
+def directly(name: str, work: Callable[[], None]) -> None:
+    work()
+
+
+def do_jobs(jobs: Sequence[Job], parallel: int, through: Through = directly) -> None:
+    """A job that fails does not stop the others, whose work the next try then finds done."""
+    failures: list[tuple[str, AdversemError]] = []
+
+    def attempt(number: int, job: Job, work: Callable[[Job], None]) -> None:
+        tell(f"cell {number} of {len(jobs)}: {job.name}")
+        try:
+            through(job.name, partial(work, job))
+        except AdversemError as error:
+            tell(f"  {job.name} stopped: {error}")
+            failures.append((job.name, error))
+
+    if parallel == 1:
+        for number, job in enumerate(jobs, 1):
+            attempt(number, job, partial(do_job, apart=through is not directly))
+    else:
+        processes, pool = _Processes(parallel), ThreadPoolExecutor(parallel)
+        try:
+            pending = [
+                pool.submit(copy_context().run, attempt, number, job, processes.do)
+                for number, job in enumerate(jobs, 1)
+            ]
+            for each in pending:
+                each.result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            processes.stop()
+            pool.shutdown()
+    if failures:
+        name, error = failures[0]
+        kind = Paused if all(isinstance(each, Paused) for _, each in failures) else AdversemError
+        raise kind(
+            f"{len(failures)} of {len(jobs)} cells did not finish; the others are kept. "
+            f"In {name}: {error}"
+        ) from error
+
+
+class _Stopped(Exception):
+    """The experiment was interrupted, so how this job ended says nothing."""
+
+
+class _Processes:
+    def __init__(self, parallel: int) -> None:
+        threads = max(1, (os.cpu_count() or 1) // parallel)
+        # The safe path keeps a folder in the working directory from standing in for a package.
+        self._environment = {"OMP_NUM_THREADS": str(threads), **os.environ, "PYTHONSAFEPATH": "1"}
+        self._started: list[subprocess.Popen[str]] = []
+        self._lock, self._is_stopped = threading.Lock(), False
+
+    def do(self, job: Job) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            orders, error = Path(folder, "job"), Path(folder, "error")
+            orders.write_bytes(pickle.dumps(job))
+            with self._start(str(orders), str(error)) as child:
+                for line in child.stdout or ():
+                    tell(f"  [{job.name}] {line.strip()}")
+                child.wait()
+            if self._is_stopped:
+                raise _Stopped
+            if error.exists():
+                raise pickle.loads(error.read_bytes())
+            if child.returncode:
+                raise AdversemError(
+                    f"Its process ended with status {child.returncode}. If it ran out of memory, "
+                    "lower --parallel. The same command goes on from its last checkpoint."
+                )
+
+    def stop(self) -> None:
+        with self._lock:
+            self._is_stopped = True
+            for child in self._started:
+                child.kill()
+
+    def _start(self, *arguments: str) -> "subprocess.Popen[str]":
+        with self._lock:
+            if self._is_stopped:
+                raise _Stopped
+            child = subprocess.Popen(
+                [sys.executable, "-m", f"{__package__}.worker", *arguments],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                errors="replace",
+                env=self._environment,
+                start_new_session=True,
+            )
+            self._started.append(child)
+            return child

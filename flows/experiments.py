@@ -1,0 +1,168 @@
+"""A flow for each experiment. Each returns the location of its report."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+
+from prefect import flow
+
+from adversem_core.config import Settings
+from adversem_core.config.loading import load_settings
+from adversem_core.config.train import Mix
+from adversem_core.experiments import comparison as comparing
+from adversem_core.experiments import held_out as holding_out
+from adversem_core.experiments import sample_efficiency as sampling
+from adversem_core.experiments.bench import Bench, Orchestration
+from adversem_core.experiments.paper.reproduction import reproduction
+from flows.stages import DEFAULTS, generate, ingest
+from tasks.experiments import do_cell
+
+PAPER = load_settings(preset="paper")
+
+_IN_PREFECT = Orchestration(
+    ingest=lambda run, settings, dataset, wiki: ingest(run.location, dataset, wiki, settings),
+    generate=lambda run, settings: generate(run.location, settings),
+    through=do_cell,
+)
+
+
+def bench_at(
+    out: str, settings: Settings, seeds: int, parallel: int
+) -> AbstractContextManager[Bench]:
+    return Bench.at(out, settings, seeds, parallel, _IN_PREFECT)
+
+
+@flow(name="adversem-comparison")
+def comparison(
+    out: str,
+    datasets: Sequence[str] = (),
+    wiki: str | None = None,
+    mixes: Sequence[Mix] = comparing.ALL_MIXES,
+    seeds: int = 3,
+    parallel: int = 1,
+    settings: Settings = DEFAULTS,
+) -> str:
+    """Compare judges trained on each mix, on each dataset.
+
+    Args:
+        out: The folder of experiments. Cells that it already holds are not done again.
+        datasets: Files, known names or generated runs. None means the bundled sample.
+        wiki: FEVER's Wikipedia dump, for a dataset whose evidence points into it.
+        mixes: A judge is trained on each, and always on regular.
+        seeds: How many times each judge is trained.
+        parallel: How many cells run at a time, each in a process of its own.
+        settings: The settings that all cells share.
+    """
+    with bench_at(out, settings, seeds, parallel) as bench:
+        data = bench.data(*datasets, wiki=wiki) if datasets else bench.data(None)
+        return bench.conduct(comparing.comparison(bench, data, mixes))[0]
+
+
+@flow(name="adversem-sample-efficiency")
+def sample_efficiency(
+    out: str,
+    dataset: str | None = None,
+    wiki: str | None = None,
+    shares: Sequence[str] = sampling.SHARES,
+    mixes: Sequence[Mix] = comparing.TWO_MIXES,
+    seeds: int = 3,
+    parallel: int = 1,
+    settings: Settings = DEFAULTS,
+) -> str:
+    """Compare judges trained on shares of a dataset.
+
+    Args:
+        out: The folder of experiments. Cells that it already holds are not done again.
+        dataset: A file, a known name or a generated run. None means the bundled sample.
+        wiki: FEVER's Wikipedia dump, for a dataset whose evidence points into it.
+        shares: Shares of the train families, such as 1/3 or 0.5.
+        mixes: A judge is trained on each, and always on regular.
+        seeds: How many times each judge is trained.
+        parallel: How many cells run at a time, each in a process of its own.
+        settings: The settings that all cells share.
+    """
+    sampling.shares_named(shares)
+    with bench_at(out, settings, seeds, parallel) as bench:
+        (data,) = bench.data(dataset, wiki=wiki)
+        return bench.conduct(sampling.sample_efficiency(bench, data, shares, mixes))[0]
+
+
+@flow(name="adversem-out-of-domain")
+def out_of_domain(
+    out: str,
+    source: str = "fever2",
+    target: str = "averitec",
+    wiki: str | None = None,
+    mixes: Sequence[Mix] = comparing.TWO_MIXES,
+    seeds: int = 3,
+    parallel: int = 1,
+    settings: Settings = DEFAULTS,
+) -> str:
+    """Train judges on one dataset, and test them on another.
+
+    Args:
+        out: The folder of experiments. Cells that it already holds are not done again.
+        source: What they train on: a file, a known name or a generated run.
+        target: What they are tested on. Only its evidence is fetched, if the settings say so.
+        wiki: FEVER's Wikipedia dump, for a dataset whose evidence points into it.
+        mixes: A judge is trained on each, and always on regular.
+        seeds: How many times each judge is trained.
+        parallel: How many cells run at a time, each in a process of its own.
+        settings: The settings that all cells share.
+    """
+    with bench_at(out, settings, seeds, parallel) as bench:
+        taught, tested = bench.data(source, target, wiki=wiki, unlinked=[source])
+        return bench.conduct(comparing.out_of_domain(bench, taught, tested, mixes))[0]
+
+
+@flow(name="adversem-held-out")
+def held_out(
+    out: str,
+    dataset: str | None = None,
+    wiki: str | None = None,
+    hold_out: Sequence[str] = (),
+    seeds: int = 3,
+    parallel: int = 1,
+    settings: Settings = DEFAULTS,
+) -> str:
+    """Test judges on attacks that were held out of their training.
+
+    Args:
+        out: The folder of experiments. Cells that it already holds are not done again.
+        dataset: A file, a known name or a generated run. None means the bundled sample.
+        wiki: FEVER's Wikipedia dump, for a dataset whose evidence points into it.
+        hold_out: Groups to hold out in turn: a kind such as negation, or attacks separated by
+            commas. None means each kind.
+        seeds: How many times each judge is trained.
+        parallel: How many cells run at a time, each in a process of its own.
+        settings: The settings that all cells share.
+    """
+    holding_out.groups_named(hold_out)
+    with bench_at(out, settings, seeds, parallel) as bench:
+        (data,) = bench.data(dataset, wiki=wiki)
+        return bench.conduct(holding_out.held_out(bench, data, hold_out))[0]
+
+
+@flow(name="adversem-reproduce")
+def reproduce(
+    out: str,
+    fever2: str = "fever2",
+    averitec: str = "averitec",
+    wiki: str | None = None,
+    seeds: int = 3,
+    parallel: int = 1,
+    settings: Settings = PAPER,
+) -> str:
+    """Run the paper's experiments, and set each table beside the published one.
+
+    Args:
+        out: The folder of experiments. Cells that it already holds are not done again.
+        fever2: FEVER 2.0: its name, its file or a generated run.
+        averitec: AVeriTeC likewise. Only its evidence is fetched, if the settings say so.
+        wiki: FEVER's Wikipedia dump.
+        seeds: How many times each judge is trained.
+        parallel: How many cells run at a time, each in a process of its own.
+        settings: The settings that all cells share. The default is the paper preset.
+    """
+    with bench_at(out, settings, seeds, parallel) as bench:
+        data = bench.data(fever2, averitec, wiki=wiki, unlinked=[fever2])
+        return bench.conduct(reproduction(bench, *data))[0]

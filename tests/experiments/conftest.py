@@ -1,0 +1,71 @@
+import re
+from dataclasses import replace
+
+import pytest
+from made_up_run import ATTACKS, made_up_claims, made_up_run, variants_of
+
+from adversem_core.config import Settings
+from adversem_core.records import Split
+from adversem_core.store.manifest import StageRecord
+
+SPLITS = (Split.TRAIN, Split.TRAIN, Split.TRAIN, Split.DEV, Split.TEST, Split.TEST)
+
+
+def generated(folder, dataset, thing="Mill", number=48):
+    """A run of made-up claims, up to its variants. Test claims of odd number get a new wording."""
+    claims = [
+        replace(claim, split=SPLITS[n // 2 % len(SPLITS)], claim=claim.claim.replace("Mill", thing))
+        for n, claim in enumerate(made_up_claims(number, ["gold"], evidence_words=3))
+    ]
+    new = {claim.claim_id for claim in claims[1::2] if claim.split is Split.TEST}
+    variants = [
+        replace(v, wording="new" if v.claim_id in new else "old") for v in variants_of(claims)
+    ]
+    run = made_up_run(folder, claims, {}, variants, dataset)
+    with run.replacing("generate"):
+        details = {"backend": "embedded", "entailment_model": None}
+        run.record("generate", StageRecord(key=dataset, details=details), Settings())
+    return run
+
+
+@pytest.fixture(scope="session")
+def mills(tmp_path_factory):
+    return generated(tmp_path_factory.mktemp("mills"), "<b>mills</b>.csv")
+
+
+@pytest.fixture(scope="session")
+def barns(tmp_path_factory):
+    return generated(tmp_path_factory.mktemp("barns"), "barns.csv", "Barn")
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    """Settings with a model whose vocabulary is tiny too, as it is loaded dozens of times."""
+    import torch
+    from transformers import BertConfig, BertForSequenceClassification, BertTokenizer
+
+    folder = tmp_path_factory.mktemp("small")
+    added = re.findall(r"\w+", " ".join(words for _, words in ATTACKS.values()))
+    words = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        *dict.fromkeys(added),
+        *map(str, range(48)),
+    ]
+    BertTokenizer({word: n for n, word in enumerate(words)}).save_pretrained(folder)
+    config = BertConfig(
+        vocab_size=len(words),
+        hidden_size=16,
+        intermediate_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        initializer_range=0.5,
+        id2label=dict(enumerate(["entailment", "neutral", "contradiction"])),
+    )
+    torch.manual_seed(0)
+    BertForSequenceClassification(config).save_pretrained(folder)
+    train = {"base_model": str(folder), "steps": 2, "batch_size": 4, "dev_rows": 40}
+    return Settings(train={**train, "learning_rate": 0.05}, evaluate={"first_check": False})

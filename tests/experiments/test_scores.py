@@ -1,0 +1,92 @@
+"""An experiment's figures, recomputed from its tables with pandas."""
+
+import random
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from made_up_run import careful, hosted, made_up_claims, made_up_run
+
+from adversem_core.errors import AdversemError
+from adversem_core.experiments.cells import Cell, Outcome
+from adversem_core.experiments.scores import scores_of
+from adversem_core.records import Split
+
+
+def seeded(judge, seed):
+    draws = random.Random(seed)
+    return lambda label, attack, _: judge(label, attack, draws)
+
+
+def outcomes_in(folder, claims, **judges):
+    for name, judge in judges.items():
+        for seed in range(2):
+            run = made_up_run(folder / f"{name}{seed}", claims, {name: seeded(judge, seed)})
+            yield Outcome(Cell(name, name, run, seed), run, run)
+
+
+def frame_of(outcome):
+    tables = {
+        name: pd.read_parquet(f"{outcome.tested.location}/{name}")
+        for name in ("claims", "variants", "predictions")
+    }
+    gold = tables["claims"].query("evidence_origin == 'gold' and made_from.isna()").claim_id
+    rows = tables["predictions"].merge(tables["variants"], on=["claim_id", "variant_id"])
+    rows = rows[rows.claim_id.isin(gold) & rows.label.notna() & (rows.attack != "round_trip")]
+    refuses = (rows.label == "NOT_SUPPORTED") & rows.prediction.isin(["REFUTES", "NOT_ENOUGH_INFO"])
+    return rows.assign(
+        right=(rows.label == rows.prediction) | refuses, side=rows.label == "SUPPORTS"
+    )
+
+
+def recomputed(rows, measure):
+    if measure == "balanced":
+        rows = rows[rows.groupby("attack").side.transform("nunique") == 2]
+        return rows.groupby(["attack", "side"]).right.mean().groupby("attack").mean().mean()
+    return rows.groupby("attack").right.mean().mean() if measure == "macro" else rows.right.mean()
+
+
+def test_figures_agree_with_the_tables(tmp_path):
+    outcomes = list(outcomes_in(tmp_path, list(made_up_claims(140)), regular=hosted, mined=careful))
+    gold, fetched = scores_of(outcomes, 0)
+    assert (gold.part, fetched.part, gold.bases) == ("gold", "selected", ["sound", "all"])
+    assert gold.notes[0].startswith("regular left ")
+    frames = list(map(frame_of, outcomes))
+    for basis in gold.bases:
+        own = [f[f.basis != "conventional"] if basis == "sound" else f for f in frames]
+        for measure in ("macro", "micro", "balanced"):
+            line, figures = gold.line(measure, basis), [recomputed(rows, measure) for rows in own]
+            by_seed = [*line.accuracy["regular"].by_seed, *line.accuracy["mined"].by_seed]
+            assert by_seed == pytest.approx(figures)
+            gain = (sum(figures[2:]) - sum(figures[:2])) / 2
+            assert line.change["mined"].value == pytest.approx(gain)
+    assert "hedge_keep" in gold.line("macro", "sound").attacks
+    assert "hedge_keep" not in gold.line("balanced", "sound").attacks
+
+
+def test_a_cue_earns_half_of_balanced_accuracy(tmp_path):
+    def by_cue(label, attack, draws):
+        return {"prediction": "SUPPORTS" if "keep" in attack else "REFUTES", "score": None}
+
+    claims = [c for c in made_up_claims(200, ["gold"]) if c.label != "NOT_ENOUGH_INFO"]
+    (scores,) = scores_of(list(outcomes_in(tmp_path, claims, regular=by_cue)), 0)
+    assert scores.line("balanced", "sound").accuracy["regular"].value == 0.5
+    hedges = scores.line("hedge_keep", "sound").accuracy
+    assert hedges["regular"].value == 1 and hedges["claim-only"].value > 0.9
+
+
+def test_another_datasets_training_claims_are_left_out_of_the_test(tmp_path):
+    claims = list(made_up_claims(40, ["gold"]))
+    (tested, _) = outcomes_in(tmp_path, claims, regular=careful)
+
+    def scores_after_training_on(known):
+        known = [replace(claim, split=Split.TRAIN, claim=claim.claim.upper()) for claim in known]
+        source = made_up_run(tmp_path / f"source{len(known)}", known, {})
+        cell = replace(tested.cell, data=source, test_data=tested.tested)
+        return scores_of([replace(tested, cell=cell)], 0)[0]
+
+    scores = scores_after_training_on(claims[:3])
+    assert scores.line("original", "sound").n == 36
+    assert scores.notes == ["2 test families are left out, as training has their claims."]
+    with pytest.raises(AdversemError, match="no labelled test claim that training lacks"):
+        scores_after_training_on(claims)
