@@ -34,17 +34,17 @@ def show_forecast(
     from adversem_core.stages.forecast import forecast
 
     expected = forecast(run, settings, claims, stages)
-    if expected.steps:
-        _show_calls(expected)
-    else:
-        show("Dry run: this command would call no language model, and cost nothing.")
+    show_calls(expected, "a model that writes variants applies every attack")
     if expected.cells:
         _show_intervals(expected)
 
 
-def _show_calls(expected: "Forecast") -> None:
+def show_calls(expected: "Forecast", assumption: str) -> None:
     from adversem_core.llm.tokens import dollars
 
+    if not expected.steps:
+        show("Dry run: this command would call no language model, and cost nothing.")
+        return
     rows = [
         [
             *(step.step, step.model),
@@ -66,7 +66,7 @@ def _show_calls(expected: "Forecast") -> None:
     show(
         f"\nDry run: {sum(step.calls for step in expected.steps):,} calls, {cost}. Nothing was sent."
     )
-    show("That is if no call is retried, and a model that writes variants applies every attack.")
+    show(f"That is if no call is retried, and {assumption}.")
     if expected.spent_usd:
         show(f"This run has spent up to {dollars(expected.spent_usd)} already.")
 

@@ -5,6 +5,7 @@ from pydantic import Field
 from adversem_core.config.base import Section
 from adversem_core.config.evaluate import EvaluateSettings
 from adversem_core.config.generate import GenerateSettings
+from adversem_core.config.harden import HardenSettings
 from adversem_core.config.ingest import IngestSettings
 from adversem_core.config.llm import LlmSettings
 from adversem_core.config.post import PostSettings
@@ -27,4 +28,5 @@ class Settings(Section):
     evaluate: EvaluateSettings = EvaluateSettings()
     report: ReportSettings = ReportSettings()
     post: PostSettings = PostSettings()
+    harden: HardenSettings = HardenSettings()
     llm: LlmSettings = LlmSettings()

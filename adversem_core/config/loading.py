@@ -12,7 +12,7 @@ from adversem_core.config import Settings
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.text_files import open_text
 
-_MOST_CHARACTERS = 100_000
+MOST_CHARACTERS = 100_000
 _PRESETS = Path(__file__).parent / "presets"
 
 
@@ -77,9 +77,9 @@ def _preset(name: str) -> dict[str, Any]:
 
 def read_settings_file(path: Path) -> dict[str, Any]:
     with open_text(path) as stream:
-        text = stream.read(_MOST_CHARACTERS + 1)
-    if len(text) > _MOST_CHARACTERS:
-        raise AdversemError(f"{path} is over {_MOST_CHARACTERS:,} characters. Is it a config file?")
+        text = stream.read(MOST_CHARACTERS + 1)
+    if len(text) > MOST_CHARACTERS:
+        raise AdversemError(f"{path} is over {MOST_CHARACTERS:,} characters. Is it a config file?")
     try:
         is_toml = path.suffix.lower() == ".toml"
         values = tomllib.loads(text) if is_toml else yaml.load(text, _StrictLoader)

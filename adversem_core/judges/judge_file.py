@@ -41,6 +41,8 @@ _SUFFIXES = (".yaml", ".yml", ".toml")
 #: The entries that only some kinds of judge read.
 _READ_BY: dict[str, tuple[Kind, ...]] = {
     "messages": ("hf", "llm"),
+    "quoted": ("hf", "llm"),
+    "examples": ("hf", "llm"),
     "context_format": ("hf", "llm", "http"),
     "field": ("llm", "python", "http"),
     "pattern": ("llm", "python", "http"),
@@ -66,6 +68,17 @@ class MessageTemplate(Section):
     content: str
 
 
+class Example(Section):
+    """A question with its right reply. Nothing in it is a placeholder."""
+
+    model_config = _VERBATIM
+
+    claim: str = Field(min_length=1)
+    evidence: tuple[str, ...]
+    columns: dict[str, str] = Field(default={})
+    reply: str = Field(min_length=1)
+
+
 def _label(name: Any) -> Any:
     return label_named(str(name)) or name
 
@@ -80,6 +93,8 @@ class JudgeFile(Section):
     name: str | None = Field(default=None, pattern=r"^[^\x00-\x1f]{1,100}$")
 
     messages: tuple[MessageTemplate, ...] = ()
+    quoted: bool = False
+    examples: tuple[Example, ...] = ()
     context_format: str = "{text}"
     chunk_tokens: int | None = Field(default=None, ge=16)
 

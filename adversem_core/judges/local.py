@@ -92,8 +92,8 @@ class ClassifierJudge(LocalJudge):
 
     def __init__(self, file: JudgeFile, files: ModelFiles) -> None:
         super().__init__(file, files)
-        if file.messages:
-            raise file.error(f"{files.name} is a classifier, which reads no messages. Remove them.")
+        if entry := "messages" if file.messages else "examples" if file.examples else None:
+            raise file.error(f"{files.name} is a classifier, which reads no {entry}. Remove them.")
         names, labels = class_names(files, file.labels), class_labels(files, file.labels)
         self.words = dict(zip(names, labels, strict=True))
 
@@ -162,7 +162,7 @@ class LikelihoodJudge(LocalJudge):
         window = self._model.window
         shares = iter(self._model.shares([prompt for prompt in prompts if len(prompt) <= window]))
         return [
-            self._verdict(next(shares))
+            replace(self._verdict(next(shares)), tokens=(len(prompt),))
             if len(prompt) <= window
             else unanswered(
                 "the prompt is too long for the model",

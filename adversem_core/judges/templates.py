@@ -22,9 +22,13 @@ def is_built_in(name: str) -> bool:
     return name in ("claim", *_EVIDENCE) or bool(_NTH_CONTEXT.fullmatch(name))
 
 
+def names_in(template: str) -> list[str]:
+    return [match[2] or match[3] for match in _PLACEHOLDER.finditer(template) if not match[1]]
+
+
 def columns_in(file: JudgeFile, templates: Iterable[str]) -> tuple[str, ...]:
     """The columns of the data that *templates* read. Raises if they leave out the claim."""
-    names = [m[2] or m[3] for text in templates for m in _PLACEHOLDER.finditer(text) if not m[1]]
+    names = [name for text in templates for name in names_in(text)]
     if "claim" not in names:
         raise file.error("{claim} is missing. Put it where the claim or response should go.")
     if "{text}" not in file.context_format:
@@ -38,6 +42,10 @@ def value_of(name: str, question: Question) -> Any:
     if name in _EVIDENCE:
         return list(question.evidence) if name == "contexts" else question.evidence_text
     return question.claim if name == "claim" else question.columns[name]
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def filled(template: str, question: Question, context_format: str) -> str:
@@ -58,8 +66,7 @@ def filled(template: str, question: Question, context_format: str) -> str:
                 context_format.replace("{number}", str(number)).replace("{text}", passage)
                 for number, passage in enumerate(question.evidence, start=1)
             )
-        value = value_of(name, question)
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return as_text(value_of(name, question))
 
     return _PLACEHOLDER.sub(text, template)
 

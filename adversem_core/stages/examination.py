@@ -175,7 +175,9 @@ def _threshold(judge: Judge, verdicts: Sequence[Verdict], used: float | None) ->
 def _seen_in_training(judge: Judge, items: Sequence[Item]) -> int:
     record = training_record(judge.files.folder) if isinstance(judge, LocalJudge) else {}
     trained_on = set(record.get("claim_keys", ()))
-    return sum(text_key(item.text) in trained_on for item in items if not item.variant)
+    shown = {text_key(example.claim) for example in judge.file.examples}
+    learnt = {i.claim.claim_id for i in items if not i.variant and text_key(i.text) in trained_on}
+    return len(learnt | {i.claim.claim_id for i in items if shown and text_key(i.text) in shown})
 
 
 def _cost(judge: Judge, verdicts: Sequence[Verdict]) -> float | None:

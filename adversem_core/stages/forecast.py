@@ -71,7 +71,7 @@ def forecast(
 ) -> Forecast:
     """Where a call depends on a reply that is still to come, every attack is taken to apply."""
     with open_engine(settings.llm, run.store if run else None, is_dry=True) as engine:
-        tally, cells = _Tally(engine), []
+        tally, cells = Tally(engine), []
         if "generate" in stages:
             variants, unmade = _generated(run, settings, claims, engine, tally)
         else:
@@ -83,7 +83,7 @@ def forecast(
         return Forecast(tally.steps(), engine.desk.ledger.committed, cells)
 
 
-class _Tally:
+class Tally:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._calls: Counter[tuple[str, str]] = Counter()
@@ -107,7 +107,7 @@ class _Tally:
 
 
 def _generated(
-    run: Run | None, settings: Settings, claims: Sequence[Claim], engine: Engine, tally: _Tally
+    run: Run | None, settings: Settings, claims: Sequence[Claim], engine: Engine, tally: Tally
 ) -> tuple[list[Variant], list[Job]]:
     """The variants that are known already, and the jobs that would make the rest."""
     work = GenerationWork(run, settings, claims, engine)
@@ -150,7 +150,7 @@ def _stand_ins(jobs: Sequence[Job], settings: Settings) -> Iterator[Variant]:
             )
 
 
-def _count_judging(run: Run | None, exam: Exam, engine: Engine, tally: _Tally) -> None:
+def _count_judging(run: Run | None, exam: Exam, engine: Engine, tally: Tally) -> None:
     """Local models and files of answers cost nothing, and are not even looked for."""
     files = [file for file in named_files(exam.settings) if file.kind not in ("hf", "file")]
     cache, asking = run and verdict_cache(run), round_of_asking(run, exam.settings, is_dry=True)

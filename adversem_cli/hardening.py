@@ -1,0 +1,138 @@
+"""The command that hardens a judge's prompt with examples."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from adversem_cli.language_models import show_calls
+from adversem_cli.options import CALLING_IN_BULK, COMMON, CallingInBulk, Common
+from adversem_cli.terminal import show, show_table
+from adversem_core.errors import AdversemError
+
+if TYPE_CHECKING:
+    from adversem_core.hardening import Hardening
+    from adversem_core.hardening.outcome import OnTest
+
+
+def harden(
+    run: str,
+    /,
+    *,
+    judge: str,
+    out: Path | None = None,
+    examples: str | None = None,
+    draws: int | None = None,
+    dev_per_attack: int | None = None,
+    per_attack: int | None = None,
+    reply: Annotated[list[str] | None, Parameter(negative="")] = None,
+    calling: CallingInBulk = CALLING_IN_BULK,
+    common: Common = COMMON,
+) -> None:
+    """Add a judge's failures on train to its prompt as examples, chosen on dev and measured on test.
+
+    Args:
+        run: A run folder whose variants are generated.
+        judge: A judge file, or the spec of a chat model: llm:MODEL or hf:MODEL.
+        out: The new judge file. The default is NAME-hardened.yaml beside yours, or hardened.yaml.
+        examples: The numbers of examples to try, separated by commas. The default is 2,4,8.
+        draws: Different sets to try of each size. The default is 2.
+        dev_per_attack: Variants of each attack to judge on train, and on dev. The default is 25.
+        per_attack: Variants of each attack to judge on test. The default is the run's, or all.
+        reply: LABEL=TEXT, the reply that an example with this label shows. Repeat it for each.
+    """
+    from adversem_core import hardening
+    from adversem_core.hardening.search import hardened_path
+    from adversem_core.store.run import Run
+
+    if strays := [each for each in reply or () if "=" not in each]:
+        raise AdversemError(f"--reply {strays[0]!r} has no label. Write it like SUPPORTS=Yes.")
+    folder = Run.open(run)
+    flags = {
+        "sizes": None if examples is None else examples.split(","),
+        "draws": draws,
+        "per_attack": dev_per_attack,
+        "replies": dict(each.split("=", 1) for each in reply) if reply else None,
+    }
+    settings = common.settings(
+        folder, harden=flags, evaluate={"per_attack": per_attack}, llm=calling.flags
+    )
+    if calling.dry_run:
+        expected = hardening.forecast_hardening(folder, settings, judge, out)
+        show_calls(expected, "the largest set of examples wins where dev has not yet told")
+        return
+    outcome = hardening.harden(folder, settings, judge, out)
+    show_hardening(outcome)
+    if outcome.chosen:
+        show(f"\nHardened judge: {hardened_path(judge, out)}")
+
+
+def show_hardening(outcome: "Hardening") -> None:
+    _show_choice(outcome)
+    if outcome.test:
+        _show_test(outcome.test, outcome.earlier_tests)
+
+
+def _show_choice(outcome: "Hardening") -> None:
+    show(
+        f"{outcome.judge} is wrong on {outcome.failures:,} of {outcome.asked:,} sound variants of "
+        "the train split."
+    )
+    if len(outcome.candidates) == 1:
+        why = (
+            "No failure has a short enough partner with the same wording and the other label"
+            if outcome.failures
+            else "There is no failure to show it"
+        )
+        show(f"{why}, so nothing was written. Try a larger --dev-per-attack, or more attacks.")
+        return
+    rows = [
+        [
+            *(len(each.examples), _share(each.accuracy), _share(each.balanced_accuracy)),
+            each.unanswered,
+            "chosen" if place == outcome.chosen else "helps" if each.helps else "",
+        ]
+        for place, each in enumerate(outcome.candidates)
+    ]
+    show(f"\nPer cent right on {outcome.dev_sentences:,} sentences of the dev split\n")
+    show_table(["examples", "accuracy", "balanced", "unanswered", ""], rows, left=0)
+    if not outcome.chosen:
+        show("\nNo set of examples helps on dev. Nothing was written, and test was not looked at.")
+
+
+def _show_test(test: "OnTest", earlier_tests: int) -> None:
+    from adversem_core.llm.tokens import dollars
+
+    rows = [
+        [
+            *(row.attack, f"{row.n:,}", _share(row.before), _share(row.after)),
+            f"{100 * row.change:+.1f}",
+            f"{100 * row.low:+.1f} to {100 * row.high:+.1f}",
+            f"{row.p:.3f}",
+        ]
+        for row in test.changes
+    ]
+    show("\nPer cent right on originals and sound variants of the test split\n")
+    show_table(["attack", "n", "before", "after", "change", "95% interval", "p (Holm)"], rows)
+    balanced, tokens, unanswered = test.balanced_accuracy, test.prompt_tokens, test.unanswered
+    show(f"\nBalanced accuracy goes from {_share(balanced.before)} to {_share(balanced.after)}.")
+    show(
+        f"The examples add {'about ' * test.tokens_are_estimated}{tokens.after - tokens.before:,.0f} "
+        f"tokens to each question, from {tokens.before:,.0f} to {tokens.after:,.0f}."
+    )
+    if cost := test.cost_per_thousand:
+        show(f"1,000 questions cost {dollars(cost.after)}, and cost {dollars(cost.before)} before.")
+    if unanswered.before or unanswered.after:
+        show(
+            f"Unanswered, and counted as wrong: {unanswered.before:,.0f} before and "
+            f"{unanswered.after:,.0f} after. The same command asks those again."
+        )
+    if earlier_tests:
+        show(
+            f"Other sets of examples for this judge that were measured on this test split: "
+            f"{earlier_tests}. Picking among them by these figures would overstate the gain."
+        )
+
+
+def _share(share: float) -> str:
+    return f"{100 * share:.1f}"

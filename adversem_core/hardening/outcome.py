@@ -1,0 +1,167 @@
+"""What hardening found, as it is stored in the run and returned."""
+
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+from pydantic import BaseModel
+
+from adversem_core.analysis.accuracy import Cell, cells_of, share_right
+from adversem_core.analysis.intervals import Z_95
+from adversem_core.analysis.judge_pairs import judge_pairs_of
+from adversem_core.analysis.paired import Difference, paired_difference
+from adversem_core.analysis.trials import Trial, grouped
+from adversem_core.hardening.examples import Lesson
+from adversem_core.hardening.sitting import Marks
+from adversem_core.judges.prompted import PromptedJudge
+from adversem_core.judges.verdicts import Question
+from adversem_core.labels import Label
+
+
+class Shown(BaseModel):
+    """One example. Its partner may be a variant that the judge got right, or was never asked."""
+
+    variant_id: str
+    attack: str
+    label: Label
+    is_failure: bool
+
+
+class Candidate(BaseModel):
+    """A set of examples on dev. The first is the judge as it was."""
+
+    examples: list[Shown]
+    accuracy: float
+    #: The mean of the accuracies on supported sentences and on the rest.
+    balanced_accuracy: float
+    unanswered: int
+    helps: bool
+
+    @classmethod
+    def of(cls, lessons: Sequence[Lesson], marks: Marks, plain: Marks) -> "Candidate":
+        return cls(
+            examples=[Shown.model_validate(each, from_attributes=True) for each in lessons],
+            accuracy=share_right(marks.trials),
+            balanced_accuracy=_balanced_accuracy(marks.trials),
+            unanswered=marks.unanswered,
+            helps=_helps(plain.trials, marks.trials),
+        )
+
+
+class Change(BaseModel):
+    """On the same sentences. *p* is corrected for the number of rows by Holm's method."""
+
+    attack: str
+    n: int
+    before: float
+    after: float
+    change: float
+    low: float
+    high: float
+    p: float
+
+
+class Both(BaseModel):
+    before: float
+    after: float
+
+
+class OnTest(BaseModel):
+    #: The originals, all sound variants, then each attack's.
+    changes: list[Change]
+    balanced_accuracy: Both
+    unanswered: Both
+    #: The mean for a question.
+    prompt_tokens: Both
+    tokens_are_estimated: bool
+    #: In US dollars at live prices; None if the judge has no price.
+    cost_per_thousand: Both | None
+
+    @classmethod
+    def of(cls, before: Marks, after: Marks, questions: Sequence[Question | None]) -> "OnTest":
+        both = (before, after)
+        counted = [
+            (old, new)
+            for old, new in zip(before.verdicts, after.verdicts, strict=True)
+            if old.tokens and new.tokens
+        ]
+        sides = list(zip(both, zip(*counted, strict=True), strict=False))
+        tokens = [fmean(verdict.tokens[0] for verdict in side) for _, side in sides]
+        costs = [list(map(marks.judge.cost, side)) for marks, side in sides]
+        is_priced = bool(costs) and None not in costs[0]
+        return cls(
+            changes=_changes(before, after),
+            balanced_accuracy=_both(_balanced_accuracy(marks.trials) for marks in both),
+            unanswered=_both(marks.unanswered for marks in both),
+            prompt_tokens=_both(tokens or (_estimated_tokens(m, questions) for m in both)),
+            tokens_are_estimated=not counted,
+            cost_per_thousand=_both(1000 * sum(filter(None, each)) / len(each) for each in costs)
+            if is_priced
+            else None,
+        )
+
+
+class Hardening(BaseModel):
+    format_version: int = 1
+    judge: str
+    #: Sound variants of the train split that the judge was asked, and those it got wrong.
+    asked: int
+    failures: int
+    dev_sentences: int
+    candidates: list[Candidate]
+    #: The place in *candidates* of the one chosen. At 0 nothing is written and nothing tested.
+    chosen: int
+    test: OnTest | None = None
+    #: How many other sets of examples for this judge have been measured on this test split.
+    earlier_tests: int = 0
+
+
+def _balanced_accuracy(trials: Sequence[Trial]) -> float:
+    sides = grouped(trials, lambda trial: trial.label is Label.SUPPORTS)
+    return fmean(map(share_right, sides.values()))
+
+
+def _helps(before: Sequence[Trial], after: Sequence[Trial]) -> bool:
+    """The best of several sets nearly always leads by chance, so it must lead by a standard error.
+
+    The lead is in balanced accuracy, which a mere leaning towards the commoner label does not raise.
+    """
+    overall = _paired(zip(before, after, strict=True))
+    originals = _paired(pair for pair in zip(before, after, strict=True) if not pair[0].variant)
+    standard_error = (overall.high - overall.low) / (2 * Z_95)
+    gain = _balanced_accuracy(after) - _balanced_accuracy(before)
+    return gain > standard_error and originals.high >= 0
+
+
+def _paired(pairs: Iterable[tuple[Trial, Trial]]) -> Difference:
+    return paired_difference((old.family, old.is_correct, new.is_correct) for old, new in pairs)
+
+
+def _changes(before: Marks, after: Marks) -> list[Change]:
+    cells = cells_of([*before.trials, *after.trials])
+    return [
+        Change(
+            attack=pair.attack,
+            n=pair.paired.n,
+            before=share_right(cells[Cell(pair.first, pair.attack, "sound")]),
+            after=share_right(cells[Cell(pair.second, pair.attack, "sound")]),
+            change=pair.paired.difference,
+            low=pair.paired.low,
+            high=pair.paired.high,
+            p=pair.p_corrected,
+        )
+        for pair in judge_pairs_of(cells)
+        if pair.basis == "sound"
+    ]
+
+
+def _estimated_tokens(marks: Marks, questions: Sequence[Question | None]) -> float:
+    """For a server that does not count them."""
+    if not isinstance(judge := marks.judge, PromptedJudge):
+        return 0.0
+    asked = [judge.parts(question) for question in questions if question]
+    return fmean(sum(judge.call_for(part).prompt_tokens for part in parts) for parts in asked)
+
+
+def _both(values: Iterable[float]) -> Both:
+    before, after = values
+    return Both(before=before, after=after)
