@@ -12,6 +12,8 @@ from adversem_cli import (
     exits,
     experimenting,
     explaining,
+    exporting,
+    hardening,
     judging,
     language_models,
     looking,
@@ -49,6 +51,9 @@ app.command(experimenting.reproduce)
 app.command(judging.questions)
 app.command(explaining.explain)
 app.command(scoring.score)
+app.command(hardening.harden)
+app.command(exporting.export)
+app.command(exporting.tune)
 app.command(reviewing.review)
 app.command(language_models.cache)
 app.command(language_models.prompts)

@@ -66,7 +66,7 @@ def read_response(status: int, body: Any, droppable: Collection[str]) -> Reply |
     """*body* is decoded JSON, or else text. *droppable* are the parameters that the call can spare."""
     if status == 200:
         return _completion(body)
-    error = _error_in(body)
+    error = error_in(body)
     message = " ".join(str(error.get("message") or "").split())
     codes = {str(error.get(field)) for field in ("type", "code")}
     said, detail = " ".join([*sorted(codes), message]), f"{status} {message}".strip()
@@ -100,10 +100,10 @@ def _about_prompt(reason: str, remedy: Remedy, detail: str) -> Fault:
     return Fault(reason, remedy, detail, is_about_the_prompt=True)
 
 
-def _error_in(body: Any) -> dict[str, Any]:
+def error_in(body: Any) -> dict[str, Any]:
     """Providers nest it differently; Gemini's is in a list. An HTML page tells us nothing."""
     if isinstance(body, list) and body:
-        return _error_in(body[0])
+        return error_in(body[0])
     if not isinstance(body, dict):
         return {}
     inner = body.get("error") or body.get("detail") or body

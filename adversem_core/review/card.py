@@ -37,11 +37,16 @@ _BY_FORMAT = {
 }
 
 
-def provenance_of(manifest: Manifest, source: str | None, licence: str | None) -> Provenance:
+def known_provenance(manifest: Manifest) -> Provenance:
+    """Empty for data of the user's own."""
     details = manifest.stages["ingest"].details
-    known = (
+    return (
         _SAMPLE if details["is_sample"] else _BY_FORMAT.get(details["format"], Provenance("", ""))
     )
+
+
+def provenance_of(manifest: Manifest, source: str | None, licence: str | None) -> Provenance:
+    known = known_provenance(manifest)
     provenance = Provenance(source or known.source, licence or known.licence)
     if not (provenance.source and provenance.licence):
         raise AdversemError(
