@@ -1,6 +1,6 @@
 """Flags that several commands share, and turning them into settings."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -21,7 +21,7 @@ class Common:
     config: Path | None = None
     """A YAML or TOML file of settings. Flags win over it."""
     preset: str | None = None
-    """Settings to start from, separated by commas: paper, cpu, gpu, ddp, fsdp, llama-3.1-8b."""
+    """Settings to start from, separated by commas: paper, thesis, cpu, gpu, ddp, fsdp, llama-3.1-8b."""
     seed: int | None = None
     """Decides splits, wordings and training order. The default is 0."""
     limit: int | None = None
@@ -105,10 +105,14 @@ class Training:
     """A judge for each, separated by commas: regular, adversarial, proportional, mined."""
     steps: int | None = None
     """Optimiser steps for each judge. The default is one pass over the adversarial mix."""
+    architecture: Literal["baseline", "vote", "sembert"] | None = None
+    """Read the evidence as one text, let its pieces vote, or add semantic roles."""
+    tags: Literal["all", "tags1", "dream", "triples"] | None = None
+    """The tags that sembert gets. The default is tags1."""
 
     @property
     def flags(self) -> dict[str, Any]:
-        return {"base_model": self.base_model, "mixes": _names(self.mixes), "steps": self.steps}
+        return asdict(self) | {"mixes": _names(self.mixes)}
 
 
 @Parameter(name="*")

@@ -9,8 +9,8 @@ from adversem_cli.terminal import show
 from adversem_core.errors import AdversemError
 
 if TYPE_CHECKING:
+    from adversem_core.config.roles import TagSet
     from adversem_core.roles.propositions import Annotation
-    from adversem_core.roles.tags import TagSet
 
 
 def roles(

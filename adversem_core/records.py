@@ -137,6 +137,7 @@ class Prediction:
     asked_twice: bool = False
     second_prediction: Label | None = None
     chunks: int = 1  # how many pieces the evidence was judged in
+    propositions_cut: int = 0  # those past the limit of a judge that reads roles
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,14 @@
 """Settings of role labelling."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from adversem_core.config.base import Section
+
+Architecture = Literal["baseline", "vote", "sembert"]
+TagSet = Literal["all", "tags1", "dream", "triples"]
+Join = Literal["linear", "attention"]
 
 
 class RolesSettings(Section):

@@ -9,11 +9,14 @@ from adversem_core.judges.function import FunctionJudge
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.local import ClassifierJudge, LikelihoodJudge
 from adversem_core.judges.prompted import PromptedJudge
+from adversem_core.judges.sembert import SemBertJudge
 from adversem_core.judges.stored import StoredJudge
+from adversem_core.judges.voting import VotingJudge
 from adversem_core.labels import Label
 from adversem_core.llm.engine import Engine
 from adversem_core.llm.prompting import Prompts
 from adversem_core.models.classes import UnnamedClasses
+from adversem_core.models.design import SemBertDesign, design_in
 from adversem_core.models.hub import find_model
 
 
@@ -36,7 +39,10 @@ def judge_from_spec(
     if files.is_chat_model:
         prompts = engine.prompts if engine else Prompts(None)
         return LikelihoodJudge(file, files, prompts["judge"], labels)
+    design = design_in(files.folder)
     try:
-        return ClassifierJudge(file, files)
+        if isinstance(design, SemBertDesign):
+            return SemBertJudge(file, files, design, engine.store if engine else None)
+        return VotingJudge(file, files) if design else ClassifierJudge(file, files)
     except UnnamedClasses as unnamed:
         raise naming_advice(file, files, unnamed) from None

@@ -22,7 +22,7 @@ from adversem_core.models.tracing import Trace
 
 if TYPE_CHECKING:
     from adversem_core.models.chat import ChatModel
-    from adversem_core.models.classifier import Classifier
+    from adversem_core.models.classifier import Classifier, PairModel, Reading
 
 # Room is given in steps, so that a claim and its rewordings mostly meet the same chunks.
 _STEP = 32
@@ -59,7 +59,7 @@ class LocalJudge(Judge):
 
     @property
     @abstractmethod
-    def _model(self) -> "Classifier | ChatModel": ...
+    def _model(self) -> "PairModel | ChatModel": ...
 
     @abstractmethod
     def _tokens(self, question: Question) -> int: ...
@@ -87,7 +87,7 @@ class LocalJudge(Judge):
         return [replace(verdict, seconds=seconds) for verdict in verdicts]
 
 
-class ClassifierJudge(LocalJudge):
+class PairJudge(LocalJudge):
     """Its classes are matched to labels by their names."""
 
     def __init__(self, file: JudgeFile, files: ModelFiles) -> None:
@@ -97,6 +97,16 @@ class ClassifierJudge(LocalJudge):
         names, labels = class_names(files, file.labels), class_labels(files, file.labels)
         self.words = dict(zip(names, labels, strict=True))
 
+    @property
+    @abstractmethod
+    def _model(self) -> "PairModel": ...
+
+    def _tokens(self, question: Question) -> int:
+        texts = " ".join(question.evidence), question.claim
+        return sum(map(self._count_tokens, texts)) + self._model.tokens_around_a_pair
+
+
+class ClassifierJudge(PairJudge):
     @cached_property
     def _model(self) -> "Classifier":
         from adversem_core.models.classifier import Classifier
@@ -106,17 +116,15 @@ class ClassifierJudge(LocalJudge):
     def trace(self, question: Question) -> Trace:
         return self._model.trace(Pair.of(question.evidence, question.claim))
 
-    def _tokens(self, question: Question) -> int:
-        texts = " ".join(question.evidence), question.claim
-        return sum(map(self._count_tokens, texts)) + self._model.tokens_around_a_pair
-
     def _read(self, questions: Sequence[Question]) -> list[Verdict]:
-        return [
-            replace(likeliest(reading.probabilities), evidence_cut=reading.evidence_cut)
-            if reading
-            else unanswered("the claim alone is longer than the model's window")
-            for reading in self._model.read([Pair.of(q.evidence, q.claim) for q in questions])
-        ]
+        pairs = [Pair.of(question.evidence, question.claim) for question in questions]
+        return list(map(verdict_of, self._model.read(pairs)))
+
+
+def verdict_of(reading: "Reading | None") -> Verdict:
+    if reading is None:
+        return unanswered("the claim alone is longer than the model's window")
+    return replace(likeliest(reading.probabilities), evidence_cut=reading.evidence_cut)
 
 
 class LikelihoodJudge(LocalJudge):

@@ -53,6 +53,8 @@ class Verdict:
     chunks: int = 1
     #: The fields of `Tokens`, where a server counted them.
     tokens: tuple[int, ...] | None = None
+    #: Those past the limit of a judge that reads roles.
+    propositions_cut: int = 0
 
     @property
     def is_answered(self) -> bool:
@@ -116,6 +118,7 @@ def combined(parts: Sequence[Verdict]) -> Verdict:
         "seconds": sum(seconds) if seconds else None,
         "tokens": tuple(map(sum, zip(*tokens, strict=True))) or None,
         "evidence_cut": any(part.evidence_cut for part in parts),
+        "propositions_cut": sum(part.propositions_cut for part in parts),
     }
     # The chunk that went unread might have been the one that decides.
     if failed := next((part for part in parts if not part.is_answered), None):

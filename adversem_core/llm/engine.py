@@ -54,6 +54,11 @@ class Engine:
         self._hits: dict[str, tuple[str, str]] = {}
 
     @property
+    def store(self) -> Store | None:
+        """That of the run which it works for."""
+        return self._run
+
+    @property
     def cache_hits(self) -> Counter[tuple[str, str]]:
         """By step and model, the replies used that another run had paid for."""
         return Counter(self._hits.values())

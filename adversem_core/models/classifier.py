@@ -38,17 +38,30 @@ def window_of(tokenizer: Any) -> int:
     return stated if stated < 1_000_000 else _USUAL_WINDOW
 
 
-class Classifier:
-    def __init__(self, files: ModelFiles, mapping: Mapping[str, Label] | None = None) -> None:
-        self.labels = class_labels(files, mapping)
-        self._tokenizer, model = load_pretrained(files, len(self.labels))
-        self._model = on_device(model)
-        self.window = window_of(self._tokenizer)
-        self.tokens_around_a_pair: int = self._tokenizer.num_special_tokens_to_add(pair=True)
+class PairModel:
+    """What models share that read the evidence and the claim as a pair."""
+
+    def __init__(self, tokenizer: Any, model: Any, labels: Sequence[Label]) -> None:
+        self._tokenizer, self._model, self.labels = tokenizer, on_device(model), labels
+        self.window = window_of(tokenizer)
+        self.tokens_around_a_pair: int = tokenizer.num_special_tokens_to_add(pair=True)
 
     def count_tokens(self, text: str) -> int:
         plain = defused(text, self._tokenizer)
         return len(self._tokenizer(plain, add_special_tokens=False, verbose=False)["input_ids"])
+
+    def _reading(self, shares: Sequence[float], evidence_cut: bool = False) -> Reading:
+        """Two classes may stand for one label."""
+        probabilities = dict.fromkeys(self.labels, 0.0)
+        for label, share in zip(self.labels, shares, strict=True):
+            probabilities[label] += share
+        return Reading(probabilities, evidence_cut)
+
+
+class Classifier(PairModel):
+    def __init__(self, files: ModelFiles, mapping: Mapping[str, Label] | None = None) -> None:
+        labels = class_labels(files, mapping)
+        super().__init__(*load_pretrained(files, len(labels)), labels)
 
     def read(self, pairs: Sequence[Pair]) -> list[Reading | None]:
         """A reading of each pair, in order; None where the claim alone overflows the window."""
@@ -64,10 +77,7 @@ class Classifier:
             with torch.inference_mode():
                 rows = self._model(**inputs.to(self._model.device)).logits.softmax(-1).tolist()
             for index, row in zip(batch, rows, strict=True):
-                probabilities = dict.fromkeys(self.labels, 0.0)
-                for label, probability in zip(self.labels, row, strict=True):
-                    probabilities[label] += probability
-                readings[index] = Reading(probabilities, encoded[index].evidence_cut)
+                readings[index] = self._reading(row, encoded[index].evidence_cut)
         return readings
 
     def trace(self, pair: Pair) -> Trace:

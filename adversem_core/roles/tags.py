@@ -3,11 +3,10 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from typing import Literal
 
+from adversem_core.config.roles import TagSet
 from adversem_core.roles.propositions import VERB, Annotation, Proposition
 
-TagSet = Literal["all", "tags1", "dream", "triples"]
 Place = tuple[int, int]
 
 OUTSIDE = "O"

@@ -97,5 +97,6 @@ def _counts(items: Sequence[Item], predictions: Sequence[Prediction]) -> dict[st
         "predictions": len(predictions),
         "unanswered": sum(prediction.prediction is None for prediction in predictions),
         "evidence_cut": sum(prediction.evidence_cut for prediction in predictions),
+        "with_propositions_cut": sum(prediction.propositions_cut > 0 for prediction in predictions),
         "in_chunks": sum(prediction.chunks > 1 for prediction in predictions),
     }

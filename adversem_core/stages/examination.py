@@ -149,6 +149,7 @@ def _prediction(
         asked_twice=second is not None,
         second_prediction=second.decided(threshold) if second else None,
         chunks=verdict.chunks,
+        propositions_cut=verdict.propositions_cut,
     )
 
 

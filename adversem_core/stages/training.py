@@ -18,7 +18,9 @@ from adversem_core.models.classes import class_labels
 from adversem_core.models.hub import ModelFiles, find_model
 from adversem_core.progress import tell, track
 from adversem_core.records import Claim, Status, Variant
+from adversem_core.roles.annotator import Annotator
 from adversem_core.stages.common import in_groups, unchanged, within_limit
+from adversem_core.stages.roles import sembert_design
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, VARIANTS, Run
 from adversem_core.training.errors_first import by_dev_errors
@@ -48,6 +50,11 @@ def find_base(settings: Settings) -> ModelFiles:
     base = find_model(wanted.base_model)
     if base.base is not None:
         raise AdversemError(f"{base.name} is an adapter. Set train.base_model to a whole model.")
+    if base.is_chat_model and wanted.architecture != "baseline":
+        raise AdversemError(
+            f"{base.name} is a chat model, and {wanted.architecture} needs an encoder. Set "
+            "train.base_model to one, such as google-bert/bert-base-cased."
+        )
     if not (base.is_chat_model or base.is_bare_encoder):
         class_labels(base)
     return base
@@ -98,6 +105,9 @@ def train(run: Run, settings: Settings, apart: bool = False) -> StageRecord:
         inputs = {"base_model": base.key, "code": code}
         if base.is_chat_model:
             inputs["prompt"] = Prompts(settings.llm.prompts)["judge"].key
+        annotator = Annotator.of(settings, run.store)
+        if wanted.architecture == "sembert":
+            inputs["roles"] = content_key(annotator.key, source_key("adversem_core.roles"))
         asked = wanted.model_dump(mode="json", exclude=HOW_IT_RUNS), settings.seed, settings.limit
         key = content_key(inputs, asked, run.finished("generate").key)
         is_whole = all(run.store.exists(f"models/{mix}/{TRAINING_RECORD}") for mix in wanted.mixes)
@@ -105,7 +115,10 @@ def train(run: Run, settings: Settings, apart: bool = False) -> StageRecord:
             return record
 
         jobs = _jobs(run, settings, base, inputs)
+        # Here and not in the job, whose processes would each do the same work.
+        annotator(text for job in jobs if job.sembert for text in job.texts)
         with run.replacing("train"):
+            run.remember(settings, "roles")
             _do(run, [j for j in jobs if _record_of(run, j.mix).get("key") != j.key], apart)
             claims = sum(row.attack is None for row in jobs[0].rows)
             record = StageRecord(
@@ -161,6 +174,7 @@ def _jobs(run: Run, settings: Settings, base: ModelFiles, inputs: dict[str, str]
     labels = frozenset(claim.label for claim in everyone if claim.label and has_own_label(claim))
     recipe = wanted.model_dump(mode="json", exclude=HOW_IT_RUNS | _BESIDE_THE_RECIPE)
     prompt, jobs = Prompts(settings.llm.prompts)["judge"], []
+    design = sembert_design(settings)
     for mix in wanted.mixes:
         rows = mix_of(mix, claims, (), wanted) if mix == "regular" else with_variants
         dev = dev_rows(mix, everyone, variants, wanted)
@@ -172,7 +186,9 @@ def _jobs(run: Run, settings: Settings, base: ModelFiles, inputs: dict[str, str]
         content = [list(map(astuple, each)) for each in (rows, dev)]
         key = content_key(inputs, recipe, mix, seed, steps, sorted(labels), content)
         jobs.append(
-            Job(mix, run.location, key, base, wanted, seed, steps, rows, dev, labels, prompt)
+            Job(
+                mix, run.location, key, base, wanted, seed, steps, rows, dev, labels, prompt, design
+            )
         )
     return jobs
 
@@ -207,7 +223,9 @@ def _tell_of(mix: str, details: dict[str, Any]) -> None:
         "rows_with_evidence_cut": "had their evidence shortened to train.max_tokens",
         "rows_too_long": "were left out, as the claim alone passes train.max_tokens",
         "rows_without_a_class": "were left out, as the model has no class for their label",
+        "rows_with_propositions_cut": "have more propositions than train.max_propositions",
+        "rows_without_a_predicate": "have a claim with no predicate",
     }
     for count, what in notes.items():
-        if details[count]:
+        if details.get(count):
             tell(f"  train: {details[count]:,} rows {what}")

@@ -163,6 +163,7 @@ class _Training:
             "mix": job.mix,
             "seed": job.seed,
             "steps": job.steps,
+            "architecture": job.settings.architecture,
             "tuning": job.settings.tuning,
             "labels": self._learner.labels,
             "device": self._accelerator.device.type,

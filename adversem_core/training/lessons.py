@@ -38,6 +38,7 @@ class Lessons:
             lessons.rows.append(row)
             lessons.items.append(Item(example, right))
             lessons.counts.update(rows=1, rows_with_evidence_cut=int(is_cut))
+            lessons.counts.update(learner.counts(example))
         return lessons
 
     def required(self) -> Self:

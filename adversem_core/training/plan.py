@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from adversem_core.config.train import Mix, TrainSettings
 from adversem_core.labels import Label
 from adversem_core.llm.prompting import Prompt
+from adversem_core.models.design import SemBertDesign
 from adversem_core.models.hub import ModelFiles
 from adversem_core.training.mixes import TrainingRow
 
@@ -37,6 +38,11 @@ class Job:
     labels: frozenset[Label]
     #: What a chat model is asked.
     prompt: Prompt
+    sembert: SemBertDesign | None = None
+
+    @property
+    def texts(self) -> list[str]:
+        return [text for row in (*self.rows, *self.dev) for text in (row.claim, *row.evidence)]
 
     @property
     def folder(self) -> str:

@@ -6,8 +6,12 @@ from adversem_core.roles.annotator import Annotator
 
 
 @pytest.fixture(scope="session")
-def annotate():
-    annotator = Annotator("en_core_web_sm", None)
+def annotator():
+    return Annotator("en_core_web_sm", None)
+
+
+@pytest.fixture(scope="session")
+def annotate(annotator):
     return lambda text: annotator([text])[text]
 
 

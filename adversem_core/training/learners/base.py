@@ -2,7 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence, Sized
+from collections.abc import Mapping, Sequence, Sized
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -65,6 +65,10 @@ class Learner(ABC, Generic[Example]):
                 return example, True
             room -= max(_SLACK, min(room // 4, len(example) - self.window))
         return None, False
+
+    def counts(self, example: Example) -> Mapping[str, int]:
+        """What else was cut from a fitted example, or is missing from it."""
+        return {}
 
     def save(self, folder: Path) -> None:
         """An adapter, or a whole model with its tokenizer."""
