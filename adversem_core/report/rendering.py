@@ -9,6 +9,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, Te
 
 from adversem_core.analysis.trials import ORIGINAL
 from adversem_core.report.charts import heat, scatter
+from adversem_core.report.curves import curves_of
 from adversem_core.report.escaping import markdown_text
 from adversem_core.report.failures import failures_as_json, filter_choices
 from adversem_core.report.layout import Layout
@@ -59,6 +60,7 @@ def template(name: str, escape_html: bool, package: str = __package__) -> Templa
     )
     environment.filters.update(
         count=lambda number: f"{number:,}",
+        curves=curves_of,
         heat=heat,
         percent=percent,
         scatter=scatter,

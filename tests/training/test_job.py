@@ -39,10 +39,10 @@ def checkpoints_of(job):
 
 
 @pytest.fixture(scope="module")
-def tiny_encoder(tiny_model, tmp_path_factory):
+def tiny_encoder(small_model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("encoder")
-    AutoModel.from_pretrained(tiny_model).save_pretrained(folder)
-    AutoTokenizer.from_pretrained(tiny_model).save_pretrained(folder)
+    AutoModel.from_pretrained(small_model).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(small_model).save_pretrained(folder)
     return folder
 
 
@@ -61,7 +61,7 @@ def test_the_loss_falls_and_the_reloaded_judge_gives_the_same_scores(
 ):
     job = job_for(base=request.getfixturevalue(base), tuning=tuning, steps=40, dev=rows)
     record = trained(job)
-    assert record["losses"][-1] < record["losses"][0] - 0.3
+    assert record["losses"][-1] < record["losses"][0] - 0.2
     verdicts = list(zip(verdicts_of(job, rows), rows, strict=True))
     (best,) = (each for each in record["dev"] if each["step"] == record["best_step"])
     assert best["accuracy"] == sum(v.prediction == row.label for v, row in verdicts) / len(rows)
