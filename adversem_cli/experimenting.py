@@ -63,6 +63,11 @@ class Experimenting:
         train = self.settings().train
         return {"mixes": train.mixes} if "mixes" in train.model_fields_set else {}
 
+    def from_preset(self, name: str) -> "Experimenting":
+        """With that preset beneath any that the user names."""
+        presets = ",".join(filter(None, [name, self.common.preset]))
+        return replace(self, common=replace(self.common, preset=presets))
+
     def refuse_mixes(self) -> None:
         if self.training.mixes:
             raise AdversemError("This experiment has mixes of its own. Leave --mixes out.")
@@ -153,6 +158,28 @@ def held_out(
     options.start("held_out", [dataset], dataset=dataset, hold_out=hold_out or ())
 
 
+@experiment.command(sort_key=4)
+def thesis(dataset: str | None = None, /, *, models: str = "", options: Experimenting) -> None:
+    """Compare the baseline, the vote and SemBERT, and ask whether roles resist attacks.
+
+    It starts from the thesis preset, which wants a GPU.
+
+    Args:
+        dataset: A file, a known name or a generated run. The default is the bundled sample.
+        models: Those to train beside baseline and sembert-tags1, separated by commas, such as
+            vote,sembert-attention-dream. The default is all ten.
+    """
+    from adversem_core.experiments.thesis import check
+
+    options.refuse_mixes()
+    if options.training.architecture or options.training.tags:
+        raise AdversemError("This experiment sets the architecture and the tags. Name --models.")
+    options, dataset = options.from_preset("thesis"), absolute(dataset)
+    names = [name.strip() for name in models.split(",") if name.strip()]
+    check(options.settings(), names)
+    options.start("thesis", [dataset], dataset=dataset, models=names)
+
+
 def reproduce(
     *, fever2: str = "fever2", averitec: str = "averitec", options: Experimenting
 ) -> None:
@@ -166,7 +193,6 @@ def reproduce(
         averitec: AVeriTeC likewise. --scrape holds for it alone.
     """
     options.refuse_mixes()
-    presets = ",".join(filter(None, ["paper", options.common.preset]))
-    options = replace(options, common=replace(options.common, preset=presets))
+    options = options.from_preset("paper")
     data = {"fever2": absolute(fever2), "averitec": absolute(averitec)}
     options.start("reproduce", list(data.values()), **data)

@@ -11,12 +11,14 @@ from adversem_core.config.train import Mix
 from adversem_core.experiments import comparison as comparing
 from adversem_core.experiments import held_out as holding_out
 from adversem_core.experiments import sample_efficiency as sampling
+from adversem_core.experiments import thesis as with_roles
 from adversem_core.experiments.bench import Bench, Orchestration
 from adversem_core.experiments.paper.reproduction import reproduction
 from flows.stages import DEFAULTS, generate, ingest
 from tasks.experiments import do_cell
 
 PAPER = load_settings(preset="paper")
+THESIS = load_settings(preset="thesis")
 
 _IN_PREFECT = Orchestration(
     ingest=lambda run, settings, dataset, wiki: ingest(run.location, dataset, wiki, settings),
@@ -140,6 +142,33 @@ def held_out(
     with bench_at(out, settings, seeds, parallel) as bench:
         (data,) = bench.data(dataset, wiki=wiki)
         return bench.conduct(holding_out.held_out(bench, data, hold_out))[0]
+
+
+@flow(name="adversem-thesis")
+def thesis(
+    out: str,
+    dataset: str | None = None,
+    wiki: str | None = None,
+    models: Sequence[str] = (),
+    seeds: int = 3,
+    parallel: int = 1,
+    settings: Settings = THESIS,
+) -> str:
+    """Compare the thesis's models, and ask whether roles make a judge harder to fool.
+
+    Args:
+        out: The folder of experiments. Cells that it already holds are not done again.
+        dataset: A file, a known name or a generated run. None means the bundled sample.
+        wiki: FEVER's Wikipedia dump, for a dataset whose evidence points into it.
+        models: Those to train beside baseline and sembert-tags1. None means all.
+        seeds: How many times each judge is trained.
+        parallel: How many cells run at a time, each in a process of its own.
+        settings: The settings that all cells share. The default is the thesis preset.
+    """
+    with_roles.check(settings, models)
+    with bench_at(out, settings, seeds, parallel) as bench:
+        (data,) = bench.data(dataset, wiki=wiki)
+        return bench.conduct(with_roles.thesis(bench, data, models))[0]
 
 
 @flow(name="adversem-reproduce")

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -22,6 +22,7 @@ FORMAT_VERSION = 1
 
 _MARKER = "experiments.json"
 _INHERITED = (CLAIMS, SET_ASIDE, VARIANTS)
+_ROLES = "work/roles"
 
 
 class _Marker(BaseModel):
@@ -66,6 +67,11 @@ def place_for_data(store: Store, dataset: str | None, settings: Settings) -> str
     """A run keeps its splits for good, so each way of dealing them has a folder of its own."""
     dealing = settings.model_dump(mode="json", include={"seed", "ingest"})
     return _place(store, "data", Path(dataset or "sample").stem, dataset, dealing)
+
+
+def own_copy(store: Store, data: Run) -> Run:
+    """A run with the claims and variants of *data*, for work that must not be written into that."""
+    return _child_of(data, _place(store, "data", "copy", _key_of(data)))
 
 
 def lay_out(
@@ -114,20 +120,21 @@ def _recipe(cell: Cell, settings: Settings) -> object:
 def _child_of(parent: Run, location: str) -> Run:
     """A run with the parent's claims and variants. Its manifest comes last, so a kill is harmless."""
     child = Run.create(location)
+    _copy(parent, child, set(parent.store.names(_ROLES)) - set(child.store.names(_ROLES)))
     if "generate" in child.manifest().stages:
         return child
     manifest = parent.manifest()
     with child.store.lease():
-        for table in _INHERITED:
-            if parent.store.exists(table.file):
-                with (
-                    parent.store.reading(table.file) as old,
-                    child.store.writing(table.file) as new,
-                ):
-                    shutil.copyfileobj(old, new)
+        _copy(parent, child, filter(parent.store.exists, (table.file for table in _INHERITED)))
         if parent.finished("generate") != manifest.stages["generate"]:
             raise AdversemError(f"{parent.location} changed while it was read. Try again.")
         earlier = {name: manifest.stages[name] for name in ("ingest", "generate")}
         inherited = manifest.model_copy(update={"stages": earlier})
         child.store.write(MANIFEST, f"{inherited.model_dump_json(indent=2)}\n".encode())
     return child
+
+
+def _copy(parent: Run, child: Run, names: Iterable[str]) -> None:
+    for name in names:
+        with parent.store.reading(name) as old, child.store.writing(name) as new:
+            shutil.copyfileobj(old, new)

@@ -43,7 +43,7 @@ class Line:
     families: int
     is_small: bool
     accuracy: dict[str, Estimate]
-    #: From `REFERENCE`, for the other judges that read the evidence.
+    #: From the reference, for the other judges that read the evidence.
     change: dict[str, Estimate]
 
 
@@ -58,6 +58,8 @@ class Scores:
     chosen: Sequence[int]
     #: What a reader must know of them.
     notes: Sequence[str] = ()
+    #: The judge that changes are taken from.
+    reference: str = REFERENCE
 
     def where(self, counts: Callable[[Trial], bool]) -> "Scores":
         return replace(self, chosen=[n for n in self.chosen if counts(self.sentences[n])])
@@ -82,7 +84,9 @@ class Scores:
             return None
         weighed = Measure((n, self.sentences[n].family, name) for n, name in strata.items())
         blind = {CLAIM_ONLY: self.claim_only[basis]} if basis in self.claim_only else {}
-        others = [name for name in self.marks if name != REFERENCE and REFERENCE in self.marks]
+        others = [
+            name for name in self.marks if name != self.reference and self.reference in self.marks
+        ]
         return Line(
             measure,
             basis,
@@ -91,7 +95,7 @@ class Scores:
             weighed.families,
             weighed.smallest_stratum < SMALL_CELL,
             {name: weighed.of(marks) for name, marks in {**self.marks, **blind}.items()},
-            {name: weighed.change(self.marks[REFERENCE], self.marks[name]) for name in others},
+            {name: weighed.change(self.marks[self.reference], self.marks[name]) for name in others},
         )
 
     def lines(self, measures: Iterable[str], basis: BasisFilter) -> list[Line]:

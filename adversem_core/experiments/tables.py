@@ -32,7 +32,7 @@ def change_table(name: str, groups: Groups) -> Table:
         "Paired by sentence and by seed. A star marks a 95% interval that leaves out zero, with no "
         "correction for the number of figures."
     )
-    return _table(f"{name}-change", title, caption, groups, lambda line: line.change, _change_entry)
+    return _table(f"{name}-change", title, caption, groups, lambda line: line.change, change_entry)
 
 
 def accuracy_entry(estimate: Estimate, is_small: bool) -> Entry:
@@ -50,7 +50,7 @@ def signed(change: float) -> str:
     return f"{'−' if points < 0 else '+' if points else ''}{abs(points):.1f}"
 
 
-def changes_in_words(judge: str, lines: Sequence[Line]) -> str:
+def changes_in_words(judge: str, lines: Sequence[Line], reference: str = REFERENCE) -> str:
     """What follows the judge's name."""
     clauses = [
         f"{signed(change.value)} points ({_range(change)}) {_MEASURED[line.measure]}".format(
@@ -59,10 +59,10 @@ def changes_in_words(judge: str, lines: Sequence[Line]) -> str:
         for line in lines
         if (change := line.change.get(judge)) and line.measure in _MEASURED
     ]
-    return f"against {REFERENCE}: {'; '.join(clauses)}."
+    return f"against {reference}: {'; '.join(clauses)}."
 
 
-def _change_entry(estimate: Estimate, is_small: bool) -> Entry:
+def change_entry(estimate: Estimate, is_small: bool) -> Entry:
     way = max(-1.0, min(1.0, estimate.value / _FULL_TONE_AT))
     tone = NEUTRAL + way * (1 - NEUTRAL if way > 0 else NEUTRAL)
     is_clear = estimate.low > 0 or estimate.high < 0

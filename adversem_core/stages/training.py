@@ -134,9 +134,9 @@ def train(run: Run, settings: Settings, apart: bool = False) -> StageRecord:
     return record
 
 
-def steps_for(run: Run, settings: Settings) -> int:
-    """As many as `train` would take."""
-    return _steps(settings.train, len(training_rows(run, settings, "adversarial")))
+def steps_for(run: Run, settings: Settings, mix: Mix = "adversarial") -> int:
+    """As many as `train` would take, or else with the epochs counted over another *mix*."""
+    return _steps(settings.train, len(training_rows(run, settings, mix)))
 
 
 def _steps(wanted: TrainSettings, rows: int) -> int:
