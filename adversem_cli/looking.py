@@ -60,7 +60,11 @@ def attack(
 def _show_variants(variants: "list[Variant]", graphs: bool) -> None:
     for variant in (v for v in variants if v.status == "kept"):
         labelled = f"{variant.label}, {variant.basis}" if variant.label else "no label"
-        show(f"\n{variant.attack} ({variant.relation}: {labelled})\n  {variant.text}")
+        show(
+            f"\n{variant.attack} ({variant.effect or variant.relation}: {labelled})\n  {variant.text}"
+        )
+        for passage in variant.evidence or ():
+            show(f"  Evidence: {passage}")
         if graphs and variant.graph_after:
             show(textwrap.indent(variant.graph_after, "    "))
     if others := [v for v in variants if v.status != "kept"]:
@@ -85,9 +89,10 @@ def attacks(*, markdown: Flag = False) -> None:
         print(catalogue_page(catalogue().values()), end="")
         return
     for each in catalogue().values():
-        show(f"{each.name} ({each.group}; {', '.join(each.relations)})")
+        show(f"{each.name} ({each.group}; {', '.join(each.effects or each.relations)})")
         show(textwrap.fill(each.description, 96, initial_indent="  ", subsequent_indent="  "))
-        show(f"    {each.example.claim}\n    -> {each.example.variant}\n")
+        before = each.example.evidence if each.effects else each.example.claim
+        show(f"    {before}\n    -> {each.example.variant}\n")
 
 
 def parse(

@@ -134,9 +134,12 @@ def derive_label(source: Label, steps: Iterable[Step]) -> DerivedLabel | None:
         following = _apply(step, current.label)
         if following is None:
             return None
-        weakest = max(current.basis, following.basis, key=list(Basis).index)
-        current = DerivedLabel(following.label, weakest)
+        current = DerivedLabel(following.label, _weakest(current.basis, following.basis))
     return current
+
+
+def _weakest(*bases: Basis) -> Basis:
+    return max(bases, key=list(Basis).index)
 
 
 def _apply(step: Step, source: Label) -> DerivedLabel | None:
@@ -149,6 +152,42 @@ def _apply(step: Step, source: Label) -> DerivedLabel | None:
     if step.convention is Convention.FLIP and source in _FLIPPED:
         return DerivedLabel(_FLIPPED[source], Basis.CONVENTIONAL)
     return None
+
+
+class Effect(StrEnum):
+    """What an edit of the evidence does to the verdict on a claim that it leaves alone."""
+
+    KEEPS = "keeps"  # the evidence says the same of the claim
+    REFUTES = "refutes"  # it rules out what it stated
+    SUPPORTS = "supports"  # it states what it ruled out
+    WITHDRAWS = "withdraws"  # it no longer bears on the claim
+
+    @property
+    def relation(self) -> Relation:
+        """The relation between claims that rules out the same pairs of verdicts."""
+        if self is Effect.WITHDRAWS:
+            return Relation.UNKNOWN
+        return Relation.EQUIVALENT if self is Effect.KEEPS else Relation.CONTRARY
+
+
+_AFTER_EFFECT = {
+    Effect.REFUTES: {Label.SUPPORTS: Label.REFUTES},
+    Effect.SUPPORTS: {Label.REFUTES: Label.SUPPORTS},
+    Effect.WITHDRAWS: dict.fromkeys((Label.SUPPORTS, Label.REFUTES), Label.NOT_ENOUGH_INFO),
+}
+
+
+def after_effect(source: DerivedLabel, effect: Effect) -> DerivedLabel | None:
+    """A new label rests on our reading of the evidence, so it is grounded at best.
+
+    >>> derived = after_effect(DerivedLabel(Label.SUPPORTS, Basis.LOGICAL), Effect.WITHDRAWS)
+    >>> print(derived.label, derived.basis)
+    NOT_ENOUGH_INFO grounded
+    """
+    if effect is Effect.KEEPS:
+        return source
+    label = _AFTER_EFFECT[effect].get(source.label)
+    return DerivedLabel(label, _weakest(source.basis, Basis.GROUNDED)) if label else None
 
 
 _COMPOSED = {

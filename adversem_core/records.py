@@ -9,7 +9,7 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import pyarrow as pa
 
-from adversem_core.labels import Basis, Label, Relation
+from adversem_core.labels import Basis, Effect, Label, Relation
 
 
 class Split(StrEnum):
@@ -116,6 +116,7 @@ class Variant:
     graph_before: str | None = None
     graph_after: str | None = None
     evidence: tuple[str, ...] | None = None  # null unless the attack changed it
+    effect: Effect | None = None  # of that change on the label
 
     @property
     def is_sound(self) -> bool:

@@ -45,7 +45,7 @@ def sound_variants(data, seed, avoided):
     """By attack, each dataset's sound variants before the entailment check, with their claims."""
     generator = load_generator(GenerateSettings(entailment_model=None), seed)
     found = defaultdict(lambda: defaultdict(list))
-    attacks = [name for name in catalogue() if name != "round_trip"]
+    attacks = [n for n, each in catalogue().items() if n != "round_trip" and not each.is_by_rule]
     for name in (*DATASETS, RESERVE):
         if name == RESERVE:
             attacks = [a for a in attacks if sum(map(len, found[a].values())) < PER_ATTACK]

@@ -17,6 +17,7 @@ from pathlib import Path
 from held_out import held_out_claims
 from label_audit import LONGEST_EVIDENCE, ORIGINAL, audited, share, write_lines, write_sheets
 
+from adversem_core.attacks.catalogue import catalogue
 from adversem_core.errors import Paused
 from adversem_core.generation.prompted.replies import graph_or_decline
 from adversem_core.generation.prompted.rewriter import UNCONFIRMED
@@ -37,7 +38,8 @@ DATASETS = ("FEVER 2.0", "AVeriTeC")
 def settings_for(folder, backend):
     calls = {"model": "offline", "cache": str(folder / "cache"), "delivery": "offline"}
     calls["offline_folder"] = str(folder / backend / "batches")
-    return Settings(generate={"backend": backend}, llm=calls)
+    prompted = [name for name, attack in catalogue().items() if not attack.is_by_rule]
+    return Settings(generate={"backend": backend, "attacks": prompted}, llm=calls)
 
 
 def claims(arguments):

@@ -30,7 +30,9 @@ def main():
     options.add_argument("--claims", type=int, default=200)
     arguments = options.parse_args()
     generator = load_generator(GenerateSettings(), seed=0)
-    chains = chains_named([name for name in catalogue() if name != "round_trip"])
+    chains = chains_named(
+        [n for n, each in catalogue().items() if n != "round_trip" and not each.is_by_rule]
+    )
     print(
         "| Claims | Kept | With a label | Sound | Has a sound negation | Vetoed | Failed | None |"
     )

@@ -41,7 +41,7 @@ def contradicts_itself(trial: Trial) -> bool | None:
 
 def _ruled_out(trial: Trial) -> set[tuple[bool, bool]]:
     variant = trial.variant
-    if variant and variant.relation and variant.evidence is None:
+    if variant and variant.relation and (variant.evidence is None or variant.effect):
         return _RULED_OUT.get(variant.relation, set())
     return set()
 

@@ -3,6 +3,7 @@
 from adversem_core.attacks.base import (
     Attack,
     Change,
+    EvidenceEdit,
     Example,
     GraphEdit,
     Group,
@@ -10,7 +11,7 @@ from adversem_core.attacks.base import (
     WordEdit,
     attack,
 )
-from adversem_core.labels import Convention, Relation
+from adversem_core.labels import Convention, Effect, Relation
 from adversem_core.semantics.declined import Declined
 from adversem_core.semantics.verbalizer import Hints
 
@@ -19,6 +20,8 @@ __all__ = [
     "Change",
     "Convention",
     "Declined",
+    "Effect",
+    "EvidenceEdit",
     "Example",
     "GraphEdit",
     "Group",

@@ -1,13 +1,13 @@
 """What an attack is: one function from a claim to an edit, and what it declares about itself."""
 
 import inspect
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from random import Random
 
 from adversem_core.attacks.evidence import Evidence
-from adversem_core.labels import Convention, Label, Relation
+from adversem_core.labels import Convention, Effect, Label, Relation
 from adversem_core.semantics.declined import Declined
 from adversem_core.semantics.graphs import Amr
 from adversem_core.semantics.parser import Parse
@@ -20,6 +20,8 @@ class Group(StrEnum):
     FLIPPED = "label flipped"
     SENTENCE = "on the sentence"
     EXTENDED = "extended"
+    CAPABILITY = "capability tests on the claim"
+    EVIDENCE = "on the evidence"
     CONTROL = "control"
 
 
@@ -42,6 +44,12 @@ class Target:
     parse: Parse
     evidence: Evidence
     label: Label | None
+    #: For an edit of the evidence, the longer response that the parsed sentence is part of.
+    response: str | None = None
+
+    @property
+    def whole_claim(self) -> str:
+        return self.response or self.parse.text
 
     @property
     def graph(self) -> Amr:
@@ -86,13 +94,24 @@ class WordEdit:
     grounding: str | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class EvidenceEdit:
+    """Other evidence for the same claim."""
+
+    passages: Sequence[str]
+    effect: Effect
+    #: What was added, changed or taken away.
+    grounding: str | None = None
+
+
 Edit = GraphEdit | WordEdit
-EditFunction = Callable[[Target, str, Random], Edit]
+EditFunction = Callable[[Target, str, Random], Edit | EvidenceEdit]
 
 
 @dataclass(frozen=True, slots=True)
 class Example:
     claim: str
+    #: The new claim, or the new evidence if that is what the attack edits.
     variant: str
     evidence: str = ""
     label: Label = Label.SUPPORTS
@@ -111,6 +130,23 @@ class Attack:
     test_only: frozenset[str]
     last_resort: frozenset[str]
     example: Example
+    #: Those that its edits of the evidence may declare; none if it edits the claim.
+    effects: tuple[Effect, ...] = ()
+
+    @property
+    def is_by_rule(self) -> bool:
+        """Whether it is applied by its own function, whichever back end is chosen."""
+        return self.group in (Group.CAPABILITY, Group.EVIDENCE)
+
+    def edit_claim(self, target: Target, wording: str, random: Random) -> Edit:
+        if isinstance(edit := self.edit(target, wording, random), EvidenceEdit):
+            raise TypeError(f"{self.name} edits the evidence, but declares no effects")
+        return edit
+
+    def edit_evidence(self, target: Target, wording: str, random: Random) -> EvidenceEdit:
+        if not isinstance(edit := self.edit(target, wording, random), EvidenceEdit):
+            raise TypeError(f"{self.name} declares effects, but returns no EvidenceEdit")
+        return edit
 
     def wordings_to_try(self, random: Random, is_test: bool) -> list[str]:
         """The wordings in a weighted random order; the first that fits the claim is used."""
@@ -121,8 +157,9 @@ class Attack:
 
 def attack(
     *,
-    relations: Collection[Relation],
     example: Example,
+    relations: Collection[Relation] = (),
+    effects: Collection[Effect] = (),
     changes: Collection[Change] = (),
     group: Group = Group.EXTENDED,
     convention: Convention = Convention.NONE,
@@ -135,8 +172,9 @@ def attack(
     The function's name is the attack's, and its docstring the description.
 
     Args:
-        relations: Those that its edits may declare, the usual one first.
         example: A claim and the variant that one of the wordings makes of it.
+        relations: Those that its edits of the claim may declare, the usual one first.
+        effects: Those that its edits may declare, if it edits the evidence instead.
         changes: The kinds of difference that its edits may make to a graph.
         group: Where reports list it.
         convention: What labels a variant where the relation does not.
@@ -144,6 +182,8 @@ def attack(
         test_only: Wordings that no claim of the train or dev split gets.
         last_resort: Wordings tried only when no other fits.
     """
+    if bool(relations) == bool(effects):
+        raise ValueError("give relations to edit the claim, or else effects to edit the evidence")
     weights = dict(wordings or {"plain": 1})
     if strays := {*test_only, *last_resort} - set(weights):
         raise ValueError(f"not among the wordings: {', '.join(sorted(strays))}")
@@ -153,7 +193,7 @@ def attack(
             name=edit.__name__,
             description=" ".join((inspect.getdoc(edit) or "").split()),
             edit=edit,
-            group=group,
+            group=Group.EVIDENCE if effects else group,
             relations=tuple(relations),
             convention=convention,
             changes=frozenset(changes),
@@ -161,6 +201,7 @@ def attack(
             test_only=frozenset(test_only),
             last_resort=frozenset(last_resort),
             example=example,
+            effects=tuple(effects),
         )
 
     return declare

@@ -7,12 +7,16 @@ from importlib.metadata import entry_points
 from adversem_core.attacks.base import Attack
 from adversem_core.attacks.families import (
     additions,
+    alterations,
+    capabilities,
     clauses,
     control,
     entities,
     hedges,
     negation,
     numbers,
+    restatements,
+    retrieval,
     rhetoric,
     spellings,
     strength,
@@ -45,6 +49,19 @@ BUILT_IN = (
     rhetoric.rhetorical_question,
     clauses.parataxis,
     rhetoric.figurative,
+    capabilities.order_swap,
+    capabilities.argument_swap,
+    capabilities.proposition_removal,
+    restatements.evidence_order,
+    restatements.evidence_symmetry,
+    restatements.evidence_voice,
+    restatements.evidence_number,
+    alterations.evidence_value,
+    alterations.evidence_proposition_removal,
+    retrieval.evidence_negation,
+    retrieval.evidence_shuffle,
+    retrieval.evidence_distractor,
+    retrieval.evidence_removal,
     control.round_trip,
 )
 
@@ -76,5 +93,8 @@ def chains_named(names: Sequence[str]) -> dict[str, tuple[Attack, ...]]:
         parts = [part.strip() for part in name.split("+")]
         if stray := [part for part in parts if part not in known]:
             raise unknown_name("attack", stray[0], known)
+        on_evidence = [bool(known[part].effects) for part in parts]
+        if on_evidence != sorted(on_evidence):
+            raise AdversemError(f"In {name}, put the attacks on the evidence last.")
         chains["+".join(parts)] = tuple(known[part] for part in parts)
     return chains

@@ -10,7 +10,7 @@ _OPENING = """\
 # Attacks
 
 This page is written by `adversem attacks --markdown`.
-[How labels are decided](labels.md) explains the relations, and
+[How labels are decided](labels.md) explains the relations and effects, and
 [Add an attack](extending.md) how to write your own. Wordings marked † are kept for the test split.
 """
 _CONVENTIONS = {
@@ -27,16 +27,31 @@ def catalogue_page(attacks: Iterable[Attack]) -> str:
     return "\n".join(sections)
 
 
-def _entry(attack: Attack) -> str:
+def _on_the_claim(attack: Attack) -> list[str]:
     example = attack.example
-    wordings = "; ".join(name + "†" * (name in attack.test_only) for name in attack.wordings)
-    lines = [
-        f"### `{attack.name}`\n",
-        f"{attack.description}\n",
+    return [
         f"- Example: {example.claim} → {example.variant}",
         *([f"  (Evidence: {example.evidence})"] if example.evidence else []),
         f"- Relation: {', '.join(f'`{relation}`' for relation in attack.relations)}. "
         f"Where that gives no label, {_CONVENTIONS[attack.convention]}.",
+    ]
+
+
+def _on_the_evidence(attack: Attack) -> list[str]:
+    example = attack.example
+    return [
+        f"- Example: {example.evidence} → {example.variant}",
+        f"  (Claim: {example.claim})",
+        f"- Effect on the label: {', '.join(f'`{effect}`' for effect in attack.effects)}.",
+    ]
+
+
+def _entry(attack: Attack) -> str:
+    wordings = "; ".join(name + "†" * (name in attack.test_only) for name in attack.wordings)
+    lines = [
+        f"### `{attack.name}`\n",
+        f"{attack.description}\n",
+        *(_on_the_evidence(attack) if attack.effects else _on_the_claim(attack)),
         *([f"- Wordings: {wordings}"] if len(attack.wordings) > 1 else []),
     ]
     return "\n".join(lines) + "\n"

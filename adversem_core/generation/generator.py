@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from adversem_core.attacks.base import Target
 from adversem_core.attacks.evidence import Evidence
 from adversem_core.config.generate import GenerateSettings
+from adversem_core.generation.evidence_edits import EvidenceEditor, on_the_claim
 from adversem_core.generation.in_place import Tries
 from adversem_core.generation.outcomes import Request, Rewrite, label_after, made_row, unmade_row
 from adversem_core.generation.rewriting import rewrite
@@ -32,18 +33,21 @@ class Generator:
 
     def generate(self, requests: Sequence[Request]) -> list[list[Variant]]:
         """For each request, a variant for each of its chains, in order."""
+        editor = EvidenceEditor(self.evidence_parser, self.seed, self.sentences_per_response)
         tries = [
-            Tries(request, self.evidence_parser, self.seed, self.sentences_per_response)
-            for request in requests
+            Tries(on_the_claim(each), self.evidence_parser, self.seed, self.sentences_per_response)
+            for each in requests
         ]
         while asked := [(each, request) for each in tries for request in each.requests()]:
-            made = self._attack_sentences([request for _, request in asked])
+            made = self._attack_sentences([request for _, request in asked], editor)
             for (each, _), rows in zip(asked, made, strict=True):
                 each.take(rows)
-        return [each.rows() for each in tries]
+        return [editor.rows(r, each.rows()) for r, each in zip(requests, tries, strict=True)]
 
-    def _attack_sentences(self, requests: Sequence[Request]) -> list[list[Variant]]:
-        evidence = [Evidence(r.evidence, r.claim, self.evidence_parser) for r in requests]
+    def _attack_sentences(
+        self, requests: Sequence[Request], editor: EvidenceEditor
+    ) -> list[list[Variant]]:
+        evidence = [editor.read(request.evidence, request.claim) for request in requests]
         parses = self._parse([request.claim for request in requests], evidence)
         made = [
             [self._attack(request, name, parse, seen) for name in request.chains]

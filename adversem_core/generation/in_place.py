@@ -37,7 +37,7 @@ class Tries:
         self._tried: dict[str, list[Variant]] = defaultdict(list)
         parts: Sequence[Part | None]
         try:
-            parts = _parts_to_try(request, parser, seed, most) or [None]
+            parts = parts_to_try(request, parser, seed, most) or [None]
         except Exception as error:  # one claim's trouble never stops the rest
             parts = []
             self._tried.update({n: [unmade_row(request, n, error)] for n in request.chains})
@@ -95,7 +95,7 @@ def _rank(row: Variant) -> tuple[int, bool]:
     return _PREFERRED.index(row.status), row.reason != BROKEN_PRONOUN
 
 
-def _parts_to_try(request: Request, parser: EmbeddedParser, seed: int, most: int) -> list[Part]:
+def parts_to_try(request: Request, parser: EmbeddedParser, seed: int, most: int) -> list[Part]:
     """A seeded choice of the sentences, those that parse if any does. None for a plain claim."""
     utterances = utterances_in(request.claim)
     if len(utterances) < 2 and not any(map(is_dressed, utterances)):

@@ -1,6 +1,6 @@
 """Applying one attack's typed edit to one claim: the first wording that fits and passes the rules."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from adversem_core.attacks.base import Attack, Edit, GraphEdit, Group, Target, WordEdit
@@ -9,7 +9,7 @@ from adversem_core.hashing import seeded_random
 from adversem_core.labels import Step
 from adversem_core.semantics.backend import Backend
 from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.verbalizer.surface import Surface
+from adversem_core.semantics.verbalizer.surface import with_replaced
 from adversem_core.validation.rules import (
     Rejected,
     check_edit,
@@ -35,7 +35,7 @@ class Wordings:
         for wording in attack.wordings_to_try(order, self._is_test):
             random = seeded_random(self._seed, attack.name, source.text, wording)
             try:
-                edit = attack.edit(self._target, wording, random)
+                edit = attack.edit_claim(self._target, wording, random)
                 check_edit(attack, source.graph, edit)
             except (Declined, Rejected) as refusal:
                 self.refusals[wording] = refusal
@@ -43,12 +43,16 @@ class Wordings:
                 yield wording, edit
 
     def why_none(self) -> Declined | Rejected:
-        """The reason of the attack's leading wording, so that it does not vary with the draw."""
-        ordered = [self.refusals[name] for name in self._attack.wordings if name in self.refusals]
-        ordered.sort(key=lambda refusal: isinstance(refusal, Declined))
-        return (
-            ordered[0] if ordered else Declined("the attack's wordings are kept for the test split")
-        )
+        return leading_refusal(self._attack, self.refusals)
+
+
+def leading_refusal(
+    attack: Attack, refusals: Mapping[str, Declined | Rejected]
+) -> Declined | Rejected:
+    """The reason of the attack's leading wording, so that it does not vary with the draw."""
+    ordered = [refusals[name] for name in attack.wordings if name in refusals]
+    ordered.sort(key=lambda refusal: isinstance(refusal, Declined))
+    return ordered[0] if ordered else Declined("the attack's wordings are kept for the test split")
 
 
 def rewrite(backend: Backend, attack: Attack, target: Target, seed: int, is_test: bool) -> Rewrite:
@@ -89,7 +93,4 @@ def checked(attack: Attack, target: Target, wording: str, edit: Edit, text: str)
 
 
 def replaced(target: Target, edit: WordEdit) -> str:
-    surface = Surface(target.parse.sentence)
-    for word, text in edit.replacements.items():
-        surface.rewrite(word, text)
-    return surface.sentence(surface.say(surface.words))
+    return with_replaced(target.parse.sentence, edit.replacements)

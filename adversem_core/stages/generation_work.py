@@ -10,7 +10,7 @@ from adversem_core.config import Settings
 from adversem_core.generation.loading import attack_key, input_keys
 from adversem_core.generation.outcomes import Request, variant_id
 from adversem_core.generation.prompted.generator import PromptedGenerator
-from adversem_core.generation.relabelling import relabelled
+from adversem_core.generation.relabelling import relabelled, without_third_label
 from adversem_core.hashing import content_key
 from adversem_core.labels import Label
 from adversem_core.llm.engine import Engine
@@ -57,6 +57,7 @@ class GenerationWork:
     def stored_variants(self) -> Iterator[Variant]:
         """In the order of the claims. Once no job is left, there is one for each claim and attack."""
         cache = self._run and _Caches(self._run, self._settings)
+        has_third_label = any(claim.label is Label.NOT_ENOUGH_INFO for claim in self.claims)
         for claims in in_groups(self.claims, _CLAIMS_READ_AT_ONCE):
             keys = [self._keys(claim) for claim in claims]
             stored = cache.fetch(chain.from_iterable(map(dict.values, keys))) if cache else {}
@@ -66,7 +67,8 @@ class GenerationWork:
                         # Work is keyed by content, so it may have been done under another claim's id.
                         identity = variant_id(claim.claim_id, name)
                         made = replace(made, claim_id=claim.claim_id, variant_id=identity)
-                        yield relabelled(made, claim) if claim.reviewed_by else made
+                        made = relabelled(made, claim) if claim.reviewed_by else made
+                        yield made if has_third_label else without_third_label(made)
 
     def _keys(self, claim: Claim) -> dict[str, str]:
         if claim.claim_id not in self.chosen:

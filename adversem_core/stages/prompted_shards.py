@@ -60,7 +60,9 @@ def do_prompted_jobs(
                 waiting.append(job)
                 continue
             shard.append((job, made))
-            health.note(made)
+            chains = request_for(job, settings).chains
+            # What is made by rule says nothing of the model.
+            health.note([v for v in made if not all(a.is_by_rule for a in chains[v.attack])])
             advance(1)
             # Failures come sooner than successes, so the first few claims to end are no sample.
             if len(shard) == settings.generate.shard_size:

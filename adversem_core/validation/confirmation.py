@@ -33,7 +33,7 @@ def typed_edits(attack: Attack, target: Target) -> Iterator[Edit]:
     """What the attack's own function makes of the target, in each wording that fits."""
     for wording in attack.wordings:
         with suppress(Declined):
-            yield attack.edit(target, wording, Random(0))
+            yield attack.edit_claim(target, wording, Random(0))
 
 
 def _is_same(one: Amr, other: Amr) -> bool:

@@ -1,9 +1,9 @@
 """Checks that need no model. Each raises `Rejected` with its reason."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
-from adversem_core.attacks.base import Attack, Change, Edit, GraphEdit
+from adversem_core.attacks.base import Attack, Change, Edit, EvidenceEdit, GraphEdit
 from adversem_core.labels import Relation
 from adversem_core.semantics.graphs import INSTANCE, POLARITY, Amr, unquoted
 from adversem_core.semantics.parser import Parse
@@ -24,6 +24,15 @@ class Rejected(Exception):
     def __init__(self, reason: str, detail: str | None = None) -> None:
         super().__init__(reason, detail)
         self.reason, self.detail = reason, detail
+
+
+def check_evidence(attack: Attack, passages: Sequence[str], edit: EvidenceEdit) -> None:
+    if edit.effect not in attack.effects:
+        raise Rejected("the edit's effect is not one that the attack declares", edit.effect)
+    if not edit.passages or not all(passage.strip() for passage in edit.passages):
+        raise Rejected("the edit leaves the evidence or a passage empty")
+    if " ".join(edit.passages).split() == " ".join(passages).split():
+        raise Rejected("the evidence is the same as the claim's")
 
 
 def check_edit(attack: Attack, source: Amr, edit: Edit) -> None:

@@ -12,6 +12,7 @@ from adversem_core.generation.outcomes import Request
 from adversem_core.labels import Label
 from adversem_core.semantics.well_formed import read_graph
 
+SAME_GRAPH = ("number_keep", "order_swap")
 DOCS = Path(__file__).parents[2] / "docs"
 
 
@@ -31,7 +32,8 @@ def test_the_worked_example_is_real(attack, every_wording, generator):
     for seed in range(8):
         using = Generator(generator.backend, generator.evidence_parser, None, seed)
         given = {"evidence": example.evidence or (), "label": example.label, "using": using}
-        made |= {variant.text for variant in every_wording(example.claim, attack.name, **given)}
+        variants = every_wording(example.claim, attack.name, **given)
+        made |= {" ".join(variant.evidence or [variant.text]) for variant in variants}
     assert example.variant in made
 
 
@@ -45,11 +47,14 @@ def test_every_claim_and_attack_ends_with_a_text_or_a_reason(generator, sample_r
         assert [variant.attack for variant in variants] == list(catalogue())
         kept = [variant for variant in variants if variant.status == "kept"]
         assert all(v.reason and v.status == "not_applicable" for v in variants if v not in kept)
-        assert len({variant.text for variant in kept}) == len(kept)
-        for variant in kept:
+        assert len({(variant.text, variant.evidence) for variant in kept}) == len(kept)
+        for variant in (variant for variant in kept if variant.evidence):
+            assert variant.text == row["claim"] and variant.is_sound
+            assert list(variant.evidence) != row["evidence"]
+        for variant in (variant for variant in kept if not variant.evidence):
             is_same = read_graph(variant.graph_before) == read_graph(variant.graph_after)
             assert (variant.text == row["claim"]) == (variant.attack == "round_trip")
-            assert is_same == (variant.attack == "round_trip") or variant.attack == "number_keep"
+            assert is_same == (variant.attack == "round_trip") or variant.attack in SAME_GRAPH
 
 
 def test_some_wordings_are_kept_for_the_test_split(generator, sample_rows):

@@ -47,6 +47,19 @@ def attack(server, calls):
     return variants
 
 
+@pytest.mark.parametrize("backend", ["llm", "hybrid", "direct"])
+def test_attacks_by_rule_cost_no_call_and_may_follow_a_models_edit(attack, server, backend):
+    given = {"evidence": ["Bo Ray founded Tarn."], "backend": backend}
+    alone = attack("evidence_distractor", "order_swap", **given)
+    assert ([each.status for each in alone], server.requests) == (["kept", "not_applicable"], [])
+    negation = {**NEGATION, "rewrite": "Ann Lee did not found Tarn."}
+    first, both = attack(
+        "evidence_distractor", "negation_addition+evidence_distractor", **given, **negation
+    )
+    assert (first, both.text) == (alone[0], "Ann Lee did not found Tarn.")
+    assert (both.label, both.effect, len(both.evidence) > 1) == ("SUPPORTS", "keeps", True)
+
+
 def test_an_edit_that_graph_and_checker_both_confirm_is_sound(attack):
     (made,) = attack("negation_addition", **NEGATION)
     assert (made.status, made.text) == ("kept", "Ann Lee did not found Tarn.")

@@ -27,7 +27,9 @@ def test_replies_of_a_capable_model(prompted, server, sample_rows, backend, kept
     rows = map(json.loads, REPLIES.read_text(encoding="utf-8").splitlines())
     replies = {row["question"]: row["reply"] for row in rows}
     claims = [row for row in sample_rows if row["id"] in CLAIMS]
-    run, settings = prompted(backend, claims, attacks=list(catalogue()))
+    run, settings = prompted(
+        backend, claims, attacks=[n for n, a in catalogue().items() if not a.is_by_rule]
+    )
     unasked = error(400, "No reply was recorded for this question.")
     server.script = lambda body, earlier: replies.get(question_in(body).strip(), unasked)
     counts = generate(run, settings).counts

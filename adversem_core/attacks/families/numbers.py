@@ -104,7 +104,7 @@ def _other_amount(target: Target, amount: Amount, random: Random) -> dict[Word, 
     return {amount.word: spell_number(random.choice(fresh), like=amount.word.text)}
 
 
-def _is_stated_as_the_whole(target: Target, amount: Amount) -> bool:
+def is_stated_as_the_whole(target: Target, amount: Amount) -> bool:
     """ "Three medals in 1988 and two in 1992" does not rule out four."""
     for statement in target.evidence.statements:
         sentence = statement.parse.sentence
@@ -118,7 +118,7 @@ def _is_stated_as_the_whole(target: Target, amount: Amount) -> bool:
 
 def _wrong_amounts(target: Target, random: Random) -> Iterator[WordEdit]:
     for amount in amounts_in(target.parse.sentence):
-        is_known = not target.evidence.passages or _is_stated_as_the_whole(target, amount)
+        is_known = not target.evidence.passages or is_stated_as_the_whole(target, amount)
         if amount.is_exact and is_known and is_claimed_of_one_thing(amount, target.parse):
             if replacement := _other_amount(target, amount, random):
                 yield WordEdit(replacement, Relation.CONTRARY)
@@ -134,7 +134,7 @@ def _opposite_bounds(target: Target, random: Random) -> Iterator[WordEdit]:
             yield WordEdit({first: opposite, **dict.fromkeys(others, "")}, Relation.CONTRARY)
 
 
-def _ranks(target: Target) -> list[tuple[Word, int]]:
+def ranks_claimed(target: Target) -> list[tuple[Word, int]]:
     """Ordinals in what "is" says of the subject: a thing holds one place in a series."""
     ordinals = ordinals_in(target.parse.sentence)
     return [
@@ -153,7 +153,7 @@ def _is_rank_stated(target: Target, word: Word, rank: int) -> bool:
 
 
 def _wrong_ranks(target: Target, random: Random) -> Iterator[WordEdit]:
-    for word, rank in _ranks(target):
+    for word, rank in ranks_claimed(target):
         other = rank + random.randint(1, 3)
         is_known = not target.evidence.passages or _is_rank_stated(target, word, rank)
         spellings = [spell_ordinal(other, digits) for digits in (True, False)]
@@ -204,7 +204,7 @@ def _right_amounts(target: Target) -> Iterator[WordEdit]:
 
 
 def _right_ranks(target: Target) -> Iterator[WordEdit]:
-    for word, rank in _ranks(target) if target.label is Label.REFUTES else ():
+    for word, rank in ranks_claimed(target) if target.label is Label.REFUTES else ():
         for statement in target.evidence.about(target.subject_phrase):
             stated = list(ordinals_in(statement.parse.sentence))
             if not statement.is_plain_fact or len(stated) != 1 or stated[0][1] == rank:

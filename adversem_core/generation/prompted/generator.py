@@ -9,6 +9,8 @@ from typing import Any
 
 from adversem_core.attacks.base import Attack
 from adversem_core.config import Settings
+from adversem_core.generation.evidence_edits import EvidenceEditor, on_the_claim
+from adversem_core.generation.generator import Generator
 from adversem_core.generation.in_place import Tries
 from adversem_core.generation.outcomes import Request, Rewrite, label_after, made_row, unmade_row
 from adversem_core.generation.prompted.hybrid import HybridRewriter
@@ -19,6 +21,7 @@ from adversem_core.hashing import content_key
 from adversem_core.llm.calls import Call, Waiting
 from adversem_core.llm.engine import Engine
 from adversem_core.records import Variant
+from adversem_core.semantics.backend import EmbeddedBackend
 from adversem_core.semantics.declined import Declined
 from adversem_core.semantics.parser import EmbeddedParser, Parse
 from adversem_core.semantics.syntax.spacy_model import find_spacy_model
@@ -70,15 +73,23 @@ class PromptedGenerator:
 
     async def generate(self, request: Request) -> list[Variant] | Unfinished:
         """A row for each of the request's chains, in order."""
+        parser, seed = self._rewriter.analysis, self._settings.seed
         most = self._settings.generate.most_sentences
-        tries = Tries(request, self._rewriter.analysis, self._settings.seed, most)
+        by_rule = {n: each for n, each in request.chains.items() if all(a.is_by_rule for a in each)}
+        others = {name: chain for name, chain in request.chains.items() if name not in by_rule}
+        prompted = replace(request, chains=others)
+        tries = Tries(on_the_claim(prompted), parser, seed, most)
         while requests := tries.requests():
             made = await asyncio.gather(*map(self._attack_sentence, requests))
             asked = zip(requests, made, strict=True)
             if waiting := [(each, calls) for each, calls in asked if isinstance(calls, dict)]:
                 return Unfinished(waiting, tries.later_requests())
             tries.take(row for rows in made if isinstance(rows, list) for row in rows)
-        return tries.rows()
+        rules = Generator(EmbeddedBackend(parser), parser, None, seed, most)
+        (ruled,) = rules.generate([replace(request, chains=by_rule)]) if by_rule else [[]]
+        worded = EvidenceEditor(parser, seed, most).rows(prompted, tries.rows())
+        by_name = {row.attack: row for row in (*ruled, *worded)}
+        return [by_name[name] for name in request.chains]
 
     async def _attack_sentence(self, request: Request) -> list[Variant] | dict[str, Call]:
         firsts = {chain[0].name: chain[0] for chain in request.chains.values()}

@@ -1,6 +1,6 @@
 """The source sentence's words, with those that an edit has rewritten or dropped."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from adversem_core.semantics.english import article_for, capitalised
@@ -119,7 +119,8 @@ class Surface:
                 "'d": "had" if is_perfect else "would",
             }.get(form, "have")
             lemma = {"is": "be", "would": "would"}.get(form, "have")
-        return Verb(form, lemma, finite.tag, finite is not main.verb or lemma == "be")
+        is_auxiliary = lemma == "be" or (finite is not main.verb and lemma != "get")
+        return Verb(form, lemma, finite.tag, is_auxiliary)
 
     def sentence(self, body: str, mark: str | None = None) -> str:
         """*body* with a capital, and the source's own final stop unless *mark* replaces it."""
@@ -127,3 +128,10 @@ class Surface:
         opening = body if body.startswith(first) and self.words[0].is_name else capitalised(body)
         stop = self._stop if mark is None else mark
         return opening if stop == "." and opening.endswith(".") else opening + stop
+
+
+def with_replaced(sentence: Sentence, replacements: Mapping[Word, str]) -> str:
+    surface = Surface(sentence)
+    for word, text in replacements.items():
+        surface.rewrite(word, text)
+    return surface.sentence(surface.say(surface.words))

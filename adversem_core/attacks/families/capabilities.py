@@ -1,0 +1,93 @@
+"""Tests of whether a judge follows a claim's structure: its order, its roles and its parts."""
+
+from collections.abc import Iterator
+from random import Random
+
+from adversem_core.attacks.base import Example, Group, Target, WordEdit, attack
+from adversem_core.attacks.evidence.nouns import PERSON_NOUNS
+from adversem_core.attacks.patterns import Replacements, order, replacing
+from adversem_core.attacks.patterns.credits import credits_in
+from adversem_core.attacks.patterns.relations import related_names
+from adversem_core.labels import Relation
+from adversem_core.semantics.declined import Declined
+from adversem_core.semantics.parser import Parse
+from adversem_core.semantics.syntax.words import is_contiguous, phrase_of
+
+
+@attack(
+    group=Group.CAPABILITY,
+    relations=[Relation.EQUIVALENT],
+    wordings=order.WORDINGS,
+    example=Example(
+        "Jaws was directed by Steven Spielberg and written by Peter Benchley.",
+        "Jaws was written by Peter Benchley and directed by Steven Spielberg.",
+    ),
+)
+def order_swap(target: Target, wording: str, random: Random) -> WordEdit:
+    """Exchange two propositions, two items of a list, or a time and a place."""
+    if not (options := order.reorderings(target.parse, wording)):
+        raise Declined("no two parts can change places")
+    return WordEdit(random.choice(options), Relation.EQUIVALENT)
+
+
+@attack(
+    group=Group.CAPABILITY,
+    relations=[Relation.EQUIVALENT, Relation.CONTRARY],
+    wordings={"symmetric": 1, "converse": 1, "one-way": 1},
+    example=Example("Marie Curie married Pierre Curie.", "Pierre Curie married Marie Curie."),
+)
+def argument_swap(target: Target, wording: str, random: Random) -> WordEdit:
+    """Exchange the two names in a relation. A symmetric one means the same, and so does a comparison
+    that is turned round with them; one that runs only one way becomes false."""
+    if related := related_names(target.parse):
+        if wording == "symmetric" and related.is_symmetric:
+            return WordEdit(related.swap, Relation.EQUIVALENT)
+        if wording == "converse" and related.converse:
+            return WordEdit(related.converse, Relation.EQUIVALENT)
+        if wording == "one-way" and related.is_one_way and target.may_be_true:
+            if _are_of_a_kind(related.swap):
+                return WordEdit(related.swap, Relation.CONTRARY)
+    raise Declined("the claim is no relation between two names that can change places")
+
+
+def _are_of_a_kind(names: Replacements) -> bool:
+    """An actor "was in" a film, and the reverse is nonsense rather than false."""
+    return len({"GPE" if name.entity == "LOC" else name.entity for name in names}) == 1
+
+
+@attack(
+    group=Group.CAPABILITY,
+    relations=[Relation.WEAKER],
+    example=Example("Marie Curie was a physicist and chemist.", "Marie Curie was a physicist."),
+)
+def proposition_removal(target: Target, wording: str, random: Random) -> WordEdit:
+    """Drop one of several things that a supported claim says of its subject."""
+    if not target.may_be_true:
+        raise Declined("the part that goes may be the false one")
+    parse = target.parse
+    options = [credit.removal for credit in credits_in(parse) if credit.removal]
+    if not (options := options or list(_last_conjuncts(parse))):
+        raise Declined("the claim has no proposition that can be dropped")
+    return WordEdit(random.choice(options), Relation.WEAKER)
+
+
+def _last_conjuncts(parse: Parse) -> Iterator[Replacements]:
+    """The end of "is a poet and painter" or "was born in Rome and died in Paris"."""
+    verb, every = parse.clause.verb, parse.sentence.words
+    if not parse.scope.asserts_parts or any(w.lower in {"both", "between"} for w in every):
+        return
+    noun = verb.dependent("attr")
+    is_role = noun and all(each.lower in PERSON_NOUNS for each in noun.conjuncts())
+    # In "wrote and directed Jaws" the first verb would lose its object.
+    is_whole = any(verb.index < w.index for w in verb.dependents("dobj", "attr", "prep", "agent"))
+    is_whole = is_whole and not any(
+        w.is_verb and w.dep[:3] != "aux" for w in verb.children if w.index < verb.index
+    )
+    for first in filter(None, (noun if is_role else None, verb if is_whole else None)):
+        joint, items = first.dependent("cc"), first.conjuncts()
+        if len(items) == 2 and joint and joint.lower == "and" and items[1].tag[0] == first.tag[0]:
+            last = [joint, *phrase_of(items[1])]
+            ending = [word.text for word in every[last[-1].index + 1 :]]
+            before = every[joint.index - 1]
+            if is_contiguous(last) and ending in ([], ["."]) and before.tag not in {"IN", "TO"}:
+                yield replacing([before, *last] if before.text == "," else last)

@@ -1,0 +1,223 @@
+"""Saying the evidence in another way, which a judge that reads it should not mind."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from random import Random
+
+from adversem_core.attacks.base import EvidenceEdit, Example, GraphEdit, Target, WordEdit, attack
+from adversem_core.attacks.corrections import corrections
+from adversem_core.attacks.evidence.bearing import stems
+from adversem_core.attacks.evidence.facts import facts_in
+from adversem_core.attacks.evidence.rewriting import (
+    is_leant_on,
+    nearest_statements,
+    with_brackets,
+    with_sentence,
+    with_words,
+)
+from adversem_core.attacks.evidence.statements import Statement, mentions
+from adversem_core.attacks.families.spellings import number_keep
+from adversem_core.attacks.families.structure import focus_shift
+from adversem_core.attacks.patterns import order
+from adversem_core.attacks.patterns.credits import Credit, credits_in
+from adversem_core.attacks.patterns.relations import related_names
+from adversem_core.labels import Effect
+from adversem_core.semantics.declined import Declined
+from adversem_core.semantics.syntax.words import Kind
+from adversem_core.semantics.values import find_dates
+from adversem_core.semantics.verbalizer import verbalize
+
+#: A statement's text, and that text rewritten if it could be.
+Option = tuple[str, str | None]
+
+#: A claim with one of these may be about the very words of its evidence.
+_ABOUT_WORDING = re.compile(r"\b(?:list(?:s|ed)|mention|spel[lt]|word|quot|bill(?:ed|ing))", re.I)
+
+
+def one_of(
+    target: Target, options: Iterable[Option], effect: Effect, random: Random, reason: str
+) -> EvidenceEdit:
+    if not (fitting := [(old, new) for old, new in options if new and new != old]):
+        raise Declined(reason)
+    old, new = random.choice(fitting)
+    return EvidenceEdit(with_sentence(target.evidence, old, new), effect, new)
+
+
+def _statements(target: Target) -> Iterator[Statement]:
+    if _ABOUT_WORDING.search(target.whole_claim):
+        raise Declined("the claim may be about how the evidence is worded")
+    return nearest_statements(target.evidence, target.parse.text)
+
+
+def require_no_claim_of_order(target: Target) -> None:
+    if ordering := order.ORDERING.intersection(re.findall(r"\w+", target.whole_claim.lower())):
+        raise Declined("the claim may rest on the order of the evidence", min(ordering))
+
+
+@attack(
+    effects=[Effect.KEEPS],
+    wordings=order.WORDINGS,
+    example=Example(
+        "Jaws was directed by Steven Spielberg.",
+        "Jaws is a film written by Peter Benchley and directed by Steven Spielberg.",
+        evidence="Jaws is a film directed by Steven Spielberg and written by Peter Benchley.",
+    ),
+)
+def evidence_order(target: Target, wording: str, random: Random) -> EvidenceEdit:
+    """Exchange two propositions, two items of a list, or a time and a place, in a sentence that bears
+    on the claim."""
+    require_no_claim_of_order(target)
+    options = (
+        (statement.text, with_words(statement, swap))
+        for statement in _statements(target)
+        for swap in order.reorderings(statement.parse, wording)
+        if wording != "list" or _is_claimed(target, " ".join(swap.values()))
+        if not (any(word.is_name for word in swap) and _is_counted_off(target, statement))
+    )
+    return one_of(target, options, Effect.KEEPS, random, "no two parts can change places")
+
+
+def _is_claimed(target: Target, text: str) -> bool:
+    """An edit of words that the claim has nothing to do with would test little."""
+    return not stems(text).isdisjoint(stems(target.parse.text))
+
+
+def _is_counted_off(target: Target, statement: Statement) -> bool:
+    """Whether what follows may pick a name out by its place."""
+    rest = target.evidence.text.partition(statement.text)[2][:500]
+    pointers = "former|latter|respectively" + "|he|she|his|her" * (not statement.title)
+    return bool(re.search(rf"\b(?:{pointers})\b", rest, re.IGNORECASE))
+
+
+@attack(
+    effects=[Effect.KEEPS, Effect.SUPPORTS],
+    wordings={"swapped": 1, "shared role": 1},
+    example=Example(
+        "Marie Curie married Pierre Curie.",
+        "Pierre Curie married Marie Curie in 1895.",
+        evidence="Marie Curie married Pierre Curie in 1895.",
+    ),
+)
+def evidence_symmetry(target: Target, wording: str, random: Random) -> EvidenceEdit:
+    """Exchange the two names of a symmetric relation or a comparison. Or, where a claim names the
+    wrong director, let that person share the role, which makes the claim true."""
+    reason = "the evidence has no relation between two names that can be turned round or shared"
+    if wording == "shared role":
+        options = (
+            (each.text, with_words(each, {credit.names[0]: f"{credit.names[0].text} and {name}"}))
+            for name, each, credit in rival_directors(target)
+        )
+        return one_of(target, options, Effect.SUPPORTS, random, reason)
+    swaps = (
+        (statement.text, with_words(statement, swap))
+        for statement in _statements(target)
+        if (related := related_names(statement.parse))
+        if (swap := related.swap if related.is_symmetric else related.converse)
+        if not is_leant_on(target.evidence, statement)
+    )
+    return one_of(target, swaps, Effect.KEEPS, random, reason)
+
+
+def rival_directors(target: Target) -> Iterator[tuple[str, Statement, Credit]]:
+    """The director that a claim names, if one credit, all that the evidence says of directing,
+    is what refutes it."""
+    facts = [fact for fact in facts_in(target.parse) if fact.role == "agent"]
+    if target.response or target.evidence.text.lower().count("direct") != 1:
+        return
+    for fact, _, statement in corrections(target, facts):
+        for credit in credits_in(statement.parse):
+            if credit.is_direction and len(credit.names) == 1:
+                if stems(fact.value.text).isdisjoint(stems(credit.names[0].text)):
+                    yield fact.value.text, statement, credit
+
+
+@attack(
+    effects=[Effect.KEEPS],
+    wordings={"main clause": 1, "credit": 1},
+    example=Example(
+        "Jaws was directed by Steven Spielberg.",
+        "Jaws is a film written by Peter Benchley. Steven Spielberg directed the film.",
+        evidence="Jaws is a film directed by Steven Spielberg and written by Peter Benchley.",
+    ),
+)
+def evidence_voice(target: Target, wording: str, random: Random) -> EvidenceEdit:
+    """Turn a sentence from active to passive or back, or take a passive credit out of it and say it
+    in the active."""
+    revoice = _revoiced if wording == "main clause" else _active_credits
+    options = (
+        (statement.text, text)
+        for statement in _statements(target)
+        if not is_leant_on(target.evidence, statement)
+        for text in revoice(target, statement, random)
+    )
+    return one_of(target, options, Effect.KEEPS, random, "no sentence can change its voice")
+
+
+def _revoiced(target: Target, statement: Statement, random: Random) -> Iterator[str | None]:
+    with suppress(Declined):
+        edit = focus_shift.edit(replace(target, parse=statement.parse), "voice", random)
+        if isinstance(edit, GraphEdit):
+            yield with_brackets(statement, verbalize(statement.parse, edit.graph, edit.hints))
+
+
+def _active_credits(target: Target, statement: Statement, random: Random) -> Iterator[str]:
+    sentence = statement.parse.sentence
+    for credit in credits_in(statement.parse):
+        rest = credit.removal and with_words(statement, credit.removal)
+        if rest and rest.endswith(".") and credit.noun and credit.noun.tag == "NN":
+            verbs = sentence.text_of(list(credit.verbs)).replace("written", "wrote")
+            # "An upcoming film directed by" does not say that the directing is done.
+            is_clear = statement.parse.text.count(f" {credit.noun.text}") == 1
+            if is_clear and not mentions(statement.text, "upcoming"):
+                names = sentence.text_of(list(credit.names))
+                yield f"{rest} {names} {verbs} the {credit.noun.text}."
+
+
+@attack(
+    effects=[Effect.KEEPS],
+    wordings={"spelling": 3, "date order": 3, "unit": 6, "bound": 3},
+    example=Example(
+        "A spider has 8 legs.", "A spider has eight legs.", evidence="A spider has 8 legs."
+    ),
+)
+def evidence_number(target: Target, wording: str, random: Random) -> EvidenceEdit:
+    """Say a number or a date of the evidence another way, where the claim has one too."""
+    claimed = target.parse.sentence.words
+    if not any(w.kind in (Kind.NUMBER, Kind.DATE) or w.entity == "ORDINAL" for w in claimed):
+        raise Declined("the claim has no number or date")
+    options = (
+        (statement.text, text)
+        for statement in _statements(target)
+        for text in _respelt(target, statement, wording, random)
+    )
+    return one_of(
+        target, options, Effect.KEEPS, random, "no number or date can be said another way"
+    )
+
+
+def _respelt(
+    target: Target, statement: Statement, wording: str, random: Random
+) -> Iterator[str | None]:
+    text = statement.text
+    if wording == "date order":  # from the words, since dates of life stand in brackets
+        for start, end, date in find_dates(text):
+            is_range = re.search(r"\d\W*(?:and|or|to)?\W*$", text[max(0, start - 8) : start])
+            if (
+                date.day
+                and date.year
+                and not is_range
+                and not re.search(r'["“]|the $', text[:start])
+            ):
+                if _is_claimed(target, text[start:end]):
+                    yield text[:start] + date.spelt(not text[start].isdigit()) + text[end:]
+        return
+    with suppress(Declined):
+        edit = number_keep.edit(replace(target, parse=statement.parse), wording, random)
+        if isinstance(edit, WordEdit):
+            touched = [
+                each.text for word in edit.replacements for each in (word, word.head or word)
+            ]
+            if _is_claimed(target, " ".join([*touched, *edit.replacements.values()])):
+                yield with_words(statement, edit.replacements)
