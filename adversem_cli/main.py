@@ -17,6 +17,7 @@ from adversem_cli import (
     judging,
     language_models,
     looking,
+    profiling,
     reviewing,
     running,
     scoring,
@@ -50,6 +51,7 @@ app.command(experimenting.experiment)
 app.command(experimenting.reproduce)
 app.command(judging.questions)
 app.command(explaining.explain)
+app.command(profiling.profile)
 app.command(scoring.score)
 app.command(hardening.harden)
 app.command(exporting.export)

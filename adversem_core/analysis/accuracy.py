@@ -21,6 +21,9 @@ from adversem_core.analysis.trials import (
 from adversem_core.attacks.base import Group
 from adversem_core.attacks.catalogue import catalogue
 
+PAPERS_ATTACKS = "the paper's attacks"
+
+_PAPERS_GROUPS = (Group.KEPT, Group.FLIPPED, Group.SENTENCE)
 _OTHER_GROUP = "composed or added"
 
 
@@ -53,7 +56,7 @@ class Result:
 @dataclass(frozen=True, slots=True)
 class Average:
     judge: str
-    group: str  # or ALL_ATTACKS
+    group: str  # or ALL_ATTACKS, or PAPERS_ATTACKS
     basis: BasisFilter
     attacks: int
     small_attacks: int  # of them, those with so few variants that they can sway the macro average
@@ -106,9 +109,12 @@ def result_of(cell: Cell, trials: Sequence[Trial]) -> Result:
 
 def averages_of(cells: Cells) -> list[Average]:
     attacks = [cell for cell in cells if cell.attack not in (ORIGINAL, ALL_ATTACKS, CONTROL)]
-    groups = grouped(attacks, lambda cell: cell._replace(attack=ALL_ATTACKS)) | grouped(
-        attacks, lambda cell: cell._replace(attack=group_of(cell.attack))
-    )
+    papers = [cell for cell in attacks if group_of(cell.attack) in _PAPERS_GROUPS]
+    groups = {
+        **grouped(attacks, lambda cell: cell._replace(attack=ALL_ATTACKS)),
+        **grouped(papers, lambda cell: cell._replace(attack=PAPERS_ATTACKS)),
+        **grouped(attacks, lambda cell: cell._replace(attack=group_of(cell.attack))),
+    }
     return [
         Average(
             *group,

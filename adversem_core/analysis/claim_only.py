@@ -86,4 +86,6 @@ def giveaways_of(trials: Sequence[Trial], guesses: Sequence[Guess]) -> Iterator[
 
 
 def _one_of_each(trials: Sequence[Trial]) -> list[Trial]:
-    return list({trial.sentence_id: trial for trial in labelled(trials)}.values())
+    """Not the edits of evidence, which repeat their claim and so would only blur its label."""
+    worded = (t for t in labelled(trials) if not (t.variant and t.variant.evidence))
+    return list({trial.sentence_id: trial for trial in worded}.values())

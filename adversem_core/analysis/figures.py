@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from adversem_core.analysis.accuracy import Average, Cell, Result, averages_of, cells_of, result_of
+from adversem_core.analysis.capabilities import Capability, NotBias, capabilities_of, not_biases_of
 from adversem_core.analysis.claim_only import Giveaway, giveaways_of
 from adversem_core.analysis.consistency import Contradictions, contradictions_of
 from adversem_core.analysis.judge_pairs import JudgePair, judge_pairs_of
@@ -28,6 +29,9 @@ class Figures:
     comparisons: list[JudgePair]
     claim_only: list[Giveaway]
     slices: list[Slice]
+    capabilities: list[Capability]
+    not_bias: list[NotBias]
+    profile_slices: list[Slice]
 
     @property
     def results_by_cell(self) -> dict[Cell, Result]:
@@ -51,7 +55,11 @@ def by_part(trials: Sequence[Trial]) -> dict[Part, list[Trial]]:
 
 
 def figures_of(
-    part: Part, trials: Sequence[Trial], guesses: Sequence[Guess], columns: Columns
+    part: Part,
+    trials: Sequence[Trial],
+    guesses: Sequence[Guess],
+    columns: Columns,
+    traits: Columns | None = None,
 ) -> Figures:
     cells = cells_of(trials)
     results = [result_of(cell, members) for cell, members in cells.items()]
@@ -68,6 +76,9 @@ def figures_of(
         comparisons=list(judge_pairs_of(cells)),
         claim_only=list(giveaways_of(trials, guesses)),
         slices=list(slices_of(trials, columns)),
+        capabilities=list(capabilities_of(trials)),
+        not_bias=list(not_biases_of(trials)),
+        profile_slices=list(slices_of(trials, traits or {})),
     )
 
 

@@ -10,6 +10,9 @@ from adversem_core.analysis.trials import CONTROL, ORIGINAL, BasisFilter, Trial,
 from adversem_core.attacks.base import Group
 from adversem_core.labels import Label
 
+# These attacks are never reworded from a graph, so the control says nothing of them.
+_NOT_REWORDED = (Group.SENTENCE, Group.CAPABILITY, Group.EVIDENCE)
+
 
 @dataclass(frozen=True, slots=True)
 class Fall:
@@ -108,8 +111,7 @@ def _fall(trials: Sequence[Trial], originals: Sequence[Trial]) -> Fall | None:
 
 
 def _harm(trials: Sequence[Trial], round_trips: Mapping[str, Trial]) -> Harm | None:
-    # An attack on the sentence is never reworded from a graph, so the control says nothing of it.
-    through_graphs = {a for a in {t.attack for t in trials} if group_of(a) != Group.SENTENCE}
+    through_graphs = {a for a in {t.attack for t in trials} if group_of(a) not in _NOT_REWORDED}
     steps = [
         (trial.original.is_correct - control.is_correct, control.is_correct - trial.is_correct)
         for trial in trials

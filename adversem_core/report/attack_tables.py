@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from adversem_core.analysis.accuracy import Cell, group_of
+from adversem_core.analysis.accuracy import PAPERS_ATTACKS, Cell, group_of
 from adversem_core.analysis.figures import Figures
 from adversem_core.analysis.rates import SMALL_CELL
 from adversem_core.analysis.trials import ALL_ATTACKS, BASES, grouped
@@ -80,6 +80,12 @@ class AttackTables:
         unanswered = [self._measures[c].unanswered if c in self._measures else None for c in cells]
         yield replace(micro, name=f"{ALL_ATTACKS}, micro")
         yield Row(f"{ALL_ATTACKS}, macro", [macro_entry(averages.get(c)) for c in cells], "total")
+        papers = [averages.get(cell._replace(attack=PAPERS_ATTACKS)) for cell in cells]
+        if any(
+            own and own.attacks < averages[cell].attacks
+            for own, cell in zip(papers, cells, strict=True)
+        ):
+            yield Row(f"{PAPERS_ATTACKS}, macro", list(map(macro_entry, papers)), "total")
         if any(rate and rate.count for rate in unanswered):
             yield Row("of them unanswered", list(map(unanswered_entry, unanswered)))
 

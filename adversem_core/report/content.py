@@ -9,11 +9,13 @@ from adversem_core.analysis.claim_only import guesses_of
 from adversem_core.analysis.conduct import Conduct, conduct_of
 from adversem_core.analysis.figures import Figures, by_part, figures_of
 from adversem_core.analysis.funnel import Funnel, funnels_of
+from adversem_core.analysis.profile import Profile, profile_of
 from adversem_core.analysis.slices import Columns, columns_to_slice
 from adversem_core.analysis.trials import Part, Trial, by_judge, merges_labels, trials_of
 from adversem_core.config import Settings
 from adversem_core.records import Guess
 from adversem_core.report.shading import Shaded, side_by_side
+from adversem_core.roles.annotator import Annotator
 from adversem_core.store.manifest import Manifest
 from adversem_core.store.run import CLAIMS, EXPLANATIONS, PREDICTIONS, SET_ASIDE, VARIANTS, Run
 
@@ -33,6 +35,7 @@ class Report:
     conduct: dict[str, Conduct]
     guesses: list[Guess]
     columns: Columns
+    profile: Profile
     funnels: list[Funnel]
     #: The claims that came from the dataset's rows by split, and how many more we made.
     splits: dict[str, int]
@@ -93,17 +96,20 @@ def gather(run: Run, settings: Settings) -> Report:
     parts, own = by_part(trials), by_judge(trials)
     guesses = {part: list(guesses_of(members, settings.seed)) for part, members in parts.items()}
     given = [claim for claim in claims.values() if claim.made_from is None]
+    tested = [trial.claim for trial in trials if trial.variant is None]
+    profile, traits = profile_of(given, Annotator.of(settings, run.store), settings.seed, tested)
     explanations = run.read(EXPLANATIONS) if run.store.exists(EXPLANATIONS.file) else ()
     return Report(
         manifest=manifest,
         trials=parts,
-        parts=[figures_of(part, parts[part], guesses[part], columns) for part in parts],
+        parts=[figures_of(part, parts[part], guesses[part], columns, traits) for part in parts],
         conduct={
             name: conduct_of(name, own.get(name, []), judge.get("cost_usd"))
             for name, judge in manifest.stages["evaluate"].details["judges"].items()
         },
         guesses=[guess for made in guesses.values() for guess in made],
         columns=columns,
+        profile=profile,
         funnels=funnels_of(variants),
         splits=dict(Counter(str(claim.split) for claim in given).most_common()),
         made_claims=len(claims) - len(given),

@@ -11,6 +11,8 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
+        "“": "``",
+        "”": "''",
         "–": "--",
         "−": "$-$",
         "†": r"$^\dagger$",

@@ -32,6 +32,7 @@ def as_content(layout: Layout) -> dict[str, Any]:
         "parts": parts,
         "conduct": list(map(asdict, report.conduct.values())),
         "generation": list(map(asdict, report.funnels)),
+        "profile": asdict(report.profile),
         "set_aside": report.set_aside,
         "llm": report.llm_usage,
     }
@@ -49,6 +50,7 @@ def as_files(layout: Layout, content: Mapping[str, Any]) -> dict[str, str]:
             if isinstance(rows, list):
                 lists.setdefault(name, []).extend({"part": part["part"], **row} for row in rows)
     lists |= {name: content[name] for name in ("conduct", "generation", "llm")}
+    lists |= {"profile": content["profile"]["shares"], "cues": content["profile"]["cues"]}
     return {f"{name}.csv": as_csv(rows) for name, rows in lists.items() if rows} | {
         f"{table.name}.tex": as_latex(table) for table in layout.tables()
     }

@@ -13,7 +13,7 @@ from adversem_core.analysis.slices import EMPTY
 from adversem_core.analysis.trials import Part, Trial, grouped, part_of
 from adversem_core.records import Status
 from adversem_core.report.content import PART_NAMES, Report
-from adversem_core.report.marking import excerpt, marked_graphs, marked_words
+from adversem_core.report.marking import excerpt, marked_evidence, marked_graphs, marked_words
 from adversem_core.report.tables import ROW_NAMES, shortened
 
 WRONG, FOOLED, CONTRADICTION, UNANSWERED = "wrong", "fooled", "self-contradiction", "unanswered"
@@ -127,7 +127,11 @@ def _example(report: Report, trials: Sequence[Trial], evidence: list[str]) -> di
         ],
     }
     if variant:
-        example["about"] = [each for each in (variant.relation, variant.basis) if each]
+        example["about"] = [
+            each for each in (variant.effect or variant.relation, variant.basis) if each
+        ]
+        if variant.evidence:
+            example["evidence_edit"] = marked_evidence(claim.evidence, variant.evidence)
         if variant.graph_before and variant.graph_after:
             example["graphs"] = marked_graphs(variant.graph_before, variant.graph_after)
     return example

@@ -89,6 +89,13 @@ def _weaknesses(figures: Figures, judge: str) -> Iterator[str]:
         clauses.append(f"does worst on {worst.attack}, with {worst.correct:,} of {worst.n:,} right")
     if clauses:
         yield f"{', and '.join(clauses)}."
+    for bias in figures.not_bias:
+        if (bias.judge, bias.side, bias.is_biased) == (judge, "claim", True):
+            assert bias.supported_with and bias.supported_without
+            yield (
+                f"accepts {_share_of(bias.supported_with)} supported sentences that hold “not”, "
+                f"against {percent(bias.supported_without.share)}% of the others."
+            )
     if pooled and (support := pooled.false_support) and (refusal := pooled.false_refusal):
         rates = f"{percent(support.share)}% false support, {percent(refusal.share)}% false refusal"
         if support.low > refusal.high or refusal.low > support.high:

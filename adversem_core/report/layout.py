@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from adversem_core.analysis.figures import Figures
-from adversem_core.report import judge_tables, run_tables
+from adversem_core.report import capability_tables, judge_tables, run_tables
 from adversem_core.report.attack_tables import AttackTables
 from adversem_core.report.content import PART_NAMES, Report
 from adversem_core.report.findings import Finding, findings
@@ -22,6 +22,9 @@ class PartLayout:
     by_attack: list[Table]
     comparisons: Table
     slices: Table
+    capabilities: Table
+    not_bias: Table
+    by_trait: Table
     confusions: dict[str, list[Table]]
 
 
@@ -34,6 +37,8 @@ class Layout:
     generation: Table
     conduct: Table
     llm_calls: Table
+    traits: Table
+    cues: Table
 
     def tables(self) -> Iterator[Table]:
         """Those with any row, each under a name and a title of its own."""
@@ -44,6 +49,9 @@ class Layout:
                 *part.by_attack,
                 part.comparisons,
                 part.slices,
+                part.capabilities,
+                part.not_bias,
+                part.by_trait,
             )
             for table in filter(lambda table: table.rows, own):
                 yield replace(
@@ -51,9 +59,8 @@ class Layout:
                     name=f"{table.name}-{part.figures.part}" if place else table.name,
                     title=f"{table.title}: {part.heading}" if part.heading else table.title,
                 )
-        yield from (
-            table for table in (self.generation, self.conduct, self.llm_calls) if table.rows
-        )
+        others = self.generation, self.conduct, self.llm_calls, self.traits, self.cues
+        yield from (table for table in others if table.rows)
 
 
 def lay_out(report: Report) -> Layout:
@@ -65,6 +72,8 @@ def lay_out(report: Report) -> Layout:
         generation=run_tables.generation(report),
         conduct=run_tables.conduct(report),
         llm_calls=run_tables.llm_calls(report),
+        traits=capability_tables.traits(report.profile),
+        cues=capability_tables.cues(report.profile),
     )
 
 
@@ -83,6 +92,9 @@ def _part(report: Report, figures: Figures) -> PartLayout:
         by_attack=[table for table in by_attack if table.rows],
         comparisons=judge_tables.comparisons(report, figures),
         slices=judge_tables.slices(report, figures),
+        capabilities=capability_tables.capabilities(report, figures),
+        not_bias=capability_tables.not_bias(report, figures),
+        by_trait=capability_tables.by_trait(report, figures),
         confusions={
             judge: list(judge_tables.confusions(figures, judge)) for judge in report.judges
         },

@@ -13,6 +13,7 @@ _GRAPH_TOKEN = re.compile(
 _NODE = re.compile(r"\(\s*([^\s/()]+)\s*/\s*([^\s()]+)")
 _GAP = "[…]"
 _LONGEST_PIECE = 2_000
+_MOST_WORDS_COMPARED = 1_000
 
 #: A text in pieces: one that is unchanged, one that is changed, and so on in turn.
 Marked = list[str]
@@ -25,6 +26,22 @@ def marked_words(before: str, after: str) -> tuple[Marked, Marked]:
     """
     old, new = _WORD.findall(before), _WORD.findall(after)
     return _marked(old, new, *([word.strip().casefold() for word in each] for each in (old, new)))
+
+
+def marked_evidence(before: Sequence[str], after: Sequence[str]) -> tuple[Marked, Marked]:
+    """A passage to a line. Long evidence is compared by its ends alone, and shown in part.
+
+    >>> marked_evidence(["It opened in 1950."], ["It opened in 1954."])[1]
+    ['It opened in ', '1954', '.']
+    """
+    old, new = (_WORD.findall("\n".join(each)) for each in (before, after))
+    if len(old) + len(new) <= _MOST_WORDS_COMPARED:
+        return _marked(old, new, *([word.strip() for word in each] for each in (old, new)))
+    head = _shared_start(old, new)
+    tail = _shared_start(old[head:][::-1], new[head:][::-1])
+    return _pieces(old, set(range(head, len(old) - tail))), _pieces(
+        new, set(range(head, len(new) - tail))
+    )
 
 
 def marked_graphs(before: str, after: str) -> tuple[Marked, Marked]:

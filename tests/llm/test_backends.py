@@ -52,7 +52,7 @@ def test_attacks_by_rule_cost_no_call_and_may_follow_a_models_edit(attack, serve
     given = {"evidence": ["Bo Ray founded Tarn."], "backend": backend}
     alone = attack("evidence_distractor", "order_swap", **given)
     assert ([each.status for each in alone], server.requests) == (["kept", "not_applicable"], [])
-    negation = {**NEGATION, "rewrite": "Ann Lee did not found Tarn."}
+    negation = {**NEGATION, "reword": "SENTENCE: Ann Lee did not found Tarn."}
     first, both = attack(
         "evidence_distractor", "negation_addition+evidence_distractor", **given, **negation
     )

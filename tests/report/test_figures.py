@@ -49,6 +49,7 @@ def test_the_macro_average_of_the_papers_table_5():
     found = {a.group: (a.attacks, round(a.macro, 3)) for a in averages if a.basis == "all"}
     assert found == {
         "all attacks": (11, 0.850),
+        "the paper's attacks": (11, 0.850),
         "label kept": (6, 0.892),
         "label flipped": (5, 0.799),
     }

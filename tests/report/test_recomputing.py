@@ -27,6 +27,9 @@ GROUPS = {
     "label flipped": ["negation_addition", "hedge_flip"],
     "on the sentence": ["number_flip"],
 }
+PAPERS = [attack for attacks in GROUPS.values() for attack in attacks]
+#: test_capabilities.py checks these, on real attacks.
+CHECKED_APART = ("capabilities", "not_bias", "profile_slices", "profile")
 POOLED = ("original", "all attacks")
 
 
@@ -149,7 +152,11 @@ def measures(cell, originals, round_trips):
 
 def averages(cells):
     for (judge, attack, basis), pooled in cells.items():
-        for group, attacks in {"all attacks": pooled.attack, **GROUPS}.items():
+        for group, attacks in {
+            "all attacks": pooled.attack,
+            "the paper's attacks": PAPERS,
+            **GROUPS,
+        }.items():
             rows = pooled[pooled.attack.isin(attacks)]
             if attack == "all attacks" and not rows.empty:
                 each = rows.groupby("attack").right
@@ -343,9 +350,9 @@ def test_every_figure_can_be_recomputed_from_the_tables(mixed_run):
         own = rows[rows.part == part.pop("part")]
         assert part.pop("claims") == own.claim_id.nunique()
         expected = part_figures(own, table(mixed_run, "claim_only"), judges)
-        assert part.keys() == expected.keys()
-        for name, figures in part.items():
-            assert_same(figures, expected[name])
+        assert part.keys() - CHECKED_APART == expected.keys()
+        for name, figures in expected.items():
+            assert_same(part[name], figures)
 
     assert_same(
         content.pop("conduct"),
@@ -354,7 +361,9 @@ def test_every_figure_can_be_recomputed_from_the_tables(mixed_run):
     variants = table(mixed_run, "variants").groupby("attack")
     assert_same(content.pop("generation"), {(attack,): funnel(own) for attack, own in variants})
     assert {
-        name: value for name, value in content.items() if name not in ("findings", "notes")
+        name: value
+        for name, value in content.items()
+        if name not in ("findings", "notes", *CHECKED_APART)
     } == {
         "format_version": 1,
         "dataset": "mills.csv",

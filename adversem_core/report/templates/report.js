@@ -70,7 +70,9 @@ const marked = (pieces, side) => pieces.map((piece, n) => (n % 2 ? element(side 
 
 function card(example, filter) {
   const sides = ["Claim", "Variant"].slice(0, example.sentences.length);
-  const rows = [["Evidence", ...example.evidence.map((passage) => element("p", "", passage))]];
+  const rows = example.evidence_edit
+    ? ["Evidence", "Edited to"].map((name, side) => [name, element("p", "lines", ...marked(example.evidence_edit[side], side))])
+    : [["Evidence", ...example.evidence.map((passage) => element("p", "", passage))]];
   sides.forEach((name, side) =>
     rows.push([name, ...marked(example.sentences[side], side), " ", element("span", "label", example.labels[side] ?? "no label")]),
   );

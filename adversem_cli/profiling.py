@@ -1,0 +1,46 @@
+"""The command that shows what a dataset's claims ask of a judge."""
+
+from typing import TYPE_CHECKING
+
+from adversem_cli.dataset_options import INGESTING, Ingesting
+from adversem_cli.options import COMMON, Common
+from adversem_cli.terminal import show, show_table
+
+if TYPE_CHECKING:
+    from adversem_core.report.tables import Table
+
+
+def profile(dataset: str, /, *, ingesting: Ingesting = INGESTING, common: Common = COMMON) -> None:
+    """Count a dataset's claims by predicates, time and arithmetic, and list its giveaway words.
+
+    Args:
+        dataset: A file, folder or s3:// address, hf:NAME, fever, fever2 or averitec.
+    """
+    from adversem_core.analysis.profile import profile_of
+    from adversem_core.report.capability_tables import cues, traits
+    from adversem_core.roles.annotator import Annotator
+    from adversem_core.stages.reading import read_claims
+
+    settings = common.settings(ingest=ingesting.flags)
+    claims = read_claims(settings, dataset, ingesting.wiki).dealt.claims
+    found, _ = profile_of(claims, Annotator.of(settings), settings.seed)
+    _show(traits(found))
+    show()
+    if found.cues:
+        _show(cues(found))
+    else:
+        show("No word was found to give a label away.")
+
+
+def _show(table: "Table") -> None:
+    show(f"{table.title}. {table.caption}\n")
+    rows = (
+        [row.name, *[""] * len(table.columns)]
+        if row.kind == "heading"
+        else [
+            f"  {row.name}",
+            *(e.text + "*" * e.is_starred + f" ({e.aside})" * bool(e.aside) for e in row.entries),
+        ]
+        for row in table.rows
+    )
+    show_table(["", *table.columns], rows)
