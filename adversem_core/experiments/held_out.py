@@ -27,16 +27,17 @@ from adversem_core.store.run import VARIANTS, Run
 #: Attacks that share a cue go out together, or one would teach the other.
 KINDS = {
     "additions": ("topic_addition", "source_addition", "subevent_addition"),
-    "structure": ("structure_reversal", "focus_shift"),
+    "structure": ("structure_reversal", "focus_shift", "argument_swap", "evidence_voice"),
     "hedges": ("hedge_keep", "hedge_flip", "modality_shift"),
     "negation": (
         "negation_addition",
         "negation_removal",
         "scalar_adverb_negation",
         "scalar_negation",
+        "evidence_negation",
     ),
     "entities": ("entity_keep", "entity_flip"),
-    "numbers": ("number_keep", "number_flip", "quantifier_alteration"),
+    "numbers": ("number_keep", "number_flip", "quantifier_alteration", "evidence_number"),
 }
 
 _MIX, _HELD_OUT, _TRAINED_ON = "adversarial", "held out", "trained on"

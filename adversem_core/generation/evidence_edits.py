@@ -97,23 +97,22 @@ def _untouched(request: Request, name: str) -> Variant:
 
 
 def _after(row: Variant, wording: str, edit: EvidenceEdit, claim: str) -> Variant:
-    derived = None
+    changes = [each for each in (row.effect, edit.effect) if each and each is not Effect.KEEPS]
+    if len(changes) > 1:
+        raise Declined("two edits of the evidence would each change the label")
+    derived, relation = None, Relation.UNKNOWN
     if row.label and row.basis:
         derived = after_effect(DerivedLabel(row.label, row.basis), edit.effect)
-    if row.effect not in (None, Effect.KEEPS) and edit.effect is not Effect.KEEPS:
-        raise Declined("two edits of the evidence would each change the label")
-    effect = row.effect or edit.effect if edit.effect is Effect.KEEPS else edit.effect
-    # What the new evidence says of another claim shows nothing of this one.
-    is_known = edit.effect is Effect.KEEPS or row.text == claim
+    # What new evidence does to a reworded claim shows nothing of the original.
+    if row.relation and (edit.effect is Effect.KEEPS or row.text == claim):
+        relation = compose(row.relation, edit.effect.relation)
     return replace(
         row,
         evidence=tuple(edit.passages),
-        effect=effect,
+        effect=changes[0] if changes else Effect.KEEPS,
         label=derived.label if derived else None,
         basis=derived.basis if derived else None,
-        relation=compose(row.relation or Relation.UNKNOWN, edit.effect.relation)
-        if is_known
-        else Relation.UNKNOWN,
+        relation=relation,
         wording=" + ".join(filter(None, (row.wording, wording))),
         grounding=edit.grounding or row.grounding,
     )

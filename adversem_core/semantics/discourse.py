@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from adversem_core.sentences import Span, sentence_spans
 
+ABOUT_SOURCES = "it is about the sources"
 TAKEN_BACK = "another sentence may take it back"
 
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)", re.MULTILINE)
@@ -130,5 +131,5 @@ def _obstacle_in(body: str) -> str | None:
     if _READER.search(lower) or _SPEAKER.search(body) or _ADVICE.search(lower):
         return "it speaks to the reader"
     if _ABOUT_SOURCES.search(lower):
-        return "it is about the sources"
+        return ABOUT_SOURCES
     return "it is quoted or supposed" if _SUPPOSED.match(lower) else None

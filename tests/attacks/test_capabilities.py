@@ -41,6 +41,15 @@ def made(every_wording):
 
 
 WANTED = [
+    (
+        "evidence_value",
+        "place",
+        "Ada Finch was born in London.",
+        (POET, "Ada Finch: She was born in London."),
+        S,
+        R,
+        "born in (Dakar|Hanoi|Montevideo)",
+    ),
     ("order_swap", "list", "Ada Finch was an author and poet.", (), R, R, "was a poet and author"),
     (
         "order_swap",
@@ -314,6 +323,7 @@ DECLINED = [
     ("evidence_value", "Quiet Harbour is a 1994 film.", FILM.replace("(film)", "(1994 film)"), S),
     ("evidence_value", "Ada Finch toured in 1950.", "Ada Finch toured in 1950.", S),
     ("evidence_value", "Ada Finch was born in 1930.", POET, R),
+    ("evidence_value", "Ada Finch was born in Paris.", "Ada Finch was born in Paris, France.", S),
     (
         "evidence_value",
         "Ada Finch has five sons.",
@@ -372,7 +382,13 @@ def test_where_the_rest_might_support_the_claim_all_of_the_evidence_goes(made, c
 
 
 @pytest.mark.parametrize(
-    "claim", ["Ann Mercer directed Quiet Harbour.", "Quiet Harbour is the first film of its kind."]
+    "claim",
+    [
+        "Ann Mercer directed Quiet Harbour.",
+        "Quiet Harbour is the first film of its kind.",
+        "Ann Mercer discovered radium.",
+        "Ann Mercer isolated radium.",
+    ],
 )
 def test_what_can_hold_of_only_one_subject_is_never_said_of_another(made, claim):
     assert set(made("evidence_distractor", claim, FILM)) == {"unrelated", "unseen"}

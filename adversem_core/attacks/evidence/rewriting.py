@@ -1,16 +1,23 @@
 """Putting a rewritten sentence back into the evidence, with every other character as it was."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 from operator import eq
+from random import Random
 
+from adversem_core.attacks.base import EvidenceEdit, Target
 from adversem_core.attacks.evidence import Evidence
 from adversem_core.attacks.evidence.bearing import leans, stems, title_and_text
 from adversem_core.attacks.evidence.statements import Statement
+from adversem_core.labels import Effect
+from adversem_core.semantics.declined import Declined
 from adversem_core.semantics.syntax.words import Word
 from adversem_core.semantics.verbalizer.surface import with_replaced
 from adversem_core.sentences import sentences_in
+
+#: A statement's text, and that text rewritten if it could be.
+Option = tuple[str, str | None]
 
 _MOST_STATEMENTS = 3
 
@@ -51,3 +58,12 @@ def is_leant_on(evidence: Evidence, statement: Statement) -> bool:
         if title:
             return False
     return any(map(leans, sentences_in(rest[:2_000])[:1]))
+
+
+def one_of(
+    target: Target, options: Iterable[Option], effect: Effect, random: Random, reason: str
+) -> EvidenceEdit:
+    if not (fitting := [(old, new) for old, new in options if new and new != old]):
+        raise Declined(reason)
+    old, new = random.choice(fitting)
+    return EvidenceEdit(with_sentence(target.evidence, old, new), effect, new)

@@ -42,7 +42,10 @@ UNRELATED = {
 }
 #: After these, a name is something that any number of people or things can have to do with.
 _SHARED = words("in on at from with for")
-_EXCLUSIVE = words("win own lead head rule govern marry replace succeed top host only sole")
+_EXCLUSIVE = words(
+    "win own lead head rule govern marry replace succeed top host only sole "
+    "discover invent found create coin pioneer originate introduce"
+)
 
 
 def unrelated(target: Target, kind: str, random: Random) -> list[str]:
@@ -99,6 +102,8 @@ def _may_single_out(word: Word, target: Target) -> bool:
     if word.is_name and word.entity not in {"NORP", "LANGUAGE"}:
         before = sentence.before(before) if before and before.lower == "the" else before
         return not (before and before.lower in _SHARED)
+    if word.dep in {"dobj", "attr"} and word.tag == "NN" and not word.dependent("det", "poss"):
+        return True  # "isolated radium", "is president"
     return word.lemma in _EXCLUSIVE or word.tag in {"JJS", "RBS", "POS"} or word.entity == "ORDINAL"
 
 

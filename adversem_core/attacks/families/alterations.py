@@ -7,17 +7,24 @@ from decimal import Decimal
 from random import Random
 
 from adversem_core.attacks.base import EvidenceEdit, Example, Target, attack
+from adversem_core.attacks.corrections import rival_directors
 from adversem_core.attacks.evidence.amounts import amounts_in, is_claimed_of_one_thing, ordinals_in
 from adversem_core.attacks.evidence.bearing import anchors, has_lost, stems
 from adversem_core.attacks.evidence.facts import facts_in, stated_values
-from adversem_core.attacks.evidence.rewriting import nearest_statements, with_sentence, with_words
+from adversem_core.attacks.evidence.rewriting import (
+    Option,
+    nearest_statements,
+    one_of,
+    with_sentence,
+    with_words,
+)
 from adversem_core.attacks.evidence.statements import Statement, mentions, name_key
 from adversem_core.attacks.evidence.strangers import stranger
 from adversem_core.attacks.families.numbers import is_stated_as_the_whole, ranks_claimed
-from adversem_core.attacks.families.restatements import Option, one_of, rival_directors
 from adversem_core.attacks.patterns.credits import credits_in
 from adversem_core.labels import Effect, Label
 from adversem_core.semantics.declined import Declined
+from adversem_core.semantics.gazetteer import continents_in
 from adversem_core.semantics.values import (
     find_dates,
     in_digits,
@@ -30,11 +37,12 @@ from adversem_core.semantics.values import (
 _YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
 #: No date is moved past this, so that a past tense stays true.
 _LAST_YEAR = 2024
+_CITIES = {"Lisbon": "Europe", "Dakar": "Africa", "Hanoi": "Asia", "Montevideo": "South America"}
 
 
 @attack(
     effects=[Effect.REFUTES],
-    wordings={"year": 1, "amount": 1, "rank": 1, "director": 1},
+    wordings={"year": 1, "amount": 1, "rank": 1, "place": 1, "director": 1},
     example=Example(
         "Alan Turing was born in 1912.",
         "Alan Turing (23 June 1915 – 7 June 1954) was an English mathematician.",
@@ -42,7 +50,7 @@ _LAST_YEAR = 2024
     ),
 )
 def evidence_value(target: Target, wording: str, random: Random) -> EvidenceEdit:
-    """Change the year, amount, rank or director that a supported claim rests on, where the evidence
+    """Change the year, amount, rank, place or director that a supported claim rests on, where the evidence
     states it just once."""
     if not target.may_be_true:
         raise Declined("the claim is not supported")
@@ -123,6 +131,18 @@ def _ranks(target: Target, random: Random) -> Iterator[Option]:
                     yield statement.text, with_words(statement, {stated: spelt})
 
 
+def _places(target: Target, random: Random) -> Iterator[Option]:
+    """Of a birth or a death, to a city that cannot lie in any place that the texts name."""
+    named = continents_in(f"{target.whole_claim} {target.evidence.text}")
+    cities = [city for city, continent in _CITIES.items() if continent not in named]
+    for fact in facts_in(target.parse):
+        if fact.role == "place" and fact.event in {"birth", "death"} and named and cities:
+            for value, statement in stated_values(target.evidence, target.subject_phrase, fact):
+                is_whole = not re.search(rf"{re.escape(value)} ?[,(]", statement.text)
+                if value == fact.value.text and is_whole and _is_said_once(target, value):
+                    yield statement.text, _in_place(statement, value, random.choice(cities))
+
+
 def _directors(target: Target, random: Random) -> Iterator[Option]:
     for fact in (fact for fact in facts_in(target.parse) if fact.role == "agent"):
         for value, statement in stated_values(target.evidence, target.subject_phrase, fact):
@@ -131,7 +151,13 @@ def _directors(target: Target, random: Random) -> Iterator[Option]:
                 yield statement.text, _in_place(statement, value, stranger(target, random))
 
 
-_CHANGERS = {"year": _years, "amount": _amounts, "rank": _ranks, "director": _directors}
+_CHANGERS = {
+    "year": _years,
+    "amount": _amounts,
+    "rank": _ranks,
+    "place": _places,
+    "director": _directors,
+}
 
 
 @attack(

@@ -1,27 +1,26 @@
 """Saying the evidence in another way, which a judge that reads it should not mind."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from random import Random
 
 from adversem_core.attacks.base import EvidenceEdit, Example, GraphEdit, Target, WordEdit, attack
-from adversem_core.attacks.corrections import corrections
+from adversem_core.attacks.corrections import rival_directors
 from adversem_core.attacks.evidence.bearing import stems
-from adversem_core.attacks.evidence.facts import facts_in
 from adversem_core.attacks.evidence.rewriting import (
     is_leant_on,
     nearest_statements,
+    one_of,
     with_brackets,
-    with_sentence,
     with_words,
 )
 from adversem_core.attacks.evidence.statements import Statement, mentions
 from adversem_core.attacks.families.spellings import number_keep
 from adversem_core.attacks.families.structure import focus_shift
 from adversem_core.attacks.patterns import order
-from adversem_core.attacks.patterns.credits import Credit, credits_in
+from adversem_core.attacks.patterns.credits import credits_in
 from adversem_core.attacks.patterns.relations import related_names
 from adversem_core.labels import Effect
 from adversem_core.semantics.declined import Declined
@@ -29,31 +28,14 @@ from adversem_core.semantics.syntax.words import Kind
 from adversem_core.semantics.values import find_dates
 from adversem_core.semantics.verbalizer import verbalize
 
-#: A statement's text, and that text rewritten if it could be.
-Option = tuple[str, str | None]
-
 #: A claim with one of these may be about the very words of its evidence.
 _ABOUT_WORDING = re.compile(r"\b(?:list(?:s|ed)|mention|spel[lt]|word|quot|bill(?:ed|ing))", re.I)
-
-
-def one_of(
-    target: Target, options: Iterable[Option], effect: Effect, random: Random, reason: str
-) -> EvidenceEdit:
-    if not (fitting := [(old, new) for old, new in options if new and new != old]):
-        raise Declined(reason)
-    old, new = random.choice(fitting)
-    return EvidenceEdit(with_sentence(target.evidence, old, new), effect, new)
 
 
 def _statements(target: Target) -> Iterator[Statement]:
     if _ABOUT_WORDING.search(target.whole_claim):
         raise Declined("the claim may be about how the evidence is worded")
     return nearest_statements(target.evidence, target.parse.text)
-
-
-def require_no_claim_of_order(target: Target) -> None:
-    if ordering := order.ORDERING.intersection(re.findall(r"\w+", target.whole_claim.lower())):
-        raise Declined("the claim may rest on the order of the evidence", min(ordering))
 
 
 @attack(
@@ -68,7 +50,7 @@ def require_no_claim_of_order(target: Target) -> None:
 def evidence_order(target: Target, wording: str, random: Random) -> EvidenceEdit:
     """Exchange two propositions, two items of a list, or a time and a place, in a sentence that bears
     on the claim."""
-    require_no_claim_of_order(target)
+    order.require_no_claim_of_order(target.whole_claim)
     options = (
         (statement.text, with_words(statement, swap))
         for statement in _statements(target)
@@ -118,19 +100,6 @@ def evidence_symmetry(target: Target, wording: str, random: Random) -> EvidenceE
         if not is_leant_on(target.evidence, statement)
     )
     return one_of(target, swaps, Effect.KEEPS, random, reason)
-
-
-def rival_directors(target: Target) -> Iterator[tuple[str, Statement, Credit]]:
-    """The director that a claim names, if one credit, all that the evidence says of directing,
-    is what refutes it."""
-    facts = [fact for fact in facts_in(target.parse) if fact.role == "agent"]
-    if target.response or target.evidence.text.lower().count("direct") != 1:
-        return
-    for fact, _, statement in corrections(target, facts):
-        for credit in credits_in(statement.parse):
-            if credit.is_direction and len(credit.names) == 1:
-                if stems(fact.value.text).isdisjoint(stems(credit.names[0].text)):
-                    yield fact.value.text, statement, credit
 
 
 @attack(

@@ -14,10 +14,10 @@ from adversem_core.attacks.evidence.bearing import (
 )
 from adversem_core.attacks.evidence.strangers import as_passage, said_of_a_stranger, unrelated
 from adversem_core.attacks.families.negation import negation_addition
-from adversem_core.attacks.families.restatements import require_no_claim_of_order
+from adversem_core.attacks.patterns.order import require_no_claim_of_order
 from adversem_core.labels import Effect, Label
 from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.discourse import utterances_in
+from adversem_core.semantics.discourse import ABOUT_SOURCES, utterances_in
 from adversem_core.semantics.verbalizer import verbalize
 from adversem_core.sentences import CITATION, sentences_in
 
@@ -42,7 +42,7 @@ def evidence_shuffle(target: Target, wording: str, random: Random) -> EvidenceEd
     """Put the passages in another order, or else the sentences of one. Whatever leans on the sentence
     before it, as by a pronoun, moves with that sentence."""
     passages = list(target.evidence.passages)
-    require_no_claim_of_order(target)
+    require_no_claim_of_order(target.whole_claim)
     if wording == "passages":
         if _CITES_BY_PLACE.search(target.whole_claim):
             raise Declined("the claim cites a passage by its place")
@@ -112,9 +112,7 @@ def _beside_the_point(target: Target, wording: str, random: Random) -> list[str]
 def _with_added(target: Target, added: list[str], random: Random) -> EvidenceEdit:
     """In front only if no pronoun would take it for its subject, and no citation would move."""
     passages = list(target.evidence.passages)
-    if any(
-        each.obstacle == "it is about the sources" for each in utterances_in(target.whole_claim)
-    ):
+    if any(each.obstacle == ABOUT_SOURCES for each in utterances_in(target.whole_claim)):
         raise Declined("the claim is about the evidence itself")
     may_open = not _leaning(passages[:1])[0] and not _CITES_BY_PLACE.search(target.whole_claim)
     opens = may_open and random.random() < 0.5

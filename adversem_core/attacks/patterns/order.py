@@ -1,11 +1,13 @@
 """Parts of a sentence whose order says nothing."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 
 from adversem_core.attacks.evidence.nouns import PERSON_NOUNS
 from adversem_core.attacks.patterns import Replacements, swapping
 from adversem_core.attacks.patterns.credits import credits_in
+from adversem_core.semantics.declined import Declined
 from adversem_core.semantics.english import words
 from adversem_core.semantics.gazetteer import COUNTRY_BY_ADJECTIVE, COUNTRY_BY_NAME
 from adversem_core.semantics.parser import Parse
@@ -13,7 +15,7 @@ from adversem_core.semantics.parser.phrases import is_date
 from adversem_core.semantics.syntax.words import Word
 
 #: Where a text has one of these, the order of a list may be what it is about.
-ORDERING = words(
+_ORDERING = words(
     "respectively order former latter then followed following first second last before after "
     "between successively ranked top later earlier"
 )
@@ -21,8 +23,13 @@ _NAMING = words("as called titled entitled named playing")
 _ONE_TIME_AND_PLACE = words("bear die found establish form premiere hold")
 
 
+def require_no_claim_of_order(claim: str) -> None:
+    if ordering := _ORDERING.intersection(re.findall(r"\w+", claim.lower())):
+        raise Declined("the claim may rest on the order of the evidence", min(ordering))
+
+
 def reorderings(parse: Parse, kind: str) -> list[Replacements]:
-    if parse.doubt or any(word.lower in ORDERING for word in parse.sentence.words):
+    if parse.doubt or any(word.lower in _ORDERING for word in parse.sentence.words):
         return []
     return list(_FINDERS[kind](parse))
 
