@@ -33,7 +33,7 @@ from adversem_core.training.mixes import (
     share_of_families,
     training_claims,
 )
-from adversem_core.training.plan import TRAINING_RECORD, Job, training_record
+from adversem_core.training.plan import Job, training_record
 
 _LEAST_STEPS = 30
 _POINTS_OF_A_CURVE = 60
@@ -110,7 +110,7 @@ def train(run: Run, settings: Settings, apart: bool = False) -> StageRecord:
             inputs["roles"] = content_key(annotator.key, source_key("adversem_core.roles"))
         asked = wanted.model_dump(mode="json", exclude=HOW_IT_RUNS), settings.seed, settings.limit
         key = content_key(inputs, asked, run.finished("generate").key)
-        is_whole = all(run.store.exists(f"models/{mix}/{TRAINING_RECORD}") for mix in wanted.mixes)
+        is_whole = all(_record_of(run, mix) for mix in wanted.mixes)
         if is_whole and (record := unchanged(run, "train", key)):
             return record
 
@@ -128,6 +128,8 @@ def train(run: Run, settings: Settings, apart: bool = False) -> StageRecord:
                 details={job.mix: _summary(_record_of(run, job.mix)) for job in jobs},
                 seconds=time.monotonic() - started,
             )
+            for job in jobs:  # one that is killed just as it ends leaves its last checkpoint
+                run.store.delete(f"checkpoints/{job.mix}")
             run.record("train", record, settings)
     for mix, details in record.details.items():
         _tell_of(mix, details)

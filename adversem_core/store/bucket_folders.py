@@ -105,6 +105,7 @@ class BucketFolders:
             for_each(self._remove, set(self._bucket.listed(name, whole_tree=True)) - wanted)
             for_each(copy, index.files)
         for_each(self._remove, staged)
+        self._remove(f"{_staging(name)}/")  # some servers would go on listing it
 
     def _remove(self, name: str) -> None:
         self._lease.require_not_lost()

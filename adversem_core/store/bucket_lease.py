@@ -17,6 +17,7 @@ import psutil
 from pydantic import BaseModel, Field, ValidationError
 
 from adversem_core.errors import AdversemError, Busy
+from adversem_core.hashing import content_key
 from adversem_core.progress import tell
 from adversem_core.store.base import SCRATCH
 from adversem_core.store.bucket import Bucket, unless_changed
@@ -54,6 +55,8 @@ class BucketLease:
         self._token, self._depth, self._is_lost = uuid4().hex, 0, False
         self._renewed_at, self._renewing = 0.0, threading.Lock()
         self._has_tried_conditions = False
+        # A child process, such as a training job, inherits it and so writes under this lease.
+        self._variable = f"ADVERSEM_LEASE_{content_key(bucket.location)}"
 
     @property
     def is_held(self) -> bool:
@@ -76,17 +79,13 @@ class BucketLease:
     def require_not_lost(self) -> None:
         """Call before each write. A process that has stalled asks S3 before it goes on."""
         # By the calendar, as the monotonic clock stands still while a machine sleeps.
-        if self.is_held and not 0 <= time.time() - self._renewed_at < SECONDS_TO_EXPIRE / 2:
-            self._renew(self._bucket)
-        if self.is_held and self._is_lost:
-            raise AdversemError(
-                f"Another process took over {self._bucket.location} while this one could not "
-                "reach it. Wait for that one to end."
-            )
+        is_fresh = 0 <= time.time() - self._renewed_at < SECONDS_TO_EXPIRE / 2
+        if self._is_lost or not (self.is_held and is_fresh):
+            self._confirm()
 
     def publish(self, name: str, body: BinaryIO) -> None:
         """Write an object. However late the request arrives, it replaces nothing of a successor's."""
-        if not self.is_held:
+        if self._variable not in os.environ:
             self._bucket.put(name, body)
             return
         for _ in range(_TRIES_TO_PUBLISH):
@@ -94,10 +93,24 @@ class BucketLease:
             self.require_not_lost()
             if self._bucket.put(name, body, **unless_changed(etag)):
                 return
-            self._renew(self._bucket)  # either it is lost, or a repeated request met itself
+            self._confirm()  # either it is lost, or a repeated request met itself
         raise AdversemError(
             f"Something else keeps writing {self._bucket.location}/{name}. Stop it, and run again."
         )
+
+    def _confirm(self) -> None:
+        is_lost = False
+        if self.is_held:
+            self._renew(self._bucket)
+            is_lost = self._is_lost
+        elif parents := os.environ.get(self._variable):
+            found = self._read(self._bucket)
+            is_lost = found is None or found.holder.token != parents
+        if is_lost:
+            raise AdversemError(
+                f"Another process took over {self._bucket.location} while this one could not "
+                "reach it. Wait for that one to end."
+            )
 
     def _acquire(self) -> None:
         self._is_lost, found = False, self._read(self._bucket)
@@ -143,9 +156,11 @@ class BucketLease:
         ended = threading.Event()
         renewing = threading.Thread(target=self._renew_until, args=[ended], daemon=True)
         renewing.start()
+        os.environ[self._variable] = self._token
         try:
             yield
         finally:
+            os.environ.pop(self._variable, None)
             ended.set()
             renewing.join()
             with suppress(AdversemError):  # in an outage it is left to expire

@@ -4,7 +4,7 @@ import io
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import BinaryIO, cast
 
 from adversem_core.errors import AdversemError
@@ -104,6 +104,10 @@ class S3Store:
         # Indexes go first, so that no reader takes what is left for a whole folder.
         for_each(remove, [file for file in below if file.endswith(INDEX)])
         for_each(remove, [*(file for file in below if not file.endswith(INDEX)), name])
+        # Consoles make objects that stand for folders, and some servers list an emptied one still.
+        parents = (str(each) for file in below for each in PurePosixPath(file).parents[:-1])
+        for folder in sorted({each for each in parents if len(each) >= len(name)}, reverse=True):
+            remove(f"{folder}/")
 
     @contextmanager
     def lease(self) -> Iterator[None]:

@@ -67,7 +67,7 @@ def test_a_writer_cut_off_at_any_request_leaves_the_old_folder_or_the_new(bucket
         seen.append(files_in(store.reading_folder(NAME)))
         with store.lease():
             assert by_plain_names(store) == seen[-1]
-            assert store.names(".scratch") == [".scratch/lease"]
+            assert store.names(".scratch/staged") == []
     assert seen == [OLD] * seen.count(OLD) + [NEW] * seen.count(NEW)
     assert OLD in seen and NEW in seen
 

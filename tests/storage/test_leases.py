@@ -26,6 +26,15 @@ with store_at(sys.argv[1]).lease():
     print(flush=True)
     input()
 """
+CHILD = """
+import sys
+from adversem_core.store.locations import store_at
+for name in ("early", "late"):
+    with store_at(sys.argv[1]).writing_folder(name):
+        pass
+    print(flush=True)
+    input()
+"""
 
 
 def holding(*arguments):
@@ -76,6 +85,17 @@ def test_a_holder_who_wakes_after_its_claim_expired_changes_nothing(bucket, monk
                 pass
     assert store.names() == ["kept"]
     assert rival._read(rival._bucket).holder.token == rival._token
+
+
+def test_a_child_process_writes_only_while_its_parent_has_the_lease(bucket):
+    pipe, store = subprocess.PIPE, store_at(bucket)
+    with store.lease():
+        command = [sys.executable, "-c", CHILD, bucket]
+        child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, text=True)
+        assert child.stdout.readline()
+        take_over(bucket)
+        assert "took over" in child.communicate("\n")[1]
+    assert store.names() == ["early"]
 
 
 def test_ending_does_not_remove_a_successors_claim(bucket):

@@ -58,6 +58,11 @@ def test_workers_with_empty_disks_take_a_stage_each_and_give_the_tables_of_a_run
     stages.run_pipeline(run, settings)
     assert run.manifest().stages == before
 
+    empty_disk()
+    run.store.write("models/regular/adapter_model.safetensors", b"damaged")
+    stages.run_pipeline(run, settings)
+    assert list(run.read(PREDICTIONS)) == list(finished_run.read(PREDICTIONS))
+
 
 def test_pages_and_replies_are_cached_beside_the_run(bucket, server, write_rows, empty_disk):
     server.script = toy_model
