@@ -26,6 +26,8 @@ class Common:
     """Decides splits, wordings and training order. The default is 0."""
     limit: int | None = None
     """Work on a seeded sample of at most this many claims."""
+    dask: str | None = None
+    """Generate and judge on Dask: a number of local workers, or a scheduler's address."""
 
     def settings(self, run: "Run | None" = None, **sections: dict[str, Any]) -> "Settings":
         """On top of what *run* stored, except what holds for one command, such as its limit."""
@@ -33,6 +35,8 @@ class Common:
         from adversem_core.store.carrying import carried_settings
 
         flags = {"seed": self.seed, "limit": self.limit, **sections}
+        if self.dask:
+            flags["dask"] = {"workers" if self.dask.isdecimal() else "scheduler": self.dask}
         return load_settings(self.config, flags, carried_settings(run), self.preset)
 
 

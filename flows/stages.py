@@ -17,6 +17,7 @@ from tasks.stages import (
     train_judges,
     write_report,
 )
+from tasks.workers import workers_for
 
 DEFAULTS = Settings()
 
@@ -40,7 +41,8 @@ def ingest(
 def generate(run: str, settings: Settings = DEFAULTS) -> str:
     """Apply each attack to each claim, one task for each shard of claims."""
     folder = Run.open(run)
-    stages.generate(folder, settings, do_shard=_as_task)
+    with workers_for(settings) as workers:
+        stages.generate(folder, settings, _as_task, workers)
     return folder.store.address(VARIANTS.folder)
 
 

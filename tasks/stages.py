@@ -13,6 +13,7 @@ from adversem_core.config import Settings
 from adversem_core.stages.generation import generate_shard
 from adversem_core.stages.generation_work import Job
 from adversem_core.store.run import CLAIMS, PREDICTIONS, Run
+from tasks.workers import workers_for
 
 _task = task(cache_policy=NO_CACHE, persist_result=False)
 
@@ -39,7 +40,8 @@ def train_judges(location: str, settings: Settings) -> str:
 @_task
 def evaluate_judges(location: str, settings: Settings) -> str:
     run = Run.open(location)
-    stages.evaluate(run, settings)
+    with workers_for(settings) as workers:
+        stages.evaluate(run, settings, workers)
     return run.store.address(PREDICTIONS.folder)
 
 

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from adversem_core.config.base import Section
+from adversem_core.config.dask import DaskSettings
 from adversem_core.config.evaluate import EvaluateSettings
 from adversem_core.config.generate import GenerateSettings
 from adversem_core.config.harden import HardenSettings
@@ -30,3 +31,4 @@ class Settings(Section):
     post: PostSettings = PostSettings()
     harden: HardenSettings = HardenSettings()
     llm: LlmSettings = LlmSettings()
+    dask: DaskSettings = DaskSettings()

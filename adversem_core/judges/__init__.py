@@ -12,12 +12,12 @@ from adversem_core.judges.prompted import PromptedJudge
 from adversem_core.judges.sembert import SemBertJudge
 from adversem_core.judges.stored import StoredJudge
 from adversem_core.judges.voting import VotingJudge
+from adversem_core.judges.weights import model_files
 from adversem_core.labels import Label
 from adversem_core.llm.engine import Engine
 from adversem_core.llm.prompting import Prompts
 from adversem_core.models.classes import UnnamedClasses
 from adversem_core.models.design import SemBertDesign, design_in
-from adversem_core.models.hub import find_model
 
 
 def judge_from_spec(
@@ -35,7 +35,7 @@ def judge_from_spec(
         case "llm":
             assert engine, "an llm: judge needs an engine"
             return PromptedJudge(file, engine, labels)
-    files = find_model(file.beside(file.target))
+    files = model_files(file.beside(file.target))
     if files.is_chat_model:
         prompts = engine.prompts if engine else Prompts(None)
         return LikelihoodJudge(file, files, prompts["judge"], labels)

@@ -31,6 +31,8 @@ _STEP = 32
 class LocalJudge(Judge):
     #: The label for each of the model's classes or answers.
     words: dict[str, Label]
+    #: Whether another process can judge with nothing but the model's files.
+    can_travel = True
 
     def __init__(self, file: JudgeFile, files: ModelFiles) -> None:
         super().__init__(file)

@@ -31,6 +31,8 @@ def _whole(question: Question) -> tuple[str, ...]:
 
 
 class SemBertJudge(PairJudge):
+    can_travel = False  # it adds to the run's cache of roles
+
     def __init__(
         self, file: JudgeFile, files: ModelFiles, design: SemBertDesign, store: Store | None = None
     ) -> None:

@@ -1,18 +1,20 @@
 """Putting questions to a judge, shard by shard, so that none is paid for twice."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
 from adversem_core.judges.answers import UNREADABLE_REASONS
 from adversem_core.judges.base import Judge
+from adversem_core.judges.local import LocalJudge
 from adversem_core.judges.prompted import PromptedJudge
 from adversem_core.judges.verdicts import WAITING, Question, Verdict, unanswered
 from adversem_core.llm.engine import Engine
 from adversem_core.progress import track
 from adversem_core.stages.common import in_groups, is_nearly_all
+from adversem_core.stages.workers import Judging, Workers
 from adversem_core.store.run import Run
 from adversem_core.store.work import WorkCache
 
@@ -34,6 +36,7 @@ class Asker:
     judge: Judge
     cache: WorkCache[Verdict]
     engine: Engine
+    workers: Workers | None = None
 
     def ask(self, questions: Sequence[Question | None], must_work: bool = False) -> list[Verdict]:
         """With *must_work*, a language model whose calls nearly all fail stops the run."""
@@ -47,12 +50,10 @@ class Asker:
         failures = Counter[str]()
         with track(f"evaluate {self.judge.file.title}", len(missing)) as advance:
             while missing:
-                waiting = []
-                for shard in in_groups(missing, self.judge.questions_per_shard):
-                    given = dict(
-                        zip(shard, self.judge.judge([by_key[k] for k in shard]), strict=True)
-                    )
-                    waiting += [key for key in shard if given[key] is WAITING]
+                waiting, shards = [], in_groups(missing, self.judge.questions_per_shard)
+                for place, made in self._judged([[by_key[k] for k in each] for each in shards]):
+                    given = dict(zip(shards[place], made, strict=True))
+                    waiting += [key for key in given if given[key] is WAITING]
                     ended = {key: each for key, each in given.items() if each is not WAITING}
                     self.cache.add(ended, failed={k for k in ended if not ended[k].is_answered})
                     verdicts |= ended
@@ -63,6 +64,13 @@ class Asker:
                 self.engine.deliver()
                 missing = waiting
         return [verdicts[key] if key else _NO_VALUE for key in keys]
+
+    def _judged(self, shards: list[list[Question]]) -> Iterator[tuple[int, list[Verdict]]]:
+        """Other kinds of judge have limits, keys or state that must stay in one process."""
+        judge = self.judge
+        if self.workers and isinstance(judge, LocalJudge) and judge.can_travel and len(shards) > 1:
+            return self.workers.each(f"judge {judge.file.title}", Judging(judge), shards)
+        return enumerate(map(judge.judge, shards))
 
     def _stop_if_failing(self, failures: Counter[str], tried: int) -> None:
         if is_nearly_all(failures.total(), tried):

@@ -18,6 +18,7 @@ from adversem_core.stages.common import unchanged
 from adversem_core.stages.explaining import explanations_for_report
 from adversem_core.stages.lineup import exam_for, judges_of
 from adversem_core.stages.questions import Item, split_to_test
+from adversem_core.stages.workers import Workers
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, EXPLANATIONS, PREDICTIONS, VARIANTS, Run
 
@@ -25,7 +26,7 @@ from adversem_core.store.run import CLAIMS, EXPLANATIONS, PREDICTIONS, VARIANTS,
 _BESIDE_THE_KEY = {"threshold", "price_per_call", "remote"}
 
 
-def evaluate(run: Run, settings: Settings) -> StageRecord:
+def evaluate(run: Run, settings: Settings, workers: Workers | None = None) -> StageRecord:
     with run.store.lease(), open_engine(settings.llm, run.store) as engine:
         run.verify_if_frozen()
         started, generated = time.monotonic(), run.finished("generate")
@@ -54,7 +55,7 @@ def evaluate(run: Run, settings: Settings) -> StageRecord:
         for name, judge in judges.items():
             with judge:  # one model in memory at a time
                 made, described[name] = examination.examine(
-                    Asker(judge, cache, engine), exam, asking
+                    Asker(judge, cache, engine, workers), exam, asking
                 )
                 threshold = described[name]["threshold"]
                 explanations += explanations_for_report(run, judge, exam, made, threshold)

@@ -8,7 +8,7 @@ from typing import Any
 
 from adversem_core.config import Settings
 from adversem_core.errors import AdversemError
-from adversem_core.generation.loading import load_generator, release_models
+from adversem_core.generation.loading import release_models
 from adversem_core.generation.prompted.generator import PromptedGenerator
 from adversem_core.hashing import content_key
 from adversem_core.llm.calls import JUDGING
@@ -17,8 +17,9 @@ from adversem_core.llm.usage import known_cost, summary
 from adversem_core.progress import tell, track
 from adversem_core.records import Status, Variant
 from adversem_core.stages.common import in_groups, unchanged
-from adversem_core.stages.generation_work import GenerationWork, Job, request_for, save_shard
+from adversem_core.stages.generation_work import GenerationWork, Job, save_shard, variants_for
 from adversem_core.stages.prompted_shards import Health, do_prompted_jobs
+from adversem_core.stages.workers import Generating, Workers
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, VARIANTS, Run
 
@@ -26,16 +27,19 @@ ShardWorker = Callable[[Run, Settings, Sequence[Job]], None]
 
 
 def generate_shard(run: Run, settings: Settings, jobs: Sequence[Job]) -> None:
-    requests = [request_for(job, settings) for job in jobs]
-    made = load_generator(settings.generate, settings.seed).generate(requests)
-    save_shard(run, settings, zip(jobs, made, strict=True))
+    save_shard(run, settings, zip(jobs, variants_for(jobs, settings), strict=True))
 
 
-def generate(run: Run, settings: Settings, do_shard: ShardWorker = generate_shard) -> StageRecord:
+def generate(
+    run: Run,
+    settings: Settings,
+    do_shard: ShardWorker = generate_shard,
+    workers: Workers | None = None,
+) -> StageRecord:
     """Apply each attack to each claim.
 
-    *do_shard* lets an orchestrator run shards its own way. Those that need paid calls are all done
-    here, by the holder of the run's lease.
+    An orchestrator may run each shard its own way with *do_shard*, or spread them over *workers*.
+    Those that need paid calls are all done here, by the holder of the run's lease.
     """
     with run.store.lease(), open_engine(settings.llm, run.store) as engine:
         run.require_not_frozen("generate")
@@ -47,13 +51,19 @@ def generate(run: Run, settings: Settings, do_shard: ShardWorker = generate_shar
         if record := unchanged(run, "generate", key):
             return record
         jobs = work.jobs()
+        shards = in_groups(jobs, settings.generate.shard_size)
         with track("generate", len(jobs)) as advance:
             if work.prompted:
                 new = sum(len(job.keys) == len(attacks) for job in jobs)
                 health = Health(claims_done_before=len(work.chosen) - new)
                 do_prompted_jobs(run, settings, jobs, work.prompted, engine, health, advance)
+            elif workers:
+                generating = Generating(settings, work.inputs, work.attack_keys)
+                for place, made in workers.each("generate", generating, shards):
+                    save_shard(run, settings, zip(shards[place], made, strict=True))
+                    advance(len(made))
             else:
-                for shard in in_groups(jobs, settings.generate.shard_size):
+                for shard in shards:
                     do_shard(run, settings, shard)
                     advance(len(shard))
         release_models()

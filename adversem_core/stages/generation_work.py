@@ -7,7 +7,7 @@ from itertools import chain
 
 from adversem_core.attacks.catalogue import chains_named
 from adversem_core.config import Settings
-from adversem_core.generation.loading import attack_key, input_keys
+from adversem_core.generation.loading import attack_key, input_keys, load_generator
 from adversem_core.generation.outcomes import Request, variant_id
 from adversem_core.generation.prompted.generator import PromptedGenerator
 from adversem_core.generation.relabelling import relabelled, without_third_label
@@ -36,8 +36,7 @@ class GenerationWork:
         self, run: Run | None, settings: Settings, claims: Sequence[Claim], engine: Engine
     ) -> None:
         self._run, self._settings, self.claims = run, settings, claims
-        chains = chains_named(settings.generate.attacks)
-        self.attack_keys = {name: list(map(attack_key, each)) for name, each in chains.items()}
+        self.attack_keys = attack_keys(settings)
         self.prompted = (
             PromptedGenerator(settings, engine) if settings.generate.is_prompted else None
         )
@@ -78,6 +77,17 @@ class GenerationWork:
             content, self.inputs, self._settings.seed, _draw(claim, self._settings)
         )
         return {name: content_key(shared, name, key) for name, key in self.attack_keys.items()}
+
+
+def attack_keys(settings: Settings) -> dict[str, list[str]]:
+    chains = chains_named(settings.generate.attacks)
+    return {name: list(map(attack_key, each)) for name, each in chains.items()}
+
+
+def variants_for(jobs: Sequence[Job], settings: Settings) -> list[list[Variant]]:
+    """From a back end that runs on this machine."""
+    requests = [request_for(job, settings) for job in jobs]
+    return load_generator(settings.generate, settings.seed).generate(requests)
 
 
 def request_for(job: Job, settings: Settings) -> Request:

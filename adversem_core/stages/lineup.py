@@ -59,7 +59,7 @@ def judges_of(
                 f"{run.location} has no judge {name}. Train it: adversem train {run.location} "
                 f"--mixes {','.join([*run.finished('train').details, name])}"
             )
-        model = base if name == "base" else run.store.reading_folder(f"models/{name}")
+        model = base if name == "base" else run.store.address(f"models/{name}")
         own.append(_completed(JudgeFile(judge=f"hf:{model}"), settings, name=name))
     return judges_from([*own, *named_files(settings)], engine, claims)
 

@@ -1,6 +1,7 @@
 """Finding what would stop a run before any work starts, and before an orchestrator does."""
 
 from collections.abc import Collection, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
 from adversem_core.attacks.catalogue import chains_named
@@ -114,6 +115,8 @@ def _check(
     settings: Settings, stages: Collection[StageName], claims: Sequence[Claim], engine: Engine
 ) -> None:
     # What is quick to check comes before what may download a model.
+    if settings.dask.is_wanted and {"generate", "evaluate"} & set(stages):
+        require_dask()
     if "generate" in stages and settings.generate.is_prompted:
         PromptedGenerator(settings, engine)
     if "train" in stages:
@@ -126,6 +129,13 @@ def _check(
     if "generate" in stages:
         chains_named(settings.generate.attacks)
         input_keys(settings.generate)
+
+
+def require_dask() -> None:
+    if not find_spec("prefect_dask"):
+        raise AdversemError(
+            "Shards on Dask need prefect-dask. Install it: pip install 'adversem[dask]'"
+        )
 
 
 def try_judges(run: Run, settings: Settings, claims: Sequence[Claim]) -> None:

@@ -1,0 +1,20 @@
+"""The workers that a stage's shards go to, if the settings ask for any."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from adversem_core.config import Settings
+from adversem_core.stages.preflight import require_dask
+from adversem_core.stages.workers import Workers
+
+
+@contextmanager
+def workers_for(settings: Settings) -> Iterator[Workers | None]:
+    if not settings.dask.is_wanted:
+        yield None
+        return
+    require_dask()
+    from tasks.cluster import Cluster
+
+    with ExitStack() as closing:
+        yield Cluster(settings.dask, closing)
