@@ -1,14 +1,13 @@
 import json
 import os
 import shutil
-import sys
 from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
 
 import pytest
 from hypothesis import settings
-from processes import free_port, serving
+from processes import free_port, minio
 from scripted_server import ScriptedServer
 from toy_model import KEY
 
@@ -162,19 +161,7 @@ def server(monkeypatch):
 
 @pytest.fixture(scope="session")
 def _s3_server(tmp_path_factory):
-    minio = shutil.which("minio", path=f"{sys.prefix}/s3/bin{os.pathsep}{os.environ['PATH']}")
-    assert minio, "These tests need an S3 server: put minio on the path, or run `make test`."
-    folder, endpoint = tmp_path_factory.mktemp("s3"), os.environ["AWS_ENDPOINT_URL"]
-    with serving(
-        [minio, "server", "--address", endpoint.removeprefix("http://"), folder / "data"],
-        f"{endpoint}/minio/health/cluster",
-        folder / "log",
-        MINIO_UPDATE="off",
-        MINIO_BROWSER="off",
-        MINIO_CALLHOME_ENABLE="off",
-        MINIO_ROOT_USER=os.environ["AWS_ACCESS_KEY_ID"],
-        MINIO_ROOT_PASSWORD=os.environ["AWS_SECRET_ACCESS_KEY"],
-    ):
+    with minio(tmp_path_factory.mktemp("s3")):
         yield
 
 

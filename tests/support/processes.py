@@ -1,6 +1,7 @@
 """Child processes: our command, and real servers on loopback."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from uuid import uuid4
 
 import httpx
 
@@ -65,3 +67,42 @@ def serving(command, health_url, log, **environment):
         with suppress(ProcessLookupError):
             os.killpg(server.pid, signal.SIGKILL)
         server.wait()
+
+
+@contextmanager
+def minio(folder):
+    """A real S3 server at AWS_ENDPOINT_URL, which takes the environment's keys."""
+    found = shutil.which("minio", path=f"{sys.prefix}/s3/bin{os.pathsep}{os.environ['PATH']}")
+    assert found, "This needs an S3 server: put minio on the path, or run `make test`."
+    endpoint = os.environ["AWS_ENDPOINT_URL"]
+    with serving(
+        [found, "server", "--address", endpoint.removeprefix("http://"), folder / "data"],
+        f"{endpoint}/minio/health/cluster",
+        folder / "log",
+        MINIO_UPDATE="off",
+        MINIO_BROWSER="off",
+        MINIO_CALLHOME_ENABLE="off",
+        MINIO_ROOT_USER=os.environ["AWS_ACCESS_KEY_ID"],
+        MINIO_ROOT_PASSWORD=os.environ["AWS_SECRET_ACCESS_KEY"],
+    ):
+        yield
+
+
+@contextmanager
+def own_s3_server(folder):
+    """For a script: points the environment at a new server, and yields the address of a bucket."""
+    import boto3
+
+    key = uuid4().hex
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        del os.environ[name]
+    os.environ.update(
+        AWS_ENDPOINT_URL=f"http://127.0.0.1:{free_port()}",
+        AWS_ACCESS_KEY_ID=key,
+        AWS_SECRET_ACCESS_KEY=key,
+        AWS_DEFAULT_REGION="us-east-1",
+        AWS_EC2_METADATA_DISABLED="true",
+    )
+    with minio(folder):
+        boto3.client("s3").create_bucket(Bucket="trial")
+        yield "s3://trial"
