@@ -121,7 +121,7 @@ def _show_test(test: "OnTest", earlier_tests: int) -> None:
         f"tokens to each question, from {tokens.before:,.0f} to {tokens.after:,.0f}."
     )
     if cost := test.cost_per_thousand:
-        show(f"1,000 questions cost {dollars(cost.after)}, and cost {dollars(cost.before)} before.")
+        show(f"1,000 questions now cost {dollars(cost.after)}, against {dollars(cost.before)}.")
     if unanswered.before or unanswered.after:
         show(
             f"Unanswered, and counted as wrong: {unanswered.before:,.0f} before and "

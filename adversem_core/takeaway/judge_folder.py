@@ -82,6 +82,8 @@ def export_judge(
                 results=results,
             )
             (draft / "README.md").write_text(text, encoding="utf-8")
+            for weights in draft.glob("*.safetensors"):  # saved for their owner's eyes only
+                shutil.copymode(draft / "README.md", weights)
     for caution in filter(None, (origin.caution for origin in origins)):
         tell(f"  export: {caution}")
     if results is None:

@@ -90,6 +90,7 @@ def test_plain_transformers_and_the_judge_file_give_the_runs_scores(trained, tmp
         assert main(["export", "judge", runs[kind].location, "--out", str(first), *flags]) == 0
         folder = first.rename(tmp_path / f"{kind}{len(flags)}")
         assert (folder / "adapter_config.json").exists() == bool(flags)
+        assert len({path.stat().st_mode for path in folder.iterdir()}) == 1
         here = str(tmp_path.parent).encode()
         assert [path.name for path in folder.iterdir() if here in path.read_bytes()] == []
         expected[folder] = score_in(runs[kind])

@@ -79,7 +79,7 @@ def test_the_command_chooses_on_dev_and_measures_one_choice_on_test(
     assert all("{claim} \\u003c|im_end|> no: [x" in m["content"] for m in on_test[-1][1::2])
     added = sum(len(json.dumps(m)) // 4 * (1 if len(m) > 2 else -1) for m in on_test) / 40
     assert f"add {added:.0f} tokens" in printed
-    assert "1,000 questions cost $" in printed
+    assert "1,000 questions now cost $" in printed
 
     assert (main(command), len(server.requests)) == (0, len(prompts))
     assert capsys.readouterr().out == printed
