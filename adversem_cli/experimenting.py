@@ -64,8 +64,12 @@ class Experimenting:
         return {"mixes": train.mixes} if "mixes" in train.model_fields_set else {}
 
     def from_preset(self, name: str) -> "Experimenting":
-        """With that preset beneath any that the user names."""
-        presets = ",".join(filter(None, [name, self.common.preset]))
+        """With a preset beneath any that the user names, by a flag or in the config file."""
+        from adversem_core.config.loading import read_settings_file
+
+        config = self.common.config
+        own = self.common.preset or (config and read_settings_file(config).get("preset")) or []
+        presets = ",".join([name, *(map(str, own) if isinstance(own, list) else [str(own)])])
         return replace(self, common=replace(self.common, preset=presets))
 
     def refuse_mixes(self) -> None:
@@ -100,8 +104,8 @@ def comparison(*datasets: str, options: Experimenting) -> None:
     """Compare the regular, adversarial, proportional and mined mixes, on each dataset.
 
     Args:
-        datasets: Files, known names such as fever2 and averitec, or generated runs. The default is
-            the bundled sample.
+        datasets: Files, known names such as fever2 and averitec, or generated runs.
+            The default is the bundled sample.
     """
     named = list(map(absolute, datasets))
     options.start("comparison", named, datasets=named, **options.mixes)

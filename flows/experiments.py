@@ -15,7 +15,7 @@ from adversem_core.experiments import thesis as with_roles
 from adversem_core.experiments.bench import Bench, Orchestration
 from adversem_core.experiments.paper.reproduction import reproduction
 from flows.stages import DEFAULTS, generate, ingest
-from tasks.experiments import do_cell
+from tasks.experiments import do_cell, show_experiment
 
 PAPER = load_settings(preset="paper")
 THESIS = load_settings(preset="thesis")
@@ -24,6 +24,7 @@ _IN_PREFECT = Orchestration(
     ingest=lambda run, settings, dataset, wiki: ingest(run.location, dataset, wiki, settings),
     generate=lambda run, settings: generate(run.location, settings),
     through=do_cell,
+    show=show_experiment,
 )
 
 

@@ -41,6 +41,8 @@ class Orchestration:
     ingest: Callable[[Run, Settings, str | None, str | None], object] = stages.ingest
     generate: Callable[[Run, Settings], object] = stages.generate
     through: Through = directly
+    #: Is given each experiment's name, and its report as Markdown.
+    show: Callable[[str, str], object] = lambda name, markdown: None
 
 
 def check(
@@ -76,7 +78,9 @@ class Bench:
     settings: Settings
     seeds: Sequence[int]
     parallel: int
-    orchestration: Orchestration = field(repr=False)
+    orchestration: Orchestration
+    #: Counting them builds the whole mix, which takes seconds.
+    _steps: dict[tuple[str, str], int] = field(default_factory=dict)
 
     @classmethod
     @contextmanager
@@ -121,7 +125,10 @@ class Bench:
         """As many as the adversarial mix takes under the *train* settings: for all that meet it."""
         data.require_not_frozen("train")
         cell = Cell("", "adversarial", data, self.seeds[0], {"train": train})
-        return steps_for(data, cell.settings(self.settings))
+        settings = cell.settings(self.settings)
+        if (key := (data.location, settings.model_dump_json())) not in self._steps:
+            self._steps[key] = steps_for(data, settings)
+        return self._steps[key]
 
     def trained(
         self, name: str, mix: str, data: Run, test_data: Run | None = None, **train: Any
@@ -145,10 +152,11 @@ class Bench:
     def conduct(self, *experiments: Experiment) -> list[str]:
         """Do the cells of all, then publish each one's report. Returns the pages' addresses."""
         outcomes = self.run([cell for each in experiments for cell in each.cells])
-        return [
-            publish(self.store, each.name, each.report(outcomes), [outcomes[c] for c in each.cells])
-            for each in experiments
-        ]
+        for each in experiments:
+            own = [outcomes[cell] for cell in each.cells]
+            markdown = publish(self.store, each.name, each.report(outcomes), own)
+            self.orchestration.show(each.name, markdown)
+        return [self.store.address(f"{each.name}/report.html") for each in experiments]
 
 
 def _not_fetching(settings: Settings) -> Settings:

@@ -1,5 +1,6 @@
 """The main comparison of mixes, on the data that they were trained on or out of domain."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import get_args
@@ -102,12 +103,14 @@ def report_on(
     bench: Bench, title: str, method: str, lineups: Sequence[Sequence[Cell]], outcomes: Outcomes
 ) -> Report:
     """A section for each lineup, whose cells share their test. Any cells will do."""
-    sections, findings, notes = [], [], []
+    sections, findings, notes, uses = [], [], [], Counter[str]()
     for cells in lineups:
         own, trained = [outcomes[cell] for cell in cells], [c for c in cells if c.is_trained]
         taught = wordings_taught(trained[0].data)
         for scores in scores_of(own, bench.settings.seed):
             subject, summary = subject_of(scores, own[0]), _summary(scores, taught)
+            uses[subject] += 1  # two datasets may both be called dev.json
+            subject += f" ({uses[subject]})" * (uses[subject] > 1)
             sections.append(_section(subject, scores, summary))
             lead = [line for lines in list(summary.values())[:2] for line in lines]
             findings += [

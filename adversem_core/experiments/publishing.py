@@ -40,20 +40,21 @@ class Report:
 
 
 def publish(store: Store, name: str, report: Report, outcomes: Sequence[Outcome]) -> str:
-    """Into the folder *name*. Returns the page's address."""
+    """Into the folder *name*. Returns the report as Markdown."""
     cells = list(map(_described, outcomes))
     report = replace(
         report,
         sections=[*report.sections, Section("Cells", [_table_of(cells, store)])],
         notes=list(dict.fromkeys([*report.notes, *_on_intervals(outcomes)])),
     )
+    results = list(_results(report))
     content = {
         "format_version": REPORT_VERSION,
         "experiment": name,
         "method": report.method,
         "findings": list(map(str, report.findings)),
         "notes": report.notes,
-        "results": list(_results(report)),
+        "results": results,
         "cells": cells,
         **report.extras,
     }
@@ -64,14 +65,17 @@ def publish(store: Store, name: str, report: Report, outcomes: Sequence[Outcome]
         if table.rows
     ]
     with store.writing_folder(f"{name}/tables") as folder:
-        (folder / "results.csv").write_bytes(as_csv(list(_results(report))).encode())
+        (folder / "results.csv").write_bytes(as_csv(results).encode())
         for number, table in enumerate(tables, 1):
             (folder / f"{number:02}-{table.name}.tex").write_bytes(as_latex(table).encode())
     store.write(f"{name}/report.json", as_json(content).encode())
-    for form in ("md", "html"):
-        page = template(f"experiment.{form}.j2", form == "html", __package__).render(report=report)
+    pages = {
+        form: template(f"experiment.{form}.j2", form == "html", __package__).render(report=report)
+        for form in ("md", "html")
+    }
+    for form, page in pages.items():
         store.write(f"{name}/report.{form}", page.encode())
-    return store.address(f"{name}/report.html")
+    return pages["md"]
 
 
 def _results(report: Report) -> Iterator[dict[str, Any]]:
