@@ -133,7 +133,7 @@ def out_of_domain(source: str, target: str, /, *, options: Experimenting) -> Non
 
     Args:
         source: What they train on: a file, a known name such as fever, or a generated run.
-        target: What they are tested on, such as averitec. --scrape holds for it alone.
+        target: What they are tested on, such as averitec.
     """
     data = {"source": absolute(source), "target": absolute(target)}
     options.start("out_of_domain", list(data.values()), **data, **options.mixes)
@@ -194,7 +194,7 @@ def reproduce(
 
     Args:
         fever2: FEVER 2.0's file, or a generated run. The default is to download it.
-        averitec: AVeriTeC likewise. --scrape holds for it alone.
+        averitec: AVeriTeC likewise.
     """
     options.refuse_mixes()
     options = options.from_preset("paper")

@@ -105,7 +105,7 @@ def out_of_domain(
     Args:
         out: The folder of experiments. Cells that it already holds are not done again.
         source: What they train on: a file, a known name or a generated run.
-        target: What they are tested on. Only its evidence is fetched, if the settings say so.
+        target: What they are tested on.
         wiki: FEVER's Wikipedia dump, for a dataset whose evidence points into it.
         mixes: A judge is trained on each, and always on regular.
         seeds: How many times each judge is trained.
@@ -113,7 +113,7 @@ def out_of_domain(
         settings: The settings that all cells share.
     """
     with bench_at(out, settings, seeds, parallel) as bench:
-        taught, tested = bench.data(source, target, wiki=wiki, unlinked=[source])
+        taught, tested = bench.data(source, target, wiki=wiki)
         return bench.conduct(comparing.out_of_domain(bench, taught, tested, mixes))[0]
 
 
@@ -187,12 +187,12 @@ def reproduce(
     Args:
         out: The folder of experiments. Cells that it already holds are not done again.
         fever2: FEVER 2.0: its name, its file or a generated run.
-        averitec: AVeriTeC likewise. Only its evidence is fetched, if the settings say so.
+        averitec: AVeriTeC likewise.
         wiki: FEVER's Wikipedia dump.
         seeds: How many times each judge is trained.
         parallel: How many cells run at a time, each in a process of its own.
         settings: The settings that all cells share. The default is the paper preset.
     """
     with bench_at(out, settings, seeds, parallel) as bench:
-        data = bench.data(fever2, averitec, wiki=wiki, unlinked=[fever2])
+        data = bench.data(fever2, averitec, wiki=wiki)
         return bench.conduct(reproduction(bench, *data))[0]

@@ -1,6 +1,6 @@
 """What every experiment stands on: datasets made once, cells done once, and reports published."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,8 +15,12 @@ from adversem_core.experiments.cells import BASE, Cell, Outcome
 from adversem_core.experiments.pool import Through, directly, do_jobs
 from adversem_core.experiments.publishing import Report, publish
 from adversem_core.ingest.files.sources import opened
+from adversem_core.ingest.formats.averitec import Averitec
+from adversem_core.ingest.tables import NoPointers
+from adversem_core.progress import tell
 from adversem_core.stages.lineup import named_files
-from adversem_core.stages.preflight import check_stage
+from adversem_core.stages.preflight import check_stage, check_storage
+from adversem_core.stages.reading import NoLinks, opened_ahead
 from adversem_core.stages.training import find_base, steps_for
 from adversem_core.store.base import Store
 from adversem_core.store.run import Run
@@ -61,6 +65,7 @@ def check(
         raise AdversemError(
             "An experiment would test judges on what they learnt. Set evaluate.split to test or dev."
         )
+    check_storage(str(out), settings, ("ingest", "generate", "evaluate"))
     store = folder.checked_folder(out)
     chains_named(settings.generate.attacks)
     named_files(settings)
@@ -100,20 +105,19 @@ class Bench:
             how = orchestration or Orchestration()
             yield cls(store, settings, range(first, first + seeds), parallel, how)
 
-    def data(
-        self, *datasets: str | None, wiki: str | None = None, unlinked: Collection[str] = ()
-    ) -> list[Run]:
+    def data(self, *datasets: str | None, wiki: str | None = None) -> list[Run]:
         """A generated run for each dataset, or the dataset itself if it is one. None is the sample.
 
-        All are read before any is generated, so that a fault in the last costs no wait. Those that
-        are *unlinked* keep their own evidence, though the settings fetch that of the others.
+        All are read before any is generated, so that a fault in the last costs no wait.
         """
         runs, made = [], []
         for dataset in datasets:
             if (run := folder.run_named(dataset)) is None:
-                settings = _not_fetching(self.settings) if dataset in unlinked else self.settings
+                settings, dump = self.settings, wiki
+                if len(datasets) > 1:
+                    settings, dump = _suited_to(dataset, settings, wiki)
                 run = Run.create(folder.place_for_data(self.store, dataset, settings))
-                self.orchestration.ingest(run, settings, dataset, wiki)
+                self.orchestration.ingest(run, settings, dataset, dump)
                 check_stage(run, settings, "generate")
                 made.append((run, settings))
             runs.append(run)
@@ -159,6 +163,22 @@ class Bench:
         return [self.store.address(f"{each.name}/report.html") for each in experiments]
 
 
-def _not_fetching(settings: Settings) -> Settings:
-    ingest = settings.ingest.model_copy(update={"scrape": False, "knowledge_store": None})
-    return settings.model_copy(update={"ingest": ingest})
+def _suited_to(
+    dataset: str | None, settings: Settings, wiki: str | None
+) -> tuple[Settings, str | None]:
+    """A dump, fetching and a knowledge store each hold for the datasets that can use them."""
+    ingest = settings.ingest
+    if not (wiki or ingest.scrape or ingest.knowledge_store):
+        return settings, wiki
+    try:
+        with opened_ahead(settings, dataset, wiki) as found:
+            format = found.reading(settings, None).dataset.format
+        if format == Averitec.name or not ingest.knowledge_store:
+            return settings, wiki
+    except NoPointers:
+        return _suited_to(dataset, settings, None)
+    except NoLinks:
+        pass
+    tell(f"ingest: {dataset} keeps its own evidence, as there is none to fetch or select for it")
+    as_given = ingest.model_copy(update={"scrape": False, "knowledge_store": None})
+    return _suited_to(dataset, settings.model_copy(update={"ingest": as_given}), wiki)

@@ -20,6 +20,10 @@ from adversem_core.ingest.wikipedia import Wikipedia
 _PARTITION = re.compile(r"([^/=]+)=(?!__HIVE_DEFAULT)([^/]*)/")
 
 
+class NoPointers(AdversemError):
+    """A Wikipedia dump is named for a dataset that has no use for one."""
+
+
 def recognised(
     source: Source, settings: IngestSettings, warnings: list[str]
 ) -> list[tuple[File, Table, Format]]:
@@ -52,7 +56,7 @@ def recognised(
     if not found:
         raise errors[0]
     if wikipedia and not any(isinstance(format, Fever) for _, _, format in found):
-        raise AdversemError(
+        raise NoPointers(
             f"{source.address} holds no FEVER pointers for --wiki to resolve. Leave --wiki out."
         )
     return found

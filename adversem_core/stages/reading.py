@@ -21,6 +21,10 @@ from adversem_core.store.locations import cache_beside
 from adversem_core.store.run import ASSIGNMENTS, Run
 
 
+class NoLinks(AdversemError):
+    """Evidence is to be fetched for a dataset that cites nothing."""
+
+
 @dataclass(frozen=True, slots=True)
 class Reading:
     dataset: Dataset
@@ -123,7 +127,7 @@ def _dealt_out(settings: Settings, source: Source, inherited: Mapping[str, Split
         inherited = {**_inherited_splits(Run.open(earlier)), **inherited}
     read = read_source(source, settings.ingest)
     if settings.ingest.scrape and not any(c.url for e in read.entries for c in e.citations):
-        raise AdversemError(f"{source.address} holds no links to fetch. Leave --scrape out.")
+        raise NoLinks(f"{source.address} holds no links to fetch. Leave --scrape out.")
     entries = within_limit(read.entries, settings, lambda entry: entry.claim_id)
     if settings.ingest.method == "paper":
         dealt = deal_as_the_paper(

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 from adversem_core import stages
+from adversem_core.config.loading import load_settings
 from adversem_core.errors import AdversemError
-from adversem_core.experiments.bench import Bench
+from adversem_core.experiments.bench import Bench, Orchestration
 from adversem_core.experiments.cells import Cell
 from adversem_core.experiments.comparison import comparison, out_of_domain
 from adversem_core.experiments.held_out import held_out
@@ -17,7 +18,7 @@ from adversem_core.experiments.paper.published import published_tables
 from adversem_core.experiments.paper.reproduction import reproduction
 from adversem_core.experiments.sample_efficiency import sample_efficiency, shares_named
 from adversem_core.store.locations import store_at
-from adversem_core.store.run import Run
+from adversem_core.store.run import CLAIMS, Run
 from adversem_core.training.plan import training_record
 
 
@@ -182,6 +183,28 @@ def test_a_cell_that_fails_does_not_cost_the_others(small, mills, tmp_path):
         with pytest.raises(AdversemError, match=r"1 of 2 cells.*In lost: There is no model folder"):
             bench.run([bad, good])
     assert len(list(tmp_path.glob("cells/base-*/predictions/*"))) == 1
+
+
+def test_a_dump_and_fetching_hold_for_the_datasets_that_can_use_them(
+    small, write_rows, sample_rows, tmp_path
+):
+    wiki = write_rows([{"id": "Pell", "text": "", "lines": "0\tPell is a port."}], "wiki.jsonl")
+    pointer = {
+        "id": 1,
+        "claim": "Pell exists.",
+        "label": "SUPPORTS",
+        "evidence": [[[1, 1, "Pell", 0]]],
+    }
+    files = str(write_rows([pointer], "fever.jsonl")), str(write_rows(sample_rows[:4]))
+    fetching = {"ingest": {"scrape": True}, "generate": {"entailment_model": None}}
+    settings = load_settings(flags=fetching, stored=small.model_dump(mode="json"))
+    only_ingest = Orchestration(generate=lambda run, settings: None)
+    with Bench.at(tmp_path / "lab", settings, orchestration=only_ingest) as bench:
+        fever, plain = bench.data(*files, wiki=str(wiki))
+        assert [claim.evidence for claim in fever.read(CLAIMS)] == [("Pell: Pell is a port.",)]
+        assert len(list(plain.read(CLAIMS))) == 4
+        with pytest.raises(AdversemError, match="Leave --wiki out"):
+            bench.data(files[1], wiki=str(wiki))
 
 
 def test_a_folder_of_other_files_or_of_a_later_version_is_left_alone(small, mills, tmp_path):
