@@ -37,7 +37,11 @@ class Cell:
         # With training off, evaluate tests the judges that are named, and leaves `base` to its cell.
         flags = {
             "train": {"enabled": False, **trained},
-            "evaluate": {"judges": [self.judge], "split": own.evaluate.split or "test"},
+            "evaluate": {
+                "judges": [self.judge],
+                "split": own.evaluate.split or "test",
+                "explain": 0,  # slow, and no experiment's report shades a verdict
+            },
         }
         return load_settings(flags=flags, stored=own.model_dump(mode="json"))
 
