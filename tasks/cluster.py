@@ -75,10 +75,8 @@ class Cluster:
 
     @cached_property
     def client(self) -> PrefectDaskClient:
-        for logger in (
-            "distributed",
-            "distributed.client",
-        ):  # they log tracebacks of what we explain
+        # They would log a traceback of each fault that we explain.
+        for logger in ("distributed", "distributed.client"):
             self._closing.enter_context(_quiet(logger))
         client_options = {"timeout": SECONDS_TO_CONNECT}
         if workers := self._settings.workers:

@@ -51,7 +51,8 @@ class S3Store:
         return False
 
     def names(self, folder: str = "") -> list[str]:
-        return [name for name in self._bucket.listed(folder) if name != SCRATCH]
+        ours = SCRATCH, f"{folder}/{INDEX}"
+        return [name for name in self._bucket.listed(folder) if name not in ours]
 
     def read(self, name: str) -> bytes | None:
         found = self._bucket.get(name)

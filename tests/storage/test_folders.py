@@ -46,6 +46,7 @@ def test_a_folder_is_replaced_whole_or_not_at_all(store):
     assert files_in(store.reading_folder(NAME)) == OLD
     put(store, NEW)
     assert files_in(store.reading_folder(NAME)) == by_plain_names(store) == NEW
+    assert store.names(NAME) == [f"{NAME}/{n}" for n in ("added", "same", "state", "weights")]
     store.delete("checkpoints")
     assert not store.reading_folder(NAME).exists()
 
