@@ -225,3 +225,15 @@ def test_a_run_stores_shows_and_prints_what_fooled_each_local_judge(
     assert main(["explain", run.location, "--judge", function]) == 2
     assert main(["explain", run.location, "--id", "absent"]) == 2
     assert "no gradients" in (errors := capsys.readouterr().err) and "id 'absent'" in errors
+
+
+def test_a_runs_own_adapter_is_explained_by_name(finished_run, capsys):
+    judged = next(each for each in finished_run.read(PREDICTIONS) if each.judge == "adversarial")
+    asked = ["explain", finished_run.location, "--id", judged.claim_id, "--json", "--judge"]
+    assert main([*asked, "adversarial"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert (found["judge"], found["score"]) == (
+        "adversarial",
+        pytest.approx(judged.score, abs=1e-4),
+    )
+    assert main([*asked, "mined"]) == 2
