@@ -14,6 +14,7 @@ from adversem_core.judges.conversation import listed
 from adversem_core.labels import Label
 from adversem_core.llm.prompting import Prompt, Prompts
 from adversem_core.models.classes import class_labels, class_names
+from adversem_core.models.design import Design, SemBertDesign, design_in
 from adversem_core.models.hub import ModelFiles, find_model
 from adversem_core.progress import tell
 from adversem_core.store.manifest import StageRecord
@@ -27,6 +28,7 @@ _VERSION = 1
 #: Where transformers notes what it was loaded from.
 _FILES_WITH_PATHS = ("config.json", "generation_config.json", "tokenizer_config.json")
 _NOT_ON_THE_CARD = {"enabled", "base_model", "mixes", "trackers", "epochs", "checkpoint_every"}
+_OF_SEMBERT = {"tags", "join", "tag_size", "max_propositions"}
 
 
 def export_judge(
@@ -53,6 +55,8 @@ def export_judge(
         labels = _labels_of(files, record)
         with drafting(folder) as draft:
             tokenizer = _save_model(files, draft, adapter)
+            if design := _public_design(files):
+                design.save(draft)
             shutil.copyfile(files.folder / TRAINING_RECORD, draft / TRAINING_RECORD)
             _write_json(draft / "labels.json", {"version": _VERSION, "labels": labels})
             entries: dict[str, Any] = {
@@ -74,6 +78,7 @@ def export_judge(
                 name=name,
                 labels=labels,
                 is_chat=bool(prompt),
+                design=design,
                 has_template=bool(tokenizer.chat_template),
                 adapter_of=public_name(base.name) if adapter else None,
                 revision=base.revision,
@@ -165,6 +170,15 @@ def _save_model(files: ModelFiles, draft: Path, adapter: bool) -> Any:
     return tokenizer
 
 
+def _public_design(files: ModelFiles) -> Design | None:
+    """Without it a vote would be read as a plain classifier."""
+    design = design_in(files.folder)
+    if not isinstance(design, SemBertDesign):
+        return design
+    labeller = design.model_dump(include={"spacy_model", "role_model"}, exclude_none=True)
+    return design.model_copy(update={entry: public_name(name) for entry, name in labeller.items()})
+
+
 def _is_a_path(name: str, value: Any) -> bool:
     return isinstance(value, str) and name.endswith(("_path", "_file", "_dir"))
 
@@ -211,7 +225,8 @@ def _front_matter(base: ModelFiles, is_chat: bool, adapter: bool) -> dict[str, A
 def _settings_on_the_card(wanted: TrainSettings, record: dict[str, Any]) -> dict[str, Any]:
     """With what was left to the job as it came out."""
     used = {name: record[name] for name in ("seed", "steps", "precision", "device")}
-    given = wanted.model_dump(exclude=_NOT_ON_THE_CARD)
+    unused = set() if wanted.architecture == "sembert" else _OF_SEMBERT
+    given = wanted.model_dump(exclude=_NOT_ON_THE_CARD | unused)
     leave_out = ", ".join(wanted.leave_out) or "nothing"
     return given | used | {"learning_rate": wanted.peak_rate, "leave_out": leave_out}
 

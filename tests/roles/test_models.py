@@ -10,7 +10,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer, BertConfig, BertForSequenceClassification
 
 from adversem_core import stages
 from adversem_core.config.loading import load_settings
@@ -30,6 +30,7 @@ from adversem_core.roles.tags import vocabulary, word_places
 from adversem_core.stages import Run, Settings
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS
+from adversem_core.takeaway import export_judge
 
 CPU = torch.device("cpu")
 THREE = (Label.SUPPORTS, Label.REFUTES, Label.NOT_ENOUGH_INFO)
@@ -154,14 +155,19 @@ def run_of(folder, claims):
     run = Run.create(folder)
     run.write(CLAIMS, claims)
     run.write(VARIANTS, [])
+    details = {"dataset": "made up", "format": "plain", "is_sample": False}
+    details |= {"backend": "embedded", "entailment_model": None}
     for stage in ("ingest", "generate"):
-        run.record(stage, StageRecord(key=stage), Settings())
+        known = {"inputs": {"dataset": "0"}, "counts": {"claims": len(claims)}, "details": details}
+        run.record(stage, StageRecord(key=stage, **known), Settings())
     return run
 
 
 def trained_and_tested(run, base, **train):
     shared = {"mixes": ["regular"], "tuning": "full", "learning_rate": 5e-3, "dev_rows": 0}
-    settings = Settings(train={"base_model": str(base), **shared, **train})
+    settings = Settings(
+        train={"base_model": str(base), **shared, **train}, evaluate={"first_check": False}
+    )
     stages.train(run, settings)
     stages.evaluate(run, settings)
     labels = {claim.claim_id: claim.label for claim in run.read(CLAIMS)}
@@ -312,6 +318,24 @@ def test_a_damaged_folder_is_refused(sembert_run, tmp_path, file, content, messa
         judge = judge_from_spec(f"hf:{folder}")
         judge._annotator = Annotator("en_core_web_sm", None, sembert_run.store)
         judge.judge([Question("Tom sang.", ("",))])
+
+
+@pytest.mark.parametrize("architecture", ["vote", "sembert"])
+def test_an_exported_judge_reads_as_it_did(sembert_run, tiny_bert, tmp_path, architecture):
+    """From a classifier, so that the vote is an adapter, which exporting merges."""
+    base = shutil.copytree(tiny_bert, tmp_path / "base")
+    options = {"id2label": dict(enumerate(map(str, THREE))), "initializer_range": 0.5}
+    BertForSequenceClassification(BertConfig.from_pretrained(base, **options)).save_pretrained(base)
+    claims = [claim for claim in sembert_run.read(CLAIMS) if len(claim.evidence[0]) < 99]
+    run = run_of(tmp_path / "run", [replace(c, evidence=(*c.evidence, "A hat.")) for c in claims])
+    trained_and_tested(run, base, architecture=architecture, tuning="lora", steps=1)
+    folder = export_judge(run, Settings(), tmp_path / "out", "regular")
+    question = Question(claims[0].claim, (*claims[0].evidence, "A hat."))
+    (verdict,) = judge_from_spec(str(folder / "judge.yaml")).judge([question])
+    tested = next(each for each in run.read(PREDICTIONS) if each.judge == "regular")
+    assert verdict.score == pytest.approx(tested.score, abs=1e-4)
+    card = (folder / "README.md").read_text()
+    assert "It needs AdvERSEM" in card and "import transformers" not in card
 
 
 def test_a_chat_model_is_no_encoder(sembert_run, tmp_path):
