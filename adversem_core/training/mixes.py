@@ -63,7 +63,8 @@ def require_two_labels(labels: Iterable[Label]) -> None:
         held = ", ".join(f"{n} {label}" for label, n in counts.items()) or "none with a label"
         raise AdversemError(
             f"Training needs claims of two labels, and the train split has {held}. Give more "
-            "claims, or test without training: adversem run --no-train."
+            "claims, have a dataset's own splits dealt anew with --split-column none, or test "
+            "without training: adversem run --no-train."
         )
 
 
