@@ -44,7 +44,7 @@ class TrainSettings(Section):
         default="sound", description="Sound labels with cues balanced, or every labelled variant."
     )
     claim_pairs: float = Field(
-        default=0.2, ge=0, le=0.5, description="Share of draws with a reworded claim as evidence."
+        default=0.35, ge=0, le=0.5, description="Share of draws with a reworded claim as evidence."
     )
     rounds: int = Field(default=3, ge=1, description="How often the mined mix looks for errors.")
     share: float = Field(default=1, gt=0, le=1, description="Share of the train families to use.")

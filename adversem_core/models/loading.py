@@ -20,6 +20,8 @@ def load(files: ModelFiles, kind: Any, new_head: bool = False, **options: Any) -
     base = files.base or files
     is_large = sum(file.stat().st_size for file in base.folder.glob("*.safetensors")) > _LARGE_BYTES
     options.setdefault("dtype", torch.bfloat16 if is_large and has_bf16() else torch.float32)
+    # On a GPU, transformers would fetch compiled code from the hub, and fail where it cannot.
+    options["use_kernels"] = False
     has_own_tokenizer = (files.folder / "tokenizer_config.json").is_file()
     try:
         with warnings.catch_warnings(action="ignore"):
