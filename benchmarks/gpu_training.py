@@ -66,7 +66,6 @@ def record_of(job):
 
 def timed(job):
     """The median step, so that checkpoints are left out."""
-    torch.cuda.empty_cache()
     torch.cuda.reset_peak_memory_stats()
     times = [time.monotonic() for _ in run_jobs([job], apart=False)]
     seconds = torch.tensor(times[WARM_STEPS:], dtype=torch.float64).diff().median().item()

@@ -1,5 +1,6 @@
 """The accelerate job: one judge from its rows, with checkpoints, chosen on dev."""
 
+import gc
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -36,6 +37,9 @@ def train_judge(job: Job) -> Iterator[Progress]:
         if not is_memory and "can't allocate memory" not in str(error):
             raise
         raise AdversemError(f"Training {job.mix} ran out of memory. {OUT_OF_MEMORY}") from None
+    finally:  # a wrapped model refers to itself, and would stay while the next one loads
+        gc.collect()
+        torch.cuda.empty_cache()
 
 
 class _Training:
@@ -69,14 +73,12 @@ class _Training:
         finally:
             for tracker in accelerator.trackers:
                 tracker.finish()
-            accelerator.free_memory()
 
     def _resume(self) -> str | None:
         if not (found := self._checkpoints.latest()):
-            has_others = self._checkpoints.any_are_stored()
-            return (
-                "starts anew: its checkpoint is damaged or of other settings" * has_others or None
-            )
+            if self._checkpoints.any_are_stored():
+                return "starts anew: its checkpoint is damaged or of other settings"
+            return None
         self._history, state = found
         self._trainer.restore(state)
         self._best = state["best"]

@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+import weakref
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -180,6 +181,18 @@ def test_a_fault_names_its_mend_and_the_last_checkpoint_stays(
         trained(job)
     assert [path.name for path in checkpoints_of(job)] == ["step-00000002"]
     assert trained(job)["losses"] == trained(job_for(steps=6))["losses"]
+
+
+def test_a_finished_job_leaves_no_model_for_the_next_to_load_beside(job_for, trained, monkeypatch):
+    models, real = [], ClassifierLearner.save
+
+    def save(learner, folder):
+        models.append(weakref.ref(learner.model))
+        real(learner, folder)
+
+    monkeypatch.setattr(ClassifierLearner, "save", save)
+    trained(job_for(precision="bf16", steps=1))
+    assert [model() for model in models] == [None]
 
 
 def test_a_tracker_gets_each_loss(job_for, trained, rows):

@@ -1,0 +1,52 @@
+"""The generated runs that the training figures rest on: fever, fever2 and averitec.
+
+python benchmarks/training_data.py DATA OUT
+
+The entailment check is off. It would take hours on these claims, and vetoes next to none.
+"""
+
+import argparse
+import csv
+import shutil
+from pathlib import Path
+
+from adversem_core import stages
+
+FEVER_LABELS = {"0": "NOT_ENOUGH_INFO", "1": "SUPPORTS", "2": "REFUTES"}
+
+
+def fever_in_splits(data, folder):
+    """The last tenth of FEVER's train file is dev, and the paper's dev claims are the test."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (data / "fever/train-with-text.csv").open(encoding="utf-8", newline="") as stream:
+        header, *rows = csv.reader(stream)
+    tenth = len(rows) // 10
+    for split, own in (("train", rows[:-tenth]), ("dev", rows[-tenth:])):
+        with (folder / f"{split}.csv").open("w", encoding="utf-8", newline="") as stream:
+            csv.writer(stream).writerows([header, *own])
+    shutil.copyfile(data / "fever/dev-with-text.jsonl", folder / "test.jsonl")
+    return folder
+
+
+def generate(out, dataset, wiki=None, **settings):
+    run = stages.Run.create(out)
+    settings = stages.Settings(generate={"entailment_model": None}, **settings)
+    stages.ingest(run, settings, dataset, wiki)
+    stages.generate(run, settings)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path)
+    options = parser.parse_args()
+    data, out = options.data, options.out
+    fever = fever_in_splits(data, out / "data/fever")
+    generate(out / "fever", fever, limit=7000, ingest={"labels": FEVER_LABELS})
+    wiki = data / "fever/wiki-pages-partial.jsonl"
+    generate(out / "fever2", data / "fever2/fever2-fixers-dev.jsonl", wiki)
+    generate(out / "averitec", data / "averitec/train.json", limit=1500)
+
+
+if __name__ == "__main__":
+    main()
