@@ -21,7 +21,7 @@ from adversem_core.config.generate import GenerateSettings
 from adversem_core.generation.loading import load_generator
 from adversem_core.generation.outcomes import Request
 from adversem_core.hashing import content_key, seeded_random
-from adversem_core.labels import label_named
+from adversem_core.labels import Label, agrees, label_named
 from adversem_core.records import Status
 from adversem_core.validation.entailment import vetoed
 
@@ -41,14 +41,21 @@ def write_lines(path, rows):
     path.write_text(text, encoding="utf-8")
 
 
-def sound_variants(data, seed, avoided):
+def sound_variants(arguments, avoided):
     """By attack, each dataset's sound variants before the entailment check, with their claims."""
+    data, seed = arguments.data, arguments.round
     generator = load_generator(GenerateSettings(entailment_model=None), seed)
     found = defaultdict(lambda: defaultdict(list))
-    attacks = [n for n, each in catalogue().items() if n != "round_trip" and not each.is_by_rule]
+    attacks = [
+        n
+        for n, each in catalogue().items()
+        if n != "round_trip" and each.is_by_rule == arguments.capabilities
+    ]
     for name in (*DATASETS, RESERVE):
         if name == RESERVE:
-            attacks = [a for a in attacks if sum(map(len, found[a].values())) < PER_ATTACK]
+            attacks = [
+                a for a in attacks if sum(map(len, found[a].values())) < arguments.per_attack
+            ]
         chains = chains_named(attacks)
         claims = [
             claim
@@ -57,6 +64,7 @@ def sound_variants(data, seed, avoided):
         ]
         # One order for all attacks, so that common attacks share claims and need fewer originals.
         seeded_random(seed, name).shuffle(claims)
+        claims = claims[: arguments.claims]
         requests = [Request(c.claim_id, c.claim, c.evidence, c.label, True, chains) for c in claims]
         for claim, variants in zip(claims, generator.generate(requests), strict=True):
             for variant in variants:
@@ -69,7 +77,7 @@ def draw(arguments):
     avoided = {
         row["claim"] for folder in arguments.avoid for row in read_lines(folder / "key.jsonl")
     }
-    found = sound_variants(arguments.data, arguments.round, avoided)
+    found = sound_variants(arguments, avoided)
     checker = load_generator(GenerateSettings(), arguments.round).entailment_model
     rows, originals = [], {}
     for attack, by_dataset in found.items():
@@ -89,6 +97,7 @@ def draw(arguments):
             original = {"attack": ORIGINAL, "sentence": claim.claim, "label": claim.label}
             originals[claim.claim] = {**shared, **original, "vetoed": False}
             made = {"attack": attack, "sentence": variant.text, "label": variant.label}
+            made["evidence"] = variant.evidence or claim.evidence
             rows.append({**shared, **made, "wording": variant.wording, "vetoed": is_vetoed})
     rows += originals.values()
     for row in rows:
@@ -134,7 +143,7 @@ def audited(folder):
             answer = label_named(label)
             rows[key] |= {
                 "answer": answer,
-                "right": answer == rows[key]["label"],
+                "right": agrees(answer, Label(rows[key]["label"])),
                 "fluent": grammatical == "yes",
             }
     if unanswered := [key for key, row in rows.items() if "answer" not in row]:
@@ -192,6 +201,8 @@ def main():
         "--avoid", type=Path, nargs="*", default=[], help="earlier rounds' folders"
     )
     drawing.add_argument("--per-attack", type=int, default=PER_ATTACK)
+    drawing.add_argument("--capabilities", action="store_true", help="those tests, not the attacks")
+    drawing.add_argument("--claims", type=int, help="the most to try of each dataset")
     drawing.add_argument("--sheets", type=int, default=6)
     drawing.set_defaults(command=draw)
     scoring.add_argument("folder", type=Path)
