@@ -54,7 +54,12 @@ def test_a_missing_bucket_is_reported_before_the_dataset_is_read(bucket, capsys)
         ("AWS_ACCESS_KEY_ID", "wrong-secret", "access is denied"),
         ("AWS_SECRET_ACCESS_KEY", "", "no credentials"),
         ("AWS_ENDPOINT_URL", "wrong-secret", "AWS_ENDPOINT_URL is like"),
-        ("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}", "EndpointConnectionError"),
+        pytest.param(
+            "AWS_ENDPOINT_URL",
+            f"http://127.0.0.1:{free_port()}",
+            "EndpointConnectionError",
+            id="no server",
+        ),
     ],
 )
 def test_so_is_a_wrong_key_or_address(
