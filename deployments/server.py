@@ -16,6 +16,7 @@ from adversem_core.errors import AdversemError
 REPORTS = "/reports"
 PASSWORD_VARIABLE = "PREFECT_SERVER_API_AUTH_STRING"
 
+_ITS_NAME_FOR_ITSELF = "prefect-in-memory"  # when an automation calls the API
 # A page of another origin, so that nothing in a report can act as the UI's user.
 _HEADERS = {
     "Content-Security-Policy": "sandbox allow-scripts allow-downloads",
@@ -42,7 +43,8 @@ def require_password(host: str) -> None:
 def reports_route(root: str, password: str | None) -> Route:
     """Serves each run's report.html, and no other file."""
     from adversem_core.service.guard import open_run
-    from adversem_core.store.run import Run
+    from adversem_core.store.locations import store_at
+    from adversem_core.store.series import followed
 
     expected = password and b"Basic " + b64encode(password.encode())
 
@@ -51,7 +53,8 @@ def reports_route(root: str, password: str | None) -> Route:
         if expected and not secrets.compare_digest(given, expected):
             return Response(status_code=401, headers={"WWW-Authenticate": 'Basic realm="AdvERSEM"'})
         try:
-            page = Run.open(open_run(root, request.path_params["run"])).store.read("report.html")
+            folder = followed(open_run(root, request.path_params["run"]))
+            page = store_at(folder).read("report.html")
         except AdversemError:
             page = None
         if page is None:
@@ -71,7 +74,7 @@ def _serve(listener: socket.socket, root: str) -> None:
     app.router.routes.insert(0, reports_route(root, password))
     if not password:
         # Else a web page could reach us under a name of its own that it points at loopback.
-        hosts = ["localhost", "[::1]", listener.getsockname()[0]]
+        hosts = ["localhost", "[::1]", listener.getsockname()[0], _ITS_NAME_FOR_ITSELF]
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts)
     serve_until_input_ends(app, listener)
 

@@ -41,7 +41,7 @@ def apply_watchdog(client: SyncPrefectClient, notifier: UUID) -> None:
                 source="selected",
                 deployment_id=notifier,
                 job_variables=None,
-                parameters={"silent_run": "{{ flow_run.id }}"},
+                parameters={"silent_run": "{{ flow_run.id | string }}"},
             ),
         ],
     )

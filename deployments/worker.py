@@ -5,6 +5,7 @@ whoever can open the form can also edit a deployment.
 """
 
 import asyncio
+import os
 import shlex
 import signal
 import sys
@@ -27,11 +28,33 @@ from deployments.plan import FLOWS
 # -P keeps the working folder from standing in for a package.
 _COMMAND = shlex.join([sys.executable, "-P", "-m", "prefect.engine"])
 
+# Each signal with the seconds that it is given. First none, as Ctrl-C has reached the runs already.
+_WAYS_TO_STOP = ((0, 3), (signal.SIGTERM, 30), (signal.SIGKILL, 30))
+
 
 class OwnFlowsWorker(ProcessWorker):
+    def __init__(self, pool: str, limit: int) -> None:
+        super().__init__(pool, create_pool_if_not_found=False, limit=limit)
+        self._processes: set[int] = set()
+        self._is_stopping = False
+
     @classmethod
     def __dispatch_key__(cls) -> str:
         return "adversem"  # it serves pools of type `process`, without replacing their usual worker
+
+    async def get_and_submit_flow_runs(self) -> list[FlowRun]:
+        return [] if self._is_stopping else await super().get_and_submit_flow_runs()
+
+    async def end_its_runs(self) -> None:
+        """While the server can still hear of it. A run left as running would block the next."""
+        self._is_stopping = True
+        for number, seconds in _WAYS_TO_STOP:
+            for process in self._processes if number else ():
+                with suppress(ProcessLookupError):
+                    os.kill(process, number)
+            with anyio.move_on_after(seconds):
+                while self.limiter.borrowed_tokens:
+                    await anyio.sleep(0.1)
 
     async def run(
         self,
@@ -61,8 +84,10 @@ class OwnFlowsWorker(ProcessWorker):
 
                 async with anyio.create_task_group() as group:
                     process = await group.start(execute)
+                    self._processes.add(process.pid)
                     if task_status:
                         task_status.started(process.pid)
+                self._processes.discard(process.pid)
         code = results[0].status_code if results and results[0] else None
         return ProcessWorkerResult(
             status_code=1 if code is None else code, identifier=str(process.pid)
@@ -83,12 +108,13 @@ def work(pools: Mapping[str, int], is_wanted: Callable[[], bool] = lambda: True)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, stopped.set)
         async with anyio.create_task_group() as group:
-            for pool, limit in pools.items():
-                worker = OwnFlowsWorker(pool, create_pool_if_not_found=False, limit=limit)
+            workers = [OwnFlowsWorker(pool, limit) for pool, limit in pools.items()]
+            for worker in workers:
                 group.start_soon(worker.start, False, False, lambda *_: None)
             while is_wanted() and not stopped.is_set():
                 with suppress(TimeoutError):
                     await asyncio.wait_for(stopped.wait(), 1)
+            await asyncio.gather(*(worker.end_its_runs() for worker in workers if worker.is_setup))
             group.cancel_scope.cancel()
 
     asyncio.run(until_stopped())
