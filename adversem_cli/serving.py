@@ -52,7 +52,8 @@ def serve(
         from deployments.worker import work
 
         _deploy(service)
-        show(f"\nRuns are kept in {root}. Ctrl-C stops everything.\nOpen {address}/v2/deployments")
+        show(f"\nRuns are kept in {root}. Ctrl-C stops everything.")
+        show(f"Open {address}/v2/deployments?limit=50")  # ten a page would hide the pairings
         sys.stdout.flush()
         work({} if no_worker else pools_of(service), is_alive)
         if not is_alive():

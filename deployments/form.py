@@ -8,6 +8,10 @@ from prefect import Flow
 
 from adversem_core.attacks.catalogue import catalogue
 from adversem_core.config.evaluate import SplitChoice
+from adversem_core.experiments.bench import MOST_SEEDS
+from adversem_core.experiments.held_out import KINDS
+from adversem_core.experiments.sample_efficiency import SHARES
+from adversem_core.experiments.thesis import MODELS
 from adversem_core.service.file import Service
 
 Schema = dict[str, Any]
@@ -50,18 +54,29 @@ def _fields(service: Service) -> dict[str, Schema]:
             "Its name under the worker's root, such as trial-1, or PAIRING/latest for the last "
             "complete run of a pairing.",
         ),
-        "dataset": _text("Dataset", "One of the service's datasets.")
-        | {"enum": list(service.datasets), "default": next(iter(service.datasets))},
+        "dataset": _dataset("Dataset", "One of the service's datasets.", service, 0),
+        "target": _dataset("Test dataset", "What the judges are tested on.", service, -1),
+        "fever2": _dataset("FEVER 2.0", "The dataset that stands for it.", service, 0),
+        "averitec": _dataset("AVeriTeC", "The dataset that stands for it.", service, -1),
+        "seeds": _count("Seeds", "How many times each judge is trained.")
+        | {"default": 3, "maximum": MOST_SEEDS},
+        "shares": _list("Shares", "Of the train families, such as 1/3 or 0.5.")
+        | {"default": list(SHARES)},
+        "models": _list("Models", "To train beside the baseline and the best. Choose none for all.")
+        | _among(list(MODELS)),
+        "hold_out": _list("Attacks to hold out", "Each kind in turn. Choose none for every kind.")
+        | _among(list(KINDS)),
         "path": _text(
             "Your own dataset",
             "A file, folder or s3:// address to read instead, within the paths the worker allows.",
         ),
         "wiki": _text("Wikipedia dump", "Only for FEVER's pointers. Within the allowed paths."),
         "generator": _text(
-            "Generator", "What words the variants. Leave it empty for the run's own."
+            "Generator", "What words the variants. Empty means the run's own, or the default."
         )
         | {"enum": list(service.generators)},
-        "judge": _text("Judge to train", "Leave it empty for the run's own.") | {"enum": to_train},
+        "judge": _text("Judge to train", "Empty means the run's own, or the default.")
+        | {"enum": to_train},
         "limit": _count("Most claims", "Work on a sample of this size. Leave it empty to use all."),
         "steps": _count("Training steps", "Leave it empty for one pass over the rows."),
         "attacks": _list("Attacks", "The kinds of rewording to try. Choose none to try them all.")
@@ -91,6 +106,11 @@ def _fields(service: Service) -> dict[str, Schema]:
 
 def _text(title: str, description: str) -> Schema:
     return {"type": "string", "title": title, "description": description}
+
+
+def _dataset(title: str, description: str, service: Service, default: int) -> Schema:
+    names = list(service.datasets)
+    return {**_text(title, description), "enum": names, "default": names[default]}
 
 
 def _count(title: str, description: str) -> Schema:

@@ -11,7 +11,7 @@ from adversem_core.attacks.catalogue import catalogue, chains_named
 from adversem_core.errors import AdversemError
 from adversem_core.service.file import Pairing, Service
 from deployments.form import Schema, form_for
-from flows import deployed
+from flows import deployed, deployed_experiments
 from flows.notifying import notify_of_silence
 from flows.regeneration import regenerate
 
@@ -22,7 +22,14 @@ _STAGES: tuple[Flow[Any, Any], ...] = (
     deployed.evaluate,
     deployed.report,
 )
-_EXPERIMENTS: tuple[Flow[Any, Any], ...] = ()
+_EXPERIMENTS: tuple[Flow[Any, Any], ...] = (
+    deployed_experiments.comparison,
+    deployed_experiments.sample_efficiency,
+    deployed_experiments.out_of_domain,
+    deployed_experiments.held_out,
+    deployed_experiments.thesis,
+    deployed_experiments.reproduce,
+)
 
 
 def entrypoint_of(flow: Flow[Any, Any]) -> str:
@@ -99,7 +106,12 @@ def _single(service: Service, flow: Flow[Any, Any], kind: str, trains: bool) -> 
     pool = (trains and service.pools.gpu) or service.pools.cpu
     runs_at_once = service.limits.trainings if trains else service.limits.runs
     name, form = flow.name.removeprefix("adversem-"), form_for(flow, service)
-    return Wanted(flow, name, flow.description or "", pool, runs_at_once, form, [kind])
+    # So that a quick run, which shows no form, has what it needs.
+    defaults = {n: form["properties"][n].get("default") for n in form["required"]}
+    parameters = {name: value for name, value in defaults.items() if value is not None}
+    return Wanted(
+        flow, name, flow.description or "", pool, runs_at_once, form, [kind], None, parameters
+    )
 
 
 def _schedule(service: Service, pairing: Pairing) -> CronSchedule | None:

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
-from prefect import flow
-
 from adversem_core.config import Settings
 from adversem_core.config.loading import load_settings
 from adversem_core.config.train import Mix
@@ -15,6 +13,7 @@ from adversem_core.experiments import thesis as with_roles
 from adversem_core.experiments.bench import Bench, Orchestration
 from adversem_core.experiments.paper.reproduction import reproduction
 from flows.stages import DEFAULTS, generate, ingest
+from flows.trusting import trusting_flow
 from tasks.experiments import do_cell, show_experiment
 
 PAPER = load_settings(preset="paper")
@@ -34,7 +33,7 @@ def bench_at(
     return Bench.at(out, settings, seeds, parallel, _IN_PREFECT)
 
 
-@flow(name="adversem-comparison")
+@trusting_flow("adversem-comparison")
 def comparison(
     out: str,
     datasets: Sequence[str] = (),
@@ -60,7 +59,7 @@ def comparison(
         return bench.conduct(comparing.comparison(bench, data, mixes))[0]
 
 
-@flow(name="adversem-sample-efficiency")
+@trusting_flow("adversem-sample-efficiency")
 def sample_efficiency(
     out: str,
     dataset: str | None = None,
@@ -89,7 +88,7 @@ def sample_efficiency(
         return bench.conduct(sampling.sample_efficiency(bench, data, shares, mixes))[0]
 
 
-@flow(name="adversem-out-of-domain")
+@trusting_flow("adversem-out-of-domain")
 def out_of_domain(
     out: str,
     source: str = "fever2",
@@ -117,7 +116,7 @@ def out_of_domain(
         return bench.conduct(comparing.out_of_domain(bench, taught, tested, mixes))[0]
 
 
-@flow(name="adversem-held-out")
+@trusting_flow("adversem-held-out")
 def held_out(
     out: str,
     dataset: str | None = None,
@@ -145,7 +144,7 @@ def held_out(
         return bench.conduct(holding_out.held_out(bench, data, hold_out))[0]
 
 
-@flow(name="adversem-thesis")
+@trusting_flow("adversem-thesis")
 def thesis(
     out: str,
     dataset: str | None = None,
@@ -172,7 +171,7 @@ def thesis(
         return bench.conduct(with_roles.thesis(bench, data, models))[0]
 
 
-@flow(name="adversem-reproduce")
+@trusting_flow("adversem-reproduce")
 def reproduce(
     out: str,
     fever2: str = "fever2",

@@ -1,13 +1,12 @@
 """The flow that hardens a judge's prompt."""
 
-from prefect import flow
-
 from adversem_core.config import Settings
 from flows.stages import DEFAULTS
+from flows.trusting import trusting_flow
 from tasks.hardening import harden_judge
 
 
-@flow(name="adversem-harden")
+@trusting_flow("adversem-harden")
 def harden(run: str, judge: str, out: str, settings: Settings = DEFAULTS) -> str | None:
     """Add a judge's failures to its prompt as examples. Returns *out*, or None if none help.
 

@@ -1,15 +1,14 @@
 """The whole job as one flow."""
 
-from prefect import flow
-
 from adversem_core.config import Settings
 from adversem_core.stages.preflight import try_judges
 from adversem_core.stages.training import should_train
 from adversem_core.store.run import CLAIMS, Run
 from flows.stages import DEFAULTS, evaluate, generate, ingest, train
+from flows.trusting import trusting_flow
 
 
-@flow(name="adversem-pipeline")
+@trusting_flow("adversem-pipeline")
 def pipeline(
     run: str, dataset: str | None = None, wiki: str | None = None, settings: Settings = DEFAULTS
 ) -> str:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from prefect import flow
 from prefect.utilities.annotations import quote
 
 from adversem_core import stages
 from adversem_core.config import Settings
 from adversem_core.stages.generation_work import Job
 from adversem_core.store.run import VARIANTS, Run
+from flows.trusting import trusting_flow
 from tasks.posting import post_report
 from tasks.stages import (
     evaluate_judges,
@@ -22,7 +22,7 @@ from tasks.workers import workers_for
 DEFAULTS = Settings()
 
 
-@flow(name="adversem-ingest")
+@trusting_flow("adversem-ingest")
 def ingest(
     run: str, dataset: str | None = None, wiki: str | None = None, settings: Settings = DEFAULTS
 ) -> str:
@@ -37,7 +37,7 @@ def ingest(
     return ingest_claims(run, settings, dataset, wiki)
 
 
-@flow(name="adversem-generate")
+@trusting_flow("adversem-generate")
 def generate(run: str, settings: Settings = DEFAULTS) -> str:
     """Apply each attack to each claim, one task for each shard of claims."""
     folder = Run.open(run)
@@ -51,13 +51,13 @@ def _as_task(run: Run, settings: Settings, shard: Sequence[Job]) -> None:
     generate_variants(run.location, settings, quote(shard))
 
 
-@flow(name="adversem-train")
+@trusting_flow("adversem-train")
 def train(run: str, settings: Settings = DEFAULTS) -> str:
     """Train the regular and the adversarial judge."""
     return train_judges(run, settings)
 
 
-@flow(name="adversem-evaluate")
+@trusting_flow("adversem-evaluate")
 def evaluate(run: str, settings: Settings = DEFAULTS) -> str:
     """Test the judges, report on them, and post the report."""
     with Run.open(run).store.lease():
@@ -65,7 +65,7 @@ def evaluate(run: str, settings: Settings = DEFAULTS) -> str:
         return _write_and_post(run, settings)
 
 
-@flow(name="adversem-report")
+@trusting_flow("adversem-report")
 def report(run: str, settings: Settings = DEFAULTS) -> str:
     """Write the report from a run's tables, and post it wherever it has not arrived."""
     with Run.open(run).store.lease():

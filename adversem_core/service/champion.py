@@ -21,7 +21,7 @@ class Contest:
 def contest(series: Series, run: Run, floor: Fraction, is_usual_test: bool) -> Contest:
     """The judge of the last mix stands, so that the test split never chooses among the mixes."""
     name, manifest = run.location.rpartition("/")[2], run.manifest()
-    judge = [*manifest.settings["train"].get("mixes", ["adversarial"])][-1]
+    judge = manifest.settings["train"]["mixes"][-1]
     if (sitting := series.pointed_at("champion")) == name:
         return Contest(judge, True, f"{judge} is the champion already.")
     check = next((check for check in checks(run, floor) if check.judge == judge), None)
@@ -33,7 +33,9 @@ def contest(series: Series, run: Run, floor: Fraction, is_usual_test: bool) -> C
         objection = "It was not tested on the test split alone."
     elif not check.is_passed:
         objection = check.finding
-    elif not sitting or not (objection := _behind(run, f"champion:{series.name}", judge) or ""):
+    elif sitting and (shortfall := _behind(run, f"champion:{series.name}", judge)):
+        objection = shortfall
+    else:
         series.crown(name, run.store.reading_folder(f"models/{judge}"))
         return Contest(judge, True, f"{judge} is the new champion. {check.finding}")
     return Contest(judge, False, f"{judge} does not become the champion. {objection}")

@@ -74,6 +74,7 @@ class Worker:
         form: Mapping[str, Any],
         judges: Sequence[str] = (),
         run: Run | None = None,
+        preset: str | None = None,
         **entries: str | None,
     ) -> Settings:
         """What *run* stored, then the file with the *entries* named, then the *form* and *judges*.
@@ -81,7 +82,10 @@ class Worker:
         A dated run has its pairing's entries, unless others are named, and keeps its judge.
         """
         pairing, stored = self.pairing_of(location), carried_settings(run)
-        named = {**(asdict(pairing) if pairing else {}), **{k: v for k, v in entries.items() if v}}
+        named = {
+            **(asdict(pairing) if pairing else {}),
+            **{k: v for k, v in entries.items() if v is not None},
+        }
         if judges:
             stored["evaluate"]["judges"] = []
         if self.reports_url:
@@ -89,6 +93,7 @@ class Worker:
         settings = layered_settings(
             [
                 Layer("The run's stored settings", stored),
+                Layer("The preset", {"preset": preset}),
                 *self.service.layers(**named),
                 Layer("The run's parameters", open_settings(self.service, form)),
             ]

@@ -157,7 +157,9 @@ def _save_model(files: ModelFiles, draft: Path, adapter: bool) -> Any:
         model.save_pretrained(draft)
     else:
         shutil.copytree(files.folder, draft, dirs_exist_ok=True)
-    tokenizer = transformers.AutoTokenizer.from_pretrained((files.base or files).folder)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(
+        (files.base or files).folder, trust_remote_code=False
+    )
     tokenizer.save_pretrained(draft)
     for path in filter(Path.is_file, (draft / name for name in _FILES_WITH_PATHS)):
         entries = json.loads(path.read_text(encoding="utf-8"))

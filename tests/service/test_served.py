@@ -26,6 +26,7 @@ from playwright.sync_api import Error as BrowserError
 from playwright.sync_api import expect, sync_playwright
 from prefect import get_client
 from prefect.events.worker import EventsWorker
+from prefect.flow_engine import run_flow
 from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, temporary_settings
 from processes import BIN, start
@@ -34,17 +35,22 @@ from adversem_core.errors import AdversemError
 from adversem_core.service.file import Service
 from adversem_core.store.run import CLAIMS, VARIANTS, Run
 from adversem_core.store.series import Series
+from deployments import watchdog
 from deployments.applying import apply
-from flows import deployed
+from flows import deployed, deployed_experiments, stages
 
 PATIENCE = 600
 AUDIT, TRAINING = "sample.embedded.overlap", "sample.embedded.hardened"
 JUDGES = """
-import os, pathlib
+import os, pathlib, time
 
 def overlap(claims, evidence):
-    if (pathlib.Path(__file__).parent / "kill-the-run").exists():
+    here = pathlib.Path(__file__).parent
+    if (here / "kill-the-run").exists():
         os.kill(os.getppid(), 9)
+    if (here / "hold-the-run").exists():
+        (here / "held").touch()
+        time.sleep(1200)
     words = lambda text: set(text.lower().replace(".", " ").split())
     return [float(len(words(c) - words(e)) < 2) for c, e in zip(claims, evidence)]
 """
@@ -88,9 +94,9 @@ class Served:
     def wait_until_open(self):
         def printed():
             assert self.process.poll() is None, self.log
-            return re.search(r"^Open (http://127.0.0.1:\d+)/\S*\n", self.log, re.MULTILINE)
+            return re.search(r"^Open ((http://127.0.0.1:\d+)/\S*)\n", self.log, re.MULTILINE)
 
-        self.address = eventually(printed)[1]
+        self.first_page, self.address = eventually(printed).groups()
 
     @property
     def log(self):
@@ -271,12 +277,11 @@ def test_in_the_ui_a_newcomer_changes_a_parameter_starts_a_run_and_finds_the_rep
     served, scheduled, page
 ):
     before = served.latest(AUDIT)
-    page.goto(f"{served.address}/v2/deployments")
-    page.get_by_role("link", name=AUDIT).first.wait_for()
+    page.goto(served.first_page)
+    page.get_by_role("link", name=AUDIT).first.scroll_into_view_if_needed()
     picture(page, "deployments")
     page.get_by_role("link", name=AUDIT).first.click()
-    page.wait_for_url("**/deployment/**")
-    page.get_by_role("button", name="Pin deployment").wait_for()
+    page.get_by_role("tab", name="Upcoming").wait_for()  # the list stays until the page has loaded
     page.get_by_role("button", name="Run", exact=True).click()
     page.get_by_role("menuitem", name="Custom run").click()
     limit = page.get_by_role("spinbutton", name="Most claims")
@@ -300,7 +305,7 @@ def test_in_the_ui_a_newcomer_changes_a_parameter_starts_a_run_and_finds_the_rep
     card.scroll_into_view_if_needed()
     picture(page, "artifacts")
     card.click()
-    page.goto(page.get_by_role("link", name="Open the report").get_attribute("href"))
+    page.goto(page.get_by_role("link", name="Open the report").first.get_attribute("href"))
     assert page.url.endswith(f"/{served.latest(AUDIT)}/report.html")
     expect(page.get_by_text("negation_addition").first).to_be_attached(timeout=120_000)
     assert "12 claims" in page.locator("body").inner_text()
@@ -354,6 +359,37 @@ def test_neither_the_form_nor_an_edited_deployment_runs_code_on_the_worker(serve
         assert Webhook.TOKEN not in str(served.ask("POST", f"/{kind}/filter"))
 
 
+def test_a_run_whose_machine_dies_is_marked_and_told_of(served, monkeypatch):
+    monkeypatch.setattr(
+        watchdog, "_PATIENCE", timedelta(seconds=10)
+    )  # the least that Prefect takes
+    served.deploy()
+    flow = served.deployment(AUDIT)["flow_id"]
+    run = served.ask("POST", "/flow_runs/", {"flow_id": flow, "state": {"type": "RUNNING"}})
+
+    def is_crashed_after_a_last_heartbeat():  # one may come before the server knows of the change
+        heartbeat = {
+            "id": str(uuid4()),
+            "occurred": datetime.now(UTC).isoformat(),
+            "event": "prefect.flow-run.heartbeat",
+            "resource": {"prefect.resource.id": f"prefect.flow-run.{run['id']}"},
+            "related": [
+                {"prefect.resource.id": "prefect.tag.adversem", "prefect.resource.role": "tag"}
+            ],
+        }
+        served.ask("POST", "/events", [heartbeat])
+        for _ in range(60):
+            time.sleep(1)
+            if served.ask("GET", f"/flow_runs/{run['id']}")["state_type"] == "CRASHED":
+                return True
+        return False
+
+    eventually(is_crashed_after_a_last_heartbeat)
+    monkeypatch.undo()
+    served.deploy()
+    assert "fell silent" in served.notice_of(run)["text"]
+
+
 def test_other_web_pages_cannot_use_the_server(served):
     with httpx.Client(base_url=served.address, timeout=PATIENCE) as client:
         reply = client.get("/api/health", headers={"Origin": "http://elsewhere.invalid"})
@@ -385,6 +421,27 @@ def test_each_stage_by_itself(served, as_a_worker):
         deployed.ingest("sample", "trial", path=str(served.file))
 
 
+def test_an_experiment_on_a_listed_dataset(served, as_a_worker, monkeypatch):
+    monkeypatch.setenv("ADVERSEM_REPORTS_URL", f"{served.address}/reports")
+    assert served.deployment("comparison", "comparison")["work_pool_name"] == "adversem-gpu"
+    with pytest.raises(AdversemError, match="Unknown dataset"):
+        deployed_experiments.comparison("../elsewhere")
+    mixes = {"train.mixes": ["adversarial"]}
+    deployed_experiments.comparison("sample", "hardened", seeds=1, settings=mixes)
+    link = served.ask("GET", "/artifacts/report-comparison/latest")["data"].partition("(")[2][:-1]
+    assert "adversarial" in httpx.get(link, timeout=PATIENCE).raise_for_status().text
+
+
+def test_a_flow_that_trusts_its_parameters_cannot_be_deployed(served, as_a_worker, tmp_path):
+    with get_client(sync_client=True) as client:
+        theirs = client.create_deployment(client.create_flow(stages.ingest), "theirs")
+        run = client.create_flow_run_from_deployment(theirs, parameters={"run": str(tmp_path)})
+    with pytest.raises(AdversemError, match="cannot be deployed"):
+        run_flow(stages.ingest, run)
+    assert list(tmp_path.iterdir()) == []
+    assert stages.ingest(str(tmp_path)) == str(tmp_path.resolve() / "claims")
+
+
 def test_a_run_that_overstays_is_stopped_and_told_of(served, as_a_worker, monkeypatch):
     served.write(limits={"hours": 0.0002})
     monkeypatch.setattr(deployed, "check_new_run", lambda *_: time.sleep(PATIENCE))
@@ -397,9 +454,19 @@ def test_a_run_that_overstays_is_stopped_and_told_of(served, as_a_worker, monkey
 
 
 def test_ctrl_c_stops_everything(served):
+    (served.folder / "hold-the-run").touch()
+    served.ask("POST", f"/deployments/{served.deployment(AUDIT)['id']}/create_flow_run", {})
+    eventually((served.folder / "held").exists)
     children = psutil.Process(served.process.pid).children(recursive=True)
-    assert children
+    assert len(children) >= 3  # the server, the run and its judge
     os.killpg(served.process.pid, signal.SIGINT)
     assert served.process.wait(PATIENCE) == 0
     assert served.log.endswith("Stopped.\n")
-    assert psutil.wait_procs(children, timeout=60)[1] == []
+    eventually(lambda: not any(map(is_at_work, children)))
+    assert served.hook.posts[-1]["outcome"] == "Crashed"
+
+
+def is_at_work(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
