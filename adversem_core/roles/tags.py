@@ -56,7 +56,10 @@ def tags_of(words: Sequence[Place], proposition: Proposition, tag_set: TagSet) -
     tags = [OUTSIDE] * len(words)
     for role, start, end in proposition:
         first = bisect_right(words, start, key=lambda word: word[1])
-        for at in range(first, bisect_left(words, end, key=lambda word: word[0])):
+        stop = bisect_left(words, end, key=lambda word: word[0])
+        if stop - first > 1 and tags[first] != OUTSIDE:
+            first += 1  # the "n't" of "isn't" starts within "isn", which is the verb
+        for at in range(first, stop):
             tags[at] = _tag(role, at == first, tag_set)
     return tags
 
