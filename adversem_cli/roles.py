@@ -19,19 +19,22 @@ def roles(
     *,
     tags: Literal["all", "tags1", "dream", "triples"] | None = None,
     role_model: str | None = None,
+    claim_column: str | None = None,
     jsonl: Flag = False,
     common: Common = COMMON,
 ) -> None:
-    """Show the semantic roles and the triples of each line of a file.
+    """Show the semantic roles and the triples of each line or claim of a file.
 
     Args:
-        file: One text on each line. Or a run folder, whose texts are labelled into its roles table.
+        file: One text on each line, or a table of claims such as CSV or JSON Lines. Or a run
+            folder, whose texts are labelled into its roles table.
         tags: Also show each word's tag in this tag set, as SemBERT gets it.
         role_model: A token-classification model, by folder or name, in place of the embedded rules.
-        jsonl: Print a JSON object for each line.
+        claim_column: The table's column to read, if it has no usual name.
+        jsonl: Print a JSON object for each text.
     """
+    from adversem_core.ingest.texts import texts_in
     from adversem_core.roles.annotator import Annotator
-    from adversem_core.text_files import open_text
 
     if file.startswith("s3://") or Path(file).is_dir():
         from adversem_core.stages.roles import label_roles
@@ -42,8 +45,7 @@ def roles(
         show(run.store.address(ROLES.folder))
         return
     settings = common.settings(roles={"model": role_model})
-    with open_text(Path(file)) as stream:
-        lines = [" ".join(line.split()) for line in stream if line.strip()][: settings.limit]
+    lines = texts_in(Path(file), claim_column)[: settings.limit]
     if not lines:
         raise AdversemError(f"{file} is empty. It needs one sentence on each line.")
     found = Annotator.of(settings)(lines)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from adversem_cli.main import main
 from adversem_core import stages
 from adversem_core.errors import AdversemError
+from adversem_core.ingest.texts import texts_in
 from adversem_core.roles.annotator import Annotator
 from adversem_core.roles.propositions import Span, bracketed, triple_parts
 from adversem_core.roles.rules import SentenceLabeller, propositions_of
@@ -111,6 +112,18 @@ def test_the_tag_sets(role, tags):
     assert [tags_of([(0, 1)], (Span(role, 0, 1),), name)[0] for name in TAG_SETS] == tags.split()
 
 
+@pytest.mark.parametrize(
+    ("text", "tags"),
+    [
+        ("It isn't red", "B-ARG1 B-V B-ARGM-NEG I-ARGM-NEG B-ARG2"),
+        ("Ada can't swim", "B-ARG0 B-ARGM-MOD B-ARGM-NEG I-ARGM-NEG B-V"),
+    ],
+)
+def test_a_contraction_keeps_both_of_its_roles(annotate, text, tags):
+    (proposition,) = annotate(text).roles
+    assert tags_of(word_places(text), proposition, "all") == tags.split()
+
+
 def test_the_stage_labels_only_new_texts(tmp_path, write_rows, sample_rows, monkeypatch):
     run, asked, label = Run.create(tmp_path / "run"), [], SentenceLabeller.__call__
     monkeypatch.setattr(
@@ -147,6 +160,35 @@ def test_the_command(tmp_path, capsys):
     assert first["roles"][0][1] == {"role": "V", "start": 9, "end": 13, "text": "died"}
     assert second["roles"] == []
     assert main(["roles", str(tmp_path / "missing.txt")]) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "column"),
+    [
+        ("a.jsonl", '{"claim": "Ada sang.", "evidence": "Bo fell."}\n{"claim": null}\n', None),
+        ("a.csv", "id,claim,label\r\n1,Ada sang.,SUPPORTS\r\n", None),
+        ("a.csv", "sentence\nAda sang.\n", None),
+        ("a.tsv", "said\tclaim\nAda  sang.\tBo fell.\n", "said"),
+        ("a.txt", "\r\nAda sang.\r\n", None),
+    ],
+)
+def test_a_table_gives_its_claims_and_not_its_lines(tmp_path, name, content, column):
+    (path := tmp_path / name).write_bytes(content.encode("utf-16"))
+    assert texts_in(path, column) == ["Ada sang."]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"said": "Ada sang."}\n', "--claim-column"),
+        ('{"claim": "Ada sang."}\n{"claim": ["Bo fell."]}\n', "row 2: the claim is not text"),
+        ('{"claim": "Ada sang."}\n{"claim": "Bo\n', "row 2: not one JSON object"),
+    ],
+)
+def test_a_table_whose_claims_cannot_be_read_is_refused(tmp_path, capsys, content, message):
+    (path := tmp_path / "a.jsonl").write_text(content)
+    assert main(["roles", str(path)]) == 2
+    assert message in capsys.readouterr().err
 
 
 def test_a_token_classifier_replaces_the_rules(tmp_path, tiny_bert):

@@ -18,7 +18,7 @@ from adversem_core.ingest.files.unpacking import PACKED_SUFFIXES, Unpacker, is_w
 from adversem_core.records import Split
 from adversem_core.store.run import MANIFEST
 
-_TABLE_SUFFIXES = {
+TABLE_SUFFIXES = {
     ".csv",
     ".tsv",
     ".txt",
@@ -98,7 +98,7 @@ class Source:
             path = PurePosixPath(name)
             if is_hidden(name) or name.startswith(runs) or path.name == MANIFEST:
                 continue
-            if path.suffix.lower() in _TABLE_SUFFIXES | PACKED_SUFFIXES:
+            if path.suffix.lower() in TABLE_SUFFIXES | PACKED_SUFFIXES:
                 chosen.append(name)
             else:
                 self.warnings.append(f"{name} was passed over: its name does not end as a table's.")
