@@ -1,11 +1,16 @@
 """Opening a text file in whichever encoding it was saved in."""
 
 import codecs
+import io
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TextIO
+from typing import IO, TextIO
 
 from adversem_core.errors import AdversemError
+
+_Opener = Callable[[], IO[bytes]]
 
 _BLOCK = 1 << 20
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -20,7 +25,9 @@ _MARKS = (
 def open_text(path: Path) -> TextIO:
     """The file with its line endings as they are. UTF-8, UTF-16, UTF-32 and cp1252 are told apart."""
     try:
-        return path.open(encoding=_encoding_of(path), newline="")
+        opened = _opener(path)
+        encoding = _encoding_of(path, opened)
+        return io.TextIOWrapper(opened(), encoding, newline="")
     except FileNotFoundError:
         raise AdversemError(f"There is no file {path}. Check the path.") from None
     except OSError as error:
@@ -29,8 +36,15 @@ def open_text(path: Path) -> TextIO:
         ) from None
 
 
-def _encoding_of(path: Path) -> str:
-    with path.open("rb") as stream:
+def _opener(path: Path) -> _Opener:
+    """Finding the encoding takes a pass of its own, and a pipe can be read only once."""
+    if path.is_fifo():
+        return partial(io.BytesIO, path.read_bytes())
+    return lambda: path.open("rb")
+
+
+def _encoding_of(path: Path, opened: _Opener) -> str:
+    with opened() as stream:
         start = stream.read(4096)
     marked = [encoding for mark, encoding in _MARKS if start.startswith(mark)]
     if not marked and start.count(0) > len(start) / 4:
@@ -38,22 +52,22 @@ def _encoding_of(path: Path) -> str:
     if not marked and 0 in start:
         raise AdversemError(f"{path} is not a text file. Save it as text, in UTF-8.")
     encoding = marked[0] if marked else "utf-8-sig"
-    line, saw_accents = _first_bad_line(path, encoding)
+    line, saw_accents = _first_bad_line(opened, encoding)
     if line is None:
         return encoding
     # Sound UTF-8 beside the bad byte means a damaged or mixed file, not one from Windows.
-    if not marked and not saw_accents and _first_bad_line(path, "cp1252")[0] is None:
+    if not marked and not saw_accents and _first_bad_line(opened, "cp1252")[0] is None:
         return "cp1252"
     raise AdversemError(
         f"{path}, line {line}: the text's encoding is broken. Save the file as UTF-8."
     )
 
 
-def _first_bad_line(path: Path, encoding: str) -> tuple[int | None, bool]:
+def _first_bad_line(opened: _Opener, encoding: str) -> tuple[int | None, bool]:
     """The first line that does not decode, and whether anything beyond ASCII does."""
     line, bad_line, saw_accents = 1, None, False
     errors = "surrogateescape" if encoding.startswith("utf-8") else "strict"
-    with path.open(encoding=encoding, errors=errors) as stream:
+    with io.TextIOWrapper(opened(), encoding, errors) as stream:
         try:
             while block := stream.read(_BLOCK):
                 if not block.isascii():
