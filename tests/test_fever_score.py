@@ -1,4 +1,5 @@
 import json
+import os
 import random
 
 import pytest
@@ -68,6 +69,30 @@ def test_a_case_worked_by_hand(score):
 def test_rows_are_joined_by_id_unless_a_file_hides_them(score):
     assert score(ANSWERS[::-1]) == score(ANSWERS)
     assert score(ANSWERS, [{**row, "id": 0} for row in GOLD]) == score(ANSWERS)
+
+
+def test_predictions_may_come_through_a_pipe(write_rows, capsys):
+    reading, writing = os.pipe()
+    with os.fdopen(reading), os.fdopen(writing, "w", encoding="utf-16") as pipe:
+        pipe.write("\r\n".join(map(json.dumps, ANSWERS)))
+        pipe.close()
+        assert main(["score", f"/dev/fd/{reading}", str(write_rows(GOLD)), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["accuracy"] == 3 / 4
+
+
+def test_without_ids_the_claims_show_rows_that_are_out_of_order(score):
+    rows = [{**row, "id": None, "claim": f"Claim {row['id']}."} for row in GOLD]
+    answers = [{**each, "id": None, "claim": f"Claim {each['id']}."} for each in ANSWERS]
+    assert score(answers, rows) == score(ANSWERS)
+    assert score(answers, [{**row, "claim": "REDACTED"} for row in rows]) == score(ANSWERS)
+    assert "line 1: its claim is on line 4 of" in score(answers[::-1], rows)
+
+
+def test_a_verdict_of_not_enough_info_need_cite_nothing(score):
+    bare = {"id": 1, "predicted_label": "NOT ENOUGH INFO"}
+    for each in (bare, {**bare, "predicted_evidence": None}):
+        assert score([each], GOLD[:1]) == score([{**bare, "predicted_evidence": []}], GOLD[:1])
+    assert "is missing" in score([{**bare, "predicted_label": "SUPPORTS"}], GOLD[:1])
 
 
 def test_only_the_first_five_sentences_count(score):

@@ -42,6 +42,10 @@ class _Line:
     def id(self) -> str | None:
         return None if self.fields.get("id") is None else str(self.fields["id"])
 
+    @property
+    def claim(self) -> str:
+        return str(self.fields.get("claim") or "")
+
     def error(self, problem: str) -> AdversemError:
         return AdversemError(f"{self.path}, line {self.number}: {problem}")
 
@@ -73,6 +77,8 @@ def joined(predictions: Path, gold: Path) -> list[tuple[Cited, Gold]]:
             f"The files do not line up: {predictions} has {len(ours):,} rows and {gold} has "
             f"{len(theirs):,}. Give one prediction for each gold row, in the same order."
         )
+    elif not (_has_ids(ours) and _has_ids(theirs)):
+        _require_same_order(ours, theirs)
     return list(zip(cited, right, strict=True))
 
 
@@ -121,8 +127,22 @@ def _require_same_ids(ours: list[_Line], theirs: list[_Line]) -> None:
             )
 
 
+def _require_same_order(ours: list[_Line], theirs: list[_Line]) -> None:
+    """A claim that the gold file lacks shows nothing, since it may have been reworded or hidden."""
+    by_claim = {line.claim: line for line in theirs if line.claim}
+    for line, gold in zip(ours, theirs, strict=True):
+        if line.claim != gold.claim and (other := by_claim.get(line.claim)):
+            raise line.error(
+                f"its claim is on line {other.number} of {other.path}, so the files do not line "
+                "up. Put them in the same order, or give both the rows' ids."
+            )
+
+
 def _cited(line: _Line) -> Cited:
-    label, listed = line.label("predicted_label"), line.value("predicted_evidence")
+    label = line.label("predicted_label")
+    if label is Label.NOT_ENOUGH_INFO and line.fields.get("predicted_evidence") is None:
+        return Cited(label, ())
+    listed = line.value("predicted_evidence")
     try:
         return Cited(label, tuple(_sentence(each) for each in _list(listed)))
     except ValueError:
