@@ -40,7 +40,7 @@ def inspect(
     if jsonl:
         for claim in reading.dealt.claims:
             print(json.dumps(asdict(claim)))
-        reasons = [f"Set aside {line}" for line in _reasons(reading.set_aside)]
+        reasons = [f"Set aside {line}" for line in reasons_of(reading.set_aside)]
         for line in (*reasons, *warnings):
             print(printable(line), file=sys.stderr)
         return
@@ -73,11 +73,11 @@ def _show_summary(reading: "Reading", profile: "Profile") -> None:
     }
     for name, text in lines.items():
         show(f"{name + ':':20}{text}")
-    for line in _reasons(reading.set_aside):
+    for line in reasons_of(reading.set_aside):
         show(f"  {line}")
 
 
-def _reasons(set_aside: "list[SetAside]") -> Iterable[str]:
+def reasons_of(set_aside: "list[SetAside]") -> Iterable[str]:
     for reason, number in Counter(row.reason for row in set_aside).most_common():
         first = next(row for row in set_aside if row.reason == reason)
         place = f"row {first.row}" + (f" of {first.file}" if first.file else "")

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from adversem_cli.dataset_options import INGESTING, Ingesting
+from adversem_cli.inspecting import reasons_of
 from adversem_cli.options import COMMON, Common
 from adversem_cli.terminal import show, show_table
 
@@ -22,14 +23,19 @@ def profile(dataset: str, /, *, ingesting: Ingesting = INGESTING, common: Common
     from adversem_core.stages.reading import read_claims
 
     settings = common.settings(ingest=ingesting.flags)
-    claims = read_claims(settings, dataset, ingesting.wiki).dealt.claims
+    reading = read_claims(settings, dataset, ingesting.wiki)
+    claims = reading.dealt.claims
     found, _ = profile_of(claims, Annotator.of(settings), settings.seed)
     _show(traits(found))
     show()
     if found.cues:
         _show(cues(found))
-    else:
+    elif any(claim.label for claim in claims):
         show("No word was found to give a label away.")
+    else:
+        show("The claims have no labels for a word to give away.")
+    for line in reasons_of(reading.set_aside):
+        show(f"Set aside {line}")
 
 
 def _show(table: "Table") -> None:

@@ -152,3 +152,12 @@ def test_the_command_profiles_a_file(write_rows, capsys):
     assert main(["profile", str(write_rows(rows))]) == 0
     lines = [line.split()[:2] for line in capsys.readouterr().out.splitlines()]
     assert all([count, "1"] in lines for count in "013")
+
+
+def test_the_command_says_what_its_profile_leaves_out(write_rows, capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "spacy", None)
+    rows = [{"claim": "Ada sang.", "evidence": "She did."}, {"claim": "Bo fell.", "evidence": ""}]
+    assert main(["profile", str(write_rows(rows))]) == 0
+    on_labels, on_rows = capsys.readouterr().out.splitlines()[-2:]
+    assert "no labels" in on_labels
+    assert on_rows.startswith("Set aside 1:") and "row 2" in on_rows
