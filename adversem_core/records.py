@@ -151,7 +151,7 @@ class Explanation:
     towards: Label  # the label whose odds the shares are of
     chunk: int  # the piece of the evidence that decided, from 1
     chunks: int
-    words_cut: int  # those that the model did not read
+    words_cut: int  # those that were cut off, and so weigh 0
     sides: tuple[str, ...]  # "claim" or "evidence"
     units: tuple[str, ...]  # each word with the space after it, and then its role tags
     propositions: tuple[int, ...]  # 0 for a word; for a tag, its proposition, from 1
@@ -160,6 +160,7 @@ class Explanation:
     guided_backprop: tuple[float, ...]
     claim_id: str | None = None
     variant_id: str | None = None  # null for the original claim
+    propositions_cut: int = 0  # of that chunk, those past the limit of a judge that reads roles
 
 
 @dataclass(frozen=True, slots=True)

@@ -61,6 +61,7 @@ def explained(
         chunk=deciding + 1,
         chunks=len(chunks),
         words_cut=sum(not unit.rows for unit in trace.units),
+        propositions_cut=verdicts[deciding].propositions_cut,
         sides=sides,
         units=units,
         propositions=propositions,

@@ -47,7 +47,9 @@ def caveats(explanation: Explanation) -> Iterator[str]:
     if explanation.chunks > 1:
         yield f"Of the evidence's {explanation.chunks} chunks, number {explanation.chunk} decided."
     if explanation.words_cut:
-        yield f"Words that the model did not read: {explanation.words_cut:,}."
+        yield f"Words that were cut off, and so have no weight: {explanation.words_cut:,}."
+    if explanation.propositions_cut:
+        yield f"Propositions past the model's limit: {explanation.propositions_cut:,}."
     if any(explanation.propositions):
         pairs = zip(explanation.saliency, explanation.propositions, strict=True)
         share = sum(share for share, proposition in pairs if proposition)

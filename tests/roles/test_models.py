@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoModel, AutoTokenizer, BertConfig, BertForSequenceClassification
 
+from adversem_cli.main import main
 from adversem_core import stages
 from adversem_core.config.loading import load_settings
 from adversem_core.errors import AdversemError
@@ -268,6 +269,11 @@ def test_what_was_cut_is_counted(sembert_run):
     assert (short.propositions_cut, empty.propositions_cut) == (2, 0)
     assert long.chunks == 2 and long.propositions_cut >= 28 and long.prediction
     assert sembert_run.finished("evaluate").counts["with_propositions_cut"] == 2
+
+
+def test_an_explanation_counts_the_propositions_that_were_cut(sembert_run, capsys):
+    assert main(["explain", sembert_run.location, "--id", "test0", "--judge", "regular"]) == 0
+    assert "Propositions past the model's limit: 2." in capsys.readouterr().out
 
 
 def test_with_roles_cached_another_process_needs_no_spacy_and_repeats_the_scores(
