@@ -1,7 +1,7 @@
 """The command that shows which words a local judge's verdict rests on."""
 
 import json
-import textwrap
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from adversem_core.config import Settings
     from adversem_core.judges.judge_file import JudgeFile
     from adversem_core.records import Explanation
+
+#: What Python makes of an argument's bytes that are no text. Tokenizers refuse them.
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def explain(
@@ -92,6 +95,8 @@ def _of_claims(
     require_local(file)
     if not all(claim.strip() for claim in claims):
         raise AdversemError("The claim is empty. Give one sentence, in quotation marks.")
+    if _UNDECODED.search("".join([*claims, *evidence])):
+        raise AdversemError("The claim or its evidence is not in UTF-8. Convert it to that first.")
     with open_engine(settings.llm) as engine, judge_from_spec(file, engine) as judge:
         if judge.columns:
             raise file.error(f"It reads the column {judge.columns[0]}. Explain it in a run.")
@@ -123,12 +128,13 @@ def _show(explanation: "Explanation", top: int, opening: str) -> None:
     )
     for side in ("claim", "evidence"):
         text = "".join(word.text for word in words if word.side == side)
-        show(f"  {side.capitalize()}: {textwrap.shorten(text, 400)}")
+        show(f"  {side.capitalize()}: {_shortened(text, 400)}")
     for caveat in caveats(explanation):
         show(f"  {caveat}")
-    units = [(word.text.strip(), word.side, word.shares) for word in words] + [
-        (f"{word.text.strip()} as {tag.text}", f"{word.side}, tag {tag.proposition}", tag.shares)
-        for word in words
+    named = [(_shortened(word.text, 40), word) for word in words]
+    units = [(name, word.side, word.shares) for name, word in named] + [
+        (f"{name} as {tag.text}", f"{word.side}, tag {tag.proposition}", tag.shares)
+        for name, word in named
         for tag in word.tags
     ]
     units.sort(key=lambda unit: -sum(unit[2]))
@@ -140,3 +146,9 @@ def _show(explanation: "Explanation", top: int, opening: str) -> None:
         ),
         left=2,
     )
+
+
+def _shortened(text: str, most: int) -> str:
+    """Also within a word, as an address or a text without spaces needs."""
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[: most - 3]}..."

@@ -173,6 +173,9 @@ def test_the_command_explains_a_claim_and_its_variant(cued, capsys):
     assert main([*asked[:3], " ", *asked[4:], "--json", "--label", "refutes"]) == 0
     found = json.loads(capsys.readouterr().out)
     assert (found["towards"], "".join(found["units"])) == ("REFUTES", "the mill is old")
+    assert main([*asked[:3], "o" * 900, *asked[4:]]) == 0
+    _, _, evidence, *table = capsys.readouterr().out.splitlines()
+    assert evidence.startswith("  Evidence: ooo") and max(map(len, table)) < 120
 
 
 @pytest.mark.parametrize(
@@ -182,6 +185,7 @@ def test_the_command_explains_a_claim_and_its_variant(cued, capsys):
         (["--evidence", "b", "--judge", "python:absent:judge"], "function, so it has no gradients"),
         (["--evidence", "b", "--judge", "adversarial"], "hf:RUN/models/NAME"),
         (["--evidence", "b", "--label", "maybe"], "Unknown label"),
+        (["--evidence", "caf\udce9", "--judge", "hf:absent"], "not in UTF-8"),
         ([], "give its --evidence too"),
     ],
 )
