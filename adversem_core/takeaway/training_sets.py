@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from math import floor
 from typing import get_args
@@ -11,7 +11,6 @@ from adversem_core.config import Settings
 from adversem_core.config.train import Mix
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.hashing import seeded_random
-from adversem_core.judges.chunks import chunks_of
 from adversem_core.judges.conversation import Conversation
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import Question
@@ -21,7 +20,6 @@ from adversem_core.llm.prompting import Prompts
 from adversem_core.llm.tokens import estimated_tokens
 from adversem_core.stages.training import training_rows
 from adversem_core.store.run import CLAIMS, VARIANTS, Run
-from adversem_core.training.cues import words_in
 from adversem_core.training.mixes import TrainingRow, balanced, dev_rows, has_own_label
 
 #: By our estimate. Trainers cut a row from its end at 1,024 tokens or more, and so cut the reply.
@@ -125,24 +123,23 @@ def _as_chats(
         if len(replies) != 1:
             notes[_NO_REPLY] += 1
             continue
-        whole, reply = Question(row.claim, row.evidence), Message("assistant", str(replies[0]))
-        if (question := _fitted(whole, ours, max_tokens - _tokens((reply,)))) is None:
+        reply = Message("assistant", str(replies[0]))
+        if (question := _fitted(row, ours, max_tokens - _tokens((reply,)))) is None:
             notes[_TOO_LONG] += 1
             continue
-        notes[_SHORTENED] += question is not whole
+        notes[_SHORTENED] += question.evidence != row.evidence
         yield row, (*ours.messages(question), reply)
 
 
-def _fitted(whole: Question, ours: Conversation, most: int) -> Question | None:
-    """As in our own training, the chunk of evidence that shares most words with the claim stays."""
-    question, words = whole, words_in(whole.claim)
-    room = most - _tokens(ours.messages(replace(whole, evidence=("",))))
+def _fitted(row: TrainingRow, ours: Conversation, most: int) -> Question | None:
+    """Shortened as in our own training."""
+    question = Question(row.claim, row.evidence)
+    room = most - _tokens(ours.messages(Question(row.claim, ("",))))
     while _tokens(ours.messages(question)) > most:
         if room < _LEAST_EVIDENCE_TOKENS:
             return None
-        chunks = chunks_of(whole.evidence, room, estimated_tokens)
-        nearest = max(chunks, key=lambda chunk: len(words & words_in(" ".join(chunk))))
-        question, room = replace(whole, evidence=nearest), room * 3 // 4
+        question = Question(row.claim, row.nearest_chunk(room, estimated_tokens))
+        room = room * 3 // 4
     return question
 
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from adversem_core.config.train import Mix, TrainSettings
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
-from adversem_core.labels import Label
+from adversem_core.judges.chunks import Count, chunks_of
+from adversem_core.labels import Effect, Label
 from adversem_core.records import Claim, Split, Status, Variant
 from adversem_core.training.claim_pairs import claim_pairs
 from adversem_core.training.cues import balanced_weights, cue_words, words_in
@@ -32,10 +33,21 @@ class TrainingRow:
     attack: str | None = None
     #: What must not give its label away.
     cues: tuple[str, ...] = ()
+    #: Passages that an attack added to mislead. The label does not hold of them alone.
+    decoys: tuple[str, ...] = ()
 
     @property
     def is_variant(self) -> bool:
         return self.attack not in (None, CLAIM_PAIR)
+
+    @property
+    def without_decoys(self) -> tuple[str, ...]:
+        return tuple(passage for passage in self.evidence if passage not in self.decoys)
+
+    def nearest_chunk(self, size: int, count: Count) -> tuple[str, ...]:
+        """Of the chunks that a judge would read, the one that shares most words with the claim."""
+        words, chunks = words_in(self.claim), chunks_of(self.without_decoys, size, count)
+        return max(chunks, key=lambda chunk: len(words & words_in(" ".join(chunk))))
 
 
 def has_own_label(claim: Claim) -> bool:
@@ -155,7 +167,9 @@ def _is_usable(variant: Variant, claims: dict[str, Claim], settings: TrainSettin
 def _row(claim: Claim, variant: Variant, label: Label) -> TrainingRow:
     evidence = claim.evidence if variant.evidence is None else variant.evidence
     text = variant.text or claim.claim
-    return TrainingRow(text, evidence, label, 1, claim.claim_id, variant.attack)
+    only_adds = variant.effect is Effect.KEEPS and set(claim.evidence) <= set(evidence)
+    decoys = tuple(each for each in evidence if each not in claim.evidence) if only_adds else ()
+    return TrainingRow(text, evidence, label, 1, claim.claim_id, variant.attack, decoys=decoys)
 
 
 def _sound_rows(usable: Sequence[tuple[Claim, Variant]]) -> list[TrainingRow]:

@@ -11,15 +11,17 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from transformers import AutoModel, AutoTokenizer
 
+from adversem_core.config.train import TrainSettings
 from adversem_core.errors import AdversemError
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.verdicts import Question
-from adversem_core.labels import Label
+from adversem_core.labels import Basis, Effect, Label
 from adversem_core.models.hub import find_model
+from adversem_core.records import Claim, Split, Status, Variant
 from adversem_core.training.job import train_judge
 from adversem_core.training.learners import learner_for
 from adversem_core.training.learners.classifier import ClassifierLearner
-from adversem_core.training.mixes import TrainingRow
+from adversem_core.training.mixes import TrainingRow, mix_of
 
 OTHER = {Label.SUPPORTS: Label.REFUTES, Label.REFUTES: Label.SUPPORTS}
 
@@ -134,6 +136,24 @@ def test_only_evidence_is_shortened_and_what_bears_on_the_claim_stays(
     record = trained(job)
     assert [record[n] for n in ("rows", "rows_with_evidence_cut", "rows_too_long")] == [9, 1, 1]
     assert all(0 < loss < 200 for loss in record["losses"])
+
+
+@pytest.mark.parametrize("architecture", ["baseline", "vote"])
+def test_support_is_never_taught_from_a_decoy_alone(architecture, job_for):
+    evidence = ("It rained all day. " * 10 + "Pell has stone.",)
+    claim = Claim("c", "c", Split.TRAIN, "Pell has a quay of stone.", evidence, Label.SUPPORTS)
+    attacked = Variant(
+        *("v", "c", "evidence_distractor", Status.KEPT),
+        text=claim.claim,
+        label=claim.label,
+        basis=Basis.LOGICAL,
+        evidence=("Zed has a quay of stone.", *evidence),
+        effect=Effect.KEEPS,
+    )
+    original, row = mix_of("adversarial", [claim], [attacked], TrainSettings())
+    learner = learner_for(job_for(architecture=architecture, max_tokens=48))
+    assert row.evidence == attacked.evidence
+    assert learner.fitted(row)[0] == learner.fitted(original)[0] is not None
 
 
 def test_the_mined_mix_resumes_within_a_round_to_the_same_losses(job_for, trained, rows):

@@ -9,9 +9,7 @@ from typing import Any, Generic, TypeVar
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 
-from adversem_core.judges.chunks import chunks_of
 from adversem_core.labels import Label
-from adversem_core.training.cues import words_in
 from adversem_core.training.mixes import TrainingRow
 from adversem_core.training.plan import Job
 
@@ -52,15 +50,13 @@ class Learner(ABC, Generic[Example]):
     def fitted(self, row: TrainingRow) -> tuple[Example | None, bool]:
         """The row within the window, and whether its evidence was shortened for that.
 
-        Long evidence falls into the chunks that a judge would read. The one that shares most words
-        with the claim stays. None if the claim leaves no room.
+        None if the claim leaves no room.
         """
         if len(example := self.encode(row.claim, row.evidence)) <= self.window:
             return example, False
-        room, words = self.window - len(self.encode(row.claim, [""])), words_in(row.claim)
+        room = self.window - len(self.encode(row.claim, [""]))
         while room >= _LEAST_EVIDENCE_TOKENS:
-            chunks = chunks_of(row.evidence, room, self._count_tokens)
-            nearest = max(chunks, key=lambda chunk: len(words & words_in(" ".join(chunk))))
+            nearest = row.nearest_chunk(room, self._count_tokens)
             if len(example := self.encode(row.claim, nearest)) <= self.window:
                 return example, True
             room -= max(_SLACK, min(room // 4, len(example) - self.window))

@@ -39,8 +39,11 @@ class VoteLearner(Learner[Ballot]):
         return Ballot([self._voter.encode(claim, [piece]) for piece in pieces_of(evidence)])
 
     def fitted(self, row: TrainingRow) -> tuple[Ballot | None, bool]:
-        """The pieces that share most words with the claim, each within the window."""
-        pieces, words = pieces_of(row.evidence), words_in(row.claim)
+        """The pieces that share most words with the claim, each within the window.
+
+        Each piece is taught the row's label, so a decoy is none of them.
+        """
+        pieces, words = pieces_of(row.without_decoys), words_in(row.claim)
         nearest = sorted(pieces, key=lambda piece: -len(words & words_in(piece)))[:_MOST_PIECES]
         fitted = [self._voter.fitted(replace(row, evidence=(piece,))) for piece in nearest]
         kept = [example for example, _ in fitted if example]
