@@ -7,6 +7,7 @@ from adversem_core.judges.endpoint import EndpointJudge
 from adversem_core.judges.first_check import naming_advice
 from adversem_core.judges.function import FunctionJudge
 from adversem_core.judges.judge_file import JudgeFile
+from adversem_core.judges.learnt import question_learnt
 from adversem_core.judges.local import ClassifierJudge, LikelihoodJudge
 from adversem_core.judges.prompted import PromptedJudge
 from adversem_core.judges.sembert import SemBertJudge
@@ -23,7 +24,10 @@ from adversem_core.models.design import SemBertDesign, design_in
 def judge_from_spec(
     spec: str | JudgeFile, engine: Engine | None = None, labels: Collection[Label] = ()
 ) -> Judge:
-    """An llm: judge asks through *engine*. Our prompt offers the *labels* that the data has."""
+    """An llm: judge asks through *engine*. Our prompt offers the *labels* that the data has.
+
+    A chat model that was tuned here is asked as it learnt, whatever the data and the prompts.
+    """
     file = JudgeFile.of(spec) if isinstance(spec, str) else spec
     match file.kind:
         case "python":
@@ -38,7 +42,8 @@ def judge_from_spec(
     files = model_files(file.beside(file.target))
     if files.is_chat_model:
         prompts = engine.prompts if engine else Prompts(None)
-        return LikelihoodJudge(file, files, prompts["judge"], labels)
+        prompt, choices = question_learnt(files.folder) or (prompts["judge"], labels)
+        return LikelihoodJudge(file, files, prompt, choices)
     design = design_in(files.folder)
     try:
         if isinstance(design, SemBertDesign):

@@ -12,6 +12,7 @@ from adversem_core.ingest.families import text_key
 from adversem_core.judges.base import Judge
 from adversem_core.judges.first_check import FirstCheck, checked, obvious_questions
 from adversem_core.judges.judge_file import TRAINED_JUDGES
+from adversem_core.judges.learnt import training_record
 from adversem_core.judges.local import LocalJudge
 from adversem_core.judges.prompted import PromptedJudge
 from adversem_core.judges.thresholds import best_threshold
@@ -21,7 +22,6 @@ from adversem_core.progress import tell
 from adversem_core.records import Claim, Prediction
 from adversem_core.stages.asking import Asker
 from adversem_core.stages.questions import Exam, Item
-from adversem_core.training.plan import training_record
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from adversem_core.config import Settings
 from adversem_core.config.train import HOW_IT_RUNS, Mix, TrainSettings
 from adversem_core.errors import AdversemError, Damaged, unknown_name
 from adversem_core.hashing import content_key, source_key
+from adversem_core.judges.learnt import training_record
 from adversem_core.llm.prompting import Prompts
 from adversem_core.models.classes import class_labels
 from adversem_core.models.hub import ModelFiles, find_model
@@ -33,7 +34,7 @@ from adversem_core.training.mixes import (
     share_of_families,
     training_claims,
 )
-from adversem_core.training.plan import Job, training_record
+from adversem_core.training.plan import Job
 
 _LEAST_STEPS = 30
 _POINTS_OF_A_CURVE = 60
@@ -215,7 +216,8 @@ def _summary(record: dict[str, Any]) -> dict[str, Any]:
     points = list(enumerate(record["losses"], 1))
     groups = in_groups(points, math.ceil(len(points) / _POINTS_OF_A_CURVE))
     curve = [[group[-1][0], round(fmean(loss for _, loss in group), 4)] for group in groups]
-    return {k: v for k, v in record.items() if k not in {"losses", "claim_keys"}} | {"curve": curve}
+    lengthy = {"losses", "claim_keys", "prompt"}
+    return {k: v for k, v in record.items() if k not in lengthy} | {"curve": curve}
 
 
 def _tell_of(mix: str, details: dict[str, Any]) -> None:

@@ -11,6 +11,7 @@ from adversem_core.config import Settings
 from adversem_core.config.train import TrainSettings
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.judges.conversation import listed
+from adversem_core.judges.learnt import TRAINING_RECORD, training_record
 from adversem_core.labels import Label
 from adversem_core.llm.prompting import Prompt, Prompts
 from adversem_core.models.classes import class_labels, class_names
@@ -22,7 +23,6 @@ from adversem_core.store.run import Run
 from adversem_core.takeaway.cards import card, results_of
 from adversem_core.takeaway.folders import drafting, free_folder
 from adversem_core.takeaway.origins import data_origin, model_origin, public_name
-from adversem_core.training.plan import TRAINING_RECORD, training_record
 
 _VERSION = 1
 #: Where transformers notes what it was loaded from.

@@ -14,6 +14,7 @@ from accelerate.utils import set_seed
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import seeded_random
 from adversem_core.ingest.families import text_key
+from adversem_core.judges.learnt import TRAINING_RECORD
 from adversem_core.store.locations import store_at
 from adversem_core.training.checkpoints import Checkpoints, History, Weights
 from adversem_core.training.devices import accelerator_for, loading_options, precision_of
@@ -21,7 +22,7 @@ from adversem_core.training.errors_first import by_dev_errors, with_mined
 from adversem_core.training.learners import learner_for
 from adversem_core.training.lessons import Lessons
 from adversem_core.training.mixes import balanced
-from adversem_core.training.plan import OUT_OF_MEMORY, TRAINING_RECORD, Job, Progress
+from adversem_core.training.plan import OUT_OF_MEMORY, Job, Progress
 from adversem_core.training.schedule import plan_batches
 from adversem_core.training.trainer import Outcome, Trainer
 
@@ -168,6 +169,7 @@ class _Training:
             "architecture": job.settings.architecture,
             "tuning": job.settings.tuning,
             "labels": self._learner.labels,
+            **({"prompt": asdict(job.prompt)} if job.base.is_chat_model else {}),
             "device": self._accelerator.device.type,
             "precision": precision_of(job.settings),
             **self._lessons.counts,

@@ -1,9 +1,7 @@
-"""What a training job is given, and what it leaves. Importing this loads no torch."""
+"""What a training job is given, and what it says. Importing this loads no torch."""
 
-import json
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from adversem_core.config.train import Mix, TrainSettings
 from adversem_core.labels import Label
@@ -12,7 +10,6 @@ from adversem_core.models.design import SemBertDesign
 from adversem_core.models.hub import ModelFiles
 from adversem_core.training.mixes import TrainingRow
 
-TRAINING_RECORD = "training.json"
 OUT_OF_MEMORY = (
     "Raise train.accumulation or set train.gradient_checkpointing, and it goes on from its last "
     "checkpoint; or lower train.max_tokens, set train.four_bit, or take a smaller model."
@@ -58,11 +55,3 @@ class Progress(NamedTuple):
     steps_done: int
     #: Something that the user should hear of.
     news: str | None = None
-
-
-def training_record(folder: Path) -> dict[str, Any]:
-    """What a judge's folder says of its training; nothing if it was not trained here."""
-    try:
-        return dict(json.loads((folder / TRAINING_RECORD).read_text(encoding="utf-8")))
-    except (OSError, ValueError):
-        return {}

@@ -1,3 +1,4 @@
+import math
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,8 @@ from adversem_core.errors import AdversemError
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Basis, Effect, Label
+from adversem_core.llm.calls import Message
+from adversem_core.llm.prompting import Prompt
 from adversem_core.models.hub import find_model
 from adversem_core.records import Claim, Split, Status, Variant
 from adversem_core.training.job import train_judge
@@ -108,6 +111,14 @@ def test_a_chat_models_loss_is_on_the_answer_and_its_end_alone(job_for, tiny_cha
         labels = torch.tensor([[-100] * len(prompt) + answer])
         theirs = learner.model(torch.tensor([prompt + answer]), labels=labels).loss * len(answer)
         assert loss == pytest.approx(theirs.item(), rel=1e-4)
+
+
+def test_a_tuned_chat_model_is_asked_as_it_learnt(job_for, trained, tiny_chat, rows):
+    prompt = Prompt("2", (Message("user", "{evidence} So {claim}? {labels}"),))
+    job = job_for(base=tiny_chat, prompt=prompt, steps=1, batch_size=1, dev=rows[:1])
+    (on_dev,) = trained(job)["dev"]
+    (verdict,) = verdicts_of(replace(job, labels={Label.NOT_ENOUGH_INFO}), rows[:1])
+    assert -math.log(verdict.score) == pytest.approx(on_dev["loss"], abs=1e-3)
 
 
 def test_a_template_that_masks_every_token_is_refused(job_for, trained, tiny_chat, tmp_path):
