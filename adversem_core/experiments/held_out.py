@@ -27,7 +27,13 @@ from adversem_core.store.run import VARIANTS, Run
 #: Attacks that share a cue go out together, or one would teach the other.
 KINDS = {
     "additions": ("topic_addition", "source_addition", "subevent_addition"),
-    "structure": ("structure_reversal", "focus_shift", "argument_swap", "evidence_voice"),
+    "structure": (
+        "structure_reversal",
+        "focus_shift",
+        "argument_swap",
+        "evidence_voice",
+        "evidence_symmetry",
+    ),
     "hedges": ("hedge_keep", "hedge_flip", "modality_shift"),
     "negation": (
         "negation_addition",
@@ -36,8 +42,14 @@ KINDS = {
         "scalar_negation",
         "evidence_negation",
     ),
-    "entities": ("entity_keep", "entity_flip"),
-    "numbers": ("number_keep", "number_flip", "quantifier_alteration", "evidence_number"),
+    "entities": ("entity_keep", "entity_flip", "evidence_value"),
+    "numbers": (
+        "number_keep",
+        "number_flip",
+        "quantifier_alteration",
+        "evidence_number",
+        "evidence_value",
+    ),
 }
 
 _MIX, _HELD_OUT, _TRAINED_ON = "adversarial", "held out", "trained on"
@@ -65,7 +77,7 @@ def _without(group: str) -> str:
 def groups_named(groups: Sequence[str]) -> dict[str, list[str]]:
     """
     >>> groups_named(["entities,hedge_keep"])
-    {'entities, hedge_keep': ['entity_keep', 'entity_flip', 'hedge_keep']}
+    {'entities, hedge_keep': ['entity_keep', 'entity_flip', 'evidence_value', 'hedge_keep']}
     """
     known, attacks = [*KINDS, *catalogue()], {}
     for group in groups or KINDS:
