@@ -27,6 +27,7 @@ from adversem_core.training.schedule import plan_batches
 from adversem_core.training.trainer import Outcome, Trainer
 
 _RECORD_VERSION = 1
+_SEEDS = 2**32  # all that NumPy takes
 
 
 def train_judge(job: Job) -> Iterator[Progress]:
@@ -46,7 +47,7 @@ def train_judge(job: Job) -> Iterator[Progress]:
 class _Training:
     def __init__(self, job: Job) -> None:
         self._job, self._accelerator = job, accelerator_for(job)
-        set_seed(job.seed)
+        set_seed(job.seed % _SEEDS)
         self._learner = learner_for(job, **loading_options(job, self._accelerator.device))
         self._lessons = Lessons.of(job.rows, self._learner).required()
         self._dev = Lessons.of(job.dev, self._learner)
@@ -150,7 +151,7 @@ class _Training:
     def _publish(self) -> None:
         job, learner = self._job, self._learner
         if job.settings.fsdp or job.settings.four_bit:  # neither is fit to be saved
-            set_seed(job.seed)
+            set_seed(job.seed % _SEEDS)
             learner = learner_for(job, dtype=loading_options(job, torch.device("cpu"))["dtype"])
         learner.model.load_state_dict(self._best, strict=False)
         with store_at(job.location).writing_folder(job.folder) as draft:

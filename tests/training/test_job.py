@@ -78,7 +78,7 @@ def test_the_loss_falls_and_the_reloaded_judge_gives_the_same_scores(
 
 
 def test_a_seed_repeats_the_training(job_for, trained):
-    jobs = [job_for(seed=seed, dropout=True) for seed in (1, 1, 2)]
+    jobs = [job_for(seed=seed, dropout=True) for seed in (1, 1, 2**40)]
     list(map(trained, jobs))
     one, same, other = (find_model(f"{job.location}/{job.folder}").key for job in jobs)
     assert one == same != other
