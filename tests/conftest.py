@@ -45,6 +45,13 @@ for _name in ("ADVERSEM_SLACK_URL", "ADVERSEM_WEBHOOK_URL"):
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+SLOW_FILES = ("test_flows.py", "test_served.py", "test_command.py", "test_dask.py")
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files go first, so that neither core is left with one at the end."""
+    items.sort(key=lambda item: item.path.name not in SLOW_FILES)
+
 
 @pytest.fixture(scope="session")
 def shared_data():
