@@ -19,7 +19,8 @@ def judge(claims, evidence):
     time.sleep(600)
 """
 RUN_A_CELL = """
-import sys
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 from adversem_core.experiments.cells import Cell
 from adversem_core.experiments.folder import lay_out
 from adversem_core.experiments.pool import do_jobs
