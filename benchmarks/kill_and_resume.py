@@ -127,7 +127,7 @@ class Trials:
         while True:
             location = f"{root}/{uuid4().hex}"
             process, _ = self.start(location)
-            process.join(seconds)
+            time.sleep(seconds)  # `join` would ignore its time limit once the child has run `exec`
             with suppress(ProcessLookupError):
                 os.kill(process.pid, number)
             process.join()
