@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/ready
 S3_SERVER := $(if $(shell command -v minio),,.venv/s3/bin/minio)
 
-.PHONY: demo test format browser
+.PHONY: demo test types pytest format browser
 
 demo: $(READY)
 	@$(BIN)/adversem run --out runs/demo
@@ -11,8 +11,15 @@ demo: $(READY)
 test: browser $(READY) $(S3_SERVER)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+	$(BIN)/python -m compileall -q adversem_cli adversem_core deployments flows tasks
+	$(MAKE) --no-print-directory --jobs 2 types pytest
+
+# Side by side, as mypy uses one core and the first tests mostly wait for their servers.
+types:
+	$(BIN)/mypy
+
+pytest:
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 format: $(READY)
