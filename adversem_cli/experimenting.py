@@ -83,8 +83,8 @@ class Experimenting:
         settings, wiki = self.settings(), absolute(self.ingesting.wiki)
         store = check(self.out, settings, self.seeds, self.parallel, inputs, wiki)
 
-        from flows import experiments
-        from flows.connection import prefect_server
+        from adversem_prefect.flows import experiments
+        from adversem_prefect.flows.connection import prefect_server
 
         shared = {"wiki": wiki, "seeds": self.seeds, "parallel": self.parallel}
         with store.lease(), prefect_server():

@@ -67,8 +67,8 @@ def run(
         return
     folder = check_new_run(out, settings, ("generate", "train", "evaluate"), dataset, wiki)
 
-    from flows.connection import prefect_server
-    from flows.pipeline import pipeline
+    from adversem_prefect.flows.connection import prefect_server
+    from adversem_prefect.flows.pipeline import pipeline
 
     with folder.store.lease(), monitoring.ending(folder, _show_results), prefect_server():
         pipeline(folder.location, dataset, wiki, settings)
@@ -90,8 +90,8 @@ def ingest(
     settings = common.settings(Run.find(out), ingest=ingesting.flags)
     folder = check_new_run(out, settings, (), source, wiki)
 
-    from flows import stages
-    from flows.connection import prefect_server
+    from adversem_prefect.flows import stages
+    from adversem_prefect.flows.connection import prefect_server
 
     with folder.store.lease(), prefect_server():
         show(stages.ingest(folder.location, source, wiki, settings))
@@ -172,8 +172,8 @@ def _start(
         return
     check_stage(folder, settings, stage)
 
-    from flows import stages
-    from flows.connection import prefect_server
+    from adversem_prefect.flows import stages
+    from adversem_prefect.flows.connection import prefect_server
 
     ending = monitoring.ending(folder, _show_results) if monitoring else nullcontext()
     with folder.store.lease(), ending, prefect_server():

@@ -38,8 +38,8 @@ def serve(
         port: 0 takes any that is free.
         no_worker: Leave the runs to workers elsewhere.
     """
-    from deployments.server import require_password
-    from deployments.serving import own_server
+    from adversem_prefect.deployments.server import require_password
+    from adversem_prefect.deployments.serving import own_server
 
     require_password(host)
     service = _read(file)
@@ -48,8 +48,8 @@ def serve(
         signal.signal(number, signal.default_int_handler)
     print("Starting Prefect's server.", file=sys.stderr)
     with own_server(host, port, root) as (address, is_alive):
-        from deployments.pools import pools_of
-        from deployments.worker import work
+        from adversem_prefect.deployments.pools import pools_of
+        from adversem_prefect.deployments.worker import work
 
         _deploy(service)
         show(f"\nRuns are kept in {root}. Ctrl-C stops everything.")
@@ -70,7 +70,7 @@ def deploy(file: Path | None = None, /, *, delete_unlisted: Flag = False) -> Non
     """
     service = _read(file)
 
-    from flows.connection import require_server
+    from adversem_prefect.flows.connection import require_server
 
     require_server()
     _deploy(service, delete_unlisted)
@@ -90,9 +90,9 @@ def worker(
     service = _read(file)
     root = _become_a_worker(service, root)
 
-    from deployments.pools import pools_of
-    from deployments.worker import work
-    from flows.connection import require_server
+    from adversem_prefect.deployments.pools import pools_of
+    from adversem_prefect.deployments.worker import work
+    from adversem_prefect.flows.connection import require_server
 
     pools, pool = pools_of(service), pool or service.pools.cpu
     if pool not in pools:
@@ -142,7 +142,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (serve, deploy, worker, prune)
 def _read(file: Path | None) -> "Service":
     from adversem_core.service.file import Service
     from adversem_core.service.worker import FILE_VARIABLE
-    from deployments import SAMPLE
+    from adversem_prefect.deployments import SAMPLE
 
     return Service.read(file or Path(os.environ.get(FILE_VARIABLE) or SAMPLE))
 
@@ -160,7 +160,7 @@ def _become_a_worker(service: "Service", root: str | None) -> str:
 
 
 def _deploy(service: "Service", delete_unlisted: bool = False) -> None:
-    from deployments.applying import apply
+    from adversem_prefect.deployments.applying import apply
 
     applied = apply(service, delete_unlisted)
     fate = "deleted" if delete_unlisted else "no longer listed"

@@ -2,6 +2,4 @@
 
 from pathlib import Path
 
-import flows  # noqa: F401  # it switches telemetry off before Prefect is imported
-
 SAMPLE = Path(__file__).with_name("sample.yaml")

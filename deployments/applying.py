@@ -14,10 +14,10 @@ from prefect.client.schemas.responses import DeploymentResponse
 
 from adversem_core.hashing import content_key
 from adversem_core.service.file import Service
-from deployments.plan import Wanted, entrypoint_of, plan
-from deployments.pools import apply_pools
-from deployments.watchdog import TAG, apply_watchdog
-from flows.notifying import notify_of_silence
+from adversem_prefect.deployments.plan import Wanted, entrypoint_of, plan
+from adversem_prefect.deployments.pools import apply_pools
+from adversem_prefect.deployments.watchdog import TAG, apply_watchdog
+from adversem_prefect.flows.notifying import notify_of_silence
 
 _PAGE = 100
 

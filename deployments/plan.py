@@ -10,10 +10,10 @@ from pydantic import ValidationError
 from adversem_core.attacks.catalogue import catalogue, chains_named
 from adversem_core.errors import AdversemError
 from adversem_core.service.file import Pairing, Service
-from deployments.form import Schema, form_for
-from flows import deployed, deployed_experiments
-from flows.notifying import notify_of_silence
-from flows.regeneration import regenerate
+from adversem_prefect.deployments.form import Schema, form_for
+from adversem_prefect.flows import deployed, deployed_experiments
+from adversem_prefect.flows.notifying import notify_of_silence
+from adversem_prefect.flows.regeneration import regenerate
 
 _STAGES: tuple[Flow[Any, Any], ...] = (
     deployed.ingest,

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from adversem_core.errors import AdversemError
 from adversem_core.service.worker import REPORTS_VARIABLE
-from deployments.server import PASSWORD_VARIABLE, REPORTS
-from flows.embedded_server import child_server
+from adversem_prefect.deployments.server import PASSWORD_VARIABLE, REPORTS
+from adversem_prefect.flows.embedded_server import child_server
 
 _EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _BRISK = {
@@ -42,7 +42,7 @@ def own_server(host: str, port: int, root: str) -> Iterator[tuple[str, Callable[
             os.environ.pop(name, None)
         if password:
             os.environ.update({PASSWORD_VARIABLE: password, "PREFECT_API_AUTH_STRING": password})
-        arguments = ["deployments.server", str(listener.fileno()), root]
+        arguments = ["adversem_prefect.deployments.server", str(listener.fileno()), root]
         with child_server(arguments, listener) as (_, child):
             yield os.environ["PREFECT_UI_URL"], lambda: child.poll() is None
 

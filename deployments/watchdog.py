@@ -9,7 +9,7 @@ from prefect.events.actions import ChangeFlowRunState, RunDeployment
 from prefect.events.schemas.automations import AutomationCore, EventTrigger, Posture
 from prefect.events.schemas.events import ResourceSpecification
 
-from flows.notifying import SILENCE
+from adversem_prefect.flows.notifying import SILENCE
 
 TAG = "adversem"
 NAME = "adversem-watchdog"

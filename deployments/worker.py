@@ -23,7 +23,7 @@ from prefect.runner._starter_engine import EngineCommandStarter
 from prefect.workers.process import ProcessJobConfiguration, ProcessWorker, ProcessWorkerResult
 
 from adversem_core.errors import AdversemError
-from deployments.plan import FLOWS
+from adversem_prefect.deployments.plan import FLOWS
 
 # -P keeps the working folder from standing in for a package.
 _COMMAND = shlex.join([sys.executable, "-P", "-m", "prefect.engine"])

@@ -1,11 +1,1 @@
-"""Prefect flows. Importing this package switches Prefect's telemetry off, unless it is set."""
-
-import os
-
-for _name, _off in {
-    "DO_NOT_TRACK": "1",
-    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
-    "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
-}.items():
-    os.environ.setdefault(_name, _off)
+"""Prefect flows."""

@@ -10,8 +10,8 @@ from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
 from adversem_core.errors import AdversemError
-from flows.embedded_server import embedded_server
-from flows.interrupts import patient_interrupts
+from adversem_prefect.flows.embedded_server import embedded_server
+from adversem_prefect.flows.interrupts import patient_interrupts
 
 _SECONDS_TO_DRAIN = 10
 

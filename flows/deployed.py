@@ -1,4 +1,4 @@
-"""A deployed flow for each stage. Unlike those of `flows.stages`, they distrust their parameters.
+"""A deployed flow for each stage. Unlike those of `stages.py`, they distrust their parameters.
 
 Each calls its stage's plain function, so that tasks, progress and artifacts lie in one flow run.
 deployments/form.py has the parameters' titles and choices.
@@ -10,9 +10,9 @@ from adversem_core.config.evaluate import SplitChoice
 from adversem_core.posting.destinations import check_addresses
 from adversem_core.stages.preflight import check_new_run, check_stage
 from adversem_core.store.run import Run
-from flows import stages
-from flows.showing import show_report
-from flows.working import deployed, form_of, working
+from adversem_prefect.flows import stages
+from adversem_prefect.flows.showing import show_report
+from adversem_prefect.flows.working import deployed, form_of, working
 
 _REPORT_KEY = "report"
 

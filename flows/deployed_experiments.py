@@ -11,9 +11,9 @@ from adversem_core.service.worker import Worker
 from adversem_core.stages.preflight import check_new_run
 from adversem_core.store.locations import store_at
 from adversem_core.store.run import Run
-from flows import experiments, stages
-from flows.showing import show_report
-from flows.working import deployed, form_of, working
+from adversem_prefect.flows import experiments, stages
+from adversem_prefect.flows.showing import show_report
+from adversem_prefect.flows.working import deployed, form_of, working
 
 
 @deployed("comparison", "compare mixes on {dataset}")

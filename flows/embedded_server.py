@@ -35,7 +35,7 @@ def child_server(
 ) -> Iterator[tuple[str, "subprocess.Popen[str]"]]:
     """Run a *module*, with its arguments, that ends in `serve_until_input_ends`."""
     with tempfile.TemporaryFile("w+") as log:
-        # -P keeps a `flows` folder in the working directory from standing in for this package.
+        # -P keeps the working folder from standing in for a package.
         command = [sys.executable, "-P", "-m", *module]
         pipe = subprocess.PIPE
         child = subprocess.Popen(

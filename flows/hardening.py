@@ -1,9 +1,9 @@
 """The flow that hardens a judge's prompt."""
 
 from adversem_core.config import Settings
-from flows.stages import DEFAULTS
-from flows.trusting import trusting_flow
-from tasks.hardening import harden_judge
+from adversem_prefect.flows.stages import DEFAULTS
+from adversem_prefect.flows.trusting import trusting_flow
+from adversem_prefect.tasks.hardening import harden_judge
 
 
 @trusting_flow("adversem-harden")

@@ -14,7 +14,7 @@ from adversem_core.config.post import PostSettings
 from adversem_core.errors import AdversemError
 from adversem_core.service.notices import Event, Notice, send
 from adversem_core.service.worker import Worker
-from tasks.posting import read_block
+from adversem_prefect.tasks.posting import read_block
 
 SILENCE = "Its worker fell silent. Finished work is kept: retry the run to carry on."
 

@@ -4,8 +4,8 @@ from adversem_core.config import Settings
 from adversem_core.stages.preflight import try_judges
 from adversem_core.stages.training import should_train
 from adversem_core.store.run import CLAIMS, Run
-from flows.stages import DEFAULTS, evaluate, generate, ingest, train
-from flows.trusting import trusting_flow
+from adversem_prefect.flows.stages import DEFAULTS, evaluate, generate, ingest, train
+from adversem_prefect.flows.trusting import trusting_flow
 
 
 @trusting_flow("adversem-pipeline")

@@ -18,11 +18,11 @@ from adversem_core.report.escaping import markdown_text
 from adversem_core.service.regeneration import Regeneration
 from adversem_core.stages.training import should_train
 from adversem_core.store.series import dated_name
-from flows import deployed as deployed_stages
-from flows import stages
-from flows.notifying import notify
-from flows.showing import show_report
-from flows.working import deployed, form_of, this_run, working
+from adversem_prefect.flows import deployed as deployed_stages
+from adversem_prefect.flows import stages
+from adversem_prefect.flows.notifying import notify
+from adversem_prefect.flows.showing import show_report
+from adversem_prefect.flows.working import deployed, form_of, this_run, working
 
 _SECONDS_BETWEEN_LOOKS = 2
 

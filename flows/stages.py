@@ -8,16 +8,16 @@ from adversem_core import stages
 from adversem_core.config import Settings
 from adversem_core.stages.generation_work import Job
 from adversem_core.store.run import VARIANTS, Run
-from flows.trusting import trusting_flow
-from tasks.posting import post_report
-from tasks.stages import (
+from adversem_prefect.flows.trusting import trusting_flow
+from adversem_prefect.tasks.posting import post_report
+from adversem_prefect.tasks.stages import (
     evaluate_judges,
     generate_variants,
     ingest_claims,
     train_judges,
     write_report,
 )
-from tasks.workers import workers_for
+from adversem_prefect.tasks.workers import workers_for
 
 DEFAULTS = Settings()
 

@@ -11,8 +11,8 @@ from prefect.utilities.timeout import timeout
 
 from adversem_core.progress import heard_by
 from adversem_core.service.worker import Worker
-from flows.notifying import on_trouble
-from flows.showing import InTheUi
+from adversem_prefect.flows.notifying import on_trouble
+from adversem_prefect.flows.showing import InTheUi
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")

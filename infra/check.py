@@ -74,7 +74,7 @@ def pool_templates(scratch):
 
 
 def job_of(template):
-    import flows  # noqa: F401 (switches Prefect's telemetry off)
+    import adversem_prefect  # noqa: F401 (switches Prefect's telemetry off)
 
     # isort: split
     from prefect.client.schemas.objects import FlowRun

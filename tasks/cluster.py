@@ -1,4 +1,4 @@
-"""Shards on Dask, each as a Prefect task. Only `tasks.workers` imports this, as Dask is an extra."""
+"""Shards on Dask, each as a Prefect task. Only `workers.py` imports this, as Dask is an extra."""
 
 import logging
 import os

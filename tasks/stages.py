@@ -13,7 +13,7 @@ from adversem_core.config import Settings
 from adversem_core.stages.generation import generate_shard
 from adversem_core.stages.generation_work import Job
 from adversem_core.store.run import CLAIMS, PREDICTIONS, Run
-from tasks.workers import workers_for
+from adversem_prefect.tasks.workers import workers_for
 
 _task = task(cache_policy=NO_CACHE, persist_result=False)
 

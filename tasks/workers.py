@@ -14,7 +14,7 @@ def workers_for(settings: Settings) -> Iterator[Workers | None]:
         yield None
         return
     require_dask()
-    from tasks.cluster import Cluster
+    from adversem_prefect.tasks.cluster import Cluster
 
     with ExitStack() as closing:
         yield Cluster(settings.dask, closing)

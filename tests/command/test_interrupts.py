@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from flows.interrupts import patient_interrupts
+from adversem_prefect.flows.interrupts import patient_interrupts
 
 BOOKKEEPING = """
 def bookkeeping(steps):

@@ -14,8 +14,10 @@ SHAKY = wrong_on("negation_addition", range(12))  # right on 28 of 40 sound vari
 
 @pytest.fixture(autouse=True)
 def _without_an_orchestrator(monkeypatch):
-    monkeypatch.setattr("flows.connection.prefect_server", nullcontext)
-    monkeypatch.setattr("flows.stages.report", lambda at, how: stages.post(Run.open(at), how))
+    monkeypatch.setattr("adversem_prefect.flows.connection.prefect_server", nullcontext)
+    monkeypatch.setattr(
+        "adversem_prefect.flows.stages.report", lambda at, how: stages.post(Run.open(at), how)
+    )
 
 
 @pytest.mark.parametrize(("floor", "code"), [("0.7", 0), ("70", 0), ("0.701", 4), ("70.1%", 4)])

@@ -6,8 +6,8 @@ import pytest
 
 from adversem_core.errors import AdversemError
 from adversem_core.service.file import Service
-from deployments import SAMPLE
-from deployments.plan import plan
+from adversem_prefect.deployments import SAMPLE
+from adversem_prefect.deployments.plan import plan
 
 
 def pairings(service):

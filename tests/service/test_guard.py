@@ -19,7 +19,7 @@ from adversem_core.judges.verdicts import Question
 from adversem_core.service.guard import OPEN_SETTINGS, Refused, open_judge, open_path, open_run
 from adversem_core.service.worker import Worker
 from adversem_core.store.run import Run
-from deployments.server import reports_route
+from adversem_prefect.deployments.server import reports_route
 
 FIELDS = {
     f"{name}.{inner}" if inner else name: field

@@ -35,9 +35,9 @@ from adversem_core.errors import AdversemError
 from adversem_core.service.file import Service
 from adversem_core.store.run import CLAIMS, VARIANTS, Run
 from adversem_core.store.series import Series
-from deployments import watchdog
-from deployments.applying import apply
-from flows import deployed, deployed_experiments, stages
+from adversem_prefect.deployments import watchdog
+from adversem_prefect.deployments.applying import apply
+from adversem_prefect.flows import deployed, deployed_experiments, stages
 
 PATIENCE = 600
 AUDIT, TRAINING = "sample.embedded.overlap", "sample.embedded.hardened"

@@ -21,8 +21,8 @@ from adversem_core.judges import judge_from_spec
 from adversem_core.models import classifier
 from adversem_core.stages import workers
 from adversem_core.store.run import PREDICTIONS, VARIANTS, Run
-from tasks import cluster
-from tasks.workers import workers_for
+from adversem_prefect.tasks import cluster
+from adversem_prefect.tasks.workers import workers_for
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,15 @@
+"""All that needs Prefect. Importing it switches Prefect's telemetry off, unless that is set.
+
+`flows`, `tasks` and `deployments` here are links to the repository's folders of those names. They
+are imported and installed under this package alone, since many projects have a `tasks` of their own.
+"""
+
+import os
+
+for _name, _off in {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
+}.items():
+    os.environ.setdefault(_name, _off)
