@@ -11,8 +11,7 @@ from adversem_cli.inspecting import inspect
 from adversem_cli.options import CALLING, COMMON, GENERATING, Calling, Common, Flag, Generating
 from adversem_cli.roles import roles
 from adversem_cli.terminal import show, show_table
-from adversem_core.errors import AdversemError, unknown_name
-from adversem_core.labels import Label, label_named
+from adversem_core.errors import AdversemError
 
 if TYPE_CHECKING:
     from adversem_core.records import Variant
@@ -37,20 +36,10 @@ def attack(
         label: The claim's label. Without one, variants have a relation but no label.
         graphs: Print the graphs.
     """
-    from adversem_core.attacks.catalogue import chains_named
-    from adversem_core.generation.outcomes import Request
-    from adversem_core.generation.standalone import variants_of
+    from adversem_core import attack_claim
 
-    if not claim.strip():
-        raise AdversemError("The claim is empty. Give one sentence, in quotation marks.")
-    if label is not None and label_named(label) is None:
-        raise unknown_name("label", label, map(str, Label))
     settings = common.settings(generate=generating.flags, llm=calling.flags)
-    chains = chains_named(settings.generate.attacks)
-    request = Request(
-        "claim", claim, tuple(evidence or ()), label_named(label or ""), False, chains
-    )
-    variants = variants_of(request, settings)
+    variants = attack_claim(claim, evidence=evidence or (), label=label, settings=settings)
     show(claim)
     if graphs and (graph := next(filter(None, (v.graph_before for v in variants)), None)):
         show(textwrap.indent(graph, "    "))

@@ -31,13 +31,15 @@ class Common:
 
     def settings(self, run: "Run | None" = None, **sections: dict[str, Any]) -> "Settings":
         """On top of what *run* stored, except what holds for one command, such as its limit."""
-        from adversem_core.config.loading import load_settings
+        from adversem_core.config.loading import given, load_settings
         from adversem_core.store.carrying import carried_settings
 
         flags = {"seed": self.seed, "limit": self.limit, **sections}
         if self.dask:
             flags["dask"] = {"workers" if self.dask.isdecimal() else "scheduler": self.dask}
-        return load_settings(self.config, flags, carried_settings(run), self.preset)
+        return load_settings(
+            self.config, preset=self.preset, overrides=given(flags), base=carried_settings(run)
+        )
 
 
 def _names(listed: str | None) -> list[str] | None:

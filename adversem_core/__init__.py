@@ -1,1 +1,102 @@
-"""AdvERSEM's logic, usable from Python with no orchestrator. Start at `adversem_core.stages`."""
+"""AdvERSEM from Python, with no orchestrator.
+
+The names in `__all__`, imported from here, are the whole public API, and a program that uses them
+keeps working in later releases. Every module below this one is private, and may change in any
+release. docs/python.md has the details.
+
+>>> from adversem_core import Run, Settings, run_pipeline
+>>> run = Run.create("runs/demo")  # doctest: +SKIP
+>>> run_pipeline(run, settings=Settings(limit=100))  # doctest: +SKIP
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__all__ = [  # noqa: RUF022  # by topic
+    # Runs and their stages
+    "Run",
+    "run_pipeline",
+    "ingest_claims",
+    "generate_variants",
+    "train_judges",
+    "evaluate_judges",
+    "write_report",
+    "post_report",
+    "attack_claim",
+    # Settings and errors
+    "Settings",
+    "load_settings",
+    "AdversemError",
+    "NotPosted",
+    "Paused",
+    # The tables' rows, and their values
+    "Claim",
+    "Variant",
+    "Prediction",
+    "Label",
+    "Relation",
+    "Effect",
+    "Basis",
+    "Split",
+    "Status",
+    "EvidenceOrigin",
+    # For an attack of one's own
+    "attack",
+    "Example",
+    "Change",
+    "Convention",
+    "Group",
+    "Target",
+    "Amr",
+    "Word",
+    "GraphEdit",
+    "WordEdit",
+    "EvidenceEdit",
+    "Hints",
+    "Declined",
+]
+
+#: Searched in order when a name is first used, so that a light name imports nothing heavy.
+_HOMES = ("errors", "labels", "records", "config.loading", "attacks.target", "attacks.base", "api")
+
+if TYPE_CHECKING:
+    from adversem_core.api import (
+        Run,
+        attack_claim,
+        evaluate_judges,
+        generate_variants,
+        ingest_claims,
+        post_report,
+        run_pipeline,
+        train_judges,
+        write_report,
+    )
+    from adversem_core.attacks.base import (
+        Change,
+        EvidenceEdit,
+        Example,
+        GraphEdit,
+        Group,
+        WordEdit,
+        attack,
+    )
+    from adversem_core.attacks.target import Target
+    from adversem_core.config import Settings
+    from adversem_core.config.loading import load_settings
+    from adversem_core.errors import AdversemError, NotPosted, Paused
+    from adversem_core.labels import Basis, Convention, Effect, Label, Relation
+    from adversem_core.records import Claim, EvidenceOrigin, Prediction, Split, Status, Variant
+    from adversem_core.semantics.declined import Declined
+    from adversem_core.semantics.graphs import Amr
+    from adversem_core.semantics.syntax.words import Word
+    from adversem_core.semantics.verbalizer.hints import Hints
+else:
+
+    def __getattr__(name: str) -> object:
+        for home in _HOMES if name in __all__ else ():
+            if found := vars(import_module(f"{__name__}.{home}")).get(name):
+                return found
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return list(__all__)

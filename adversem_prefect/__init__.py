@@ -1,4 +1,6 @@
-"""All that needs Prefect. Importing it switches Prefect's telemetry off, unless that is set.
+"""All that needs Prefect, and private: the Python API is `adversem_core`.
+
+Importing it switches Prefect's telemetry off, unless that is set.
 
 `flows`, `tasks` and `deployments` here are links to the repository's folders of those names. They
 are imported and installed under this package alone, since many projects have a `tasks` of their own.

@@ -9,7 +9,7 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from adversem_core.config.loading import load_settings
+from adversem_core.config.loading import given, load_settings
 from adversem_core.experiments.bench import Bench
 from adversem_core.experiments.comparison import ALL_MIXES, comparison, out_of_domain
 from adversem_core.experiments.held_out import held_out
@@ -49,7 +49,7 @@ def main():
         "train": {"base_model": options.base_model, "steps": options.steps},
         "evaluate": {"per_attack": options.per_attack, "split": options.split},
     }
-    settings = load_settings(options.config, flags, preset=options.preset)
+    settings = load_settings(options.config, overrides=given(flags), preset=options.preset)
     with Bench.at(options.out, settings, options.seeds, options.parallel) as bench:
         experiments = []
         for name in options.names:

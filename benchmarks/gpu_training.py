@@ -55,7 +55,7 @@ def job_for(folder, name, **changes):
     lines = map(json.loads, SAMPLE.read_text(encoding="utf-8").splitlines())
     rows = [TrainingRow(r["claim"], (*r["evidence"],) * 3, Label(r["label"])) for r in lines]
     flags = {"train": {"checkpoint_every": 4, **changes}}
-    settings = load_settings(flags=flags, preset="llama-3.1-8b").train
+    settings = load_settings(overrides=flags, preset="llama-3.1-8b").train
     base, labels = find_model(str(folder / "model")), frozenset(row.label for row in rows)
     run, prompt = str(folder / f"{name}-{time.time_ns()}"), Prompts(None)["judge"]
     return Job("regular", run, name, base, settings, 0, STEPS, rows, rows[:16], labels, prompt)

@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from adversem_core import stages
-from adversem_core.config.loading import load_settings
+from adversem_core.config.loading import given, load_settings
 from adversem_core.experiments.bench import Bench
 from adversem_core.experiments.thesis import WITH_ROLES, thesis
 
@@ -48,7 +48,10 @@ def prepare(options):
 def train(options):
     own = {"base_model": options.base_model, "steps": options.steps, "checkpoint_every": 10**6}
     flags = {"limit": options.limit, "train": own, "evaluate": {"explain": 0}}
-    settings, data = load_settings(flags=flags, preset="thesis"), stages.Run.open(options.run)
+    settings, data = (
+        load_settings(overrides=given(flags), preset="thesis"),
+        stages.Run.open(options.run),
+    )
     with Bench.at(options.out, settings, options.seeds, options.parallel) as bench:
         models = replace(thesis(replace(bench, seeds=bench.seeds[:1]), data), name="models")
         effects = replace(thesis(bench, data, [WITH_ROLES]), name="effects")

@@ -1,4 +1,7 @@
-"""From a service file to Prefect's deployments, and the server and worker that run them."""
+"""From a service file to Prefect's deployments, and the server and worker that run them.
+
+The service file and the deployments' parameters are public, and these modules are private.
+"""
 
 from pathlib import Path
 

@@ -1,1 +1,1 @@
-"""Prefect flows."""
+"""Prefect flows. Private, but for the parameters of those that are deployed."""

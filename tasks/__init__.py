@@ -1,1 +1,1 @@
-"""Prefect tasks."""
+"""Prefect tasks. Private: the Python API is `adversem_core`."""

@@ -4,7 +4,7 @@ import pytest
 from pydantic import BaseModel
 
 from adversem_core.config import Settings
-from adversem_core.config.loading import load_settings
+from adversem_core.config.loading import given, load_settings
 from adversem_core.errors import AdversemError
 
 
@@ -17,7 +17,9 @@ def test_flags_win_over_the_file_and_the_file_over_the_run(tmp_path):
     path = config(tmp_path, "seed: 2\ntrain:\n  steps: 5\n  batch_size: 2\n")
     stored = {"seed": 1, "train": {"steps": 9, "lora_rank": 4}}
     settings = load_settings(
-        path, {"seed": None, "train": {"batch_size": 3, "steps": None}}, stored
+        path,
+        overrides=given({"seed": None, "train": {"batch_size": 3, "steps": None}}),
+        base=stored,
     )
     train = settings.train
     assert (settings.seed, train.steps, train.batch_size, train.lora_rank) == (2, 5, 3, 4)
@@ -29,6 +31,14 @@ def test_yaml_does_not_turn_labels_into_booleans(tmp_path, encoding):
     settings = load_settings(config(tmp_path, text, encoding=encoding))
     assert settings.ingest.labels == {"no": "REFUTES", "1": "SUPPORTS"}
     assert settings.generate.entailment_model is None
+
+
+def test_an_override_can_set_a_null():
+    base = Settings(limit=5, generate={"attacks": ["hedge_keep"]})
+    nulls = {"limit": None, "generate": {"entailment_model": None}}
+    assert load_settings(overrides=nulls, base=base) == Settings(
+        generate={"attacks": ["hedge_keep"], "entailment_model": None}
+    )
 
 
 def test_toml(tmp_path):

@@ -48,6 +48,14 @@ class Target:
     response: str | None = None
 
     @property
+    def text(self) -> str:
+        return self.parse.text
+
+    @property
+    def words(self) -> Sequence[Word]:
+        return self.parse.sentence.words
+
+    @property
     def whole_claim(self) -> str:
         return self.response or self.parse.text
 

@@ -1,4 +1,4 @@
-"""Settings from layers: what a run stored, then presets, then a config file, then flags."""
+"""Settings from layers: what a run stored, then presets, then a config file, then overrides."""
 
 import tomllib
 from collections.abc import Hashable, Iterable, Mapping
@@ -33,17 +33,26 @@ class _StrictLoader(yaml.BaseLoader):
 
 
 def load_settings(
-    config: Path | None = None,
-    flags: Mapping[str, Any] | None = None,
-    stored: Mapping[str, Any] | None = None,
+    config: str | Path | None = None,
+    *,
     preset: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    base: Settings | Mapping[str, Any] | None = None,
 ) -> Settings:
-    """Later layers win. A flag that is None was not given."""
-    written = read_settings_file(config) if config else {}
+    """Settings from *base*, then *preset*, then *config*, then *overrides*. The later wins.
+
+    Args:
+        config: A YAML or TOML file.
+        preset: Names of presets, separated by commas. They replace any that the file names.
+        overrides: Settings by section, as in a file. None sets a null.
+        base: What to start from in place of the defaults, such as a run's settings.
+    """
+    start = base.model_dump(mode="json") if isinstance(base, Settings) else base or {}
+    written = read_settings_file(Path(config)) if config else {}
     preset_in_file = written.pop("preset", None)
-    values = _overlay(_over_presets(stored or {}, preset or preset_in_file), written)
+    values = _overlay(_over_presets(start, preset or preset_in_file), written)
     _validated(values, f"{config}" if config else "The run's stored settings")
-    return _validated(_overlay(values, _given(flags or {})), "The flags")
+    return _validated(_overlay(values, overrides or {}), "The options given")
 
 
 class Layer(NamedTuple):
@@ -90,9 +99,10 @@ def read_settings_file(path: Path) -> dict[str, Any]:
     return {name: value for name, value in (values or {}).items() if value is not None}
 
 
-def _given(flags: Mapping[str, Any]) -> dict[str, Any]:
+def given(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Without those that are None, which on a command line means that they were not given."""
     return {
-        name: _given(value) if isinstance(value, Mapping) else value
+        name: given(value) if isinstance(value, Mapping) else value
         for name, value in flags.items()
         if value is not None
     }

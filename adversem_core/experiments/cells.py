@@ -32,7 +32,7 @@ class Cell:
         return self.seed is not None
 
     def settings(self, shared: Settings) -> Settings:
-        own = load_settings(flags=self.overrides, stored=shared.model_dump(mode="json"))
+        own = load_settings(overrides=self.overrides, base=shared)
         trained = {"mixes": [self.judge], "seed": self.seed} if self.is_trained else {}
         # With training off, evaluate tests the judges that are named, and leaves `base` to its cell.
         flags = {
@@ -43,7 +43,7 @@ class Cell:
                 "explain": 0,  # slow, and no experiment's report shades a verdict
             },
         }
-        return load_settings(flags=flags, stored=own.model_dump(mode="json"))
+        return load_settings(overrides=flags, base=own)
 
 
 @dataclass(frozen=True, slots=True)

@@ -85,7 +85,7 @@ def models_named(names: Sequence[str]) -> list[str]:
 def check(settings: Settings, models: Sequence[str]) -> None:
     """What would stop it, found before any data is made."""
     models_named(models)
-    find_base(load_settings(flags={"train": MODELS[WITH_ROLES]}, stored=settings.model_dump()))
+    find_base(load_settings(overrides={"train": MODELS[WITH_ROLES]}, base=settings))
 
 
 def thesis(bench: Bench, data: Run, models: Sequence[str] = ()) -> Experiment:

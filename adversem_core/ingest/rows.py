@@ -9,8 +9,6 @@ from adversem_core.ingest.files.row import HeaderTest, Row, within_limits
 from adversem_core.ingest.files.text_tables import text_rows
 from adversem_core.ingest.files.unpacking import is_workbook, start_of
 
-__all__ = ["Row", "read_rows"]
-
 
 def read_rows(path: Path, is_header: HeaderTest, sheet: str | None = None) -> Iterator[Row]:
     """Rows by the file's content, whatever its name. Blank lines are no rows.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from adversem_core.errors import AdversemError
-from adversem_core.ingest.rows import Row
+from adversem_core.ingest.files.row import Row
 from adversem_core.labels import Label, label_named
 from adversem_core.progress import tell
 from adversem_core.records import Review

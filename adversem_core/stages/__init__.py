@@ -1,34 +1,19 @@
-"""The stages of a run as plain functions: each reads a run folder and publishes into it.
-
->>> from adversem_core.stages import Run, Settings, run_pipeline
->>> run_pipeline(Run.create("runs/demo"), Settings())  # doctest: +SKIP
-"""
+"""The stages of a run as plain functions: each reads a run folder and publishes into it."""
 
 from pathlib import Path
 
-from adversem_core.config import Settings
-from adversem_core.stages.evaluation import evaluate
-from adversem_core.stages.generation import generate
-from adversem_core.stages.ingestion import ingest
-from adversem_core.stages.posting import post
+from adversem_core.config import Settings as Settings
+from adversem_core.stages.evaluation import evaluate as evaluate
+from adversem_core.stages.generation import generate as generate
+from adversem_core.stages.ingestion import ingest as ingest
+from adversem_core.stages.posting import post as post
 from adversem_core.stages.preflight import try_judges
-from adversem_core.stages.reporting import report
-from adversem_core.stages.roles import label_roles
-from adversem_core.stages.training import should_train, train
-from adversem_core.store.run import CLAIMS, Run
-
-__all__ = [
-    "Run",
-    "Settings",
-    "evaluate",
-    "generate",
-    "ingest",
-    "label_roles",
-    "post",
-    "report",
-    "run_pipeline",
-    "train",
-]
+from adversem_core.stages.reporting import report as report
+from adversem_core.stages.roles import label_roles as label_roles
+from adversem_core.stages.training import should_train
+from adversem_core.stages.training import train as train
+from adversem_core.store.run import CLAIMS
+from adversem_core.store.run import Run as Run
 
 
 def run_pipeline(

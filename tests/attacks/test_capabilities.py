@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adversem_core.attacks import Effect, EvidenceEdit, Example, attack
+from adversem_core import Effect, EvidenceEdit, Example, attack
 from adversem_core.attacks.catalogue import catalogue, chains_named
 from adversem_core.errors import AdversemError
 from adversem_core.generation.outcomes import Request

@@ -197,7 +197,7 @@ def test_a_dump_and_fetching_hold_for_the_datasets_that_can_use_them(
     }
     files = str(write_rows([pointer], "fever.jsonl")), str(write_rows(sample_rows[:4]))
     fetching = {"ingest": {"scrape": True}, "generate": {"entailment_model": None}}
-    settings = load_settings(flags=fetching, stored=small.model_dump(mode="json"))
+    settings = load_settings(overrides=fetching, base=small)
     only_ingest = Orchestration(generate=lambda run, settings: None)
     with Bench.at(tmp_path / "lab", settings, orchestration=only_ingest) as bench:
         fever, plain = bench.data(*files, wiki=str(wiki))

@@ -203,7 +203,7 @@ def test_the_paper_preset_uses_its_filter_and_its_labels(server, calls):
         return {"(": "Ann Lee did not found Tarn.", '"': GRAPH}.get(question[0], "DECLINE")
 
     server.script = as_the_paper
-    settings = load_settings(flags={"llm": calls}, preset="paper")
+    settings = load_settings(overrides={"llm": calls}, preset="paper")
     request = Request("c", CLAIM, (), Label.REFUTES, False, chains_named(settings.generate.attacks))
     made = {variant.attack: variant for variant in variants_of(request, settings)}
     assert len(made) == 15

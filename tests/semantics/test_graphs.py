@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adversem_core.attacks import Change
+from adversem_core import Change
 from adversem_core.semantics.graphs import graph_of, named
 from adversem_core.semantics.well_formed import MalformedGraph, problems, read_graph
 from adversem_core.validation.rules import changes_between

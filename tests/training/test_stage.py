@@ -12,7 +12,7 @@ from adversem_core.store.run import PREDICTIONS
 
 @pytest.fixture
 def training(quick):
-    return lambda **changes: load_settings(flags={"train": changes}, stored=quick.model_dump())
+    return lambda **changes: load_settings(overrides={"train": changes}, base=quick)
 
 
 def test_every_mix_becomes_a_judge_of_equal_steps_with_a_curve(finished_run, training, small_model):

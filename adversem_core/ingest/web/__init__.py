@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adversem_core.ingest.web.addresses import same_page
-from adversem_core.ingest.web.pages import Link, Outcome, Page
+from adversem_core.ingest.web.addresses import same_page as same_page
+from adversem_core.ingest.web.pages import Link as Link
+from adversem_core.ingest.web.pages import Outcome as Outcome
+from adversem_core.ingest.web.pages import Page as Page
 
 if TYPE_CHECKING:
     from adversem_core.config.scrape import ScrapeSettings
-
-__all__ = ["Link", "Outcome", "Page", "fetch_pages", "same_page"]
 
 
 def fetch_pages(

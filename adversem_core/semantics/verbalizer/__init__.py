@@ -11,7 +11,7 @@ from adversem_core.semantics.verbalizer.clause import Clause
 from adversem_core.semantics.verbalizer.conjunction import CONJUNCTIONS, say_conjunction
 from adversem_core.semantics.verbalizer.draft import Draft, require
 from adversem_core.semantics.verbalizer.focus import say_focus
-from adversem_core.semantics.verbalizer.hints import Hints
+from adversem_core.semantics.verbalizer.hints import Hints as Hints
 from adversem_core.semantics.verbalizer.operators import say_operator
 from adversem_core.semantics.verbalizer.reattachment import (
     say_description,
@@ -19,8 +19,6 @@ from adversem_core.semantics.verbalizer.reattachment import (
     say_unfolded_modifiers,
 )
 from adversem_core.semantics.verbalizer.rewrites import rewrite_words
-
-__all__ = ["Hints", "verbalize"]
 
 
 def verbalize(source: Parse, edited: Amr, hints: Hints) -> str:

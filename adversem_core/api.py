@@ -1,0 +1,180 @@
+"""The public face of runs and stages. Import these names from `adversem_core`.
+
+The private functions beneath take workers, stores and engines, and are free to change. These are not.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import pyarrow as pa
+
+from adversem_core import stages
+from adversem_core.attacks.catalogue import chains_named
+from adversem_core.config import Settings
+from adversem_core.config.loading import load_settings
+from adversem_core.errors import AdversemError, unknown_name
+from adversem_core.generation.outcomes import Request
+from adversem_core.generation.standalone import variants_of
+from adversem_core.labels import Label, label_named
+from adversem_core.records import Claim, Prediction, Record, Variant, to_table
+from adversem_core.stages.preflight import check_stage
+from adversem_core.store import run as stored
+from adversem_core.store.carrying import carried_settings
+from adversem_core.store.manifest import StageName
+
+TABLES: dict[str, stored.Table[Any]] = {
+    table.folder: table for table in vars(stored).values() if isinstance(table, stored.Table)
+}
+
+
+class Run:
+    """A run folder, on disk or at `s3://BUCKET/PREFIX`. Get one from `create` or `open`."""
+
+    _folder: stored.Run
+
+    def __init__(self) -> None:
+        raise TypeError("Use Run.create(location) or Run.open(location).")
+
+    @classmethod
+    def create(cls, location: str | Path) -> Self:
+        """The run at *location*, which is started if the folder is missing or empty."""
+        return cls._of(stored.Run.create(location))
+
+    @classmethod
+    def open(cls, location: str | Path) -> Self:
+        """The run at *location*, which must exist."""
+        return cls._of(stored.Run.open(location))
+
+    @classmethod
+    def _of(cls, folder: stored.Run) -> Self:
+        run = object.__new__(cls)
+        run._folder = folder
+        return run
+
+    def __repr__(self) -> str:
+        return f"Run.open({self.location!r})"
+
+    @property
+    def location(self) -> str:
+        """The folder's absolute path or address."""
+        return self._folder.location
+
+    def settings(self) -> Settings:
+        """What a stage uses if it is given none: those of earlier stages, but for their limit."""
+        return load_settings(base=carried_settings(self._folder))
+
+    def claims(self) -> Iterator[Claim]:
+        return self._rows(stored.CLAIMS, "ingest")
+
+    def variants(self) -> Iterator[Variant]:
+        """A row for each claim and attack, whether a variant was kept or not."""
+        return self._rows(stored.VARIANTS, "generate")
+
+    def predictions(self) -> Iterator[Prediction]:
+        return self._rows(stored.PREDICTIONS, "evaluate")
+
+    def table(self, name: str) -> pa.Table:
+        """Any table in docs/tables.md, by its folder's name. `.to_pandas()` makes a data frame."""
+        if name not in TABLES:
+            raise unknown_name("table", name, TABLES)
+        table = TABLES[name]
+        if not self._folder.store.exists(table.file):
+            raise AdversemError(f"{self.location} has no {name} table yet. See docs/tables.md.")
+        return to_table(table.kind, self._folder.read(table))
+
+    def report(self) -> dict[str, Any]:
+        """What `report.json` holds."""
+        self._folder.finished("report")
+        try:
+            return dict(json.loads(self._folder.store.read("report.json") or b""))
+        except ValueError:
+            raise AdversemError(
+                f"{self._folder.store.address('report.json')} is missing or damaged. "
+                f"Delete it, and run: adversem report {self.location}"
+            ) from None
+
+    def _rows(self, table: stored.Table[Record], stage: StageName) -> Iterator[Record]:
+        self._folder.finished(stage)
+        return self._folder.read(table)
+
+
+def run_pipeline(
+    run: Run,
+    dataset: str | Path | None = None,
+    *,
+    settings: Settings | None = None,
+    wiki: str | Path | None = None,
+) -> None:
+    """Every stage in turn, and then the post. The arguments are those of `ingest_claims`."""
+    stages.run_pipeline(run._folder, settings or run.settings(), dataset, wiki)
+
+
+def ingest_claims(
+    run: Run,
+    dataset: str | Path | None = None,
+    *,
+    settings: Settings | None = None,
+    wiki: str | Path | None = None,
+) -> None:
+    """Read a dataset into the run, and split it.
+
+    Args:
+        dataset: A file, a folder, a known name or `hf:NAME`. None means the bundled sample.
+        wiki: FEVER's Wikipedia dump, for a dataset whose evidence points into it.
+    """
+    stages.ingest(run._folder, settings or run.settings(), dataset, wiki)
+
+
+def generate_variants(run: Run, *, settings: Settings | None = None) -> None:
+    """Apply each attack to each claim."""
+    stages.generate(run._folder, _checked(run, settings, "generate"))
+
+
+def train_judges(run: Run, *, settings: Settings | None = None) -> None:
+    """Train a judge for each mix of `train.mixes`."""
+    stages.train(run._folder, _checked(run, settings, "train"))
+
+
+def evaluate_judges(run: Run, *, settings: Settings | None = None) -> None:
+    """Test the run's own judges and those of `evaluate.judges`."""
+    stages.evaluate(run._folder, _checked(run, settings, "evaluate"))
+
+
+def write_report(run: Run, *, settings: Settings | None = None) -> None:
+    """Write `report.html`, `report.md`, `report.json` and `tables/`."""
+    stages.report(run._folder, _checked(run, settings, "report"))
+
+
+def post_report(run: Run, *, settings: Settings | None = None) -> None:
+    """Add the evaluation to the run's history, and post its summary wherever it has not arrived."""
+    stages.post(run._folder, settings or run.settings())
+
+
+def _checked(run: Run, given: Settings | None, stage: StageName) -> Settings:
+    settings = given or run.settings()
+    check_stage(run._folder, settings, stage)
+    return settings
+
+
+def attack_claim(
+    claim: str,
+    *,
+    evidence: str | Sequence[str] = (),
+    label: Label | str | None = None,
+    settings: Settings | None = None,
+) -> list[Variant]:
+    """The outcome of each attack of `generate.attacks` on one claim, with no run folder.
+
+    Without a *label*, the variants have a relation to the claim but no label.
+    """
+    if not claim.strip():
+        raise AdversemError("The claim is empty. Give one sentence, in quotation marks.")
+    if label is not None and label_named(label) is None:
+        raise unknown_name("label", label, map(str, Label))
+    settings = settings or Settings()
+    passages = (evidence,) if isinstance(evidence, str) else tuple(evidence)
+    chains = chains_named(settings.generate.attacks)
+    request = Request("claim", claim, passages, label_named(label or ""), False, chains)
+    return variants_of(request, settings)

@@ -1,0 +1,82 @@
+import ast
+import re
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import public_surface
+import pytest
+
+import adversem_core
+from adversem_core.api import TABLES
+from adversem_core.records import schema_of
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def facts():
+    return public_surface.facts()
+
+
+def test_nothing_that_a_release_offered_is_gone_or_changed(facts):
+    lost = public_surface.broken(public_surface.recorded(), facts)
+    assert not lost, "Programs rely on these. Keep the old form working:\n" + "\n".join(lost)
+
+
+def test_every_addition_is_recorded(facts):
+    new = sorted(facts - public_surface.recorded())
+    assert not new, (
+        "Once released, these must work for ever. If that is meant, record them with\n"
+        "  python tests/support/public_surface.py\n" + "\n".join(new)
+    )
+
+
+def original(claim: str, limit: int = 1, *, seed: int | None = None): ...
+def extended(claim: str | Path = "", limit: int = 1, *, seed: int | None = None, more: int = 0): ...
+def renamed(text: str, limit: int = 1, *, seed: int | None = None): ...
+def shifted(claim: str, more: int = 0, limit: int = 1, *, seed: int | None = None): ...
+def demanding(claim: str, limit: int = 1, *, seed: int | None = None, more: int): ...
+def narrowed(claim: str, limit: int = 1, *, seed: int = 0): ...
+def other_default(claim: str, limit: int = 2, *, seed: int | None = None): ...
+
+
+@pytest.mark.parametrize("later", [extended, renamed, shifted, demanding, narrowed, other_default])
+def test_a_breaking_change_is_told_from_an_addition(later):
+    before, now = ({"f", *public_surface.signature("f", each)} for each in (original, later))
+    assert bool(public_surface.broken(before, now)) == (later is not extended)
+
+
+def test_type_checkers_see_the_names_that_programs_get():
+    tree = ast.parse(Path(adversem_core.__file__).read_text(encoding="utf-8"))
+    (block,) = (node for node in tree.body if isinstance(node, ast.If))
+    typed = {n.name: getattr(import_module(i.module), n.name) for i in block.body for n in i.names}
+    assert typed == {name: getattr(adversem_core, name) for name in adversem_core.__all__}
+
+
+def test_a_light_name_imports_nothing_heavy():
+    program = "import sys; from adversem_core import AdversemError, Label; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not {"pyarrow", "pydantic", "penman", "spacy", "torch", "prefect"} & set(loaded)
+
+
+def test_the_page_on_python_names_all_that_is_public():
+    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    members = " ".join(public_surface.MEMBERS.values()).split()
+    assert [name for name in [*adversem_core.__all__, *members] if f"`{name}" not in page] == []
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_the_page_on_tables_has_each_column_with_its_type(name):
+    page = (ROOT / "docs" / "tables.md").read_text(encoding="utf-8")
+    section = page.split(f"\n## {name}\n")[1].split("\n## ")[0]
+    words = {"string": "text", "int64": "integer", "double": "number", "bool": "boolean"}
+
+    def kind(column):
+        is_list = hasattr(column.type, "value_type")
+        word = words[str(column.type.value_type if is_list else column.type)]
+        return "list of " * is_list + word + " or null" * column.nullable
+
+    expected = [(column.name, kind(column)) for column in schema_of(TABLES[name].kind)]
+    assert re.findall(r"(?m)^\| `(\w+)` \| ([\w ]+) \|", section) == expected
