@@ -1,4 +1,4 @@
-"""How the command ends. docs/monitoring.md lists the codes; Python itself uses 1 for a crash."""
+"""How the command ends. docs/settings.md lists the codes; Python itself uses 1 for a crash."""
 
 BAD_INPUT = 2
 PAUSED = 3

@@ -11,7 +11,7 @@ _OPENING = """\
 
 This page is written by `adversem attacks --markdown`.
 [How labels are decided](labels.md) explains the relations and effects, and
-[Add an attack](extending.md) how to write your own. Wordings marked † are kept for the test split.
+[Add an attack](guides/attack.md) how to write your own. Wordings marked † are kept for the test split.
 """
 _CONVENTIONS = {
     Convention.KEEP: "the claim's label is kept",

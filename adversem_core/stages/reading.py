@@ -155,7 +155,7 @@ def _with_evidence(reading: Reading, settings: Settings, source: Source) -> Read
     if not gathered.claims:
         first = gathered.set_aside[0]
         raise AdversemError(
-            f"No claim has evidence. In row {first.row}, {first.detail}. See docs/scraping.md."
+            f"No claim has evidence. In row {first.row}, {first.detail}. See docs/datasets.md."
         )
     reading.dataset.warnings += gathered.warnings
     return Reading(

@@ -123,7 +123,7 @@ def installed(tmp_path, monkeypatch):
 
 
 def test_the_attack_in_the_guide_plugs_in(installed, every_wording):
-    guide = (DOCS / "extending.md").read_text(encoding="utf-8")
+    guide = (DOCS / "guides/attack.md").read_text(encoding="utf-8")
     installed(re.search(r"```python\n(.*?)```", guide, re.DOTALL)[1], "rumour")
     example = catalogue()["rumour"].example
     assert example.variant in [variant.text for variant in every_wording(example.claim, "rumour")]

@@ -82,7 +82,7 @@ def test_the_payload_of_version_1_agrees_with_the_report_and_quotes_nothing(
     post(run, USUAL)
     payload, report = hook.posts[1], json.loads(run.store.read("report.json"))
     (judge,), comparison = payload["judges"], payload["change"]["comparison"]
-    documented = (Path(__file__).parents[2] / "docs" / "monitoring.md").read_text(encoding="utf-8")
+    documented = (Path(__file__).parents[2] / "docs" / "report.md").read_text(encoding="utf-8")
     changes = comparison["judges"][0]
     parts = (payload, payload["change"], judge, judge["attacked"], payload["results"][0])
     names = {name for part in (*parts, comparison, changes, changes["changes"][0]) for name in part}
