@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+DEMO_READY := .venv/demo-ready
 READY := .venv/ready
 S3_SERVER := $(if $(shell command -v minio),,.venv/s3/bin/minio)
 
 .PHONY: demo test types pytest format browser
 
-demo: $(READY)
+demo: $(DEMO_READY)
 	@$(BIN)/adversem run --out runs/demo
 
 test: browser $(READY) $(S3_SERVER)
@@ -26,9 +27,13 @@ format: $(READY)
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-$(READY): pyproject.toml constraints.txt
-	@sh scripts/install.sh "$(PYTHON)"
+$(DEMO_READY): pyproject.toml constraints.txt
+	@sh scripts/install.sh "$(PYTHON)" .venv --editable '.[explain]'
 	@touch $@
+
+$(READY): pyproject.toml constraints.txt
+	@sh scripts/install.sh "$(PYTHON)" .venv --editable '.[dev]'
+	@touch $@ $(DEMO_READY)
 
 browser:
 	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || \

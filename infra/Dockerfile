@@ -34,7 +34,7 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends gcc libc6-dev \
     && rm -rf /var/lib/apt/lists/* \
     && uv pip install --constraints constraints.txt --requirements pyproject.toml \
-        --extra dask --extra datasets
+        --extra dask --extra datasets --extra explain --extra s3 --extra scrape
 COPY . .
 RUN uv pip install --no-deps .
 USER 10001
@@ -44,7 +44,7 @@ RUN echo "The dam opened." >/tmp/trial.txt && adversem parse /tmp/trial.txt
 
 FROM base AS cpu
 RUN uv pip install --constraints constraints.txt --requirements pyproject.toml \
-    --extra dask --extra datasets --torch-backend cpu
+    --extra dask --extra datasets --extra explain --extra s3 --extra scrape --torch-backend cpu
 COPY . .
 RUN uv pip install --no-deps .
 USER 10001

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from adversem_core.config import Settings
-from adversem_core.stages.preflight import require_dask
+from adversem_core.extras import require_extra
 from adversem_core.stages.workers import Workers
 
 
@@ -13,7 +13,7 @@ def workers_for(settings: Settings) -> Iterator[Workers | None]:
     if not settings.dask.is_wanted:
         yield None
         return
-    require_dask()
+    require_extra("dask", "Work on Dask")
     from adversem_prefect.tasks.cluster import Cluster
 
     with ExitStack() as closing:

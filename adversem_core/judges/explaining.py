@@ -1,6 +1,7 @@
 """What a local judge's verdict rests on, word by word."""
 
 from adversem_core.errors import AdversemError
+from adversem_core.extras import require_extra
 from adversem_core.judges.base import Judge
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.local import LocalJudge
@@ -30,9 +31,10 @@ def explained(
 ) -> Explanation:
     """The weights towards *label*, or else towards the verdict. Of evidence that is judged in
     chunks, they are for the chunk that decided."""
+    require_local(judge.file)
+    require_extra("explain", "Explaining a verdict")
     from adversem_core.models.attribution import attributions
 
-    require_local(judge.file)
     assert isinstance(judge, LocalJudge)
     chunks = judge.parts(question)
     verdicts = judge.judge(chunks)

@@ -34,6 +34,11 @@ def notes_on(report: Report) -> Iterator[str]:
         yield f"Only a sample was judged: up to {per_attack:,} variants of each attack, and their claims."
     if evaluate.details.get("dev_left_out"):
         yield "The dev split is left out, since a threshold was chosen on it."
+    if evaluate.details.get("unexplained"):
+        yield (
+            "What the judges looked at is not shown, as the explain extra was missing. Install it "
+            "(pip install captum), and evaluate again."
+        )
     if report.data_merges_labels:
         yield "The data merges REFUTES and NOT_ENOUGH_INFO, so support is scored against the rest."
     for name in report.judges:

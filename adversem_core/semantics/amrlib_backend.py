@@ -3,11 +3,11 @@
 import json
 import logging
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from adversem_core.errors import AdversemError
+from adversem_core.extras import require_extra
 from adversem_core.semantics.declined import Declined
 from adversem_core.semantics.downloads import cached_folder, unpack_archive
 from adversem_core.semantics.graphs import Amr
@@ -27,10 +27,7 @@ _PUBLISHED = {
 
 def find_amrlib_model(name: str) -> Path:
     """The folder of a model that the user names, or of a published one, downloaded once."""
-    if not all(map(find_spec, ("amrlib", "unidecode", "word2number"))):
-        raise AdversemError(
-            "The amrlib back end needs an extra. In the checkout: pip install '.[amrlib]'"
-        )
+    require_extra("amrlib", "The amrlib back end")
     if (Path(name).expanduser() / _META).is_file():
         return Path(name).expanduser()
     if name not in _PUBLISHED:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from adversem_core.config import Settings
+from adversem_core.extras import EXTRAS, install_line
 from adversem_core.hashing import content_key, source_key
 from adversem_core.llm.calls import JUDGING
 from adversem_core.llm.engine import open_engine
@@ -15,7 +16,7 @@ from adversem_core.stages import examination
 from adversem_core.stages.afresh import finish_round, round_of_asking
 from adversem_core.stages.asking import Asker, verdict_cache
 from adversem_core.stages.common import unchanged
-from adversem_core.stages.explaining import explanations_for_report
+from adversem_core.stages.explaining import explanations_for_report, lacks_explainer
 from adversem_core.stages.lineup import exam_for, judges_of
 from adversem_core.stages.questions import Item, split_to_test
 from adversem_core.stages.workers import Workers
@@ -36,6 +37,7 @@ def evaluate(run: Run, settings: Settings, workers: Workers | None = None) -> St
         settings = settings.model_copy(update={"evaluate": resolved})
         judges, asking = judges_of(run, settings, engine, claims), round_of_asking(run, settings)
         inputs = {name: judge.key for name, judge in judges.items()}
+        is_unexplained = lacks_explainer(judges.values(), settings)
         key = content_key(
             generated.key,
             [
@@ -44,7 +46,7 @@ def evaluate(run: Run, settings: Settings, workers: Workers | None = None) -> St
             ],
             resolved.model_dump(exclude={"judges", "afresh"}),
             (settings.limit, settings.seed, settings.llm.model_dump(include={"prices"})),
-            (asking, source_key(examination.__name__)),
+            (asking, is_unexplained, source_key(examination.__name__)),
         )
         if record := unchanged(run, "evaluate", key):
             finish_round(run)
@@ -65,6 +67,7 @@ def evaluate(run: Run, settings: Settings, workers: Workers | None = None) -> St
             "split": resolved.split,
             "dev_left_out": bool(exam.dev) and resolved.split == "all",
             "per_attack": resolved.per_attack,
+            "unexplained": is_unexplained,
             "judges": described,
             "llm": list(map(asdict, usage)),
         }
@@ -87,6 +90,8 @@ def evaluate(run: Run, settings: Settings, workers: Workers | None = None) -> St
     )
     if details["dev_left_out"]:
         tell("  evaluate: the dev split is left out, as a threshold is chosen on it")
+    if is_unexplained:
+        tell(f"  evaluate: to shade verdicts in the report, run {install_line(*EXTRAS['explain'])}")
     if usage:
         tell(f"  evaluate: {summary(usage)}")
     return record

@@ -7,6 +7,7 @@ from adversem_core.analysis.fooled import most_telling
 from adversem_core.analysis.trials import trials_of
 from adversem_core.config import Settings
 from adversem_core.errors import AdversemError
+from adversem_core.extras import has_extra
 from adversem_core.hashing import content_key
 from adversem_core.judges.base import Judge
 from adversem_core.judges.explaining import explained, require_local
@@ -24,11 +25,17 @@ from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS, Run
 from adversem_core.store.work import WorkCache
 
 
+def lacks_explainer(judges: Iterable[Judge], settings: Settings) -> bool:
+    """Whether the report would shade some verdicts, but for a missing extra."""
+    is_wanted = settings.evaluate.explain > 0 and any(isinstance(j, LocalJudge) for j in judges)
+    return is_wanted and not has_extra("explain")
+
+
 def explanations_for_report(
     run: Run, judge: Judge, exam: Exam, predictions: Sequence[Prediction], threshold: float | None
 ) -> list[Explanation]:
     """Of each telling variant's claim, and then of the variant. None for a judge that is not local."""
-    if not isinstance(judge, LocalJudge):
+    if not (isinstance(judge, LocalJudge) and has_extra("explain")):
         return []
     variants = (item.variant for item in exam.items if item.variant)
     cache, made = WorkCache(run.store, "explanations", Explanation), []

@@ -1,12 +1,12 @@
 """Finding what would stop a run before any work starts, and before an orchestrator does."""
 
 from collections.abc import Collection, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 from adversem_core.attacks.catalogue import chains_named
 from adversem_core.config import Settings
 from adversem_core.errors import AdversemError
+from adversem_core.extras import require_extra
 from adversem_core.generation.loading import input_keys
 from adversem_core.generation.prompted.generator import PromptedGenerator
 from adversem_core.judges.verdicts import GIVEN_UP, TIMED_OUT
@@ -60,6 +60,7 @@ def check_storage(location: str, settings: Settings, stages: Collection[StageNam
     require_access(location)
     caches = {}
     if "ingest" in stages and settings.ingest.scrape:
+        require_extra("scrape", "Fetching evidence")
         caches["scrape.cache"] = with_page_cache(settings, location).scrape.cache
     if "generate" in stages:
         caches["generate.cache"] = settings.generate.cache
@@ -116,7 +117,7 @@ def _check(
 ) -> None:
     # What is quick to check comes before what may download a model.
     if settings.dask.is_wanted and {"generate", "evaluate"} & set(stages):
-        require_dask()
+        require_extra("dask", "Work on Dask")
     if "generate" in stages and settings.generate.is_prompted:
         PromptedGenerator(settings, engine)
     if "train" in stages:
@@ -129,13 +130,6 @@ def _check(
     if "generate" in stages:
         chains_named(settings.generate.attacks)
         input_keys(settings.generate)
-
-
-def require_dask() -> None:
-    if not find_spec("prefect_dask"):
-        raise AdversemError(
-            "Shards on Dask need prefect-dask. Install it: pip install 'adversem[dask]'"
-        )
 
 
 def try_judges(run: Run, settings: Settings, claims: Sequence[Claim]) -> None:

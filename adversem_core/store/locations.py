@@ -5,6 +5,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from adversem_core.errors import AdversemError
+from adversem_core.extras import require_extra
 from adversem_core.store.base import SCRATCH, Store
 from adversem_core.store.local import LocalStore
 
@@ -15,6 +16,7 @@ def is_on_s3(location: str | Path) -> bool:
 
 def store_at(location: str | Path) -> Store:
     if is_on_s3(location):
+        require_extra("s3", "An s3:// address")
         from adversem_core.store.s3 import S3Store
 
         return S3Store(str(location))

@@ -1,6 +1,5 @@
 """Finding the device, and turning the settings into accelerate's and transformers' terms."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from accelerate.tracking import get_available_trackers
 
 from adversem_core.config.train import TrainSettings
 from adversem_core.errors import AdversemError
+from adversem_core.extras import install_line, require_extra
 from adversem_core.models.loading import has_bf16
 from adversem_core.training.plan import Job
 
@@ -36,12 +36,12 @@ def require_machine_for(settings: TrainSettings) -> None:
     for name, is_set in needs_gpu.items():
         if is_set and not torch.cuda.is_available():
             raise AdversemError(f"train.{name} needs a CUDA GPU, and none is found. Unset it.")
-    if settings.four_bit and not find_spec("bitsandbytes"):
-        raise AdversemError("train.four_bit needs a package: pip install bitsandbytes")
+    if settings.four_bit:
+        require_extra("four-bit", "train.four_bit")
     for tracker in settings.trackers:
         if tracker not in map(str, get_available_trackers()):
             raise AdversemError(
-                f"train.trackers names {tracker}. Install it: pip install {tracker}"
+                f"train.trackers names {tracker}. Install it: {install_line(tracker)}"
             )
     count_processes(settings)
 

@@ -72,7 +72,7 @@ def test_generators_coroutines_arrays_and_methods(write):
         def method(self, c, e): return [(Verdict.YES, score) for score in judge(c, e)]
     holder = Holder()
     """
-    write("tasks.py", module)  # a name that is also a package of ours
+    write("tasks.py", module)  # a name that is also a folder of ours
     for function in ("lazily", "later", "packed", "holder.method"):
         assert [verdict.score for verdict in verdicts(f"python:tasks:{function}")] == [1, 0, 0]
 

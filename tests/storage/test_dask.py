@@ -163,7 +163,7 @@ def test_a_cluster_that_is_gone_or_empty_ends_the_stage(scheduler, settings, mon
 
 
 @pytest.mark.parametrize(
-    ("value", "message"), [("2", "pip install 'adversem[dask]'"), ("two", "dask.scheduler")]
+    ("value", "message"), [("2", "pip install 'prefect-dask"), ("two", "dask.scheduler")]
 )
 def test_a_missing_extra_or_a_bad_address_is_reported_before_any_work(
     tmp_path, monkeypatch, capsys, value, message

@@ -6,16 +6,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from adversem_core.errors import AdversemError
+from adversem_core.extras import require_extra
 
 
 def saved_splits(spec: str, folder: Path) -> dict[str, Path]:
     """Each split as a Parquet file in *folder*, with class numbers turned into their names."""
-    try:
-        import datasets
-    except ImportError:
-        raise AdversemError(
-            f"{spec} needs the datasets library. In the clone, run: pip install '.[datasets]'"
-        ) from None
+    require_extra("datasets", spec)
+    import datasets
+
     name, _, config = spec.removeprefix("hf:").partition(":")
     datasets.disable_progress_bars()
     try:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from adversem_core.errors import AdversemError
+from adversem_core.extras import require_extra
 from adversem_core.store.locations import is_on_s3
 from adversem_core.store.run import CLAIMS, MANIFEST
 
@@ -55,6 +56,7 @@ def _below(folder: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def _downloaded(location: str, scratch: Path, choose: Chooser) -> dict[str, Path]:
+    require_extra("s3", "An s3:// address")
     from adversem_core.store.bucket import Bucket
 
     bucket = Bucket(location)
