@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Literal
 
 from adversem_cli.dataset_options import INGESTING, Ingesting, absolute
@@ -25,6 +25,7 @@ from adversem_cli.terminal import show, show_table
 
 if TYPE_CHECKING:
     from adversem_core.store.run import Run
+    from adversem_prefect.flows.child_server import ChildServer
 
 
 def run(
@@ -49,8 +50,6 @@ def run(
         out: The run folder. Work that it already holds is not done again.
         no_train: Only test the judges that are named, on every split.
     """
-    from adversem_core.stages.preflight import check_new_run, claims_of_new_run
-
     dataset, wiki = absolute(dataset), absolute(ingesting.wiki)
     settings = common.settings(
         ingest=ingesting.flags,
@@ -60,18 +59,21 @@ def run(
         llm=calling.flags,
         post=monitoring.flags,
     )
-    monitoring.check(settings)
-    if calling.dry_run:
-        existing, claims = claims_of_new_run(out, settings, dataset, wiki)
-        show_forecast(existing, settings, claims, ("generate", "evaluate"))
-        return
-    folder = check_new_run(out, settings, ("generate", "train", "evaluate"), dataset, wiki)
+    with _head_start(calling.dry_run) as server:
+        from adversem_core.stages.preflight import check_new_run, claims_of_new_run
 
-    from adversem_prefect.flows.connection import prefect_server
-    from adversem_prefect.flows.pipeline import pipeline
+        monitoring.check(settings)
+        if calling.dry_run:
+            existing, claims = claims_of_new_run(out, settings, dataset, wiki)
+            show_forecast(existing, settings, claims, ("generate", "evaluate"))
+            return
+        folder = check_new_run(out, settings, ("generate", "train", "evaluate"), dataset, wiki)
 
-    with folder.store.lease(), monitoring.ending(folder, _show_results), prefect_server():
-        pipeline(folder.location, dataset, wiki, settings)
+        from adversem_prefect.flows.connection import prefect_server
+        from adversem_prefect.flows.pipeline import pipeline
+
+        with folder.store.lease(), monitoring.ending(folder, _show_results), prefect_server(server):
+            pipeline(folder.location, dataset, wiki, settings)
 
 
 def ingest(
@@ -83,18 +85,19 @@ def ingest(
         dataset: A file, folder or s3:// address, hf:NAME, fever, fever2 or averitec.
         out: The run folder.
     """
-    from adversem_core.stages.preflight import check_new_run
-    from adversem_core.store.run import Run
+    with _head_start() as server:
+        from adversem_core.stages.preflight import check_new_run
+        from adversem_core.store.run import Run
 
-    source, wiki = absolute(dataset), absolute(ingesting.wiki)
-    settings = common.settings(Run.find(out), ingest=ingesting.flags)
-    folder = check_new_run(out, settings, (), source, wiki)
+        source, wiki = absolute(dataset), absolute(ingesting.wiki)
+        settings = common.settings(Run.find(out), ingest=ingesting.flags)
+        folder = check_new_run(out, settings, (), source, wiki)
 
-    from adversem_prefect.flows import stages
-    from adversem_prefect.flows.connection import prefect_server
+        from adversem_prefect.flows import stages
+        from adversem_prefect.flows.connection import prefect_server
 
-    with folder.store.lease(), prefect_server():
-        show(stages.ingest(folder.location, source, wiki, settings))
+        with folder.store.lease(), prefect_server(server):
+            show(stages.ingest(folder.location, source, wiki, settings))
 
 
 def generate(
@@ -160,26 +163,33 @@ def _start(
     monitoring: Monitoring | None = None,
     **flags: dict[str, Any],
 ) -> None:
-    from adversem_core.stages.preflight import check_stage, claims_for_stage
-    from adversem_core.store.run import Run
+    with _head_start(is_dry) as server:
+        from adversem_core.stages.preflight import check_stage, claims_for_stage
+        from adversem_core.store.run import Run
 
-    folder = Run.open(location)
-    settings = common.settings(folder, **flags, post=monitoring.flags if monitoring else {})
-    if monitoring:
-        monitoring.check(settings)
-    if is_dry:
-        show_forecast(folder, settings, claims_for_stage(folder, stage), [stage])
-        return
-    check_stage(folder, settings, stage)
+        folder = Run.open(location)
+        settings = common.settings(folder, **flags, post=monitoring.flags if monitoring else {})
+        if monitoring:
+            monitoring.check(settings)
+        if is_dry:
+            show_forecast(folder, settings, claims_for_stage(folder, stage), [stage])
+            return
+        check_stage(folder, settings, stage)
 
-    from adversem_prefect.flows import stages
-    from adversem_prefect.flows.connection import prefect_server
+        from adversem_prefect.flows import stages
+        from adversem_prefect.flows.connection import prefect_server
 
-    ending = monitoring.ending(folder, _show_results) if monitoring else nullcontext()
-    with folder.store.lease(), ending, prefect_server():
-        published = getattr(stages, stage)(folder.location, settings)
+        ending = monitoring.ending(folder, _show_results) if monitoring else nullcontext()
+        with folder.store.lease(), ending, prefect_server(server):
+            published = getattr(stages, stage)(folder.location, settings)
     if not monitoring:
         show(published)
+
+
+def _head_start(is_dry: bool = False) -> "AbstractContextManager[ChildServer | None]":
+    from adversem_prefect.flows.embedded_server import head_start
+
+    return nullcontext() if is_dry else head_start()
 
 
 def _show_results(run: "Run") -> None:

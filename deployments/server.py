@@ -68,7 +68,7 @@ def _serve(listener: socket.socket, root: str) -> None:
     from prefect.server.api.server import create_app
     from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-    from adversem_prefect.flows.embedded_server import serve_until_input_ends
+    from adversem_prefect.flows.child_server import serve_until_input_ends
 
     app, password = create_app(), os.environ.get(PASSWORD_VARIABLE)
     app.router.routes.insert(0, reports_route(root, password))

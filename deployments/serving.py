@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from adversem_core.errors import AdversemError
 from adversem_core.service.worker import REPORTS_VARIABLE
 from adversem_prefect.deployments.server import PASSWORD_VARIABLE, REPORTS
-from adversem_prefect.flows.embedded_server import child_server
+from adversem_prefect.flows.child_server import child_server
 
 _EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _BRISK = {
@@ -43,8 +43,9 @@ def own_server(host: str, port: int, root: str) -> Iterator[tuple[str, Callable[
         if password:
             os.environ.update({PASSWORD_VARIABLE: password, "PREFECT_API_AUTH_STRING": password})
         arguments = ["adversem_prefect.deployments.server", str(listener.fileno()), root]
-        with child_server(arguments, listener) as (_, child):
-            yield os.environ["PREFECT_UI_URL"], lambda: child.poll() is None
+        with child_server(arguments, listener) as server:
+            server.wait_for_address()
+            yield os.environ["PREFECT_UI_URL"], lambda: server.process.poll() is None
 
 
 def _listening(host: str, port: int) -> socket.socket:

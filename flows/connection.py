@@ -1,7 +1,7 @@
 """Connecting to the user's Prefect server, or to an embedded one if none is set."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from urllib.parse import urlsplit
 
 from prefect.client.orchestration import get_client
@@ -10,6 +10,7 @@ from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
 from adversem_core.errors import AdversemError
+from adversem_prefect.flows.child_server import ChildServer
 from adversem_prefect.flows.embedded_server import embedded_server
 from adversem_prefect.flows.interrupts import patient_interrupts
 
@@ -17,13 +18,17 @@ _SECONDS_TO_DRAIN = 10
 
 
 @contextmanager
-def prefect_server() -> Iterator[None]:
+def prefect_server(starting: ChildServer | None = None) -> Iterator[None]:
+    """*starting* is what `head_start` gave."""
     if address := get_current_settings().api.url:
         _require_answer(address)
         with patient_interrupts():
             yield
         return
-    with embedded_server() as address, temporary_settings({PREFECT_API_URL: address}):
+    with (
+        nullcontext(starting) if starting else embedded_server() as server,
+        temporary_settings({PREFECT_API_URL: server.wait_for_address()}),
+    ):
         try:
             with patient_interrupts():
                 yield

@@ -1,105 +1,57 @@
-"""Prefect's embedded server, in a child process that lives exactly as long as it is needed.
+"""The server that records a command's flows where the user has set none.
 
-Left to itself, Prefect starts a child that writes on our console, dies of our Ctrl-C before the
-flow's end is recorded, and outlives us if we are killed. This one does none of those.
+Every command waits for it, so it starts early and leaves out what one flow does not need.
 """
 
+import gc
 import os
 import socket
-import subprocess
 import sys
-import tempfile
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import AbstractContextManager, nullcontext
 
-from adversem_core.errors import AdversemError
+from adversem_prefect.flows.child_server import ChildServer, child_server, serve_until_input_ends
 
-if TYPE_CHECKING:
-    from fastapi import FastAPI
-
-_SECONDS_TO_STOP = 20
+_UNLESS_ONE_IS_SET = "--unless-one-is-set"
+# Only a UI needs the catalogue of blocks. Saving a block registers its own type.
+_WITHOUT_BLOCKS = {
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+}
 
 
-@contextmanager
-def embedded_server() -> Iterator[str]:
-    """The API's address, on loopback."""
-    with child_server([__name__]) as (address, _):
-        yield address
+def embedded_server() -> AbstractContextManager[ChildServer]:
+    return child_server([__name__])
 
 
-@contextmanager
-def child_server(
-    module: Sequence[str], listener: socket.socket | None = None
-) -> Iterator[tuple[str, "subprocess.Popen[str]"]]:
-    """Run a *module*, with its arguments, that ends in `serve_until_input_ends`."""
-    with tempfile.TemporaryFile("w+") as log:
-        # -P keeps the working folder from standing in for a package.
-        command = [sys.executable, "-P", "-m", *module]
-        pipe = subprocess.PIPE
-        child = subprocess.Popen(
-            command,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=log,
-            text=True,
-            start_new_session=True,
-            pass_fds=[listener.fileno()] if listener else [],
-        )
-        assert child.stdout is not None
-        try:
-            address = next(
-                (line.strip() for line in child.stdout if line.startswith("http://")), None
-            )
-            if address is None:
-                log.seek(0)
-                last_words = (log.read().strip().splitlines() or ["no message"])[-1]
-                raise AdversemError(
-                    f"Prefect's embedded server did not start: {last_words}. Set PREFECT_HOME to "
-                    "a new folder, or PREFECT_API_URL to a running server."
-                )
-            yield address, child
-        finally:
-            try:
-                child.communicate(timeout=_SECONDS_TO_STOP)  # closes its input, which stops it
-            except subprocess.TimeoutExpired:
-                child.kill()
-                child.communicate()
+def head_start() -> AbstractContextManager[ChildServer | None]:
+    """Start the server while the caller checks its input and imports Prefect, if that is to do.
+
+    Only Prefect can tell whether a profile names a server, so the child looks for itself.
+    """
+    if os.environ.get("PREFECT_API_URL") or "prefect" in sys.modules:
+        return nullcontext()
+    return child_server([__name__, _UNLESS_ONE_IS_SET])
 
 
-def serve_until_input_ends(app: "FastAPI", listener: socket.socket) -> None:
-    import uvicorn
-    from filelock import FileLock
+def _serve() -> None:
+    os.environ.update(_WITHOUT_BLOCKS)
+    gc.disable()  # imports leave no garbage, and looking for it takes a fifth of their time
     from prefect.settings import get_current_settings
 
-    home = get_current_settings().home
-    home.mkdir(parents=True, exist_ok=True)
-    starting = FileLock(
-        home / "adversem-start.lock"
-    )  # two first starts would both build the database
+    if _UNLESS_ONE_IS_SET in sys.argv and get_current_settings().api.url:
+        return
+    from prefect.server import api
+    from prefect.server.api import server
 
-    class Server(uvicorn.Server):
-        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-            with starting:
-                await super().startup(sockets)
-            if self.started:
-                print(f"http://127.0.0.1:{listener.getsockname()[1]}/api", flush=True)
-                os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # no one reads the pipe any more
-
-    server = Server(
-        uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=5)
-    )
-
-    def stop_with_parent() -> None:
-        sys.stdin.read()
-        server.should_exit = True
-
-    threading.Thread(target=stop_with_parent, daemon=True).start()
-    server.run(sockets=[listener])
+    # FastAPI builds a router's routes when a request first passes it, so ours go first.
+    ours = (api.admin, api.flows, api.flow_runs, api.task_runs, api.events, api.logs, api.artifacts)
+    first = [module.router for module in ours]
+    vars(server)["API_ROUTERS"] = (*first, *(r for r in server.API_ROUTERS if r not in first))
+    app = server.create_app(ephemeral=True)
+    gc.freeze()
+    gc.enable()
+    serve_until_input_ends(app, socket.create_server(("127.0.0.1", 0)))
 
 
 if __name__ == "__main__":
-    from prefect.server.api.server import create_app
-
-    serve_until_input_ends(create_app(ephemeral=True), socket.create_server(("127.0.0.1", 0)))
+    _serve()

@@ -6,7 +6,6 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
 
 from adversem_core.analysis.intervals import Z_95, effective_trials
 
@@ -76,6 +75,8 @@ def tango(difference: float, disagreeing: float, trials: float) -> tuple[float, 
 
 
 def _upper_bound(difference: float, disagreeing: float, trials: float) -> float:
+    from scipy.optimize import brentq
+
     losses = (disagreeing - difference) / 2
 
     def excess(supposed: float) -> float:
