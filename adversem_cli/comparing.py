@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from adversem_cli.exits import SIGNIFICANT_FALL, GateFailed
-from adversem_cli.options import Flag
+from adversem_cli.options import Json
 from adversem_cli.terminal import show, show_table
 
 if TYPE_CHECKING:
@@ -23,15 +23,14 @@ def compare(
     *,
     pair: Annotated[list[tuple[str, str]] | None, Parameter(negative="")] = None,
     basis: Literal["sound", "all"] = "sound",
-    as_json: Annotated[Flag, Parameter(name="--json")] = False,
+    as_json: Json = False,
 ) -> None:
     """Compare two runs on the variants that they share. Exit with 5 if a judge fell significantly.
 
     Args:
         before: The earlier run: a folder or an s3:// address.
         after: The later run.
-        pair: A judge of the earlier run and one of the later, to compare in place of those that
-            have the same name. May be repeated.
+        pair: A judge of each run, to compare in place of those with the same name. May be repeated.
         basis: Count only the variants with sound labels, or all that have a label.
         as_json: Print JSON.
     """

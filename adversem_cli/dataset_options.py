@@ -1,6 +1,7 @@
 """The flags that say how a dataset is read."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from cyclopts import Parameter
@@ -62,8 +63,6 @@ INGESTING = Ingesting()
 
 def absolute(location: str | None) -> str | None:
     """A path that holds in any working folder. Names and addresses stay as they are."""
-    from pathlib import Path
-
     path = Path(location).expanduser() if location else None
     return str(path.absolute()) if path and path.exists() else location
 

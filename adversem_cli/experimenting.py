@@ -4,22 +4,24 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from cyclopts import App, Parameter
 
 from adversem_cli.dataset_options import INGESTING, Ingesting, absolute
 from adversem_cli.options import (
     CALLING,
-    COMMON,
+    COMMON_WITH_DASK,
     EVALUATING,
     GENERATING,
     TRAINING,
     Calling,
-    Common,
+    CommonWithDask,
     Evaluating,
     Generating,
+    Several,
     Training,
+    names_in,
 )
 from adversem_cli.terminal import show
 from adversem_core.errors import AdversemError
@@ -46,15 +48,14 @@ class Experimenting:
     evaluating: Evaluating = EVALUATING
     ingesting: Ingesting = INGESTING
     calling: Calling = CALLING
-    common: Common = COMMON
+    common: CommonWithDask = COMMON_WITH_DASK
 
     def settings(self) -> "Settings":
         return self.common.settings(
             ingest=self.ingesting.flags,
-            generate=self.generating.flags,
+            **self.generating.sections(self.calling),
             train=self.training.flags,
             evaluate=self.evaluating.flags,
-            llm=self.calling.flags,
         )
 
     @property
@@ -91,10 +92,9 @@ class Experimenting:
             page = getattr(experiments, flow)(
                 store.location, settings=settings, **shared, **parameters
             )
+        report = json.loads(store.read(f"{Path(page).parent.name}/report.json") or "")
         show()
-        for finding in json.loads(store.read(f"{Path(page).parent.name}/report.json") or "")[
-            "findings"
-        ]:
+        for finding in report["findings"]:
             show(finding)
         show(f"\nReport: {page}")
 
@@ -104,8 +104,7 @@ def comparison(*datasets: str, options: Experimenting) -> None:
     """Compare the regular, adversarial, proportional and mined mixes, on each dataset.
 
     Args:
-        datasets: Files, known names such as fever2 and averitec, or generated runs.
-            The default is the bundled sample.
+        datasets: Files, known names such as fever2, or generated runs. The default is the sample.
     """
     named = list(map(absolute, datasets))
     options.start("comparison", named, datasets=named, **options.mixes)
@@ -144,15 +143,16 @@ def held_out(
     dataset: str | None = None,
     /,
     *,
-    hold_out: Annotated[list[str] | None, Parameter(negative="", consume_multiple=True)] = None,
+    hold_out: Several = None,
     options: Experimenting,
 ) -> None:
     """Test judges on attacks that were held out of their training.
 
+    The kinds of attack are additions, structure, hedges, negation, entities and numbers.
+
     Args:
         dataset: A file, a known name or a generated run. The default is the bundled sample.
-        hold_out: Groups to hold out in turn. Each is attacks separated by commas, or a kind:
-            additions, structure, hedges, negation, entities, numbers. The default is each kind.
+        hold_out: Kinds, or attacks separated by commas, to hold out in turn. The default is each kind.
     """
     from adversem_core.experiments.held_out import groups_named
 
@@ -163,15 +163,16 @@ def held_out(
 
 
 @experiment.command(sort_key=4)
-def thesis(dataset: str | None = None, /, *, models: str = "", options: Experimenting) -> None:
+def thesis(
+    dataset: str | None = None, /, *, models: str | None = None, options: Experimenting
+) -> None:
     """Compare the baseline, the vote and SemBERT, and ask whether roles resist attacks.
 
     It starts from the thesis preset, which wants a GPU.
 
     Args:
         dataset: A file, a known name or a generated run. The default is the bundled sample.
-        models: Those to train beside baseline and sembert-tags1, separated by commas, such as
-            vote,sembert-attention-dream. The default is all ten.
+        models: Beside baseline and sembert-tags1, such as vote,sembert-dream. The default is all ten.
     """
     from adversem_core.experiments.thesis import check
 
@@ -179,7 +180,7 @@ def thesis(dataset: str | None = None, /, *, models: str = "", options: Experime
     if options.training.architecture or options.training.tags:
         raise AdversemError("This experiment sets the architecture and the tags. Name --models.")
     options, dataset = options.from_preset("thesis"), absolute(dataset)
-    names = [name.strip() for name in models.split(",") if name.strip()]
+    names = names_in(models or None) or []
     check(options.settings(), names)
     options.start("thesis", [dataset], dataset=dataset, models=names)
 
@@ -189,11 +190,10 @@ def reproduce(
 ) -> None:
     """Run the paper's experiments, and set each table beside the published one.
 
-    It starts from the paper preset, whose variants a language model makes: name it with --model, or
-    do without one with --backend embedded.
+    It starts from the paper preset, which needs a --model, or else --backend embedded.
 
     Args:
-        fever2: FEVER 2.0's file, or a generated run. The default is to download it.
+        fever2: FEVER 2.0's file, a generated run, or the name that downloads it.
         averitec: AVeriTeC likewise.
     """
     options.refuse_mixes()

@@ -5,11 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from cyclopts import Parameter
-
-from adversem_cli.options import COMMON, Common
+from adversem_cli.options import CONFIGURING, Configuring, Flag, Repeated
 from adversem_cli.terminal import show, show_table
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.labels import Label, label_named
@@ -27,14 +25,14 @@ def explain(
     claim_or_run: str,
     /,
     *,
-    evidence: Annotated[list[str] | None, Parameter(negative="")] = None,
+    evidence: Repeated = None,
     variant: str | None = None,
     judge: str | None = None,
     id: str | None = None,
     label: str | None = None,
     top: int = 12,
-    as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
-    common: Common = COMMON,
+    jsonl: Flag = False,
+    configuring: Configuring = CONFIGURING,
 ) -> None:
     """Show which words and role tags a local judge's verdict rests on.
 
@@ -42,12 +40,11 @@ def explain(
         claim_or_run: A claim, if --evidence is given; otherwise a run folder.
         evidence: The claim's evidence. Repeat the flag for several passages.
         variant: Another wording of the claim, to explain after it.
-        judge: hf:MODEL_OR_FOLDER, a judge file, or a judge of the run. The default is the base
-            model for a claim, and every local judge for a run.
+        judge: hf:MODEL, a judge file, or one of the run's. The default is base, or all of the run's.
         id: A claim or variant of the run. The default is the variants that fooled the judge.
         label: Explain the odds of this label. The default is the judge's verdict.
         top: How many words and tags to list.
-        as_json: Print every word and tag instead, as one JSON object for each sentence.
+        jsonl: Print every word and tag instead, as one JSON object for each sentence.
     """
     from adversem_core.judges.judge_file import OWN_JUDGES, JudgeFile
 
@@ -59,24 +56,24 @@ def explain(
     if evidence is None:
         if variant is not None:
             raise AdversemError("--variant needs a claim and its --evidence. In a run, use --id.")
-        explanations = _of_run(claim_or_run, common, judge, id, towards)
+        explanations = _of_run(claim_or_run, configuring, judge, id, towards)
     else:
         if id is not None or (judge in OWN_JUDGES and judge != "base"):
             raise AdversemError(
                 "With --evidence no run is read. Name its model as --judge hf:RUN/models/NAME, or "
                 "give the run folder in place of the claim and its evidence."
             )
-        settings = common.settings()
+        settings = configuring.settings()
         spec = f"hf:{settings.train.base_model}" if judge in (None, "base") else judge
         claims = [claim_or_run] if variant is None else [claim_or_run, variant]
         explanations = _of_claims(claims, evidence, JudgeFile.of(str(spec)), settings, towards)
     count = 0
     for count, explanation in enumerate(explanations, start=1):
-        if as_json:
+        if jsonl:
             print(json.dumps(asdict(explanation)))
         else:
             _show(explanation, top, opening="\n" * (count > 1))
-    if not count and not as_json:
+    if not count and not jsonl:
         show("No variant fooled a local judge. Name a claim or a variant with --id.")
 
 
@@ -105,7 +102,11 @@ def _of_claims(
 
 
 def _of_run(
-    location: str, common: Common, judge: str | None, id: str | None, towards: Label | None
+    location: str,
+    configuring: Configuring,
+    judge: str | None,
+    id: str | None,
+    towards: Label | None,
 ) -> "Iterator[Explanation]":
     from adversem_core.stages.explaining import explain_in_run
     from adversem_core.store.run import Run
@@ -114,7 +115,7 @@ def _of_run(
     if " " in location.strip() and "://" not in location and not is_folder:
         raise AdversemError("That is no run folder. If it is a claim, give its --evidence too.")
     run = Run.open(location)
-    return explain_in_run(run, common.settings(run), judge, id, towards)
+    return explain_in_run(run, configuring.settings(run), judge, id, towards)
 
 
 def _show(explanation: "Explanation", top: int, opening: str) -> None:

@@ -6,23 +6,14 @@ from typing import Literal
 
 from cyclopts import App, Parameter
 
-from adversem_cli.options import COMMON, Common, Flag
+from adversem_cli.options import CONFIGURING, CREDITS, Configuring, Credits, Flag
 from adversem_cli.terminal import show
 from adversem_core.errors import AdversemError
 from adversem_core.progress import tell
 
 export = App(name="export", help="Take a trained judge or a training set out of a run.")
 
-MixName = Literal["regular", "adversarial", "proportional", "mined"]
-
-
-@Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
-class Credits:
-    source: str | None = None
-    """Where the claims came from, for the card. Known datasets need none."""
-    licence: str | None = None
-    """The licence of the claims, for the card. Known datasets need none."""
+MixName = Literal["regular", "adversarial", "proportional"]
 
 
 @Parameter(name="*")
@@ -34,7 +25,7 @@ class Drawing:
     """Evidence is shortened so that a line has about this many at most. The default is 768."""
 
 
-CREDITS, DRAWING = Credits(), Drawing()
+DRAWING = Drawing()
 
 
 @export.command(name="judge", sort_key=1)
@@ -47,14 +38,14 @@ def export_judge(
     adapter: Flag = False,
     credits: Credits = CREDITS,
     base_licence: str | None = None,
-    common: Common = COMMON,
+    configuring: Configuring = CONFIGURING,
 ) -> None:
     """Write a trained judge as a folder that transformers loads, with its labels, prompt and card.
 
     Args:
         run: The run folder.
         out: A new folder.
-        judge: The mix that it was trained on.
+        judge: Which of the run's trained judges.
         adapter: Keep it a LoRA adapter, which needs peft and its base. The default is to merge them.
         base_licence: The base model's licence, where its own card gives none.
     """
@@ -64,14 +55,15 @@ def export_judge(
     opened = Run.open(run)
     folder = takeaway.export_judge(
         opened,
-        common.settings(opened),
+        configuring.settings(opened),
         out,
         judge,
         adapter=adapter,
         base_licence=base_licence,
         **asdict(credits),
     )
-    show(f"Wrote {judge} to {folder}. Its card is README.md, and its spec {folder / 'judge.yaml'}")
+    show(f"Wrote {judge} to {folder}. Its card is README.md.")
+    show(f"To test it in a run: --judge {shlex.quote(str(folder / 'judge.yaml'))}")
 
 
 @export.command(name="data", sort_key=2)
@@ -84,7 +76,7 @@ def export_data(
     mix: MixName = "adversarial",
     drawing: Drawing = DRAWING,
     credits: Credits = CREDITS,
-    common: Common = COMMON,
+    configuring: Configuring = CONFIGURING,
 ) -> None:
     """Write a training set for TRL, LLaMA-Factory or hosted chat tuning, or as a datasets dataset.
 
@@ -98,7 +90,7 @@ def export_data(
     from adversem_core.takeaway import export_training_set
 
     opened, options = Run.open(run), asdict(drawing) | asdict(credits)
-    folder = export_training_set(opened, common.settings(opened), out, format, mix, **options)
+    folder = export_training_set(opened, configuring.settings(opened), out, format, mix, **options)
     show(f"Wrote the {mix} mix to {folder}. README.md says how to use it.")
 
 
@@ -116,7 +108,7 @@ def tune(
     dry_run: Flag = False,
     no_wait: Flag = False,
     cancel: Flag = False,
-    common: Common = COMMON,
+    configuring: Configuring = CONFIGURING,
 ) -> None:
     """Tune a hosted model with an OpenAI-style job, or attach to that job, and print its spec.
 
@@ -136,7 +128,7 @@ def tune(
     from adversem_core.takeaway import cancel_tuning, tune_hosted
 
     opened, model = Run.open(run), model.removeprefix("llm:")
-    settings = common.settings(opened, llm={"max_cost": max_cost})
+    settings = configuring.settings(opened, llm={"max_cost": max_cost})
     if cancel and dry_run:
         raise AdversemError("--cancel and --dry-run exclude each other. Give one.")
     if cancel:

@@ -1,12 +1,10 @@
 """The command that hardens a judge's prompt with examples."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from cyclopts import Parameter
-
-from adversem_cli.language_models import show_calls
-from adversem_cli.options import CALLING_IN_BULK, COMMON, CallingInBulk, Common
+from adversem_cli.forecasts import show_calls
+from adversem_cli.options import CALLING_IN_BULK, COMMON, CallingInBulk, Common, Repeated, names_in
 from adversem_cli.terminal import show, show_table
 from adversem_core.errors import AdversemError
 
@@ -25,11 +23,13 @@ def harden(
     draws: int | None = None,
     dev_per_attack: int | None = None,
     per_attack: int | None = None,
-    reply: Annotated[list[str] | None, Parameter(negative="")] = None,
+    reply: Repeated = None,
     calling: CallingInBulk = CALLING_IN_BULK,
     common: Common = COMMON,
 ) -> None:
-    """Add a judge's failures on train to its prompt as examples, chosen on dev and measured on test.
+    """Add a judge's own failures to its prompt, as examples.
+
+    They are found on the train split, chosen on dev, and measured on test.
 
     Args:
         run: A run folder whose variants are generated.
@@ -49,7 +49,7 @@ def harden(
         raise AdversemError(f"--reply {strays[0]!r} has no label. Write it like SUPPORTS=Yes.")
     folder = Run.open(run)
     flags = {
-        "sizes": None if examples is None else examples.split(","),
+        "sizes": names_in(examples),
         "draws": draws,
         "per_attack": dev_per_attack,
         "replies": dict(each.split("=", 1) for each in reply) if reply else None,

@@ -1,8 +1,8 @@
-"""The commands about calls to language models: the dry run's table, the cache and the prompts."""
+"""The commands for the cache of replies, and for the prompts."""
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,74 +15,9 @@ from adversem_cli.terminal import show, show_table
 from adversem_core.errors import AdversemError
 
 if TYPE_CHECKING:
-    from adversem_core.config import Settings
     from adversem_core.llm.cache import Entry, ReplyCache
-    from adversem_core.records import Claim
-    from adversem_core.stages.forecast import Forecast
-    from adversem_core.store.manifest import StageName
-    from adversem_core.store.run import Run
 
 cache = App(name="cache", help="Inspect and prune the cached replies of language models.")
-
-
-def show_forecast(
-    run: "Run | None",
-    settings: "Settings",
-    claims: "Sequence[Claim]",
-    stages: "Collection[StageName]",
-) -> None:
-    from adversem_core.stages.forecast import forecast
-
-    expected = forecast(run, settings, claims, stages)
-    show_calls(expected, "a model that writes variants applies every attack")
-    if expected.cells:
-        _show_intervals(expected)
-
-
-def show_calls(expected: "Forecast", assumption: str) -> None:
-    from adversem_core.llm.tokens import dollars
-
-    if not expected.steps:
-        show("Dry run: this command would call no language model, and cost nothing.")
-        return
-    rows = [
-        [
-            *(step.step, step.model),
-            *(f"{n:,}" for n in (step.calls, step.cached, step.tokens.input, step.tokens.output)),
-            "no price" if step.cost_usd is None else dollars(step.cost_usd),
-        ]
-        for step in expected.steps
-    ]
-    show_table(
-        ["step", "model", "calls", "cached", "tokens in", "tokens out", "cost"], rows, left=2
-    )
-    is_priced = all(step.cost_usd is not None for step in expected.steps)
-    total = sum(step.cost_usd or 0 for step in expected.steps)
-    cost = (
-        f"about {dollars(total)}"
-        if is_priced
-        else "at a cost that llm.prices or price_per_call would tell"
-    )
-    show(
-        f"\nDry run: {sum(step.calls for step in expected.steps):,} calls, {cost}. Nothing was sent."
-    )
-    show(f"That is if no call is retried, and {assumption}.")
-    if expected.spent_usd:
-        show(f"This run has spent up to {dollars(expected.spent_usd)} already.")
-
-
-def _show_intervals(expected: "Forecast") -> None:
-    rows = [
-        [
-            *(cell.attack, f"{cell.questions:,}", f"{sum(cell.families):,}"),
-            *(f"±{100 * w:.0f}" if w else "" for w in map(cell.half_width, (0.5, 0.9))),
-        ]
-        for cell in expected.cells
-    ]
-    show("\nExpected width of the 95% intervals, in points, by the judge's accuracy\n")
-    show_table(["attack", "questions", "sound", "at 50%", "at 90%"], rows)
-    total = sum(cell.questions for cell in expected.cells)
-    show(f"\nEach judge gets about {total:,} questions. Halving a width takes four times as many.")
 
 
 @Parameter(name="*")

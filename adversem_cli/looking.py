@@ -1,15 +1,23 @@
-"""The commands that answer at once, and start no orchestrator."""
+"""The commands that show attacks and graphs, and need no run."""
 
 import textwrap
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from cyclopts import Parameter
-
-from adversem_cli.inspecting import inspect
-from adversem_cli.options import CALLING, COMMON, GENERATING, Calling, Common, Flag, Generating
-from adversem_cli.roles import roles
+from adversem_cli.options import (
+    CALLING,
+    COMMON,
+    CONFIGURING,
+    GENERATING,
+    PARSING,
+    Calling,
+    Common,
+    Configuring,
+    Flag,
+    Generating,
+    Parsing,
+    Repeated,
+)
 from adversem_cli.terminal import show, show_table
 from adversem_core.errors import AdversemError
 
@@ -21,12 +29,12 @@ def attack(
     claim: str,
     /,
     *,
-    evidence: Annotated[list[str] | None, Parameter(negative="")] = None,
+    evidence: Repeated = None,
     label: str | None = None,
-    graphs: bool = True,
+    no_graphs: Flag = False,
     generating: Generating = GENERATING,
     calling: Calling = CALLING,
-    common: Common = COMMON,
+    configuring: Configuring = CONFIGURING,
 ) -> None:
     """Show the variants of one claim, with their graphs.
 
@@ -34,13 +42,14 @@ def attack(
         claim: One sentence.
         evidence: Its evidence. Repeat the flag for several passages.
         label: The claim's label. Without one, variants have a relation but no label.
-        graphs: Print the graphs.
+        no_graphs: Print the sentences alone.
     """
     from adversem_core import attack_claim
 
-    settings = common.settings(generate=generating.flags, llm=calling.flags)
+    settings = configuring.settings(**generating.sections(calling))
     variants = attack_claim(claim, evidence=evidence or (), label=label, settings=settings)
     show(claim)
+    graphs = not no_graphs
     if graphs and (graph := next(filter(None, (v.graph_before for v in variants)), None)):
         show(textwrap.indent(graph, "    "))
     _show_variants(variants, graphs)
@@ -88,7 +97,7 @@ def parse(
     file: Path,
     /,
     *,
-    generating: Generating = GENERATING,
+    parsing: Parsing = PARSING,
     calling: Calling = CALLING,
     common: Common = COMMON,
 ) -> None:
@@ -100,7 +109,7 @@ def parse(
     from adversem_core.generation.standalone import parses_of
     from adversem_core.text_files import open_text
 
-    settings = common.settings(generate=generating.flags, llm=calling.flags)
+    settings = common.settings(**parsing.sections(calling))
     with open_text(file) as stream:
         lines = [" ".join(line.split()) for line in stream if line.strip()][: settings.limit]
     if not lines:
@@ -111,6 +120,3 @@ def parse(
             show(f"# ::failed {': '.join(map(str, filter(None, parsed.args)))}\n(a / amr-empty)\n")
         else:
             show(f"# ::doubt {parsed.doubt}\n" * bool(parsed.doubt) + f"{parsed.graph.text}\n")
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (inspect, attack, attacks, parse, roles)

@@ -3,26 +3,25 @@
 import errno
 import os
 import sys
+from collections.abc import Callable
 from importlib import metadata
 
-from cyclopts import App, CycloptsError
+from cyclopts import App, CycloptsError, Group
 
-from adversem_cli import (
-    comparing,
-    exits,
-    experimenting,
-    explaining,
-    exporting,
-    hardening,
-    judging,
-    language_models,
-    looking,
-    profiling,
-    reviewing,
-    running,
-    scoring,
-    serving,
-)
+from adversem_cli import exits, running, serving
+from adversem_cli.comparing import compare
+from adversem_cli.experimenting import experiment, reproduce
+from adversem_cli.explaining import explain
+from adversem_cli.exporting import export, tune
+from adversem_cli.hardening import harden
+from adversem_cli.inspecting import inspect
+from adversem_cli.judging import questions
+from adversem_cli.language_models import cache, prompts
+from adversem_cli.looking import attack, attacks, parse
+from adversem_cli.profiling import profile
+from adversem_cli.reviewing import review
+from adversem_cli.roles import roles
+from adversem_cli.scoring import score
 from adversem_cli.terminal import printable
 from adversem_core.errors import AdversemError, NotPosted, Paused
 
@@ -43,22 +42,24 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-for position, command in enumerate((*running.COMMANDS, comparing.compare, *looking.COMMANDS)):
-    app.command(command, sort_key=position)
-for command in serving.COMMANDS:
-    app.command(command)
-app.command(experimenting.experiment)
-app.command(experimenting.reproduce)
-app.command(judging.questions)
-app.command(explaining.explain)
-app.command(profiling.profile)
-app.command(scoring.score)
-app.command(hardening.harden)
-app.command(exporting.export)
-app.command(exporting.tune)
-app.command(reviewing.review)
-app.command(language_models.cache)
-app.command(language_models.prompts)
+
+
+def _add(title: str, *commands: Callable[..., None] | App) -> None:
+    """`--help` lists the groups and their commands in the order that they are added."""
+    group = Group.create_ordered(title)
+    for position, command in enumerate(commands):
+        app.command(command)
+        added = command if isinstance(command, App) else app[command.__name__]
+        added.group, added.sort_key = group, position
+
+
+_add("Run the stages", *running.COMMANDS)
+_add("Look at claims", inspect, profile, attack, attacks, parse, roles)
+_add("Study a judge", explain, compare, questions, review, score)
+_add("Improve a judge", export, harden, tune, experiment, reproduce)
+_add("Run a service", *serving.COMMANDS)
+_add("Language models", cache, prompts)
+app["--help"].group = app["--version"].group = Group.create_ordered("About")
 
 
 def main(arguments: list[str] | None = None) -> int:

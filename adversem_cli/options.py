@@ -12,58 +12,94 @@ if TYPE_CHECKING:
     from adversem_core.config import Settings
     from adversem_core.store.run import Run
 
-Flag = Annotated[bool, Parameter(negative="")]
+Flag = Annotated[bool, Parameter(negative="", show_default=False)]
+Json = Annotated[Flag, Parameter(name="--json")]
+#: A flag that is given once for each value.
+Repeated = Annotated[list[str] | None, Parameter(negative="")]
+#: A flag that may also be followed by several values.
+Several = Annotated[Repeated, Parameter(consume_multiple=True)]
 
 
-@Parameter(name="*")
+@Parameter(name="*", group="Settings")
 @dataclass(frozen=True, kw_only=True)
-class Common:
+class Configuring:
     config: Path | None = None
     """A YAML or TOML file of settings. Flags win over it."""
     preset: str | None = None
     """Settings to start from, separated by commas: paper, thesis, cpu, gpu, ddp, fsdp, llama-3.1-8b."""
     seed: int | None = None
-    """Decides splits, wordings and training order. The default is 0."""
-    limit: int | None = None
-    """Work on a seeded sample of at most this many claims."""
-    dask: str | None = None
-    """Generate and judge on Dask: a number of local workers, or a scheduler's address."""
+    """Decides splits, wordings, samples and training order. The default is 0."""
+
+    @property
+    def flags(self) -> dict[str, Any]:
+        return {"seed": self.seed}
 
     def settings(self, run: "Run | None" = None, **sections: dict[str, Any]) -> "Settings":
         """On top of what *run* stored, except what holds for one command, such as its limit."""
         from adversem_core.config.loading import given, load_settings
         from adversem_core.store.carrying import carried_settings
 
-        flags = {"seed": self.seed, "limit": self.limit, **sections}
-        if self.dask:
-            flags["dask"] = {"workers" if self.dask.isdecimal() else "scheduler": self.dask}
-        return load_settings(
-            self.config, preset=self.preset, overrides=given(flags), base=carried_settings(run)
-        )
+        flags, stored = given(self.flags | sections), carried_settings(run)
+        return load_settings(self.config, preset=self.preset, overrides=flags, base=stored)
 
 
-def _names(listed: str | None) -> list[str] | None:
-    return None if listed is None else [name.strip() for name in listed.strip(", ").split(",")]
-
-
-@Parameter(name="*")
+@Parameter(name="*", group="Settings")
 @dataclass(frozen=True, kw_only=True)
-class Generating:
-    attacks: str | None = None
-    """Attacks, separated by commas; a+b applies b after a. The default is all of them."""
-    backend: Literal["embedded", "llm", "hybrid", "amrlib", "direct"] | None = None
-    """What parses and verbalizes. The default is embedded."""
+class Common(Configuring):
+    limit: int | None = None
+    """Work on a seeded sample of at most this many claims."""
 
     @property
     def flags(self) -> dict[str, Any]:
-        return {"attacks": _names(self.attacks), "backend": self.backend}
+        return super().flags | {"limit": self.limit}
+
+
+@Parameter(name="*", group="Settings")
+@dataclass(frozen=True, kw_only=True)
+class CommonWithDask(Common):
+    dask: str | None = None
+    """Generate and judge on Dask: a number of local workers, or a scheduler's address."""
+
+    @property
+    def flags(self) -> dict[str, Any]:
+        cluster = self.dask and {"workers" if self.dask.isdecimal() else "scheduler": self.dask}
+        return super().flags | {"dask": cluster or None}
+
+
+def names_in(listed: str | None) -> list[str] | None:
+    return None if listed is None else [name.strip() for name in listed.strip(", ").split(",")]
+
+
+@Parameter(name="*", group="Generating")
+@dataclass(frozen=True, kw_only=True)
+class Parsing:
+    backend: Literal["embedded", "llm", "hybrid", "amrlib", "direct"] | None = None
+    """What parses and verbalizes. The default is embedded."""
+    model: str | None = None
+    """The model for the llm, hybrid and direct back ends, on the server at OPENAI_BASE_URL."""
+
+    @property
+    def flags(self) -> dict[str, Any]:
+        return {"backend": self.backend}
+
+    def sections(self, calling: "Calling") -> dict[str, Any]:
+        return {"generate": self.flags, "llm": calling.flags | {"model": self.model}}
+
+
+@Parameter(name="*", group="Generating")
+@dataclass(frozen=True, kw_only=True)
+class Generating(Parsing):
+    attacks: str | None = None
+    """Attacks, separated by commas; a+b applies b after a. The default is all of them."""
+
+    @property
+    def flags(self) -> dict[str, Any]:
+        return super().flags | {"attacks": names_in(self.attacks)}
 
 
 @Parameter(name="*", group="Language models")
 @dataclass(frozen=True, kw_only=True)
 class Calling:
-    model: str | None = None
-    """The model for the llm, hybrid and direct back ends, on the server at OPENAI_BASE_URL."""
     max_cost: float | None = None
     """Stop before the run, over all its commands, can cost more than this many US dollars."""
     cache: str | None = None
@@ -75,7 +111,6 @@ class Calling:
     def flags(self) -> dict[str, Any]:
         is_path = self.cache is not None and "://" not in self.cache
         return {
-            "model": self.model,
             "max_cost": self.max_cost,
             "cache": str(Path(str(self.cache)).expanduser().absolute()) if is_path else self.cache,
             "delivery": "replay" if self.replay else None,
@@ -86,7 +121,7 @@ class Calling:
 @dataclass(frozen=True, kw_only=True)
 class CallingInBulk(Calling):
     dry_run: Flag = False
-    """Print the cost that is not cached yet, and the intervals to expect. Send nothing."""
+    """Print the calls and cost that are not cached yet. Send and write nothing."""
     batch: Flag = False
     """Use the Batch API, at half price."""
     offline: Path | None = None
@@ -102,7 +137,7 @@ class CallingInBulk(Calling):
         return {**super().flags, "delivery": next(iter(chosen), None), "offline_folder": folder}
 
 
-@Parameter(name="*")
+@Parameter(name="*", group="Training")
 @dataclass(frozen=True, kw_only=True)
 class Training:
     base_model: str | None = None
@@ -118,10 +153,10 @@ class Training:
 
     @property
     def flags(self) -> dict[str, Any]:
-        return asdict(self) | {"mixes": _names(self.mixes)}
+        return asdict(self) | {"mixes": names_in(self.mixes)}
 
 
-@Parameter(name="*")
+@Parameter(name="*", group="Judging")
 @dataclass(frozen=True, kw_only=True)
 class Sampling:
     split: Literal["train", "dev", "test", "all"] | None = None
@@ -136,11 +171,11 @@ class Sampling:
         return {"split": self.split, "per_attack": self.per_attack, "threshold": self.threshold}
 
 
-@Parameter(name="*")
+@Parameter(name="*", group="Judging")
 @dataclass(frozen=True, kw_only=True)
 class Evaluating(Sampling):
-    judge: Annotated[list[str] | None, Parameter(negative="", consume_multiple=True)] = None
-    """Judges to test: hf:MODEL, llm:MODEL, python:MODULE:FUNCTION, a URL, file:PATH, a YAML file."""
+    judge: Several = None
+    """Judges to test: hf:MODEL, llm:MODEL, python:MODULE:FUNCTION, a URL, file:PATH, a judge file."""
     judge_timeout: float | None = None
     """Seconds that a function or an endpoint has for one call."""
     ask_twice: int | None = None
@@ -162,5 +197,16 @@ class Evaluating(Sampling):
         }
 
 
-COMMON, GENERATING, TRAINING, EVALUATING = Common(), Generating(), Training(), Evaluating()
-CALLING, CALLING_IN_BULK, SAMPLING = Calling(), CallingInBulk(), Sampling()
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Credits:
+    source: str | None = None
+    """Where the claims came from, for the card. Known datasets need none."""
+    licence: str | None = None
+    """The licence of the claims, for the card. Known datasets need none."""
+
+
+CONFIGURING, COMMON, COMMON_WITH_DASK = Configuring(), Common(), CommonWithDask()
+PARSING, GENERATING, TRAINING = Parsing(), Generating(), Training()
+CALLING, CALLING_IN_BULK = Calling(), CallingInBulk()
+SAMPLING, EVALUATING, CREDITS = Sampling(), Evaluating(), Credits()

@@ -5,7 +5,7 @@ from typing import Literal
 
 from cyclopts import App
 
-from adversem_cli.options import Flag
+from adversem_cli.options import CREDITS, Credits, Flag
 from adversem_cli.terminal import show, show_table
 
 review = App(
@@ -98,8 +98,7 @@ def freeze(
     out: str,
     name: str,
     set_version: str,
-    source: str | None = None,
-    licence: str | None = None,
+    credits: Credits = CREDITS,
 ) -> None:
     """Freeze the reviewed sentences as a test set that evaluate takes and train refuses.
 
@@ -108,11 +107,9 @@ def freeze(
         out: A new folder for the set.
         name: The set's name.
         set_version: The set's version, such as 1.0.
-        source: Where the claims came from. Known datasets need none.
-        licence: The licence of the claims. Known datasets need none.
     """
     from adversem_core.review.freezing import freeze_reviewed
     from adversem_core.store.run import Run
 
-    frozen = freeze_reviewed(Run.open(run), out, name, set_version, source, licence)
+    frozen = freeze_reviewed(Run.open(run), out, name, set_version, credits.source, credits.licence)
     show(f"Froze {name} {set_version}. Its card: {frozen.store.address('README.md')}")

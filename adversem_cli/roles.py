@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def roles(
-    file: str,
+    file_or_run: str,
     /,
     *,
     tags: Literal["all", "tags1", "dream", "triples"] | None = None,
@@ -26,8 +26,7 @@ def roles(
     """Show the semantic roles and the triples of each line or claim of a file.
 
     Args:
-        file: One text on each line, or a table of claims such as CSV or JSON Lines. Or a run
-            folder, whose texts are labelled into its roles table.
+        file_or_run: One text on each line, or a table of claims. A run folder gets a roles table.
         tags: Also show each word's tag in this tag set, as SemBERT gets it.
         role_model: A token-classification model, by folder or name, in place of the embedded rules.
         claim_column: The table's column to read, if it has no usual name.
@@ -36,18 +35,18 @@ def roles(
     from adversem_core.ingest.texts import texts_in
     from adversem_core.roles.annotator import Annotator
 
-    if file.startswith("s3://") or Path(file).is_dir():
+    if file_or_run.startswith("s3://") or Path(file_or_run).is_dir():
         from adversem_core.stages.roles import label_roles
         from adversem_core.store.run import ROLES, Run
 
-        run = Run.open(file)
+        run = Run.open(file_or_run)
         label_roles(run, common.settings(run, roles={"model": role_model}))
         show(run.store.address(ROLES.folder))
         return
     settings = common.settings(roles={"model": role_model})
-    lines = texts_in(Path(file), claim_column)[: settings.limit]
+    lines = texts_in(Path(file_or_run), claim_column)[: settings.limit]
     if not lines:
-        raise AdversemError(f"{file} is empty. It needs one sentence on each line.")
+        raise AdversemError(f"{file_or_run} is empty. It needs one sentence on each line.")
     found = Annotator.of(settings)(lines)
     for text in lines:
         (_print_json if jsonl else _show)(text, found[text], tags)

@@ -6,16 +6,18 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Literal
 
 from adversem_cli.dataset_options import INGESTING, Ingesting, absolute
-from adversem_cli.language_models import show_forecast
+from adversem_cli.forecasts import show_forecast
 from adversem_cli.monitoring import MONITORING, Monitoring
 from adversem_cli.options import (
     CALLING_IN_BULK,
     COMMON,
+    COMMON_WITH_DASK,
     EVALUATING,
     GENERATING,
     TRAINING,
     CallingInBulk,
     Common,
+    CommonWithDask,
     Evaluating,
     Flag,
     Generating,
@@ -40,23 +42,23 @@ def run(
     evaluating: Evaluating = EVALUATING,
     calling: CallingInBulk = CALLING_IN_BULK,
     monitoring: Monitoring = MONITORING,
-    common: Common = COMMON,
+    common: CommonWithDask = COMMON_WITH_DASK,
 ) -> None:
     """Run every stage: ingest, generate, train, evaluate and report.
 
+    With no dataset, it runs on the bundled sample.
+
     Args:
-        dataset: A file, folder or s3:// address, hf:NAME, fever, fever2 or averitec. The default
-            is the bundled sample.
+        dataset: A file, folder or s3:// address, hf:NAME, fever, fever2 or averitec.
         out: The run folder. Work that it already holds is not done again.
         no_train: Only test the judges that are named, on every split.
     """
     dataset, wiki = absolute(dataset), absolute(ingesting.wiki)
     settings = common.settings(
         ingest=ingesting.flags,
-        generate=generating.flags,
+        **generating.sections(calling),
         train={**training.flags, "enabled": False if no_train else None},
         evaluate=evaluating.flags,
-        llm=calling.flags,
         post=monitoring.flags,
     )
     with _head_start(calling.dry_run) as server:
@@ -106,14 +108,14 @@ def generate(
     *,
     generating: Generating = GENERATING,
     calling: CallingInBulk = CALLING_IN_BULK,
-    common: Common = COMMON,
+    common: CommonWithDask = COMMON_WITH_DASK,
 ) -> None:
     """Make adversarial variants of a run's claims.
 
     Args:
         run: The run folder.
     """
-    _start("generate", run, common, calling.dry_run, generate=generating.flags, llm=calling.flags)
+    _start("generate", run, common, calling.dry_run, **generating.sections(calling))
 
 
 def train(run: str, /, *, training: Training = TRAINING, common: Common = COMMON) -> None:
@@ -132,7 +134,7 @@ def evaluate(
     evaluating: Evaluating = EVALUATING,
     calling: CallingInBulk = CALLING_IN_BULK,
     monitoring: Monitoring = MONITORING,
-    common: Common = COMMON,
+    common: CommonWithDask = COMMON_WITH_DASK,
 ) -> None:
     """Test judges on a run's claims and variants, then write and post the report.
 

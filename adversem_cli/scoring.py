@@ -3,10 +3,8 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
+from adversem_cli.options import Json
 from adversem_cli.terminal import show
 from adversem_core.errors import AdversemError
 
@@ -17,7 +15,7 @@ def score(
     /,
     *,
     max_evidence: int = 5,
-    as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
+    as_json: Json = False,
 ) -> None:
     """Print the FEVER score and its parts, to six places.
 

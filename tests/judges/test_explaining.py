@@ -170,7 +170,7 @@ def test_the_command_explains_a_claim_and_its_variant(cued, capsys):
     out = capsys.readouterr().out
     assert (": SUPPORTS" in out, ": REFUTES" in out, "\x1b" in out) == (True, True, False)
     assert out.splitlines()[-1].split()[:2] == [CUE, "claim"]
-    assert main([*asked[:3], " ", *asked[4:], "--json", "--label", "refutes"]) == 0
+    assert main([*asked[:3], " ", *asked[4:], "--jsonl", "--label", "refutes"]) == 0
     found = json.loads(capsys.readouterr().out)
     assert (found["towards"], "".join(found["units"])) == ("REFUTES", "the mill is old")
     assert main([*asked[:3], "o" * 900, *asked[4:]]) == 0
@@ -221,7 +221,7 @@ def test_a_run_stores_shows_and_prints_what_fooled_each_local_judge(
     assert f"{CUE}</span>" in section.split("--m1:1.00")[2].partition("<span")[0]
 
     capsys.readouterr()
-    assert main(["explain", run.location, "--json"]) == 0
+    assert main(["explain", run.location, "--jsonl"]) == 0
     printed = list(map(json.loads, capsys.readouterr().out.splitlines()))
     assert [each["variant_id"] for each in printed] == [each.variant_id for each in stored]
     assert main(["explain", run.location, "--id", hedges[0].variant_id, "--judge", local]) == 0
@@ -233,7 +233,7 @@ def test_a_run_stores_shows_and_prints_what_fooled_each_local_judge(
 
 def test_a_runs_own_adapter_is_explained_by_name(finished_run, capsys):
     judged = next(each for each in finished_run.read(PREDICTIONS) if each.judge == "adversarial")
-    asked = ["explain", finished_run.location, "--id", judged.claim_id, "--json", "--judge"]
+    asked = ["explain", finished_run.location, "--id", judged.claim_id, "--jsonl", "--judge"]
     assert main([*asked, "adversarial"]) == 0
     found = json.loads(capsys.readouterr().out)
     assert (found["judge"], found["score"]) == (

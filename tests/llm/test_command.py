@@ -118,7 +118,7 @@ def test_a_mistake_is_found_before_anything_starts(
 
 def test_parse_then_inspect_and_prune_the_cache(server, config, command, tmp_path, calls):
     (tmp_path / "lines.txt").write_text("Owls hunt.\nCats purr.\nOwls hunt.\n")
-    parse = f"parse {tmp_path}/lines.txt --backend llm --model m {config}"
+    parse = f"parse {tmp_path}/lines.txt --backend llm --model m {config.split(' --')[0]}"
     assert command(parse)[1].count("(s / state-01") == 3
     cache = calls["cache"]
     (tmp_path / "cache" / "v1" / "notes.txt").write_text("mine")
