@@ -33,6 +33,7 @@ from adversem_core.store.run import Run
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from processes import BIN, own_s3_server
+from tiny_models import save_bert
 
 #: By stage, what must be there, and right, whenever the manifest lists the stage.
 PUBLISHED = {
@@ -46,23 +47,9 @@ PUBLISHED = {
 
 def tiny_settings(folder):
     import torch
-    from transformers import BertConfig, BertForSequenceClassification, BertTokenizer
 
-    words = sorted(set(re.findall(r"\w+", SAMPLE.read_text(encoding="utf-8").lower())))
-    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
-    config = BertConfig(
-        vocab_size=len(vocabulary),
-        hidden_size=16,
-        intermediate_size=32,
-        num_hidden_layers=1,
-        num_attention_heads=2,
-        initializer_range=0.2,
-        id2label=dict(enumerate(["entailment", "neutral", "contradiction"])),
-    )
-    torch.manual_seed(0)
     torch.set_num_threads(1)  # a pool of threads does not survive a fork
-    BertForSequenceClassification(config).save_pretrained(folder)
-    BertTokenizer({word: n for n, word in enumerate(vocabulary)}).save_pretrained(folder)
+    save_bert(folder, sorted(set(re.findall(r"\w+", SAMPLE.read_text(encoding="utf-8").lower()))))
     return Settings(
         limit=36,
         generate={

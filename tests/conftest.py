@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -7,17 +8,17 @@ from uuid import uuid4
 
 import pytest
 from hypothesis import settings
-from processes import free_port, minio
+from processes import free_port, minio, prefect_server
 from scripted_server import ScriptedServer
+from tiny_models import save_deberta
 from toy_model import KEY
 
+from adversem_cli.main import main
 from adversem_core.attacks.catalogue import chains_named
-from adversem_core.config.train import TrainSettings
 from adversem_core.generation.generator import Generator
 from adversem_core.generation.outcomes import Request
 from adversem_core.ingest.dataset import SAMPLE
 from adversem_core.labels import Label
-from adversem_core.models.hub import find_model
 from adversem_core.semantics.backend import EmbeddedBackend
 from adversem_core.semantics.parser import EmbeddedParser
 from adversem_core.semantics.syntax.clues import Clues
@@ -39,18 +40,45 @@ os.environ.update(
     OPENAI_BASE_URL=f"http://127.0.0.1:{free_port()}/v1",
     OPENAI_API_KEY=KEY,
 )
-for _name in ("ADVERSEM_SLACK_URL", "ADVERSEM_WEBHOOK_URL"):
+_paths = [str(Path(__file__).parent / "support" / "startup"), os.environ.get("PYTHONPATH")]
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, _paths))
+for _name in ("ADVERSEM_SLACK_URL", "ADVERSEM_WEBHOOK_URL", "PREFECT_API_URL"):
     os.environ.pop(_name, None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-SLOW_FILES = ("test_flows.py", "test_served.py", "test_command.py", "test_dask.py")
+#: They go first, so that neither core is left with one at the end. The first keeps one worker
+#: busy while the other does those that share a Prefect server.
+SLOW_FILES = ("test_served.py", "test_flows.py", "test_command.py", "test_dask.py")
 
 
 def pytest_collection_modifyitems(items):
-    """Slow files go first, so that neither core is left with one at the end."""
-    items.sort(key=lambda item: item.path.name not in SLOW_FILES)
+    places = {name: place for place, name in enumerate(SLOW_FILES)}
+    items.sort(key=lambda item: places.get(item.path.name, len(places)))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _libraries_left_out_of_garbage_collection():
+    """Stages collect garbage when they let go of a model, and would search all of torch each time."""
+    gc.set_threshold(200_000)
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _spacy_loaded_once():
+    """Each stage would load the pipeline afresh."""
+    import spacy
+
+    load, pipelines = spacy.load, {}
+
+    def load_once(*arguments, **options):
+        if (key := repr((arguments, options))) not in pipelines:
+            pipelines[key] = load(*arguments, **options)
+        return pipelines[key]
+
+    spacy.load = load_once
 
 
 @pytest.fixture(scope="session")
@@ -97,19 +125,8 @@ def every_wording(generator):
 
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
-    """An untrained NLI model with the real architecture and tokenizer, for tests of plumbing."""
-    import torch
-    from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
-
-    real, folder = find_model(TrainSettings().base_model).folder, tmp_path_factory.mktemp("tiny")
-    sizes = {"hidden_size": 32, "pooler_hidden_size": 32, "intermediate_size": 64}
-    config = AutoConfig.from_pretrained(
-        real, num_hidden_layers=1, num_attention_heads=2, initializer_range=0.2, **sizes
-    )
-    torch.manual_seed(0)
-    AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
-    AutoTokenizer.from_pretrained(real).save_pretrained(folder)
-    return folder
+    """An untrained NLI model, for tests of plumbing."""
+    return save_deberta(tmp_path_factory.mktemp("tiny"))
 
 
 @pytest.fixture(scope="session")
@@ -180,3 +197,33 @@ def bucket(_s3_server):
     name = uuid4().hex
     boto3.client("s3").create_bucket(Bucket=name)
     return f"s3://{name}"
+
+
+@pytest.fixture(scope="session")
+def _prefect_server(tmp_path_factory):
+    with prefect_server(tmp_path_factory.mktemp("prefect")) as variables:
+        yield variables
+
+
+@pytest.fixture
+def prefect_api(_prefect_server, monkeypatch):
+    """The address of a real Prefect server, which commands then use: here, and as processes.
+
+    Tests share it, since a start of the embedded server costs more than most commands do.
+    """
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    for name, value in _prefect_server.items():
+        monkeypatch.setenv(name, value)
+    with temporary_settings({PREFECT_API_URL: _prefect_server["PREFECT_API_URL"]}):
+        yield _prefect_server["PREFECT_API_URL"]
+        for sender in (APILogWorker, EventsWorker):
+            sender.drain_all(timeout=60)
+
+
+@pytest.fixture
+def command(capsys):
+    """The command in this process: its exit code, output and errors."""
+    return lambda line: (main(line.split()), *capsys.readouterr())

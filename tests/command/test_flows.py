@@ -4,118 +4,98 @@ import json
 import os
 import re
 import signal
-import socket
-import time
 
 import httpx
 import pandas as pd
-import pytest
 from judged_runs import Webhook
 from prefect.blocks.system import Secret
 from prefect.settings import PREFECT_API_URL, temporary_settings
-from processes import BIN, free_port, serving, start
+from processes import free_port, start, wait_until
 
 OUR_LINES = re.compile(r"(  )?(ingest|generate|train|evaluate|report|post)\b.*|  \d+ set aside: .*")
 
 
-def finish(process):
-    output, errors = process.communicate(timeout=400)
-    assert process.returncode == 0, errors
-    assert [line for line in errors.splitlines() if not OUR_LINES.fullmatch(line)] == []
-    return output, errors
-
-
-@pytest.fixture(scope="module")
-def users_server(tmp_path_factory):
-    port, home = free_port(), tmp_path_factory.mktemp("server")
-    address = f"http://127.0.0.1:{port}/api"
-    command = [BIN / "prefect", "server", "start", "--host", "127.0.0.1", "--port", port, "--no-ui"]
-    where = {"PREFECT_HOME": str(home), "PREFECT_API_URL": address}
-    with (
-        serving(command, f"{address}/health", home / "log", **where),
-        httpx.Client(base_url=address) as client,
-    ):
-        yield address, client
+def not_ours(errors):
+    return [line for line in errors.splitlines() if line and not OUR_LINES.fullmatch(line)]
 
 
 def test_ctrl_c_then_the_same_command_with_real_models_on_the_embedded_server(tmp_path):
     attacks = ["negation_addition", "hedge_keep"]
     config = {
         "generate": {"attacks": attacks, "shard_size": 2},
-        "train": {"steps": 2, "batch_size": 4},
+        "train": {"steps": 2, "batch_size": 4, "dev_rows": 4},
+        "evaluate": {"explain": 0},
     }
     (tmp_path / "settings.yaml").write_text(json.dumps(config))
     (tmp_path / "tasks.py").write_text("raise SystemExit('the wrong tasks')")
     (tmp_path / "flows.py").write_text("raise SystemExit('the wrong flows')")
-    arguments = ("run", "--out", "run", "--limit", 24, "--config", "settings.yaml")
+    arguments = ("run", "--out", "run", "--limit", 16, "--config", "settings.yaml")
     where = {"folder": tmp_path, "PREFECT_HOME": str(tmp_path / "prefect")}
 
     process = start(*arguments, **where)
-    while process.poll() is None and not list(tmp_path.rglob("work/variants/*")):
-        time.sleep(0.02)
+    wait_until(lambda: process.poll() is not None or any(tmp_path.glob("run/work/variants/*")), 400)
     os.killpg(process.pid, signal.SIGINT)
     _, errors = process.communicate(timeout=60)
     assert process.returncode == 130, errors
-    assert [line for line in errors.splitlines() if line and not OUR_LINES.fullmatch(line)] == [
-        "Stopped. Finished work is kept; the same command carries on."
-    ]
+    assert not_ours(errors) == ["Stopped. Finished work is kept; the same command carries on."]
 
-    output, errors = finish(start(*arguments, **where))
+    process = start(*arguments, **where)
+    output, errors = process.communicate(timeout=400)
+    assert (process.returncode, not_ours(errors)) == (0, []), errors
     assert "ingest: up to date" in errors
     assert re.search(r"attack +n +base +regular +adversarial\noriginal ", output)
     assert output.splitlines()[-1] == f"Report: {tmp_path.resolve() / 'run' / 'report.html'}"
-    assert len(pd.read_parquet(tmp_path / "run" / "variants")) == 24 * len(attacks)
+    assert len(pd.read_parquet(tmp_path / "run" / "variants")) == 16 * len(attacks)
 
 
 def test_the_stage_commands_on_a_users_server(
-    users_server, tmp_path, quick, write_rows, sample_rows
+    prefect_api, command, tmp_path, monkeypatch, quick, write_rows, sample_rows
 ):
-    address, api = users_server
+    def kept(kind, wanted=None):
+        return httpx.post(f"{prefect_api}/{kind}/filter", json=wanted).raise_for_status().json()
+
+    def latest(artifact):
+        return httpx.get(f"{prefect_api}/artifacts/adversem-{artifact}/latest").json()["data"]
+
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "settings.yaml").write_text(quick.model_dump_json())
-    where = {
-        "folder": tmp_path,
-        "PREFECT_API_URL": address,
-        "PREFECT_HOME": str(tmp_path / "prefect"),
-    }
-    finish(start("ingest", write_rows(sample_rows[:16]), "--out", "run", **where))
+    assert command(f"ingest {write_rows(sample_rows[:16])} --out run")[0] == 0
     for stage in ("generate", "train"):
-        finish(start(stage, "run", "--config", "settings.yaml", **where))
+        assert command(f"{stage} run --config settings.yaml")[0] == 0
     (tmp_path / "post.yaml").write_text("post: {slack: 'block:our-channel', attempts: 1}")
     with Webhook() as channel, Webhook() as hook:
-        with temporary_settings({PREFECT_API_URL: address}):
-            Secret(value=channel.url).save("our-channel")
-        where |= {"ADVERSEM_WEBHOOK_URL": hook.url, "PREFECT_LOGGING_EXTRA_LOGGERS": "httpx"}
+        Secret(value=channel.url).save("our-channel")
+        monkeypatch.setenv("ADVERSEM_WEBHOOK_URL", hook.url)
         channel.replies = [(500, {})]
-        process = start("evaluate", "run", "--split", "dev", "--config", "post.yaml", **where)
+        flags = ["--split", "dev", "--config", "post.yaml"]
+        logging = {"PREFECT_LOGGING_EXTRA_LOGGERS": "httpx"}
+        process = start("evaluate", "run", *flags, folder=tmp_path, **logging)
         output, errors = process.communicate(timeout=400)
         assert (process.returncode, "Report: " in output) == (6, True), errors
-        assert "Error: The slack post failed: the reply was 500" in errors
-        output, errors = finish(start("report", "run", "--fail-under", "0", **where))
-        assert "report: up to date" in errors
-        assert "meets the floor" in output
+        (message,) = not_ours(errors)
+        assert message.startswith("Error: The slack post failed: the reply was 500")
+        code, output, errors = command("report run --fail-under 0")
+        assert (code, "report: up to date" in errors, "meets the floor" in output) == (
+            0,
+            True,
+            True,
+        )
         assert (len(channel.posts), len(hook.posts)) == (2, 1)
 
-    states = sorted(run["state_type"] for run in api.post("/flow_runs/filter").json())
-    assert states == ["COMPLETED"] * 4 + ["FAILED"]
-    for kept in ("flow_runs", "task_runs", "logs", "artifacts"):
-        assert Webhook.TOKEN not in api.post(f"/{kept}/filter").raise_for_status().text
-    tasks = [task["name"] for task in api.post("/task_runs/filter").json()]
-    assert sum(name.startswith("generate_variants") for name in tasks) == 2
-    artifact = api.get("/artifacts/adversem-report/latest").json()
-    assert "(split: dev)" in artifact["data"]
-    table = json.loads(api.get("/artifacts/adversem-results/latest").json()["data"])
+    ours = [run for run in kept("flow_runs") if str(tmp_path.resolve()) in str(run["parameters"])]
+    assert sorted(run["state_type"] for run in ours) == ["COMPLETED"] * 4 + ["FAILED"]
+    of_ours = {"flow_runs": {"id": {"any_": [run["id"] for run in ours]}}}
+    wait_until(lambda: str(kept("task_runs", of_ours)).count("'name': 'generate_variants") == 2)
+    for kind in ("flow_runs", "task_runs", "logs", "artifacts"):
+        assert Webhook.TOKEN not in str(kept(kind))
+    assert "(split: dev)" in latest("report")
+    table = json.loads(latest("results"))
     assert [row["n"] for row in table] == [row["n"] for row in hook.posts[0]["results"]] != []
 
 
-def test_a_server_that_does_not_answer(tmp_path, write_rows, sample_rows):
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        address = f"http://me:secret@127.0.0.1:{unused.getsockname()[1]}/api"
-        where = {"PREFECT_API_URL": address, "PREFECT_HOME": str(tmp_path / "prefect")}
-        process = start(
-            "ingest", write_rows(sample_rows[:4]), "--out", "run", folder=tmp_path, **where
-        )
-        _, errors = process.communicate(timeout=120)
-    assert (process.returncode, len(errors.splitlines())) == (2, 1)
+def test_a_server_that_does_not_answer(command, tmp_path, write_rows, sample_rows):
+    with temporary_settings({PREFECT_API_URL: f"http://me:secret@127.0.0.1:{free_port()}/api"}):
+        code, _, errors = command(f"ingest {write_rows(sample_rows[:4])} --out {tmp_path}/run")
+    assert (code, len(errors.splitlines())) == (2, 1)
     assert "Cannot use the Prefect server at 127.0.0.1" in errors
     assert "secret" not in errors

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 from made_up_run import ATTACKS, made_up_claims, made_up_run, variants_of
+from tiny_models import save_bert
 
 from adversem_core.config import Settings
 from adversem_core.records import Split
@@ -41,31 +42,8 @@ def barns(tmp_path_factory):
 @pytest.fixture(scope="session")
 def small(tmp_path_factory):
     """Settings with a model whose vocabulary is tiny too, as it is loaded dozens of times."""
-    import torch
-    from transformers import BertConfig, BertForSequenceClassification, BertTokenizer
-
-    folder = tmp_path_factory.mktemp("small")
     added = re.findall(r"\w+", " ".join(words for _, words in ATTACKS.values()))
-    words = [
-        "[PAD]",
-        "[UNK]",
-        "[CLS]",
-        "[SEP]",
-        "[MASK]",
-        *dict.fromkeys(added),
-        *map(str, range(48)),
-    ]
-    BertTokenizer({word: n for n, word in enumerate(words)}).save_pretrained(folder)
-    config = BertConfig(
-        vocab_size=len(words),
-        hidden_size=16,
-        intermediate_size=16,
-        num_hidden_layers=1,
-        num_attention_heads=2,
-        initializer_range=0.5,
-        id2label=dict(enumerate(["entailment", "neutral", "contradiction"])),
-    )
-    torch.manual_seed(0)
-    BertForSequenceClassification(config).save_pretrained(folder)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "initializer_range": 0.5}
+    folder = save_bert(tmp_path_factory.mktemp("small"), [*added, *map(str, range(48))], **sizes)
     train = {"base_model": str(folder), "steps": 2, "batch_size": 4, "dev_rows": 40}
     return Settings(train={**train, "learning_rate": 0.05}, evaluate={"first_check": False})

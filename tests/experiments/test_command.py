@@ -1,4 +1,4 @@
-"""The installed command, on Prefect's embedded server, with cells in processes of their own."""
+"""The command, on a Prefect server, with cells in processes of their own."""
 
 import json
 import os
@@ -8,7 +8,7 @@ import sys
 
 import psutil
 import pytest
-from processes import start, wait_until
+from processes import wait_until
 
 from adversem_cli.main import main
 
@@ -31,14 +31,13 @@ do_jobs(lay_out(store_at("out"), [cell], Settings())[0], parallel=2)
 """
 
 
-def test_a_comparison_in_parallel(small, mills, tmp_path):
+def test_a_comparison_in_parallel(small, mills, command, prefect_api, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     settings = small.model_dump(mode="json", exclude_unset=True)
     (tmp_path / "settings.yaml").write_text(json.dumps(settings))
-    flags = ["--out=lab", "--mixes=regular", "--seeds=1", "--parallel=2", "--config=settings.yaml"]
-    where = {"folder": tmp_path, "PREFECT_HOME": str(tmp_path / "prefect")}
-    process = start("experiment", "comparison", mills.location, *flags, **where)
-    output, errors = process.communicate(timeout=600)
-    assert process.returncode == 0, errors
+    flags = "--out=lab --mixes=regular --seeds=1 --parallel=2 --config=settings.yaml"
+    code, output, errors = command(f"experiment comparison {mills.location} {flags}")
+    assert code == 0, errors
     assert "  [regular, seed 0] train: regular, 2 steps" in errors
     page = tmp_path.resolve() / "lab" / "comparison" / "report.html"
     assert output.splitlines()[-1] == f"Report: {page}"

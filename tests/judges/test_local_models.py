@@ -5,8 +5,8 @@ import json
 import pytest
 import torch
 from peft import LoraConfig, get_peft_model
+from tiny_models import save_chat_model
 from transformers import (
-    AutoConfig,
     AutoModel,
     AutoModelForCausalLM,
     AutoModelForSequenceClassification,
@@ -49,7 +49,7 @@ def test_long_evidence_is_read_to_its_end_and_its_best_chunk_counts(tiny_model):
     long, judge = Question("It rained.", (" ".join(days),)), judge_from_spec(f"hf:{tiny_model}")
     parts = judge.parts(long)
     whole, *each = judge.judge([long, *parts])
-    assert (whole.chunks, whole.evidence_cut, days[-1] in parts[-1].evidence[0]) == (4, False, True)
+    assert (whole.chunks, whole.evidence_cut, days[-1] in parts[-1].evidence[0]) == (6, False, True)
     assert whole.score == pytest.approx(max(verdict.score for verdict in each))
 
 
@@ -75,19 +75,10 @@ def test_a_mapping_may_merge_classes_and_serves_an_adapter_with_its_own_head(
 
 @pytest.fixture(scope="module")
 def chat(tmp_path_factory):
-    """An untrained chat model's folder, with the model and its tokenizer."""
-    real, folder = (
-        find_model("HuggingFaceTB/SmolLM2-135M-Instruct"),
-        tmp_path_factory.mktemp("chat"),
-    )
-    sizes = {"hidden_size": 36, "intermediate_size": 32, "head_dim": 4, "num_hidden_layers": 1}
-    config = AutoConfig.from_pretrained(real.folder, max_position_embeddings=256, **sizes)
-    torch.manual_seed(0)
-    model = AutoModelForCausalLM.from_config(config, dtype=torch.float32)
-    tokenizer = AutoTokenizer.from_pretrained(real.folder)
-    model.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return folder, tokenizer
+    """An untrained chat model's folder, and its tokenizer."""
+    sizes = {"intermediate_size": 32, "num_hidden_layers": 1, "max_position_embeddings": 256}
+    folder = save_chat_model(tmp_path_factory.mktemp("chat"), **sizes)
+    return folder, AutoTokenizer.from_pretrained(folder)
 
 
 OWN_PROMPT = """

@@ -3,14 +3,12 @@
 import json
 import os
 import signal
-import time
+from pathlib import Path
 
 import pytest
 from processes import start, wait_until
-from scripted_server import error
+from scripted_server import HANG, error
 from toy_model import KEY, toy_model
-
-from adversem_cli.main import main
 
 
 @pytest.fixture
@@ -21,46 +19,36 @@ def config(tmp_path, calls, server):
     return f"--config {tmp_path / 'llm.yaml'} --attacks hedge_keep,negation_addition"
 
 
-@pytest.fixture
-def command(capsys):
-    return lambda line: (main(line.split()), *capsys.readouterr())
-
-
-def test_cap_then_ctrl_c_then_a_wrong_key_then_the_report(server, prompted, config, tmp_path):
+def test_cap_then_ctrl_c_then_a_wrong_key_then_the_report(
+    server, prompted, config, command, prefect_api, tmp_path
+):
     run, _ = prompted(rows=20)
-    where = {"folder": tmp_path, "PREFECT_HOME": str(tmp_path / "prefect")}
-    generate = f"generate {run.location} --backend llm --model m {config}".split()
+    generate = f"generate {run.location} --backend llm --model m {config}"
 
-    def ending(process):
-        errors = process.communicate(timeout=200)[1]
-        return process.returncode, [n for n in errors.splitlines() if n and "generate:" not in n]
+    code, _, errors = command(f"{generate} --max-cost 0.02")
+    assert code == 3
+    assert errors.splitlines()[-1].startswith("Stopped at the cost cap of $0.0200")
 
-    code, (message,) = ending(start(*generate, "--max-cost", "0.02", **where))
-    assert (code, message.startswith("Stopped at the cost cap of $0.0200")) == (3, True)
-
-    server.script = lambda body, earlier: time.sleep(30) or toy_model(body)
-    sent, process = len(server.requests), start(*generate, **where)
+    server.script = lambda body, earlier: HANG
+    sent, process = len(server.requests), start(*generate.split(), folder=tmp_path)
     wait_until(lambda: len(server.requests) > sent)
     os.killpg(process.pid, signal.SIGINT)
-    assert ending(process) == (
-        130,
-        ["Stopped. Finished work is kept; the same command carries on."],
-    )
+    said = [n for n in process.communicate(timeout=200)[1].splitlines() if "generate:" not in n]
+    assert process.returncode == 130
+    assert said == ["", "Stopped. Finished work is kept; the same command carries on."]
 
     server.script = lambda body, earlier: error(401, f"Bad key {KEY}")
-    code, (message,) = ending(start(*generate, **where))
-    assert (code, "refuses the key" in message) == (2, True)
+    code, _, errors = command(generate)
+    assert (code, "refuses the key" in errors, KEY in errors) == (2, True, False)
 
     server.script = toy_model
-    assert ending(start(*generate, **where)) == (0, [])
-    assert (
-        ending(start("evaluate", run.location, "--judge", "llm:m", "--split", "all", **where))[0]
-        == 0
-    )
+    assert command(generate)[0] == 0
+    assert command(f"evaluate {run.location} --judge llm:m --split all")[0] == 0
     # 60 sentences, 16 obvious pairs, and 20 asked twice.
     assert "| judge | m | 96 | 0 | 0 |" in run.store.read("report.md").decode()
     assert "Calls to language models" in run.store.read("report.html").decode()
-    stored = (path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    folders = tmp_path, Path(os.environ["PREFECT_HOME"])
+    stored = (path.read_bytes() for f in folders for path in f.rglob("*") if path.is_file())
     assert not any(KEY.encode() in content for content in stored)
 
 

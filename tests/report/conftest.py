@@ -1,20 +1,9 @@
 import json
-from functools import cache
 
 import pytest
 from made_up_run import made_up_claims, made_up_run
 
 from adversem_core.stages import Settings, report
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _spacy_loaded_once():
-    """Each report counts predicates, and would load the pipeline afresh."""
-    import spacy
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(spacy, "load", cache(spacy.load))
-        yield
 
 
 @pytest.fixture(scope="session")

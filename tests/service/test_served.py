@@ -9,7 +9,6 @@ import os
 import re
 import shutil
 import signal
-import subprocess
 import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -29,121 +28,13 @@ from prefect.events.worker import EventsWorker
 from prefect.flow_engine import run_flow
 from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, temporary_settings
-from processes import BIN, start
+from served import AUDIT, PATIENCE, TRAINING, Served, eventually
 
 from adversem_core.errors import AdversemError
-from adversem_core.service.file import Service
 from adversem_core.store.run import CLAIMS, VARIANTS, Run
 from adversem_core.store.series import Series
 from adversem_prefect.deployments import watchdog
-from adversem_prefect.deployments.applying import apply
 from adversem_prefect.flows import deployed, deployed_experiments, stages
-
-PATIENCE = 600
-AUDIT, TRAINING = "sample.embedded.overlap", "sample.embedded.hardened"
-JUDGES = """
-import os, pathlib, time
-
-def overlap(claims, evidence):
-    here = pathlib.Path(__file__).parent
-    if (here / "kill-the-run").exists():
-        os.kill(os.getppid(), 9)
-    if (here / "hold-the-run").exists():
-        (here / "held").touch()
-        time.sleep(1200)
-    words = lambda text: set(text.lower().replace(".", " ").split())
-    return [float(len(words(c) - words(e)) < 2) for c, e in zip(claims, evidence)]
-"""
-
-
-def eventually(find):
-    deadline = time.monotonic() + PATIENCE
-    while not (found := find()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.5)
-    return found
-
-
-class Served:
-    def __init__(self, folder, root, base_model, hook):
-        self.folder, self.root, self.hook = folder, root, hook
-        self.file = folder / "service.yaml"
-        train = {"train": str(base_model), "settings": {"train": {"steps": 1, "batch_size": 2}}}
-        generate = {"attacks": ["negation_addition", "hedge_keep"], "entailment_model": None}
-        self.listed = {
-            "datasets": {"sample": None},
-            "judges": {"overlap": "python:ours:overlap", "hardened": train},
-            "settings": {"limit": 16, "generate": generate},
-            "gate": 0,
-            "pools": {"gpu": "adversem-gpu"},
-        }
-        self.write()
-        (folder / "ours.py").write_text(JUDGES)
-        own = {name: value for name, value in os.environ.items() if name != "PREFECT_API_URL"}
-        self.variables = {
-            "PREFECT_HOME": str(folder / "prefect"),
-            "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "2",
-            "ADVERSEM_WEBHOOK_URL": hook.url,
-        }
-        command = [BIN / "adversem", "serve", self.file, "--root", root, "--port", "0"]
-        with (folder / "log").open("w") as log:
-            self.process = subprocess.Popen(
-                command, env=own | self.variables, stdout=log, stderr=log, start_new_session=True
-            )
-
-    def wait_until_open(self):
-        def printed():
-            assert self.process.poll() is None, self.log
-            return re.search(r"^Open ((http://127.0.0.1:\d+)/\S*)\n", self.log, re.MULTILINE)
-
-        self.first_page, self.address = eventually(printed).groups()
-
-    @property
-    def log(self):
-        return (self.folder / "log").read_text()
-
-    def write(self, **changes):
-        (draft := self.folder / "draft").write_text(json.dumps(self.listed | changes))
-        draft.replace(self.file)
-
-    def deploy(self, delete_unlisted=False, **changes):
-        self.write(**changes)
-        return apply(Service.read(self.file), delete_unlisted)
-
-    def ask(self, method, path, body=None):
-        with get_client(sync_client=True) as client:  # which tries again when SQLite is busy
-            reply = client.request(method, path, json=body)
-        return reply.json() if reply.content else None
-
-    def deployment(self, name, flow="regenerate"):
-        return self.ask("GET", f"/deployments/name/adversem-{flow}/{name}")
-
-    def runs_of(self, deployment):
-        wanted = {
-            "deployments": {"id": {"any_": [deployment["id"]]}},
-            "sort": "EXPECTED_START_TIME_DESC",
-        }
-        return self.ask("POST", "/flow_runs/filter", wanted)
-
-    def run(self, deployment, **request):
-        path = f"/deployments/{deployment['id']}/create_flow_run"
-        return self.ended(self.ask("POST", path, request))
-
-    def ended(self, run):
-        def final():
-            now = self.ask("GET", f"/flow_runs/{run['id']}")
-            return now["state_type"] in ("COMPLETED", "FAILED", "CRASHED") and now
-
-        return eventually(final)
-
-    def of_run(self, kind, run):
-        return self.ask("POST", f"/{kind}/filter", {kind: {"flow_run_id": {"any_": [run["id"]]}}})
-
-    def notice_of(self, run):
-        return eventually(lambda: [p for p in self.hook.posts if run["id"] in p["link"]])[0]
-
-    def latest(self, pairing):
-        return Series(f"{self.root}/{pairing}").pointed_at("latest")
 
 
 @pytest.fixture(scope="module")
@@ -157,9 +48,7 @@ def served(_s3_server, tiny_model, tmp_path_factory):
                 yield served
         finally:
             print(served.log)
-            with suppress(ProcessLookupError):
-                os.killpg(served.process.pid, signal.SIGKILL)  # its server then stops by itself
-            served.process.wait()
+            served.kill()
 
 
 @pytest.fixture(scope="module")
@@ -181,7 +70,7 @@ def scheduled(served):
     pytest.fail("The server scheduled no run.")
 
 
-def test_deploying_again_changes_nothing_and_tells_what_is_no_longer_listed(served):
+def test_deploying_again_changes_nothing_and_tells_what_is_no_longer_listed(served, command):
     outcomes = served.deploy().outcomes
     assert set(outcomes.values()) == {"unchanged"}
     stages = {f"adversem-{s}/{s}" for s in ("ingest", "generate", "train", "evaluate", "report")}
@@ -203,8 +92,7 @@ def test_deploying_again_changes_nothing_and_tells_what_is_no_longer_listed(serv
     assert not served.deployment("old.embedded.overlap")["schedules"][0]["active"]
 
     served.write()
-    where = {**served.variables, "PREFECT_API_URL": f"{served.address}/api"}
-    output, errors = start("deploy", served.file, folder=served.folder, **where).communicate()
+    _, output, errors = command(f"deploy {served.file}")
     assert re.findall(r"(\S+) +no longer listed", output)[:2] == old, errors
     assert served.deploy(delete_unlisted=True).unlisted == old
     assert served.deploy().unlisted == []

@@ -75,13 +75,15 @@ def dask_workers_of(process):
     return found
 
 
-def test_two_workers_give_the_same_table_though_one_is_killed(tmp_path, settings, alone):
+def test_two_workers_give_the_same_table_though_one_is_killed(
+    tmp_path, settings, alone, prefect_api
+):
     run = Run.create(tmp_path / "run")
     stages.ingest(run, settings)
     (tmp_path / "settings.yaml").write_text(settings.model_dump_json())
     (tmp_path / "tasks.py").write_text("raise SystemExit('the wrong tasks')")
     arguments = ("generate", "run", "--config", "settings.yaml", "--dask", 2)
-    process = start(*arguments, folder=tmp_path, PREFECT_HOME=str(tmp_path / "prefect"))
+    process = start(*arguments, folder=tmp_path)
     wait_until(lambda: process.poll() is not None or run.store.names("work/variants"), 400)
     assert process.poll() is None, process.communicate()[1]
     command = psutil.Process(process.pid)

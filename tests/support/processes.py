@@ -18,12 +18,11 @@ BIN = Path(sys.executable).parent
 
 def start(*arguments, folder, **environment):
     """The installed command."""
-    variables = {name: value for name, value in os.environ.items() if name != "PREFECT_API_URL"}
     pipe = subprocess.PIPE
     return subprocess.Popen(
         [BIN / "adversem", *map(str, arguments)],
         cwd=folder,
-        env={**variables, **environment},
+        env={**os.environ, **environment},
         stdout=pipe,
         stderr=pipe,
         text=True,
@@ -36,11 +35,13 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=120, pause=0.02):
+    """Returns what the condition gave."""
     deadline = time.monotonic() + seconds
-    while not condition():
+    while not (found := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
+        time.sleep(pause)
+    return found
 
 
 @contextmanager
@@ -48,8 +49,7 @@ def serving(command, health_url, log, **environment):
     def is_healthy():
         assert server.poll() is None, log.read_text()
         with suppress(httpx.TransportError):
-            return httpx.get(health_url).is_success
-        time.sleep(0.3)
+            return client.get(health_url).is_success
         return False
 
     with log.open("w") as stream:
@@ -61,12 +61,23 @@ def serving(command, health_url, log, **environment):
             start_new_session=True,
         )
     try:
-        wait_until(is_healthy, 400)
+        with httpx.Client() as client:
+            wait_until(is_healthy, 400, pause=0.2)
         yield
     finally:
         with suppress(ProcessLookupError):
             os.killpg(server.pid, signal.SIGKILL)
         server.wait()
+
+
+@contextmanager
+def prefect_server(home):
+    """A real Prefect server, as a user would start it. Yields the variables that lead to it."""
+    port = free_port()
+    variables = {"PREFECT_HOME": str(home), "PREFECT_API_URL": f"http://127.0.0.1:{port}/api"}
+    command = [BIN / "prefect", "server", "start", "--host", "127.0.0.1", "--port", port, "--no-ui"]
+    with serving(command, f"{variables['PREFECT_API_URL']}/health", home / "log", **variables):
+        yield variables
 
 
 @contextmanager

@@ -1,19 +1,10 @@
 import json
-import string
 from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
 
 import pytest
-import torch
-from transformers import (
-    AutoConfig,
-    AutoModelForCausalLM,
-    AutoTokenizer,
-    BertConfig,
-    BertForSequenceClassification,
-    BertTokenizer,
-)
+from tiny_models import save_bert, save_chat_model, spelling
 
 from adversem_core.config.train import TrainSettings
 from adversem_core.labels import Label
@@ -27,37 +18,14 @@ from adversem_core.training.plan import Job
 @pytest.fixture(scope="session")
 def small_model(tmp_path_factory):
     """An untrained NLI model with a vocabulary so small that it loads at once."""
-    folder = tmp_path_factory.mktemp("small")
-    words = (
-        "[PAD] [UNK] [CLS] [SEP] [MASK] is not port it rained all day has quay of stone claim word"
-    )
-    pieces = [*words.split(), *string.ascii_lowercase, *string.punctuation]
-    pieces += [f"##{letter}" for letter in string.ascii_lowercase]
-    BertTokenizer({piece: n for n, piece in enumerate(pieces)}).save_pretrained(folder)
-    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
-    classes = dict(enumerate(["contradiction", "entailment", "neutral"]))
-    config = BertConfig(
-        vocab_size=len(pieces),
-        num_hidden_layers=1,
-        initializer_range=0.2,
-        id2label=classes,
-        **sizes,
-    )
-    torch.manual_seed(0)
-    BertForSequenceClassification(config).save_pretrained(folder)
-    return folder
+    words = "is not port it rained all day has quay of stone claim word"
+    classes = ["contradiction", "entailment", "neutral"]
+    return save_bert(tmp_path_factory.mktemp("small"), [*words.split(), *spelling()], classes)
 
 
 @pytest.fixture(scope="session")
 def tiny_chat(tmp_path_factory):
-    real = find_model("HuggingFaceTB/SmolLM2-135M-Instruct").folder
-    folder = tmp_path_factory.mktemp("chat")
-    sizes = {"hidden_size": 36, "intermediate_size": 64, "head_dim": 4, "num_hidden_layers": 2}
-    torch.manual_seed(0)
-    config = AutoConfig.from_pretrained(real, initializer_range=0.2, **sizes)
-    AutoModelForCausalLM.from_config(config, dtype=torch.float32).save_pretrained(folder)
-    AutoTokenizer.from_pretrained(real).save_pretrained(folder)
-    return folder
+    return save_chat_model(tmp_path_factory.mktemp("chat"), initializer_range=0.2)
 
 
 @pytest.fixture(scope="session")

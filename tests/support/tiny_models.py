@@ -1,0 +1,77 @@
+"""Untrained models of real architectures, so small that they load at once."""
+
+import json
+import string
+
+from adversem_core.config.train import TrainSettings
+from adversem_core.models.hub import find_model
+
+CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+NLI_CLASSES = ("entailment", "neutral", "contradiction")
+SIZES = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
+
+# Reading a whole vocabulary would take longer than all else that a test does with the model.
+_COMMON_PIECES = 4000
+
+
+def spelling(letters=string.ascii_lowercase):
+    """The pieces with which BERT spells out a word that it does not know."""
+    return [*letters, *string.punctuation, *(f"##{letter}" for letter in letters)]
+
+
+def save_bert(folder, pieces, classes=NLI_CLASSES, is_cased=False, **config):
+    """With no *classes* it is a bare encoder."""
+    from transformers import BertConfig, BertForSequenceClassification, BertModel, BertTokenizer
+
+    pieces = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *pieces])
+    vocabulary = {piece: number for number, piece in enumerate(pieces)}
+    tokenizer = BertTokenizer(vocabulary, do_lower_case=not is_cased, model_max_length=512)
+    head = {"id2label": dict(enumerate(classes)), "initializer_range": 0.2} if classes else {}
+    shape = BertConfig(vocab_size=len(pieces), num_hidden_layers=1, **SIZES | head | config)
+    return _save(folder, tokenizer, BertForSequenceClassification if classes else BertModel, shape)
+
+
+def save_deberta(folder):
+    """The default judge's architecture and tokenizer, with its commoner pieces."""
+    from transformers import AutoConfig, AutoModelForSequenceClassification, DebertaV2Tokenizer
+
+    real = find_model(TrainSettings().base_model).folder
+    pieces = [
+        (piece, score)
+        for rank, (piece, score) in enumerate(_tokenizer_model(real)["vocab"])
+        if rank < _COMMON_PIECES or (len(piece) == 1 and piece < "\u0250")
+    ]
+    tokenizer = DebertaV2Tokenizer(vocab=pieces, model_max_length=512)
+    shape = AutoConfig.from_pretrained(
+        real,
+        vocab_size=len(tokenizer),
+        num_hidden_layers=1,
+        pooler_hidden_size=SIZES["hidden_size"],
+        initializer_range=0.2,
+        **SIZES,
+    )
+    return _save(folder, tokenizer, AutoModelForSequenceClassification.from_config, shape)
+
+
+def save_chat_model(folder, **config):
+    """SmolLM2's architecture, template and tokenizer."""
+    from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+
+    real = find_model(CHAT_MODEL).folder
+    sizes = {"hidden_size": 36, "intermediate_size": 64, "head_dim": 4, "num_hidden_layers": 2}
+    shape = AutoConfig.from_pretrained(real, dtype="float32", **sizes | config)
+    tokenizer = AutoTokenizer.from_pretrained(real)
+    return _save(folder, tokenizer, AutoModelForCausalLM.from_config, shape)
+
+
+def _tokenizer_model(folder):
+    return json.loads((folder / "tokenizer.json").read_text(encoding="utf-8"))["model"]
+
+
+def _save(folder, tokenizer, build, shape):
+    import torch
+
+    torch.manual_seed(0)
+    build(shape).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
