@@ -20,13 +20,13 @@ from adversem_core.llm.prompting import Prompts
 from adversem_core.llm.tokens import estimated_tokens
 from adversem_core.stages.training import training_rows
 from adversem_core.store.run import CLAIMS, VARIANTS, Run
+from adversem_core.training.fitting import fitted
 from adversem_core.training.mixes import TrainingRow, balanced, dev_rows, has_own_label
 
 #: By our estimate. Trainers cut a row from its end at 1,024 tokens or more, and so cut the reply.
 USUAL_TOKENS = 768
 MOST_LINES = 5_000_000
 
-_LEAST_EVIDENCE_TOKENS = 8
 _SHORTENED, _TOO_LONG, _NO_REPLY = (
     "had their evidence shortened",
     "are left out, as the claim alone is too long",
@@ -79,10 +79,8 @@ def chats_of(run: Run, settings: Settings, mix: Mix, lines: int | None, max_toke
             f"Claims of two labels do not fit in {max_tokens} tokens. Raise --max-tokens."
         )
     kept = [row for row, _ in usable]
-    if len(kept) < len(rows) and any(
-        row.cues for row in kept
-    ):  # what is left may lean to one label
-        kept = balanced(kept)
+    if len(kept) < len(rows) and any(row.cues for row in kept):
+        kept = balanced(kept)  # what is left may lean to one label
     times = _times(kept, lines, settings.seed)
     train = [chat for (_, chat), count in zip(usable, times, strict=True) for _ in range(count)]
     seeded_random(settings.seed, "order").shuffle(train)
@@ -118,29 +116,22 @@ def _times(rows: Sequence[TrainingRow], lines: int | None, seed: int) -> list[in
 def _as_chats(
     rows: Sequence[TrainingRow], ours: Conversation, max_tokens: int, notes: Counter[str]
 ) -> Iterator[tuple[TrainingRow, Chat]]:
+    def prompt_for(claim: str, evidence: Sequence[str]) -> Chat:
+        return ours.messages(Question(claim, tuple(evidence)))
+
     for row in rows:
         replies = [choice for choice in ours.choices if agrees(choice, row.label)]
         if len(replies) != 1:
             notes[_NO_REPLY] += 1
             continue
         reply = Message("assistant", str(replies[0]))
-        if (question := _fitted(row, ours, max_tokens - _tokens((reply,)))) is None:
+        window = max_tokens - _tokens((reply,))
+        asked, is_cut = fitted(row, window, prompt_for, _tokens, estimated_tokens)
+        if asked is None:
             notes[_TOO_LONG] += 1
             continue
-        notes[_SHORTENED] += question.evidence != row.evidence
-        yield row, (*ours.messages(question), reply)
-
-
-def _fitted(row: TrainingRow, ours: Conversation, most: int) -> Question | None:
-    """Shortened as in our own training."""
-    question = Question(row.claim, row.evidence)
-    room = most - _tokens(ours.messages(Question(row.claim, ("",))))
-    while _tokens(ours.messages(question)) > most:
-        if room < _LEAST_EVIDENCE_TOKENS:
-            return None
-        question = Question(row.claim, row.nearest_chunk(room, estimated_tokens))
-        room = room * 3 // 4
-    return question
+        notes[_SHORTENED] += is_cut
+        yield row, (*asked, reply)
 
 
 def _tokens(chat: Chat) -> int:

@@ -10,15 +10,11 @@ import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 
 from adversem_core.labels import Label
+from adversem_core.training.fitting import fitted
 from adversem_core.training.mixes import TrainingRow
 from adversem_core.training.plan import Job
 
 Example = TypeVar("Example", bound=Sized)
-
-# Below this, too little evidence would be left to judge a claim by.
-_LEAST_EVIDENCE_TOKENS = 8
-# Text may take a few more tokens in its place than it does alone.
-_SLACK = 4
 
 
 class Learner(ABC, Generic[Example]):
@@ -48,19 +44,8 @@ class Learner(ABC, Generic[Example]):
         return -log_probabilities.masked_fill(~right, -torch.inf).logsumexp(-1)
 
     def fitted(self, row: TrainingRow) -> tuple[Example | None, bool]:
-        """The row within the window, and whether its evidence was shortened for that.
-
-        None if the claim leaves no room.
-        """
-        if len(example := self.encode(row.claim, row.evidence)) <= self.window:
-            return example, False
-        room = self.window - len(self.encode(row.claim, [""]))
-        while room >= _LEAST_EVIDENCE_TOKENS:
-            nearest = row.nearest_chunk(room, self._count_tokens)
-            if len(example := self.encode(row.claim, nearest)) <= self.window:
-                return example, True
-            room -= max(_SLACK, min(room // 4, len(example) - self.window))
-        return None, False
+        """The row within the window, if it can be, and whether its evidence was shortened."""
+        return fitted(row, self.window, self.encode, len, self._count_tokens)
 
     def counts(self, example: Example) -> Mapping[str, int]:
         """What else was cut from a fitted example, or is missing from it."""
