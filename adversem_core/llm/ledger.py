@@ -48,6 +48,8 @@ class Books(BaseModel):
     accounts: list[Account] = []
     #: The tags of the batches that are in the accounts, so that none is entered twice.
     batches_entered: list[str] = []
+    #: The estimated dollars of each hosted tuning job, by its upload.
+    tuning: dict[str, float] = {}
     #: By model: the parameters that it refuses, and whether it reasons before it answers.
     refused: dict[str, list[str]] = {}
     reasoning: list[str] = []
@@ -86,7 +88,7 @@ class Ledger:
     @property
     def committed(self) -> float:
         """The most that the run can have cost once its live calls are answered."""
-        return sum(
+        return sum(self.books.tuning.values()) + sum(
             (a.cost or 0) + a.highest_cost(a.unconfirmed.plus(a.in_flight))
             for a in self.books.accounts
         )
@@ -125,6 +127,14 @@ class Ledger:
         else:
             account.billed = account.billed.plus(tokens)
         self._version += 1
+
+    async def enter_tuning(self, job: str, amount: float | None) -> None:
+        """With no *amount*, the job is struck out."""
+        self.books.tuning.pop(job, None)
+        if amount is not None:
+            self.books.tuning[job] = amount
+        self._version += 1
+        await self.save()
 
     async def save(self) -> None:
         """All who wait for their turn share one write."""

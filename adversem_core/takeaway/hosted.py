@@ -1,6 +1,7 @@
 """Hosted tuning. A job is recorded in the run before it is sent, so that none is paid for twice."""
 
 import asyncio
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,6 +45,11 @@ class _Record(BaseModel):
     def file(self) -> str:
         return f"{_FOLDER}/{self.key}.json"
 
+    @property
+    def upload(self) -> str:
+        """Each job has its own, which names it before the server does."""
+        return self.files["training_file"]
+
 
 @dataclass(frozen=True)
 class _Order:
@@ -53,6 +59,7 @@ class _Order:
     #: The request, but for its files.
     request: dict[str, Any]
     key: str
+    epochs: int
     cost: float | None
 
 
@@ -74,7 +81,7 @@ def tune_hosted(
 
     *price* is in dollars for a million trained tokens. Without *wait*, raises `Paused` until it ends.
     """
-    if min(epochs, 1 if batch_size is None else batch_size) < 1 or not (price or 0) >= 0:
+    if min(epochs, 1 if batch_size is None else batch_size) < 1 or not 0 <= (price or 0) < math.inf:
         raise AdversemError("--epochs and --batch-size must be 1 or more, and --price 0 or more.")
     chats = chats_of(run, settings, mix, lines, max_tokens or USUAL_TOKENS)
     if len(chats.train) < _FEWEST_LINES:
@@ -89,11 +96,11 @@ def tune_hosted(
     }
     key = content_key(Server(settings.llm).address, request, chats.train, chats.validation)
     cost = None if price is None else price * epochs * chats.tokens / 1e6
-    order = _Order(model, mix, chats, request, key, cost)
+    order = _Order(model, mix, chats, request, key, epochs, cost)
     if dry_run:
-        _tell_of(run, order, epochs)
+        _tell_of(run, order)
         return None
-    return asyncio.run(_tune(run, settings, order, epochs, wait))
+    return asyncio.run(_tune(run, settings, order, wait))
 
 
 def cancel_tuning(run: Run, settings: Settings, model: str, mix: Mix = "adversarial") -> str:
@@ -113,7 +120,7 @@ def cancel_tuning(run: Run, settings: Settings, model: str, mix: Mix = "adversar
     return asyncio.run(cancel())
 
 
-async def _tune(run: Run, settings: Settings, order: _Order, epochs: int, wait: bool) -> str:
+async def _tune(run: Run, settings: Settings, order: _Order, wait: bool) -> str:
     done = read_record(run.store, f"{_FOLDER}/{order.key}.json", _Record)
     if done and done.tuned_model:
         tell(f"tune: up to date, from job {done.job_id}")
@@ -126,15 +133,16 @@ async def _tune(run: Run, settings: Settings, order: _Order, epochs: int, wait: 
                 other = "" if record.key == order.key else " with other data or settings"
                 tell(f"tune: attached to job {record.job_id}, which was sent earlier{other}")
             else:
-                _tell_of(run, order, epochs)
-                record = await _submit(run, settings, api, order)
+                _tell_of(run, order)
+                record = await _submit(run, api, order)
         return await _outcome(run, api, record, wait)
 
 
-def _tell_of(run: Run, order: _Order, epochs: int) -> None:
+def _tell_of(run: Run, order: _Order) -> None:
     cost = "" if order.cost is None else f", for about {dollars(order.cost)}"
     tell(f"tune: {order.chats.summary}")
-    tell(f"tune: about {epochs * order.chats.tokens:,} tokens to train on, over all epochs{cost}")
+    tokens = order.epochs * order.chats.tokens
+    tell(f"tune: about {tokens:,} tokens to train on, over all epochs{cost}")
     if caution := data_origin(run.manifest(), None, None).caution:
         tell(f"  tune: {caution}")
 
@@ -150,7 +158,7 @@ async def _job_that_is_out(run: Run, api: TuningApi, model: str, mix: str) -> _R
                 f"This run has a job at {record.server}. Set OPENAI_BASE_URL to that, or delete "
                 f"{run.store.address(name)} to give the job up."
             )
-        if record.job_id is None and (job := await api.find(record.files["training_file"])):
+        if record.job_id is None and (job := await api.find(record.upload)):
             record.job_id = job.id
             _save(run, record)
         if record.job_id:
@@ -159,9 +167,10 @@ async def _job_that_is_out(run: Run, api: TuningApi, model: str, mix: str) -> _R
     return None
 
 
-async def _submit(run: Run, settings: Settings, api: TuningApi, order: _Order) -> _Record:
+async def _submit(run: Run, api: TuningApi, order: _Order) -> _Record:
     _require_a_provider_that_tunes(api.server)
-    _require_room_under_the_cap(run, settings, order)
+    ledger = Ledger(run.store, api.settings)
+    _require_room_under_the_cap(ledger, api.settings.max_cost, order.cost)
     await api.require_open()
     parts = {"training_file": order.chats.train, "validation_file": order.chats.validation}
     files = {
@@ -173,6 +182,7 @@ async def _submit(run: Run, settings: Settings, api: TuningApi, order: _Order) -
         key=order.key, server=api.server.address, model=order.model, mix=order.mix, files=files
     )
     _save(run, record)
+    await ledger.enter_tuning(record.upload, order.cost)
     try:
         record.job_id = (await api.create(order.request | files)).id
     except Refused:
@@ -216,14 +226,14 @@ def _require_a_provider_that_tunes(server: Server) -> None:
         raise AdversemError(f"{server.provider_name} has no OpenAI-style tuning jobs. {INSTEAD}")
 
 
-def _require_room_under_the_cap(run: Run, settings: Settings, order: _Order) -> None:
-    if (cap := settings.llm.max_cost) is None:
+def _require_room_under_the_cap(ledger: Ledger, cap: float | None, cost: float | None) -> None:
+    if cap is None:
         return
-    if order.cost is None:
+    if cost is None:
         raise AdversemError("A cost cap needs --price, in dollars for a million trained tokens.")
-    if not Ledger(run.store, settings.llm).has_room_for(order.cost):
+    if not ledger.has_room_for(cost):
         raise Paused(
-            f"The job would cost about {dollars(order.cost)}, and take the run past its cap of "
+            f"The job would cost about {dollars(cost)}, and take the run past its cap of "
             f"{dollars(cap)}. Nothing was sent. Raise --max-cost, or lower --lines or --epochs."
         )
 
@@ -232,6 +242,7 @@ async def _withdraw(run: Run, api: TuningApi, record: _Record) -> None:
     """For a job that never began: the user's data need not stay with the provider."""
     for file_id in record.files.values():
         await api.discard(file_id)
+    await Ledger(run.store, api.settings).enter_tuning(record.upload, None)
     run.store.delete(record.file)
 
 
@@ -242,5 +253,4 @@ def _note(run: Run, record: _Record, job: Job) -> None:
 
 
 def _save(run: Run, record: _Record) -> None:
-    with run.store.writing(record.file) as stream:
-        stream.write(record.model_dump_json(indent=2).encode())
+    run.store.write(record.file, record.model_dump_json(indent=2).encode())

@@ -46,7 +46,7 @@ class Refused(AdversemError):
 class TuningApi:
     def __init__(self, client: openai.AsyncOpenAI, server: Server, settings: LlmSettings) -> None:
         self._once, self._client = client, client.with_options(max_retries=_RETRIES)
-        self.server, self._settings = server, settings
+        self.server, self.settings = server, settings
 
     async def require_open(self) -> None:
         """Before any of the user's data is uploaded."""
@@ -74,7 +74,7 @@ class TuningApi:
         with self._explaining_errors(), suppress(*lost):
             return Job.model_validate(await self._once.post(_JOBS, cast_to=object, body=request))
         for look in range(1, _LOOKS + 1):
-            await asyncio.sleep(self._settings.retry_seconds * 2**look)
+            await asyncio.sleep(self.settings.retry_seconds * 2**look)
             if job := await self.find(request["training_file"]):
                 return job
         raise AdversemError(
@@ -83,7 +83,6 @@ class TuningApi:
         )
 
     async def find(self, training_file: str) -> Job | None:
-        """Each job has an upload of its own, which therefore names it."""
         query: dict[str, Any] = {"limit": 100}
         while True:
             page = await self._page(query)
@@ -102,7 +101,7 @@ class TuningApi:
             return Job.model_validate(answer)
 
     async def pause(self) -> None:
-        await asyncio.sleep(self._settings.poll_seconds)
+        await asyncio.sleep(self.settings.poll_seconds)
 
     def quoted(self, said: object) -> str:
         return " ".join(self.server.redacted(str(said or "nothing")).split())[:_LONGEST_QUOTE]

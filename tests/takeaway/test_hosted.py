@@ -10,8 +10,10 @@ from toy_model import KEY
 
 from adversem_cli.main import main
 from adversem_core.errors import AdversemError, Paused
+from adversem_core.llm.ledger import Ledger
 from adversem_core.stages import Settings
 from adversem_core.takeaway import cancel_tuning, tune_hosted
+from adversem_core.takeaway.training_sets import USUAL_TOKENS, chats_of
 
 QUICK = {"retry_seconds": 0.001, "poll_seconds": 0.001}
 SETTINGS = Settings(llm=QUICK)
@@ -134,6 +136,23 @@ def test_cancelled_and_failed_jobs_make_way_for_a_new_one(ports, provider):
     with pytest.raises(AdversemError, match=r"failed.*Line 3 is bad, \[secret\]"):
         tune_hosted(run, SETTINGS, "m")
     assert tune_hosted(run, SETTINGS, "m") == "llm:ft:m:2"
+
+
+def test_a_job_that_was_sent_counts_against_the_cap_and_one_that_was_refused_does_not(
+    ports, provider
+):
+    run, provider.refusal = ports(), error(400)
+    with pytest.raises(AdversemError, match="refused"):
+        tune_hosted(run, SETTINGS, "m", price=3)
+    assert Ledger(run.store, SETTINGS.llm).committed == 0
+
+    provider.refusal = None
+    for _ in range(2):
+        tune_hosted(run, SETTINGS, "m", price=3)
+    cost = 3 * 3 * chats_of(run, SETTINGS, "adversarial", None, USUAL_TOKENS).tokens / 1e6
+    assert Ledger(run.store, SETTINGS.llm).committed == pytest.approx(cost)
+    with pytest.raises(Paused, match="past its cap"):
+        tune_hosted(run, Settings(llm=QUICK | {"max_cost": 1.5 * cost}), "another", price=3)
 
 
 @pytest.mark.parametrize(
