@@ -14,6 +14,7 @@ from adversem_core.experiments import folder
 from adversem_core.experiments.cells import BASE, Cell, Outcome
 from adversem_core.experiments.pool import Through, directly, do_jobs
 from adversem_core.experiments.publishing import Report, publish
+from adversem_core.experiments.scores import CLAIM_ONLY
 from adversem_core.ingest.files.sources import opened
 from adversem_core.ingest.formats.averitec import Averitec
 from adversem_core.ingest.tables import NoPointers
@@ -149,6 +150,12 @@ class Bench:
         )
 
     def run(self, cells: Sequence[Cell]) -> Outcomes:
+        ours = {CLAIM_ONLY, *(cell.name for cell in cells if cell.is_trained)}
+        if taken := ours & {cell.name for cell in cells if not cell.is_trained}:
+            raise AdversemError(
+                f"The experiment has a judge of its own called {min(taken)}. Set another name in "
+                "your judge's file."
+            )
         jobs, outcomes = folder.lay_out(self.store, cells, self.settings)
         do_jobs(jobs, self.parallel, self.orchestration.through)
         return outcomes

@@ -51,6 +51,7 @@ def test_no_cell_outlives_its_experiment(mills, tmp_path, ending):
     command = [sys.executable, "-c", RUN_A_CELL, mills.location]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
         wait_until(lambda: (tmp_path / "asked").exists() or process.poll() is not None)
+        assert process.poll() is None
         (worker,) = psutil.Process(process.pid).children()
         os.kill(process.pid, ending)
     wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)

@@ -185,6 +185,13 @@ def test_a_cell_that_fails_does_not_cost_the_others(small, mills, tmp_path):
     assert len(list(tmp_path.glob("cells/base-*/predictions/*"))) == 1
 
 
+def test_a_judge_of_the_users_is_not_taken_for_a_seed_of_ours(small, mills, tmp_path):
+    with Bench.at(tmp_path, small) as bench, pytest.raises(AdversemError, match="called baseline"):
+        bench.run(
+            [Cell("baseline", "mine.yaml", mills), *bench.trained("baseline", "regular", mills)]
+        )
+
+
 def test_a_dump_and_fetching_hold_for_the_datasets_that_can_use_them(
     small, write_rows, sample_rows, tmp_path
 ):

@@ -127,9 +127,8 @@ class _Plan:
 
 
 def _stand_in(scores: Scores) -> Scores:
-    first = list(dict.fromkeys(trial.claim.claim_id for trial in scores.sentences))[
-        :STAND_IN_CLAIMS
-    ]
+    claims = list(dict.fromkeys(trial.claim.claim_id for trial in scores.sentences))
+    first = claims[:STAND_IN_CLAIMS]
     return scores.where(lambda t: t.claim.claim_id in first and on_the_graph(t.attack))
 
 
