@@ -79,24 +79,16 @@ class OnTest(BaseModel):
     @classmethod
     def of(cls, before: Marks, after: Marks, questions: Sequence[Question | None]) -> "OnTest":
         both = (before, after)
-        counted = [
-            (old, new)
-            for old, new in zip(before.verdicts, after.verdicts, strict=True)
-            if old.tokens and new.tokens
-        ]
-        sides = list(zip(both, zip(*counted, strict=True), strict=False))
-        tokens = [fmean(verdict.tokens[0] for verdict in side) for _, side in sides]
-        costs = [list(map(marks.judge.cost, side)) for marks, side in sides]
-        is_priced = bool(costs) and None not in costs[0]
+        pairs = zip(before.verdicts, after.verdicts, strict=True)
+        counted = [place for place, (old, new) in enumerate(pairs) if old.tokens and new.tokens]
+        costs = [_cost_per_thousand(marks, counted) for marks in both]
         return cls(
             changes=_changes(before, after),
             balanced_accuracy=_both(_balanced_accuracy(marks.trials) for marks in both),
             unanswered=_both(marks.unanswered for marks in both),
-            prompt_tokens=_both(tokens or (_estimated_tokens(m, questions) for m in both)),
+            prompt_tokens=_both(_prompt_tokens(marks, counted, questions) for marks in both),
             tokens_are_estimated=not counted,
-            cost_per_thousand=_both(1000 * sum(filter(None, each)) / len(each) for each in costs)
-            if is_priced
-            else None,
+            cost_per_thousand=None if None in costs else _both(cost or 0 for cost in costs),
         )
 
 
@@ -154,8 +146,17 @@ def _changes(before: Marks, after: Marks) -> list[Change]:
     ]
 
 
-def _estimated_tokens(marks: Marks, questions: Sequence[Question | None]) -> float:
-    """For a server that does not count them."""
+def _cost_per_thousand(marks: Marks, counted: Sequence[int]) -> float | None:
+    costs = [marks.judge.cost(marks.verdicts[place]) for place in counted]
+    return 1000 * fmean(cost or 0 for cost in costs) if costs and None not in costs else None
+
+
+def _prompt_tokens(
+    marks: Marks, counted: Sequence[int], questions: Sequence[Question | None]
+) -> float:
+    """The mean over the verdicts whose tokens were *counted*. If there are none, an estimate."""
+    if counted:
+        return fmean(tokens[0] for place in counted if (tokens := marks.verdicts[place].tokens))
     if not isinstance(judge := marks.judge, PromptedJudge):
         return 0.0
     asked = [judge.parts(question) for question in questions if question]

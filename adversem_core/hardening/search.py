@@ -17,7 +17,7 @@ from adversem_core.hashing import content_key
 from adversem_core.judges.base import Judge
 from adversem_core.judges.judge_file import OWN_JUDGES, JudgeFile
 from adversem_core.judges.verdicts import WAITING
-from adversem_core.llm.calls import JUDGING
+from adversem_core.llm.calls import HARDENING
 from adversem_core.llm.engine import open_engine
 from adversem_core.llm.usage import summary
 from adversem_core.models.hub import find_model
@@ -52,8 +52,8 @@ def harden(run: Run, settings: Settings, judge: str, out: str | Path | None = No
             others = {*run.store.names(folder)} - {f"{folder}/{n}.json" for n in (name, "none")}
             outcome.test, outcome.earlier_tests = _test(sitting, choice.marks[0], best), len(others)
         run.store.write(f"{folder}/{name}.json", f"{outcome.model_dump_json(indent=2)}\n".encode())
-        if usage := sitting.engine.usage(lambda step: step == JUDGING):
-            tell(f"harden: this run's judges so far: {summary(usage)}")
+        if usage := sitting.engine.usage(lambda step: step == HARDENING):
+            tell(f"harden: in this run so far, {summary(usage)}")
     tell(f"harden: the figures are in {run.store.address(f'{folder}/{name}.json')}")
     return outcome
 

@@ -13,7 +13,7 @@ from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.prompted import PromptedJudge
 from adversem_core.judges.thresholds import best_threshold
 from adversem_core.judges.verdicts import WAITING, Question, Verdict
-from adversem_core.llm.calls import Call
+from adversem_core.llm.calls import HARDENING, Call
 from adversem_core.llm.engine import Engine
 from adversem_core.records import Prediction
 from adversem_core.stages.asking import Asker, verdict_cache, verdict_key
@@ -49,7 +49,10 @@ class Sitting:
         self._cache, self._asking = verdict_cache(run), asking
 
     def judge_of(self, file: JudgeFile) -> Judge:
-        return judges_from([file], self.engine, self.samples.claims)[file.title]
+        judge = judges_from([file], self.engine, self.samples.claims)[file.title]
+        if isinstance(judge, PromptedJudge):
+            judge.step = HARDENING
+        return judge
 
     def obvious(self, judge: Judge) -> list[Question]:
         return obvious_for(judge, self.samples.claims, self.settings, self._asking)

@@ -26,6 +26,8 @@ _LEAST_ROOM = 32
 
 class PromptedJudge(Judge):
     is_remote = may_vary = True
+    #: What the cost of its calls is counted under.
+    step = JUDGING
 
     def __init__(self, file: JudgeFile, engine: Engine, labels_in_data: Collection[Label]) -> None:
         super().__init__(file)
@@ -59,7 +61,9 @@ class PromptedJudge(Judge):
     def call_for(self, question: Question) -> Call:
         length = _TOKENS_FOR_REASONS if self._conversation.is_users else _TOKENS_FOR_A_LABEL
         messages, parameters = self._conversation.messages(question), self.file.parameters
-        return Call(JUDGING, self._model, messages, length, json.dumps(parameters), question.asking)
+        return Call(
+            self.step, self._model, messages, length, json.dumps(parameters), question.asking
+        )
 
     def _room(self, question: Question) -> int | None:
         window = self._engine.server.context_window

@@ -6,7 +6,9 @@ from typing import Literal, NamedTuple
 
 from adversem_core.llm.tokens import Tokens, estimated_tokens
 
-JUDGING = "judge"
+JUDGING, HARDENING = "judge", "harden"
+#: The steps whose calls go to a judge. All others make variants.
+JUDGES_STEPS = (JUDGING, HARDENING)
 
 _TOKENS_AROUND_A_MESSAGE = 4
 _SUBJECT_LENGTH = 300

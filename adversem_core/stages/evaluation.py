@@ -7,7 +7,7 @@ from dataclasses import asdict
 from adversem_core.config import Settings
 from adversem_core.extras import EXTRAS, install_line
 from adversem_core.hashing import content_key, source_key
-from adversem_core.llm.calls import JUDGING
+from adversem_core.llm.calls import JUDGES_STEPS
 from adversem_core.llm.engine import open_engine
 from adversem_core.llm.usage import known_cost, summary
 from adversem_core.progress import tell
@@ -62,7 +62,7 @@ def evaluate(run: Run, settings: Settings, workers: Workers | None = None) -> St
                 threshold = described[name]["threshold"]
                 explanations += explanations_for_report(run, judge, exam, made, threshold)
             predictions += made
-        usage = engine.usage(lambda step: step == JUDGING)
+        usage = engine.usage(lambda step: step in JUDGES_STEPS)
         details = {
             "split": resolved.split,
             "dev_left_out": bool(exam.dev) and resolved.split == "all",

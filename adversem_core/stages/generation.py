@@ -11,7 +11,7 @@ from adversem_core.errors import AdversemError
 from adversem_core.generation.loading import release_models
 from adversem_core.generation.prompted.generator import PromptedGenerator
 from adversem_core.hashing import content_key
-from adversem_core.llm.calls import JUDGING
+from adversem_core.llm.calls import JUDGES_STEPS
 from adversem_core.llm.engine import open_engine
 from adversem_core.llm.usage import known_cost, summary
 from adversem_core.progress import tell, track
@@ -68,7 +68,7 @@ def generate(
                     advance(len(shard))
         release_models()
         counts: Counter[str] = Counter(dict.fromkeys([*map(str, Status), "sound"], 0))
-        usage = engine.usage(lambda step: step != JUDGING)
+        usage = engine.usage(lambda step: step not in JUDGES_STEPS)
         with run.replacing("generate"):
             run.write(VARIANTS, _counted(work.stored_variants(), counts))
             if (rows := counts.total() - counts["sound"]) != len(work.claims) * len(attacks):

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import product
 
 import pytest
 from hypothesis import given
@@ -85,7 +86,10 @@ def test_the_command_chooses_on_dev_and_measures_one_choice_on_test(
     assert capsys.readouterr().out == printed
     testing = {"judges": ["mine-hardened.yaml"], "split": "all", "first_check": False}
     more = settings().model_copy(update={"evaluate": Settings(evaluate=testing).evaluate})
-    assert evaluate(run, more).details["judges"]["mine-hardened"]["claims_seen_in_training"] == 4
+    details = evaluate(run, more).details
+    assert details["judges"]["mine-hardened"]["claims_seen_in_training"] == 4
+    paid = {usage["step"]: usage["replies"] for usage in details["llm"]}
+    assert paid == {"harden": len(prompts), "judge": len(server.requests) - len(prompts)}
     verdicts = {each.variant_id: each.prediction for each in run.read(PREDICTIONS)}
     assert verdicts["c2:negation_addition"] == "REFUTES"
 
@@ -232,7 +236,13 @@ def test_no_attack_or_wording_in_a_set_tells_its_label(rows):
         Lesson(example, str(n), str(family), attack, wording, Label.SUPPORTS, side, failed)
         for n, (family, attack, wording, side, failed) in enumerate(rows)
     ]
-    for chosen in example_sets(lessons, (), Settings()):
+    sets = example_sets(lessons, (), Settings())
+    assert bool(sets) == any(
+        one.is_failure and one.family != other.family and one.is_supported != other.is_supported
+        for one, other in product(lessons, repeat=2)
+        if (one.attack, one.wording) == (other.attack, other.wording)
+    )
+    for chosen in sets:
         sides = [
             Counter((each.attack, each.wording) for each in chosen if each.is_supported is side)
             for side in (True, False)
