@@ -9,7 +9,7 @@ import transformers
 
 from adversem_core.labels import Label
 from adversem_core.models.classes import class_labels
-from adversem_core.models.deberta import skip_unreachable_positions
+from adversem_core.models.short_cuts import skip_unreachable_positions, skip_unread_tokens
 from adversem_core.models.hub import ModelFiles
 from adversem_core.models.loading import load, on_device, tokens_per_batch
 from adversem_core.models.pairs import Pair, batches_by_length, defused, encode, traced_pair
@@ -29,6 +29,7 @@ def load_pretrained(files: ModelFiles, classes: int | None = None) -> tuple[Any,
     options: dict[str, Any] = {"num_labels": classes} if classes and files.base else {}
     tokenizer, model = load(files, transformers.AutoModelForSequenceClassification, **options)
     skip_unreachable_positions(model)
+    skip_unread_tokens(model)
     return tokenizer, model
 
 

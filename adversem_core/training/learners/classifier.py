@@ -12,7 +12,7 @@ from peft import PeftModel
 from adversem_core.judges.conversation import choices_for
 from adversem_core.models.classes import class_labels
 from adversem_core.models.classifier import window_of
-from adversem_core.models.deberta import skip_unreachable_positions
+from adversem_core.models.short_cuts import skip_unreachable_positions, skip_unread_tokens
 from adversem_core.models.loading import load
 from adversem_core.models.pairs import Encoded, Pair, encode
 from adversem_core.training.learners.base import Learner
@@ -36,6 +36,7 @@ class ClassifierLearner(Learner[Encoded]):
         kind = transformers.AutoModelForSequenceClassification
         self.tokenizer, model = load(job.base, kind, self._has_new_head, **loading)
         skip_unreachable_positions(model)
+        skip_unread_tokens(model)
         self.model = self._tunable(model, "SEQ_CLS")
         self.window = min(job.settings.max_tokens, window_of(self.tokenizer))
 

@@ -1,0 +1,44 @@
+"""Work that an encoder does for nothing. Leaving it out changes scores by rounding alone."""
+
+from functools import partial
+from typing import Any
+
+from torch import Tensor, nn
+
+_Call = tuple[tuple[Any, ...], dict[str, Any]]
+
+#: Their classification heads read the first token alone, and their layers are built alike.
+_READ_AT_FIRST_TOKEN = {"bert", "deberta-v2", "electra", "roberta", "xlm-roberta"}
+
+
+def skip_unreachable_positions(model: nn.Module) -> None:
+    """About halves the time of a DeBERTa v2 or v3 on sentences. Any other model stays as it is.
+
+    Its attention scores every token against all 512 relative positions, though a batch of 40 tokens
+    can use only the 80 in the middle. We hand it just those.
+    """
+    if getattr(model.config, "model_type", None) != "deberta-v2":
+        return
+    for module in model.modules():
+        if span := getattr(module, "pos_ebd_size", None):
+            module.register_forward_pre_hook(partial(_narrow, span), with_kwargs=True)
+
+
+def _narrow(span: int, attention: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call:
+    reach = min(args[0].size(1), span)
+    attention.pos_ebd_size = reach
+    return args, {**kwargs, "rel_embeddings": kwargs["rel_embeddings"][span - reach : span + reach]}
+
+
+def skip_unread_tokens(classifier: Any) -> None:
+    """Once the last layer has attended, carry on with the one token that the head will read."""
+    config = classifier.config
+    # A convolution after DeBERTa's first layer, and a feed-forward pass in chunks, need every token.
+    needs_all = getattr(config, "conv_kernel_size", 0) or config.chunk_size_feed_forward
+    if config.model_type in _READ_AT_FIRST_TOKEN and not needs_all:
+        bodies = (each.encoder for each in classifier.modules() if hasattr(each, "encoder"))
+        next(bodies).layer[-1].attention.output.register_forward_pre_hook(_first_token)
+
+
+def _first_token(_: nn.Module, states: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    return tuple(each[:, :1] for each in states)

@@ -1,0 +1,58 @@
+"""An `hf:` classifier on the CPU, beside `transformers.pipeline` with the same model.
+
+Both judge the same FEVER 2.0 claims, in the same shuffled order, after a few to warm up. Loading is
+not timed; tokenizing is. The pipeline's best batch size is the one that is fastest on all of them.
+"""
+
+from time import perf_counter
+
+import transformers
+from held_out import held_out_claims
+
+from adversem_core.judges import judge_from_spec
+from adversem_core.judges.verdicts import Question
+from adversem_core.labels import Label
+from adversem_core.models.hub import find_model
+from speed_pairs import Ratio
+
+MODELS = "cross-encoder/nli-deberta-v3-small", "cross-encoder/nli-MiniLM2-L6-H768"
+CLAIMS = 300
+BATCH_SIZES = 4, 8, 16, 32
+
+
+def measure(data, scratch, size):
+    claims = held_out_claims(data, "FEVER 2.0")[: int(CLAIMS * size)]
+    questions = [Question(each.claim, tuple(each.evidence)) for each in claims]
+    return [ratio for model in MODELS for ratio in compared(model, questions)]
+
+
+def compared(model, questions):
+    judge = judge_from_spec(f"hf:{model}")
+    ours, verdicts = rate_and_answers(judge.judge, questions)
+
+    pipeline = transformers.pipeline("text-classification", find_model(model).folder, device="cpu")
+    pairs = [{"text": " ".join(each.evidence), "text_pair": each.claim} for each in questions]
+
+    def piped(**options):
+        return rate_and_answers(lambda some: pipeline(some, truncation=True, **options), pairs)
+
+    plain, answers = piped(top_k=None)
+    best, batch_size = max((piped(batch_size=n)[0], n) for n in BATCH_SIZES)
+    theirs = [{judge.words[each["label"]]: each["score"] for each in row} for row in answers]
+    both = list(zip(verdicts, theirs, strict=True))
+    same = sum(verdict.prediction is max(scores, key=scores.get) for verdict, scores in both)
+    gap = max(abs(verdict.score - scores[Label.SUPPORTS]) for verdict, scores in both)
+
+    work = f"Judging with {model.partition('/')[2]}"
+    return [
+        Ratio(work, ours, "the pipeline as it comes", plain, "claims/s", at_least=3),
+        Ratio("", ours, f"in batches of {batch_size}, its best", best, "claims/s", at_least=1.5),
+        Ratio(f"… same verdict (scores within {gap:.0e})", same, "all", len(both), "", 0.99),
+    ]
+
+
+def rate_and_answers(answer, questions):
+    answer(questions[:8])
+    started = perf_counter()
+    answers = answer(questions)
+    return len(questions) / (perf_counter() - started), answers
