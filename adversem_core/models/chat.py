@@ -14,7 +14,8 @@ from adversem_core.labels import Label
 from adversem_core.models.hub import ModelFiles
 from adversem_core.models.loading import load, on_device, tokens_per_batch
 from adversem_core.models.marks import units_in, unmarked
-from adversem_core.models.pairs import batches_by_length, defused
+from adversem_core.models.openings import Opening
+from adversem_core.models.pairs import batches_by_length, count_tokens, defused
 from adversem_core.models.tracing import Trace, tokens_of
 
 _USUAL_WINDOW = 2048
@@ -40,7 +41,7 @@ class ChatFormat:
         return list(self._tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
 
     def count_tokens(self, text: str) -> int:
-        return len(self.ids(text))
+        return count_tokens(self._tokenizer, text)
 
     def prompt(self, messages: Sequence[tuple[str, str]]) -> list[int]:
         """The tokens up to where the reply begins. A last message of the model's own is continued."""
@@ -82,8 +83,10 @@ class ChatModel(ChatFormat):
         """For each prompt the probability of each reply, given that it is one of them."""
         shares: dict[int, list[float]] = {}
         device, lengths = self._model.device, dict(enumerate(map(len, prompts)))
+        opening = Opening.of(self._model, prompts)
         for batch in batches_by_length(lengths, tokens_per_batch(device)):
-            scores = reply_scores(self._model, [prompts[i] for i in batch], self.replies, device)
+            some = [prompts[index] for index in batch]
+            scores = reply_scores(self._model, opening, some, self.replies, device)
             shares.update(zip(batch, scores.softmax(-1).tolist(), strict=True))
         return [shares[index] for index in lengths]
 
@@ -119,18 +122,26 @@ class ChatModel(ChatFormat):
 
 
 def reply_scores(
-    model: Any, prompts: Sequence[Sequence[int]], replies: Sequence[list[int]], device: torch.device
+    model: Any,
+    opening: Opening,
+    prompts: Sequence[Sequence[int]],
+    replies: Sequence[list[int]],
+    device: torch.device,
 ) -> torch.Tensor:
     """The log-probability of each reply after each prompt. A prompt is read once."""
-    width, rows = max(map(len, prompts)), len(prompts)
-    ids = torch.tensor([[0] * (width - len(p)) + list(p) for p in prompts], device=device)
+    start, rows = opening.length, len(prompts)
+    width = max(map(len, prompts))
+    ids = torch.tensor([[0] * (width - len(p)) + list(p[start:]) for p in prompts], device=device)
     ends = torch.tensor([[len(prompt)] for prompt in prompts], device=device)
     places = ends + torch.arange(-width, max(map(len, replies)), device=device)
-    mask, places = (places >= 0).long(), places.clamp(min=0)
+    # The padding lies between the opening and the rest.
+    mask, places = (places >= start).long(), places.clamp(min=0)
+    mask[:, :start] = 1
     read = model(
         input_ids=ids,
         attention_mask=mask[:, :width],
-        position_ids=places[:, :width],
+        position_ids=places[:, start:width],
+        cache=opening.for_rows(rows),
         use_cache=True,
         logits_to_keep=1,
     )

@@ -9,10 +9,10 @@ import transformers
 
 from adversem_core.labels import Label
 from adversem_core.models.classes import class_labels
-from adversem_core.models.short_cuts import skip_unreachable_positions, skip_unread_tokens
 from adversem_core.models.hub import ModelFiles
 from adversem_core.models.loading import load, on_device, tokens_per_batch
-from adversem_core.models.pairs import Pair, batches_by_length, defused, encode, traced_pair
+from adversem_core.models.pairs import Pair, batches_by_length, count_tokens, encode, traced_pair
+from adversem_core.models.short_cuts import skip_unreachable_positions, skip_unread_tokens
 from adversem_core.models.tracing import Trace
 
 _USUAL_WINDOW = 512
@@ -48,8 +48,7 @@ class PairModel:
         self.tokens_around_a_pair: int = tokenizer.num_special_tokens_to_add(pair=True)
 
     def count_tokens(self, text: str) -> int:
-        plain = defused(text, self._tokenizer)
-        return len(self._tokenizer(plain, add_special_tokens=False, verbose=False)["input_ids"])
+        return count_tokens(self._tokenizer, text)
 
     def _reading(self, shares: Sequence[float], evidence_cut: bool = False) -> Reading:
         """Two classes may stand for one label."""

@@ -6,8 +6,8 @@ from typing import Any
 
 from adversem_core.models.tracing import Unit, tokens_of, units_of
 
-# Below this, too little evidence would be left to judge a claim by.
-_LEAST_EVIDENCE_TOKENS = 8
+#: Below this, too little evidence would be left to judge a claim by.
+LEAST_EVIDENCE_TOKENS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ def encode(tokenizer: Any, pair: Pair, max_tokens: int) -> Encoded | None:
     whole = tokenizer(evidence, claim, verbose=False)
     if len(whole["input_ids"]) <= max_tokens:
         return Encoded(dict(whole), evidence_cut=False)
-    if len(tokenizer(claim, verbose=False)["input_ids"]) + _LEAST_EVIDENCE_TOKENS > max_tokens:
+    if len(tokenizer(claim, verbose=False)["input_ids"]) + LEAST_EVIDENCE_TOKENS > max_tokens:
         return None
     cut = tokenizer(evidence, claim, truncation="only_first", max_length=max_tokens)
     return Encoded(dict(cut), evidence_cut=True)
@@ -61,6 +61,11 @@ def defused(text: str, tokenizer: Any) -> str:
     for marker in tokenizer.all_special_tokens:
         text = text.replace(marker, f"{marker[0]} {marker[1:]}")
     return text
+
+
+def count_tokens(tokenizer: Any, text: str) -> int:
+    plain = defused(text, tokenizer)
+    return len(tokenizer(plain, add_special_tokens=False, verbose=False)["input_ids"])
 
 
 def batches_by_length(lengths: dict[int, int], tokens_per_batch: int) -> Iterator[list[int]]:

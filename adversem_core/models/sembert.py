@@ -10,10 +10,10 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from adversem_core.errors import AdversemError
-from adversem_core.models.short_cuts import skip_unreachable_positions
 from adversem_core.models.design import SemBertDesign
 from adversem_core.models.hub import ModelFiles
 from adversem_core.models.loading import load
+from adversem_core.models.short_cuts import skip_unreachable_positions
 
 _HEAD = "sembert.safetensors"
 _DROPOUT = 0.1

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import astuple
 from itertools import groupby
-from statistics import fmean
 from typing import Any
 
 from adversem_core.config import Settings
@@ -20,7 +19,7 @@ from adversem_core.models.hub import ModelFiles, find_model
 from adversem_core.progress import tell, track
 from adversem_core.records import Claim, Status, Variant
 from adversem_core.roles.annotator import Annotator
-from adversem_core.stages.common import in_groups, unchanged, within_limit
+from adversem_core.stages.common import unchanged, within_limit
 from adversem_core.stages.roles import sembert_design
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, VARIANTS, Run
@@ -35,9 +34,9 @@ from adversem_core.training.mixes import (
     training_claims,
 )
 from adversem_core.training.plan import Job
+from adversem_core.training.summary import summary_of, tell_of
 
 _LEAST_STEPS = 30
-_POINTS_OF_A_CURVE = 60
 #: Settings that reach a judge only through its rows and steps, if at all.
 _BESIDE_THE_RECIPE = {"enabled", "mixes", "seed", "steps", "epochs", "share", "leave_out"}
 
@@ -126,14 +125,14 @@ def train(run: Run, settings: Settings, apart: bool = False) -> StageRecord:
                 key=key,
                 inputs=inputs,
                 counts={"claims": claims, "steps": jobs[0].steps},
-                details={job.mix: _summary(_record_of(run, job.mix)) for job in jobs},
+                details={job.mix: summary_of(_record_of(run, job.mix)) for job in jobs},
                 seconds=time.monotonic() - started,
             )
             for job in jobs:  # one that is killed just as it ends leaves its last checkpoint
                 run.store.delete(f"checkpoints/{job.mix}")
             run.record("train", record, settings)
     for mix, details in record.details.items():
-        _tell_of(mix, details)
+        tell_of(mix, details)
     return record
 
 
@@ -209,27 +208,3 @@ def _do(run: Run, jobs: Sequence[Job], apart: bool) -> None:
                     with run.store.lease():  # if it is lost, the job must stop writing
                         advance(report.steps_done - done)
                     done = report.steps_done
-
-
-def _summary(record: dict[str, Any]) -> dict[str, Any]:
-    """For the manifest and the report: without the long lists, and with the loss as a curve."""
-    points = list(enumerate(record["losses"], 1))
-    groups = in_groups(points, math.ceil(len(points) / _POINTS_OF_A_CURVE))
-    curve = [[group[-1][0], round(fmean(loss for _, loss in group), 4)] for group in groups]
-    lengthy = {"losses", "claim_keys", "prompt"}
-    return {k: v for k, v in record.items() if k not in lengthy} | {"curve": curve}
-
-
-def _tell_of(mix: str, details: dict[str, Any]) -> None:
-    chosen = f"; step {details['best_step']:,} is the best on dev" if details["dev"] else ""
-    tell(f"train: {mix}, {details['steps']:,} steps on {details['rows']:,} rows{chosen}")
-    notes = {
-        "rows_with_evidence_cut": "had their evidence shortened to train.max_tokens",
-        "rows_too_long": "were left out, as the claim alone passes train.max_tokens",
-        "rows_without_a_class": "were left out, as the model has no class for their label",
-        "rows_with_propositions_cut": "have more propositions than train.max_propositions",
-        "rows_without_a_predicate": "have a claim with no predicate",
-    }
-    for count, what in notes.items():
-        if details.get(count):
-            tell(f"  train: {details[count]:,} rows {what}")

@@ -4,12 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from adversem_core.judges.chunks import Count
+from adversem_core.models.pairs import LEAST_EVIDENCE_TOKENS
 from adversem_core.training.mixes import TrainingRow
 
 Encoded = TypeVar("Encoded")
 
-# Below this, too little evidence would be left to judge a claim by.
-_LEAST_EVIDENCE_TOKENS = 8
 # Text may take a few more tokens in its place than it does alone.
 _SLACK = 4
 
@@ -28,7 +27,7 @@ def fitted(
     if size(encoded := encode(row.claim, row.evidence)) <= window:
         return encoded, False
     room = window - size(encode(row.claim, [""]))
-    while room >= _LEAST_EVIDENCE_TOKENS:
+    while room >= LEAST_EVIDENCE_TOKENS:
         if size(encoded := encode(row.claim, row.nearest_chunk(room, count))) <= window:
             return encoded, True
         room -= max(_SLACK, min(room // 4, size(encoded) - window))

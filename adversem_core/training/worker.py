@@ -1,5 +1,6 @@
 """The process that `launch` starts. It says how far it is, and ends when its input closes."""
 
+import gc
 import json
 import os
 import pickle
@@ -14,8 +15,11 @@ from adversem_core.training.launch import MARK
 
 def _work(orders: Path) -> int:
     threading.Thread(target=_end_with_parent, args=[orders.parent], daemon=True).start()
+    gc.disable()  # it would take a quarter of the imports' time, and find nothing
     from adversem_core.training.job import train_judge
 
+    gc.freeze()
+    gc.enable()
     try:
         for job in pickle.loads(orders.read_bytes()):
             for progress in train_judge(job):

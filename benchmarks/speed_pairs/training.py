@@ -81,7 +81,7 @@ def trl_seconds(job, order):
             train_sampling_strategy=order,
             use_cpu=True,
             bf16=False,
-            gradient_checkpointing=False,
+            activation_checkpointing=False,
             save_strategy="no",
             report_to="none",
             disable_tqdm=True,

@@ -3,6 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence, Sized
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -10,6 +11,7 @@ import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 
 from adversem_core.labels import Label
+from adversem_core.models.pairs import count_tokens
 from adversem_core.training.fitting import fitted
 from adversem_core.training.mixes import TrainingRow
 from adversem_core.training.plan import Job
@@ -45,7 +47,7 @@ class Learner(ABC, Generic[Example]):
 
     def fitted(self, row: TrainingRow) -> tuple[Example | None, bool]:
         """The row within the window, if it can be, and whether its evidence was shortened."""
-        return fitted(row, self.window, self.encode, len, self._count_tokens)
+        return fitted(row, self.window, self.encode, len, partial(count_tokens, self.tokenizer))
 
     def counts(self, example: Example) -> Mapping[str, int]:
         """What else was cut from a fitted example, or is missing from it."""
@@ -78,6 +80,3 @@ class Learner(ABC, Generic[Example]):
         )
         with warnings.catch_warnings(action="ignore"):
             return get_peft_model(model, config)
-
-    def _count_tokens(self, text: str) -> int:
-        return len(self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])

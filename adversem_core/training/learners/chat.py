@@ -13,6 +13,7 @@ from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import Question
 from adversem_core.models.chat import ChatFormat, reply_scores
 from adversem_core.models.loading import load
+from adversem_core.models.openings import Opening
 from adversem_core.training.learners.base import Learner
 from adversem_core.training.plan import Job
 
@@ -39,7 +40,8 @@ class ChatLearner(Learner[list[int]]):
     def scores(
         self, model: Any, examples: Sequence[list[int]], device: torch.device
     ) -> torch.Tensor:
-        return reply_scores(model, examples, self._format.replies, device)
+        opening = self._opening(model, examples, device)
+        return reply_scores(model, opening, examples, self._format.replies, device)
 
     def losses(
         self, model: Any, examples: Sequence[list[int]], right: torch.Tensor
@@ -53,6 +55,8 @@ class ChatLearner(Learner[list[int]]):
         self, model: Any, chats: Sequence[tuple[list[int], list[int]]], device: torch.device
     ) -> torch.Tensor:
         """Of each answer after its prompt. Padding follows the answer, which therefore never sees it."""
+        opening = self._opening(model, [prompt for prompt, _ in chats], device)
+        chats = [(prompt[opening.length :], answer) for prompt, answer in chats]
         longest = max(len(answer) for _, answer in chats)
         width = max(len(prompt) for prompt, _ in chats) + longest - 1
         ids = [(prompt + answer + [0] * width)[:width] for prompt, answer in chats]
@@ -61,10 +65,23 @@ class ChatLearner(Learner[list[int]]):
         where = torch.arange(len(chats), device=device)[:, None], places.to(device)
         # Logits for the whole vocabulary at every token would be most of a small model's work.
         with self._head.register_forward_pre_hook(lambda _, hidden: hidden[0][where]):
-            logits = model(input_ids=torch.tensor(ids, device=device), use_cache=False).logits
+            logits = model(
+                input_ids=torch.tensor(ids, device=device),
+                cache=opening.for_rows(len(chats)),
+                use_cache=False,
+            ).logits
         targets = torch.tensor(wanted, device=device)
         losses = cross_entropy(logits.float().flatten(0, 1), targets.flatten(), reduction="none")
         return -losses.view_as(targets).sum(-1)
+
+    def _opening(self, model: Any, prompts: Sequence[list[int]], device: torch.device) -> Opening:
+        """A GPU would idle through one short row, several processes must make the same passes, and
+        a checkpointed layer drops its cache."""
+        is_alone = not torch.distributed.is_initialized()
+        can_share = (
+            device.type == "cpu" and is_alone and not self.job.settings.gradient_checkpointing
+        )
+        return Opening.of(model, prompts) if can_share else Opening()
 
     def _end_of_turn(self) -> list[int]:
         """The token that closes an answer, so that the tuned model also learns to stop."""

@@ -12,9 +12,9 @@ from peft import PeftModel
 from adversem_core.judges.conversation import choices_for
 from adversem_core.models.classes import class_labels
 from adversem_core.models.classifier import window_of
-from adversem_core.models.short_cuts import skip_unreachable_positions, skip_unread_tokens
 from adversem_core.models.loading import load
 from adversem_core.models.pairs import Encoded, Pair, encode
+from adversem_core.models.short_cuts import skip_unreachable_positions, skip_unread_tokens
 from adversem_core.training.learners.base import Learner
 from adversem_core.training.plan import Job
 

@@ -1,0 +1,70 @@
+"""Each short cut gives what the plain model would."""
+
+import copy
+
+import pytest
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSequenceClassification
+
+from adversem_core.models import openings, short_cuts
+from adversem_core.models.chat import reply_scores
+from adversem_core.models.openings import Opening
+from adversem_core.training.learners import learner_for
+
+CPU = torch.device("cpu")
+SIZES = {
+    "vocab_size": 50,
+    "hidden_size": 16,
+    "intermediate_size": 32,
+    "num_attention_heads": 2,
+    "num_hidden_layers": 2,
+    "initializer_range": 0.3,
+}
+PROMPTS = [[*range(3, 23), *rest] for rest in ([30], [31, 32, 33, 34, 35], [36, 37], [30])]
+
+
+def untrained(kind, model_type, **options):
+    torch.manual_seed(0)
+    return kind.from_config(AutoConfig.for_model(model_type, **SIZES, **options)).eval()
+
+
+@pytest.mark.parametrize("model_type", sorted(short_cuts._READ_AT_FIRST_TOKEN))
+def test_a_classifier_needs_only_the_first_token_of_its_last_layer(model_type):
+    plain = untrained(AutoModelForSequenceClassification, model_type)
+    short_cuts.skip_unread_tokens(quick := copy.deepcopy(plain))
+    ids = torch.randint(3, 50, (2, 9))
+    mask = torch.tensor([[1] * 9, [1] * 5 + [0] * 4])
+    assert quick.base_model(ids, mask).last_hidden_state.size(1) == 1
+    torch.testing.assert_close(quick(ids, mask).logits, plain(ids, mask).logits)
+
+
+@pytest.mark.parametrize("model_type", sorted(openings._PLAIN))
+@torch.no_grad()
+def test_replies_score_the_same_after_a_shared_opening(model_type):
+    model = untrained(AutoModelForCausalLM, model_type, num_key_value_heads=1, sliding_window=None)
+    opening, replies = Opening.of(model, PROMPTS), [[7], [8, 9, 10]]
+    assert opening.length == 20
+    alone = torch.cat([reply_scores(model, Opening(), [p], replies, CPU) for p in PROMPTS])
+    for batch in (slice(0, 3), slice(1, 4), slice(3, 4)):
+        shared = reply_scores(model, opening, PROMPTS[batch], replies, CPU)
+        torch.testing.assert_close(shared, alone[batch])
+
+
+def test_a_sliding_window_shares_no_opening():
+    model = untrained(AutoModelForCausalLM, "mistral", num_key_value_heads=1, sliding_window=8)
+    assert Opening.of(model, PROMPTS) == Opening()
+
+
+def test_a_chat_model_learns_the_same_from_a_shared_opening(job_for, tiny_chat, rows):
+    learner = learner_for(job_for(base=tiny_chat, tuning="full"))
+    model, prompts = learner.model, [learner.encode(row.claim, row.evidence) for row in rows]
+    right = torch.tensor([[row.label is label for label in learner.labels] for row in rows])
+    assert Opening.of(model, prompts).length > 50
+
+    def gradients(losses):
+        return torch.autograd.grad(losses.mean(), list(model.parameters()))
+
+    together = learner.losses(model, prompts, right)
+    alone = torch.cat([learner.losses(model, [p], right[[n]]) for n, p in enumerate(prompts)])
+    torch.testing.assert_close(together, alone)
+    torch.testing.assert_close(gradients(together), gradients(alone), rtol=1e-3, atol=1e-4)
