@@ -50,7 +50,14 @@ settings.load_profile("seeded")
 
 #: They go first, so that neither core is left with one at the end. The first keeps one worker
 #: busy while the other does those that share a Prefect server.
-SLOW_FILES = ("test_served.py", "test_flows.py", "test_command.py", "test_dask.py")
+SLOW_FILES = (
+    "test_served.py",
+    "test_flows.py",
+    "test_command.py",
+    "test_dask.py",
+    "test_processes.py",
+    "test_faults_and_restarts.py",
+)
 
 
 def pytest_collection_modifyitems(items):

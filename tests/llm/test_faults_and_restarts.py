@@ -47,7 +47,7 @@ def test_a_fifth_of_the_calls_fail_and_200_claims_give_the_same_tables(
         "timeout": 1,
         "concurrency": 32,
     }
-    clean = tables(*prompted(**job, **elsewhere(tmp_path, "clean")))
+    clean = tables(*prompted(**job, **elsewhere(tmp_path, "clean"), delivery="batch"))
     assert Counter(variant.status for variant in clean[0]) == {"kept": 400}
 
     server.script = failing(0.2)

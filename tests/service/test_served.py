@@ -150,11 +150,13 @@ def page(served):
     assert blocked == []
 
 
-def picture(page, name):
+def picture(page, name, showing=None):
     if folder := os.environ.get("ADVERSEM_SCREENS"):
         from PIL import Image
 
         page.wait_for_timeout(2000)
+        if showing:  # unlike a click, this fails if the UI draws the element anew meanwhile
+            showing.scroll_into_view_if_needed()
         whole = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
         whole.quantize(64, Image.Quantize.FASTOCTREE).save(
             Path(folder, f"service-{name}.png"), optimize=True
@@ -166,9 +168,9 @@ def test_in_the_ui_a_newcomer_changes_a_parameter_starts_a_run_and_finds_the_rep
 ):
     before = served.latest(AUDIT)
     page.goto(served.first_page)
-    page.get_by_role("link", name=AUDIT).first.scroll_into_view_if_needed()
-    picture(page, "deployments")
-    page.get_by_role("link", name=AUDIT).first.click()
+    listed = page.get_by_role("link", name=AUDIT).first
+    picture(page, "deployments", listed)
+    listed.click()
     page.get_by_role("tab", name="Upcoming").wait_for()  # the list stays until the page has loaded
     page.get_by_role("button", name="Run", exact=True).click()
     page.get_by_role("menuitem", name="Custom run").click()
@@ -190,8 +192,7 @@ def test_in_the_ui_a_newcomer_changes_a_parameter_starts_a_run_and_finds_the_rep
     page.get_by_role("link", name=run["name"]).first.click()
     page.get_by_role("tab", name="Artifacts").click()
     card = page.get_by_role("link", name="The full report")
-    card.scroll_into_view_if_needed()
-    picture(page, "artifacts")
+    picture(page, "artifacts", card)
     card.click()
     page.goto(page.get_by_role("link", name="Open the report").first.get_attribute("href"))
     assert page.url.endswith(f"/{served.latest(AUDIT)}/report.html")

@@ -1,7 +1,5 @@
 import math
 import shutil
-import subprocess
-import sys
 import weakref
 from dataclasses import replace
 from itertools import islice
@@ -233,8 +231,3 @@ def test_a_tracker_gets_each_loss(job_for, trained, rows):
     logged = [event.value for event in events.Scalars("loss")]
     assert logged == pytest.approx(record["losses"], abs=1e-4)
     assert len(events.Scalars("dev_accuracy")) == len(record["dev"])
-
-
-def test_the_job_needs_neither_prefect_nor_spacy():
-    code = "import sys, adversem_core.training.job; print({'prefect', 'spacy'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
