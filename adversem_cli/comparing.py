@@ -34,8 +34,9 @@ def compare(
         basis: Count only the variants with sound labels, or all that have a label.
         as_json: Print JSON.
     """
+    from adversem_core.analysis.trials import trials_in
     from adversem_core.posting import comparison
-    from adversem_core.posting.answers import answers_of, trials_in
+    from adversem_core.posting.answers import answers_of
     from adversem_core.store.run import Run
 
     runs = Run.open(before), Run.open(after)

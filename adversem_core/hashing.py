@@ -3,13 +3,16 @@
 import hashlib
 import json
 import random
-from functools import cache
+import time
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
 _KEY_LENGTH = 32
 _ENCODER = json.JSONEncoder(sort_keys=True, check_circular=False)
 _SOURCE_SUFFIXES = {".py", ".j2", ".css", ".js"}
+# Until then a file may change again and keep its stamp, as some file systems count whole seconds.
+_SECONDS_TO_SETTLE = 3
 
 
 def content_key(*parts: object) -> str:
@@ -22,6 +25,19 @@ def file_key(path: Path) -> str:
     if path.is_dir():
         files = sorted(file for file in path.rglob("*") if file.is_file())
         return content_key([(file.relative_to(path).as_posix(), file_key(file)) for file in files])
+    status = path.stat()
+    if time.time() - status.st_ctime < _SECONDS_TO_SETTLE:
+        return _key_of_bytes(path)
+    return _key_as_of(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=4096)
+def _key_as_of(path: Path, stamp: tuple[int, ...]) -> str:
+    """Checks and stages ask for the same weights' key, and gigabytes are read once."""
+    return _key_of_bytes(path)
+
+
+def _key_of_bytes(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()[:_KEY_LENGTH]
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum
+from functools import cache
 from types import NoneType, UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
@@ -205,7 +206,15 @@ _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa
 @dataclass(frozen=True, slots=True)
 class _Column:
     field: pa.Field
-    restore: Callable[[Any], Any]
+    #: Of a value, or of each member of a list.
+    kind: type
+
+    def values(self, stored: pa.Array | pa.ChunkedArray) -> list[Any]:
+        # Texts repeat from row to row, so equal ones share their memory.
+        restore: Callable[[Any], Any] = cache(self.kind) if self.kind is not float else float
+        if pa.types.is_list(self.field.type):
+            return [None if v is None else tuple(map(restore, v)) for v in stored.to_pylist()]
+        return [None if v is None else restore(v) for v in stored.to_pylist()]
 
 
 def to_table(kind: type[Record], rows: Iterable[Record]) -> pa.Table:
@@ -217,19 +226,16 @@ def to_table(kind: type[Record], rows: Iterable[Record]) -> pa.Table:
 
 def from_table(kind: type[Record], table: pa.Table | pa.RecordBatch) -> list[Record]:
     """The records in *table*. A column added since it was written takes its default."""
-    columns = {
-        name: column for name, column in _columns(kind).items() if name in table.column_names
-    }
-    return [
-        kind(**{n: None if v is None else columns[n].restore(v) for n, v in row.items()})
-        for row in table.select(list(columns)).to_pylist()
-    ]
+    names = [name for name in _columns(kind) if name in table.column_names]
+    columns = [_columns(kind)[name].values(table[name]) for name in names]
+    return [kind(**dict(zip(names, row, strict=True))) for row in zip(*columns, strict=True)]
 
 
 def schema_of(kind: type) -> pa.Schema:
     return pa.schema([column.field for column in _columns(kind).values()])
 
 
+@cache
 def _columns(kind: type) -> dict[str, _Column]:
     return {name: _column(name, hint) for name, hint in get_type_hints(kind).items()}
 
@@ -239,6 +245,7 @@ def _column(name: str, hint: Any) -> _Column:
     if nullable:
         (hint,) = set(get_args(hint)) - {NoneType}
     if get_origin(hint) is tuple:
-        return _Column(pa.field(name, pa.list_(_ARROW_TYPES[get_args(hint)[0]]), nullable), tuple)
+        member = get_args(hint)[0]
+        return _Column(pa.field(name, pa.list_(_ARROW_TYPES[member]), nullable), member)
     arrow_type = pa.string() if issubclass(hint, Enum) else _ARROW_TYPES[hint]
     return _Column(pa.field(name, arrow_type, nullable), hint)

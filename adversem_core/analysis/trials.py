@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 
 from adversem_core.labels import Label, agrees
 from adversem_core.records import Claim, EvidenceOrigin, Prediction, Variant
+from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS_WITHOUT_GRAPHS, Run
 
 ORIGINAL = "original"
 ALL_ATTACKS = "all attacks"
@@ -70,6 +71,18 @@ class Trial:
     @property
     def sentence_id(self) -> tuple[str, str | None]:
         return self.prediction.claim_id, self.prediction.variant_id
+
+
+def trials_in(run: Run) -> list[Trial]:
+    """Their variants come without graphs."""
+    run.finished("evaluate")
+    predictions = list(run.read(PREDICTIONS))
+    judged = {prediction.variant_id for prediction in predictions}
+    claims = {claim.claim_id: claim for claim in run.read(CLAIMS)}
+    variants = {
+        v.variant_id: v for v in run.read(VARIANTS_WITHOUT_GRAPHS) if v.variant_id in judged
+    }
+    return trials_of(predictions, claims, variants)
 
 
 def trials_of(

@@ -12,7 +12,7 @@ from adversem_core.judges.answers import LABEL_FIELDS, SCORE_FIELDS, AnswerReade
 from adversem_core.judges.base import Judge
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import Question, Verdict, unanswered
-from adversem_core.store.run import CLAIMS, MANIFEST, PREDICTIONS, VARIANTS, Run
+from adversem_core.store.run import CLAIMS, MANIFEST, PREDICTIONS, VARIANTS_WITHOUT_GRAPHS, Run
 
 Row = dict[str, Any]
 
@@ -88,7 +88,9 @@ def _wordings_beside(path: Path) -> dict[str, str]:
         return {}
     run = Run.open(table.parent)
     claims = {claim.claim_id: claim.claim for claim in run.read(CLAIMS)}
-    return claims | {each.variant_id: each.text for each in run.read(VARIANTS) if each.text}
+    return claims | {
+        each.variant_id: each.text for each in run.read(VARIANTS_WITHOUT_GRAPHS) if each.text
+    }
 
 
 def _answer_in(row: Row) -> Row:

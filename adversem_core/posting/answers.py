@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from adversem_core.analysis.consistency import can_contradict, contradicts_itself
-from adversem_core.analysis.trials import Part, Trial, part_of, trials_of
+from adversem_core.analysis.trials import Part, Trial, part_of
 from adversem_core.hashing import content_key
 from adversem_core.labels import Label
-from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS, Run
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,15 +23,6 @@ class Answer:
     is_right: bool | None
     is_answered: bool  # without labels, that takes a verdict on its claim too
     differed_when_asked_twice: bool | None
-
-
-def trials_in(run: Run) -> list[Trial]:
-    run.finished("evaluate")
-    predictions = list(run.read(PREDICTIONS))
-    judged = {prediction.variant_id for prediction in predictions}
-    claims = {claim.claim_id: claim for claim in run.read(CLAIMS)}
-    variants = {v.variant_id: v for v in run.read(VARIANTS) if v.variant_id in judged}
-    return trials_of(predictions, claims, variants)
 
 
 def answers_of(trials: Iterable[Trial]) -> list[Answer]:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from adversem_core.analysis.trials import trials_in
 from adversem_core.errors import AdversemError
-from adversem_core.posting.answers import Answer, answers_of, trials_in
+from adversem_core.posting.answers import Answer, answers_of
 from adversem_core.posting.comparison import Comparison, compare
 from adversem_core.posting.history import History
 from adversem_core.posting.pairing import NotComparable

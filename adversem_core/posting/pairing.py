@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from adversem_core.analysis.trials import judge_merges, merged
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.posting.answers import Answer
@@ -45,6 +43,8 @@ def paired_judges(
 
 def paired_answers(before: Sequence[Answer], after: Sequence[Answer]) -> list[Pair]:
     """One judge's answers with another's. Sentences that either run puts in one family stay in one."""
+    from scipy.cluster.hierarchy import DisjointSet
+
     earlier = dict(_numbered(before))
     shared = [(earlier[key], answer) for key, answer in _numbered(after) if key in earlier]
     families = DisjointSet()

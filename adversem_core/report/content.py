@@ -11,13 +11,19 @@ from adversem_core.analysis.figures import Figures, by_part, figures_of
 from adversem_core.analysis.funnel import Funnel, funnels_of
 from adversem_core.analysis.profile import Profile, profile_of
 from adversem_core.analysis.slices import Columns, columns_to_slice
-from adversem_core.analysis.trials import Part, Trial, by_judge, merges_labels, trials_of
+from adversem_core.analysis.trials import Part, Trial, by_judge, merges_labels, trials_in
 from adversem_core.config import Settings
 from adversem_core.records import Guess
 from adversem_core.report.shading import Shaded, side_by_side
 from adversem_core.roles.annotator import Annotator
 from adversem_core.store.manifest import Manifest
-from adversem_core.store.run import CLAIMS, EXPLANATIONS, PREDICTIONS, SET_ASIDE, VARIANTS, Run
+from adversem_core.store.run import (
+    CLAIMS,
+    EXPLANATIONS,
+    SET_ASIDE,
+    VARIANTS_WITHOUT_GRAPHS,
+    Run,
+)
 
 PART_NAMES = {
     Part.GOLD: "claims with their own evidence",
@@ -29,6 +35,8 @@ PART_NAMES = {
 
 @dataclass(frozen=True)
 class Report:
+    #: Its trials hold no graphs. The few that are shown are read from here.
+    folder: Run
     manifest: Manifest
     trials: dict[Part, list[Trial]]
     parts: list[Figures]
@@ -89,17 +97,17 @@ class Report:
 
 def gather(run: Run, settings: Settings) -> Report:
     manifest = run.manifest()
-    claims = {claim.claim_id: claim for claim in run.read(CLAIMS)}
-    columns = columns_to_slice(list(claims.values()), settings.report.slice_by)
-    predictions, variants = list(run.read(PREDICTIONS)), list(run.read(VARIANTS))
-    trials = trials_of(predictions, claims, {variant.variant_id: variant for variant in variants})
+    claims = list(run.read(CLAIMS))
+    columns = columns_to_slice(claims, settings.report.slice_by)
+    trials = trials_in(run)
     parts, own = by_part(trials), by_judge(trials)
     guesses = {part: list(guesses_of(members, settings.seed)) for part, members in parts.items()}
-    given = [claim for claim in claims.values() if claim.made_from is None]
+    given = [claim for claim in claims if claim.made_from is None]
     tested = [trial.claim for trial in trials if trial.variant is None]
     profile, traits = profile_of(given, Annotator.of(settings, run.store), settings.seed, tested)
     explanations = run.read(EXPLANATIONS) if run.store.exists(EXPLANATIONS.file) else ()
     return Report(
+        folder=run,
         manifest=manifest,
         trials=parts,
         parts=[figures_of(part, parts[part], guesses[part], columns, traits) for part in parts],
@@ -110,10 +118,10 @@ def gather(run: Run, settings: Settings) -> Report:
         guesses=[guess for made in guesses.values() for guess in made],
         columns=columns,
         profile=profile,
-        funnels=funnels_of(variants),
+        funnels=funnels_of(run.read(VARIANTS_WITHOUT_GRAPHS)),
         splits=dict(Counter(str(claim.split) for claim in given).most_common()),
         made_claims=len(claims) - len(given),
         set_aside=dict(Counter(row.reason for row in run.read(SET_ASIDE)).most_common()),
-        data_merges_labels=merges_labels(claim.label for claim in claims.values()),
+        data_merges_labels=merges_labels(claim.label for claim in claims),
         explained=side_by_side(explanations, trials),
     )

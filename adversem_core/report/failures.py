@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from typing import Any, NamedTuple
 
 from adversem_core.analysis.consistency import contradicts_itself
@@ -15,6 +15,7 @@ from adversem_core.records import Status
 from adversem_core.report.content import PART_NAMES, Report
 from adversem_core.report.marking import excerpt, marked_evidence, marked_graphs, marked_words
 from adversem_core.report.tables import ROW_NAMES, shortened
+from adversem_core.store.run import VARIANTS, Table
 
 WRONG, FOOLED, CONTRADICTION, UNANSWERED = "wrong", "fooled", "self-contradiction", "unanswered"
 FALSE_SUPPORT, FALSE_REFUSAL = "false support", "false refusal"
@@ -29,6 +30,16 @@ _KINDS = {
 }
 
 _LONGEST_EVIDENCE = 1_500
+_MOST_EXAMPLES = 20_000  # more than fit in a page
+
+
+class _Graphs(NamedTuple):
+    variant_id: str
+    graph_before: str | None = None
+    graph_after: str | None = None
+
+
+_GRAPHS = Table(VARIANTS.folder, _Graphs)
 
 
 def filter_choices(report: Report) -> dict[str, Mapping[str, str]]:
@@ -64,12 +75,15 @@ def failures_as_json(report: Report, most_bytes: int) -> str:
     alike = grouped(trials, _likeness)
     failing = {key: alike[key] for key in sorted(alike, key=_telling_first) if key.kinds}
     totals = _compact([{**key._asdict(), "n": len(each)} for key, each in failing.items()])
-    answers = grouped(trials, lambda trial: trial.sentence_id)
+    chosen = dict.fromkeys(islice(_sentences_in_turn(failing.values()), _MOST_EXAMPLES))
+    answers = grouped((t for t in trials if t.sentence_id in chosen), lambda t: t.sentence_id)
+    ids = {variant_id for _, variant_id in chosen}
+    graphs = {g.variant_id: g for g in report.folder.read(_GRAPHS) if g.variant_id in ids}
     excerpt_of = cache(partial(excerpt, most_characters=_LONGEST_EVIDENCE))
     room, examples = most_bytes - len(totals), []
-    for sentence_id in dict.fromkeys(trial.sentence_id for trial in _in_turn(failing.values())):
-        own = answers[sentence_id]
-        example = _compact(_example(report, own, excerpt_of(own[0].evidence, own[0].claim.claim)))
+    for own in map(answers.__getitem__, chosen):
+        evidence = excerpt_of(own[0].evidence, own[0].claim.claim)
+        example = _compact(_example(report, own, evidence, graphs))
         if (room := room - len(example) - 1) < 0:
             break
         examples.append(example)
@@ -93,17 +107,23 @@ def _telling_first(key: _Likeness) -> tuple[bool, ...]:
     return UNANSWERED in key.kinds, not key.is_sound, FOOLED not in key.kinds
 
 
-def _in_turn(groups: Iterable[list[Trial]]) -> Iterator[Trial]:
-    """One of each group, then another of each, with the surest mistakes first."""
+def _sentences_in_turn(groups: Iterable[list[Trial]]) -> Iterator[tuple[str, str | None]]:
+    """One of each group, then another of each, with the surest mistakes first. None comes twice."""
     ranked = (sorted(group, key=_sureness, reverse=True) for group in groups)
-    return filter(None, chain.from_iterable(zip_longest(*ranked)))
+    seen = set()
+    for trial in filter(None, chain.from_iterable(zip_longest(*ranked))):
+        if trial.sentence_id not in seen:
+            seen.add(trial.sentence_id)
+            yield trial.sentence_id
 
 
 def _sureness(trial: Trial) -> float:
     return 0 if trial.prediction.score is None else abs(trial.prediction.score - 0.5)
 
 
-def _example(report: Report, trials: Sequence[Trial], evidence: list[str]) -> dict[str, Any]:
+def _example(
+    report: Report, trials: Sequence[Trial], evidence: list[str], graphs: Mapping[str, _Graphs]
+) -> dict[str, Any]:
     claim, variant = trials[0].claim, trials[0].variant
     example = {
         "claim_id": shortened(claim.claim_id),
@@ -132,8 +152,8 @@ def _example(report: Report, trials: Sequence[Trial], evidence: list[str]) -> di
         ]
         if variant.evidence:
             example["evidence_edit"] = marked_evidence(claim.evidence, variant.evidence)
-        if variant.graph_before and variant.graph_after:
-            example["graphs"] = marked_graphs(variant.graph_before, variant.graph_after)
+        if (own := graphs[variant.variant_id]).graph_before and own.graph_after:
+            example["graphs"] = marked_graphs(own.graph_before, own.graph_after)
     return example
 
 

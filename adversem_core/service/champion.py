@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
-from adversem_core.analysis.trials import ALL_ATTACKS
-from adversem_core.posting.answers import answers_of, trials_in
+from adversem_core.analysis.trials import ALL_ATTACKS, trials_in
+from adversem_core.posting.answers import answers_of
 from adversem_core.posting.comparison import compare
 from adversem_core.posting.gate import checks
 from adversem_core.store.run import Run

@@ -21,7 +21,7 @@ from adversem_core.stages.lineup import exam_for, judges_of
 from adversem_core.stages.questions import Item, split_to_test
 from adversem_core.stages.workers import Workers
 from adversem_core.store.manifest import StageRecord
-from adversem_core.store.run import CLAIMS, EXPLANATIONS, PREDICTIONS, VARIANTS, Run
+from adversem_core.store.run import CLAIMS, EXPLANATIONS, PREDICTIONS, VARIANTS_WITHOUT_GRAPHS, Run
 
 #: The entries of a judge file that change the results, though not the judge's key.
 _BESIDE_THE_KEY = {"threshold", "price_per_call", "remote"}
@@ -52,7 +52,7 @@ def evaluate(run: Run, settings: Settings, workers: Workers | None = None) -> St
             finish_round(run)
             return record
 
-        exam = exam_for(claims, run.read(VARIANTS), settings)
+        exam = exam_for(claims, run.read(VARIANTS_WITHOUT_GRAPHS), settings)
         cache, predictions, explanations, described = verdict_cache(run), [], [], {}
         for name, judge in judges.items():
             with judge:  # one model in memory at a time

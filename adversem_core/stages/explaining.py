@@ -21,7 +21,7 @@ from adversem_core.records import Claim, Explanation, Prediction, Status, Varian
 from adversem_core.stages.asking import verdict_key
 from adversem_core.stages.lineup import judges_of
 from adversem_core.stages.questions import Exam, Item
-from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS, Run
+from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS_WITHOUT_GRAPHS, Run
 from adversem_core.store.work import WorkCache
 
 
@@ -39,12 +39,12 @@ def explanations_for_report(
         return []
     variants = (item.variant for item in exam.items if item.variant)
     cache, made = WorkCache(run.store, "explanations", Explanation), []
-    for pair in _telling(predictions, exam.claims, variants, exam.settings.evaluate.explain):
-        try:
-            made += [_cached(cache, judge, item, threshold) for item in pair]
-        except (AdversemError, RuntimeError) as error:  # an illustration must not cost the figures
-            reason = str(error).partition("\n")[0]
-            tell(f"  evaluate: a verdict of {judge.file.title} is left unexplained: {reason}")
+    most = exam.settings.evaluate.explain
+    for claim, variant in _telling(predictions, exam.claims, variants, most):
+        if (first := _cached(cache, judge, claim, threshold)) and (
+            second := _cached(cache, judge, variant, threshold)
+        ):
+            made += first, second
     return made
 
 
@@ -61,11 +61,19 @@ def _telling(
 
 def _cached(
     cache: WorkCache[Explanation], judge: Judge, item: Item, threshold: float | None
-) -> Explanation:
-    key = content_key(verdict_key(judge, _question(judge, item)), threshold)
-    if not cache.is_done(key):
-        cache.add({key: explained(judge, _question(judge, item), threshold)})
-    return _named(cache.fetch([key])[key], judge, item)
+) -> Explanation | None:
+    question = _question(judge, item)
+    key = content_key(verdict_key(judge, question), threshold)
+    if stored := cache.fetch([key]):
+        return _named(stored[key], judge, item)
+    try:
+        explanation = explained(judge, question, threshold)
+    except (AdversemError, RuntimeError) as error:  # an illustration must not cost the figures
+        reason = str(error).partition("\n")[0]
+        tell(f"  evaluate: a verdict of {judge.file.title} is left unexplained: {reason}")
+        return None
+    cache.add({key: explanation})
+    return _named(explanation, judge, item)
 
 
 def _question(judge: Judge, item: Item) -> Question:
@@ -89,7 +97,7 @@ def explain_in_run(
     comes after its claim. With no id, on the variants that fooled the judge most tellingly."""
     run.finished("ingest" if sentence_id else "evaluate")
     claims, stages = list(run.read(CLAIMS)), run.manifest().stages
-    variants = list(run.read(VARIANTS)) if "generate" in stages else []
+    variants = list(run.read(VARIANTS_WITHOUT_GRAPHS)) if "generate" in stages else []
     tested = stages["evaluate"].details["judges"] if "evaluate" in stages else {}
     items = _items_named(sentence_id, claims, variants) if sentence_id else []
     for judge in _local_judges(run, settings, claims, name):

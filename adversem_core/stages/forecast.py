@@ -26,7 +26,7 @@ from adversem_core.stages.generation_work import GenerationWork, Job, request_fo
 from adversem_core.stages.lineup import exam_for, judges_from, named_files
 from adversem_core.stages.questions import Exam, Item
 from adversem_core.store.manifest import StageName
-from adversem_core.store.run import VARIANTS, Run
+from adversem_core.store.run import VARIANTS_WITHOUT_GRAPHS, Run
 from adversem_core.training.mixes import has_own_label
 
 _PILOT_CLAIMS = 150
@@ -75,7 +75,7 @@ def forecast(
         if "generate" in stages:
             variants, unmade = _generated(run, settings, claims, engine, tally)
         else:
-            variants, unmade = list(run.read(VARIANTS)) if run else [], []
+            variants, unmade = list(run.read(VARIANTS_WITHOUT_GRAPHS)) if run else [], []
         if "evaluate" in stages:
             exam = exam_for(claims, [*variants, *_stand_ins(unmade, settings)], settings)
             _count_judging(run, exam, engine, tally)
@@ -139,7 +139,7 @@ def _stand_ins(jobs: Sequence[Job], settings: Settings) -> Iterator[Variant]:
     for job, like in zip(jobs[len(pilot) :], cycle(pilot or [[]]), strict=False):
         claim, outcomes = job.claim, {variant.attack: variant for variant in like}
         basis = Basis.LOGICAL if claim.label else None
-        for attack in job.keys:
+        for attack in job.attacks:
             made = outcomes.get(attack) or Variant("", "", attack, Status.KEPT, basis=basis)
             yield replace(
                 made,

@@ -54,7 +54,7 @@ def generate(
         shards = in_groups(jobs, settings.generate.shard_size)
         with track("generate", len(jobs)) as advance:
             if work.prompted:
-                new = sum(len(job.keys) == len(attacks) for job in jobs)
+                new = sum(len(job.attacks) == len(attacks) for job in jobs)
                 health = Health(claims_done_before=len(work.chosen) - new)
                 do_prompted_jobs(run, settings, jobs, work.prompted, engine, health, advance)
             elif workers:

@@ -1,7 +1,7 @@
 """The generate stage's work by content key: what is still to do, and what is stored."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -20,15 +20,23 @@ from adversem_core.store.locations import store_at
 from adversem_core.store.run import Run
 from adversem_core.store.work import WorkCache
 
-_CLAIMS_READ_AT_ONCE = 500
+_CLAIMS_READ_AT_ONCE = 200
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """A claim, with the work key of each attack still to be applied to it."""
+    """A claim, and the attacks that are to be applied to it."""
 
     claim: Claim
-    keys: dict[str, str]
+    #: Of all that decides the claim's variants, but for the attack.
+    key: str
+    #: By name, the keys of each attack's code.
+    attacks: Mapping[str, list[str]]
+
+    @property
+    def keys(self) -> dict[str, str]:
+        """Of each attack's work. They are not kept, as they would outweigh the claims."""
+        return {name: content_key(self.key, name, code) for name, code in self.attacks.items()}
 
 
 class GenerationWork:
@@ -47,10 +55,11 @@ class GenerationWork:
 
     def jobs(self) -> list[Job]:
         cache, jobs = self._run and _Caches(self._run, self._settings), []
-        for claim in self.claims:
-            keys = self._keys(claim)
-            if missing := {n: key for n, key in keys.items() if not (cache and cache.is_done(key))}:
-                jobs.append(Job(claim, missing))
+        for job in map(self._whole_job, self.claims):
+            if done := cache and {name for name, key in job.keys.items() if cache.is_done(key)}:
+                job = replace(job, attacks={n: c for n, c in job.attacks.items() if n not in done})
+            if job.attacks:
+                jobs.append(job)
         return jobs
 
     def stored_variants(self) -> Iterator[Variant]:
@@ -58,25 +67,22 @@ class GenerationWork:
         cache = self._run and _Caches(self._run, self._settings)
         has_third_label = any(claim.label is Label.NOT_ENOUGH_INFO for claim in self.claims)
         for claims in in_groups(self.claims, _CLAIMS_READ_AT_ONCE):
-            keys = [self._keys(claim) for claim in claims]
+            keys = [self._whole_job(claim).keys for claim in claims]
             stored = cache.fetch(chain.from_iterable(map(dict.values, keys))) if cache else {}
             for claim, claim_keys in zip(claims, keys, strict=True):
                 for name in self.attack_keys:
                     if made := stored.get(claim_keys[name]) if claim_keys else _beyond_limit(name):
                         # Work is keyed by content, so it may have been done under another claim's id.
-                        identity = variant_id(claim.claim_id, name)
-                        made = replace(made, claim_id=claim.claim_id, variant_id=identity)
+                        if made.claim_id != claim.claim_id:
+                            identity = variant_id(claim.claim_id, name)
+                            made = replace(made, claim_id=claim.claim_id, variant_id=identity)
                         made = relabelled(made, claim) if claim.reviewed_by else made
                         yield made if has_third_label else without_third_label(made)
 
-    def _keys(self, claim: Claim) -> dict[str, str]:
-        if claim.claim_id not in self.chosen:
-            return {}
+    def _whole_job(self, claim: Claim) -> Job:
         content = (claim.claim, claim.evidence, _own_label(claim), claim.split is Split.TEST)
-        shared = content_key(
-            content, self.inputs, self._settings.seed, _draw(claim, self._settings)
-        )
-        return {name: content_key(shared, name, key) for name, key in self.attack_keys.items()}
+        key = content_key(content, self.inputs, self._settings.seed, _draw(claim, self._settings))
+        return Job(claim, key, self.attack_keys if claim.claim_id in self.chosen else {})
 
 
 def attack_keys(settings: Settings) -> dict[str, list[str]]:
@@ -92,7 +98,7 @@ def variants_for(jobs: Sequence[Job], settings: Settings) -> list[list[Variant]]
 
 def request_for(job: Job, settings: Settings) -> Request:
     chains, claim = chains_named(settings.generate.attacks), job.claim
-    wanted = {name: chains[name] for name in job.keys}
+    wanted = {name: chains[name] for name in job.attacks}
     is_test = claim.split is Split.TEST
     label, draw = _own_label(claim), _draw(claim, settings)
     return Request(claim.claim_id, claim.claim, claim.evidence, label, is_test, wanted, draw=draw)
@@ -108,14 +114,13 @@ def _own_label(claim: Claim) -> Label | None:
 
 
 def save_shard(run: Run, settings: Settings, made: Iterable[tuple[Job, Sequence[Variant]]]) -> None:
-    caches, shards = (
-        _Caches(run, settings),
-        defaultdict[WorkCache[Variant], dict[str, Variant]](dict),
-    )
+    caches = _Caches(run, settings)
+    shards = defaultdict[WorkCache[Variant], dict[str, Variant]](dict)
     for job, variants in made:
         # No other run will want a draw's wordings, and they would swell the shared cache for ever.
         cache = caches.own if _draw(job.claim, settings) else caches.shared or caches.own
-        shards[cache] |= {job.keys[variant.attack]: variant for variant in variants}
+        keys = job.keys
+        shards[cache] |= {keys[variant.attack]: variant for variant in variants}
     for cache, by_key in shards.items():
         cache.add(by_key, failed={key for key, v in by_key.items() if v.status is Status.FAILED})
 

@@ -15,7 +15,7 @@ from adversem_core.progress import tell
 from adversem_core.records import Assignment, Claim, Split
 from adversem_core.review.labelling import labels_by_kind, stored_reviews, with_reviewed_labels
 from adversem_core.stages.common import unchanged
-from adversem_core.stages.reading import Reading, opened_once, read_into
+from adversem_core.stages.reading import Opened, Reading, opened_once, read_into
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import ASSIGNMENTS, CLAIMS, SET_ASIDE, SOURCES, Run
 
@@ -30,17 +30,11 @@ def ingest(
         run.require_not_frozen("ingest")
         started = time.monotonic()
         with opened_once(settings, dataset, wiki) as found:
-            code = content_key([source_key(f"adversem_core.{module}") for module in _CODE])
-            inputs = {"code": code, **found.keys}
-            key = content_key(
-                inputs,
-                settings.model_dump(mode="json", include={"seed", "limit", "ingest", "scrape"}),
-                settings.generate.claims_from_evidence,
-            )
+            inputs, key = _inputs(found), _key(settings, found)
             if record := unchanged(run, "ingest", key):
                 return record
             reading = read_into(run, settings, found)
-        claims = claims_of(reading, settings, run)
+        claims = _claims_of(reading, settings, run)
         details = {
             "dataset": found.source.title if dataset else "the bundled sample",
             "is_sample": dataset is None,
@@ -72,7 +66,24 @@ def ingest(
     return record
 
 
-def claims_of(reading: Reading, settings: Settings, run: Run | None) -> list[Claim]:
+def _inputs(found: Opened) -> dict[str, str]:
+    code = content_key([source_key(f"adversem_core.{module}") for module in _CODE])
+    return {"code": code, **found.keys}
+
+
+def _key(settings: Settings, found: Opened) -> str:
+    concerned = settings.model_dump(mode="json", include={"seed", "limit", "ingest", "scrape"})
+    return content_key(_inputs(found), concerned, settings.generate.claims_from_evidence)
+
+
+def expected_claims(found: Opened, settings: Settings, run: Run | None) -> list[Claim]:
+    """What ingest would leave in *run*. The dataset is read only if that would change."""
+    if run and run.current("ingest", _key(settings, found)):
+        return list(run.read(CLAIMS))
+    return _claims_of(found.reading(settings, run), settings, run)
+
+
+def _claims_of(reading: Reading, settings: Settings, run: Run | None) -> list[Claim]:
     """The rows with any labels from review, and the claims made for those that came with none."""
     dealt, per_row = reading.dealt, settings.generate.claims_from_evidence
     claims = with_made_claims(dealt.claims, per_row, settings.seed, dealt.assignments)

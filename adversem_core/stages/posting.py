@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from adversem_core.analysis.trials import trials_in
 from adversem_core.config import Settings
 from adversem_core.errors import AdversemError, NotPosted
 from adversem_core.hashing import content_key
 from adversem_core.posting import slack
-from adversem_core.posting.answers import answers_of, trials_in
+from adversem_core.posting.answers import answers_of
 from adversem_core.posting.baseline import change_since
 from adversem_core.posting.delivery import deliver
 from adversem_core.posting.destinations import SLACK, BlockReader, destinations, receipt

@@ -16,7 +16,7 @@ from adversem_core.records import Claim
 from adversem_core.stages.afresh import round_of_asking
 from adversem_core.stages.asking import Asker, verdict_cache, verdict_key
 from adversem_core.stages.examination import comes_in_batches, first_check, obvious_for
-from adversem_core.stages.ingestion import claims_of
+from adversem_core.stages.ingestion import expected_claims
 from adversem_core.stages.lineup import exam_for, judges_from, judges_of, named_files
 from adversem_core.stages.reading import opened_ahead, opened_once, with_page_cache
 from adversem_core.stages.training import can_train, claims_to_train_on, find_base
@@ -43,8 +43,7 @@ def check_new_run(
     check_storage(location, settings, ("ingest", *stages))
     existing = _existing_run(location, settings)
     with opened_ahead(settings, dataset, wiki) as found:
-        reading = found.reading(settings, existing)
-        claims = claims_of(reading, settings, existing) if stages else []
+        claims = expected_claims(found, settings, existing)
         stages = [stage for stage in stages if stage != "train" or can_train(settings, claims)]
         with open_engine(settings.llm, existing.store if existing else None) as engine:
             _check(settings, stages, claims, engine)
@@ -81,7 +80,7 @@ def claims_of_new_run(
     """What is at *location* now, and the claims that ingest would put there."""
     existing = _existing_run(location, settings)
     with opened_once(settings, dataset, wiki) as found:
-        return existing, claims_of(found.reading(settings, existing), settings, existing)
+        return existing, expected_claims(found, settings, existing)
 
 
 def _existing_run(location: str, settings: Settings) -> Run | None:

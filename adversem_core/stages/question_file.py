@@ -10,7 +10,7 @@ from adversem_core.errors import AdversemError
 from adversem_core.judges.stored import question_id
 from adversem_core.stages.lineup import exam_for
 from adversem_core.stages.questions import Item
-from adversem_core.store.run import CLAIMS, VARIANTS, Run
+from adversem_core.store.run import CLAIMS, VARIANTS_WITHOUT_GRAPHS, Run
 
 _FORMULA_OPENERS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -20,7 +20,7 @@ def write_questions(run: Run, settings: Settings, path: Path) -> int:
     if path.suffix.lower() not in (".jsonl", ".csv"):
         raise AdversemError(f"Cannot write {path}. Give a name that ends in .jsonl or .csv.")
     run.finished("generate")
-    exam = exam_for(list(run.read(CLAIMS)), run.read(VARIANTS), settings)
+    exam = exam_for(list(run.read(CLAIMS)), run.read(VARIANTS_WITHOUT_GRAPHS), settings)
     rows = sorted(map(_row, [*exam.items, *exam.dev]), key=lambda row: row["question_id"])
     try:
         with path.open("x", encoding="utf-8", newline="") as stream:

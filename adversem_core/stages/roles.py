@@ -8,7 +8,7 @@ from adversem_core.records import Status
 from adversem_core.roles.annotator import Annotator, stored_form
 from adversem_core.roles.tags import vocabulary
 from adversem_core.stages.common import row_id, within_limit
-from adversem_core.store.run import CLAIMS, ROLES, VARIANTS, Run
+from adversem_core.store.run import CLAIMS, ROLES, VARIANTS_WITHOUT_GRAPHS, Run
 
 
 def label_roles(run: Run, settings: Settings) -> dict[str, int]:
@@ -18,7 +18,9 @@ def label_roles(run: Run, settings: Settings) -> dict[str, int]:
         claims = within_limit(list(run.read(CLAIMS)), settings, row_id)
         texts = [text for claim in claims for text in (claim.claim, *claim.evidence)]
         ids = {claim.claim_id for claim in claims}
-        for variant in run.read(VARIANTS) if "generate" in run.manifest().stages else ():
+        for variant in (
+            run.read(VARIANTS_WITHOUT_GRAPHS) if "generate" in run.manifest().stages else ()
+        ):
             if variant.status is Status.KEPT and variant.text and variant.claim_id in ids:
                 texts += (variant.text, *(variant.evidence or ()))
         found = Annotator.of(settings, run.store)(texts)

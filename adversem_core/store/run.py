@@ -55,6 +55,8 @@ class Table(Generic[Record]):
 
     folder: str
     kind: type[Record]
+    #: Columns that are left at their defaults, for a reader that has no use for them.
+    unread: tuple[str, ...] = ()
 
     @property
     def file(self) -> str:
@@ -66,6 +68,7 @@ SET_ASIDE = Table("set_aside", SetAside)
 SOURCES = Table("sources", SourceLink)
 ASSIGNMENTS = Table("splits", Assignment)
 VARIANTS = Table("variants", Variant)
+VARIANTS_WITHOUT_GRAPHS = Table("variants", Variant, unread=("graph_before", "graph_after"))
 ROLES = Table("roles", TextRoles)
 PREDICTIONS = Table("predictions", Prediction)
 EXPLANATIONS = Table("explanations", Explanation)
@@ -235,9 +238,13 @@ class Run:
             self._save(manifest.model_copy(update={"settings": kept}))
 
     def read(self, table: Table[Record]) -> Iterator[Record]:
+        columns = [name for name in schema_of(table.kind).names if name not in table.unread]
         try:
             with self.store.reading(table.file) as stream:
-                for batch in unsealed(stream).iter_batches(_ROWS_PER_GROUP):
+                parquet = unsealed(stream)
+                for batch in parquet.iter_batches(
+                    _ROWS_PER_GROUP, None, columns, use_threads=False
+                ):
                     yield from from_table(table.kind, batch)
         except UNREADABLE as error:
             raise Damaged(

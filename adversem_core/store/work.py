@@ -30,13 +30,13 @@ class WorkCache(Generic[Record]):
     def __init__(self, store: Store, name: str, kind: type[Record]) -> None:
         self._store, self._folder, self._kind = store, f"work/{name}", kind
         self._shard_of: dict[str, str] = {}
-        self._done: set[str] = set()
+        self._failed: set[str] = set()
         self._scanned = False
 
     def is_done(self, key: str) -> bool:
         """Whether *key* has a record that is not a failure."""
         self._scan()
-        return key in self._done
+        return self._has_done(key)
 
     def add(self, records: Mapping[str, Record], failed: Collection[str] = ()) -> None:
         """Save one shard. Records whose keys are in *failed* can be fetched, but are not done."""
@@ -95,7 +95,9 @@ class WorkCache(Generic[Record]):
 
     def _note(self, shard: str, keys: list[str], done: list[bool]) -> None:
         for key, is_done in zip(keys, done, strict=True):
-            if key not in self._done:
+            if not self._has_done(key):
                 self._shard_of[key] = shard
-            if is_done:
-                self._done.add(key)
+                (self._failed.discard if is_done else self._failed.add)(key)
+
+    def _has_done(self, key: str) -> bool:
+        return key in self._shard_of and key not in self._failed

@@ -7,8 +7,9 @@ from judged_runs import NEI, NS, R, S, judged_run, right, wrong_on
 from scipy.stats import binomtest
 
 from adversem_cli.main import main
+from adversem_core.analysis.trials import trials_in
 from adversem_core.posting import comparison
-from adversem_core.posting.answers import answers_of, trials_in
+from adversem_core.posting.answers import answers_of
 from adversem_core.stages import Run
 
 NEGATION, POOLED = "negation_addition", "all attacks"
