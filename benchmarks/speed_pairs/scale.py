@@ -16,8 +16,9 @@ import json
 import random
 import sys
 
+from process_cost import measured
+
 from speed_pairs import Ratio
-from speed_pairs._processes import measured
 
 CLAIMS = 10_000
 COUNTED = ("ingest", "generate", "report")
