@@ -1,6 +1,8 @@
 """The command's entry point: its subcommands, and how errors end it."""
 
+import atexit
 import errno
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -65,6 +67,9 @@ app["--help"].group = app["--version"].group = Group.create_ordered("About")
 def main(arguments: list[str] | None = None) -> int:
     for name, value in _QUIET.items():
         os.environ.setdefault(name, value)
+    # Searching imported modules for garbage took a fifth of the start, and most of the exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()

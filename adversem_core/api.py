@@ -25,7 +25,9 @@ from adversem_core.store.carrying import carried_settings
 from adversem_core.store.manifest import StageName
 
 TABLES: dict[str, stored.Table[Any]] = {
-    table.folder: table for table in vars(stored).values() if isinstance(table, stored.Table)
+    table.folder: table
+    for table in vars(stored).values()
+    if isinstance(table, stored.Table) and not table.unread
 }
 
 

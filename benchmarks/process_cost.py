@@ -14,12 +14,10 @@ class Cost(NamedTuple):
     console: str
 
 
-def measured(command, folder, **variables):
+def measured(command, folder):
     with tempfile.TemporaryFile("w+") as console:
         started = time.perf_counter()
-        process = subprocess.Popen(
-            command, cwd=folder, env=os.environ | variables, stdout=console, stderr=console
-        )
+        process = subprocess.Popen(command, cwd=folder, stdout=console, stderr=console)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)

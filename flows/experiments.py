@@ -1,4 +1,13 @@
-"""A flow for each experiment. Each returns the location of its report."""
+"""A flow for each experiment. Each returns the location of its report. They share these parameters:
+
+out: The folder of experiments. Cells that it already holds are not done again.
+dataset: A file, a known name or a generated run. None means the bundled sample.
+wiki: FEVER's Wikipedia dump, for a dataset whose evidence points into it.
+mixes: A judge is trained on each, and always on regular.
+seeds: How many times each judge is trained.
+parallel: How many cells run at a time, each in a process of its own.
+settings: Those that all cells share.
+"""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -46,13 +55,7 @@ def comparison(
     """Compare judges trained on each mix, on each dataset.
 
     Args:
-        out: The folder of experiments. Cells that it already holds are not done again.
         datasets: Files, known names or generated runs. None means the bundled sample.
-        wiki: FEVER's Wikipedia dump, for a dataset whose evidence points into it.
-        mixes: A judge is trained on each, and always on regular.
-        seeds: How many times each judge is trained.
-        parallel: How many cells run at a time, each in a process of its own.
-        settings: The settings that all cells share.
     """
     with bench_at(out, settings, seeds, parallel) as bench:
         data = bench.data(*datasets, wiki=wiki) if datasets else bench.data(None)
@@ -73,14 +76,7 @@ def sample_efficiency(
     """Compare judges trained on shares of a dataset.
 
     Args:
-        out: The folder of experiments. Cells that it already holds are not done again.
-        dataset: A file, a known name or a generated run. None means the bundled sample.
-        wiki: FEVER's Wikipedia dump, for a dataset whose evidence points into it.
         shares: Shares of the train families, such as 1/3 or 0.5.
-        mixes: A judge is trained on each, and always on regular.
-        seeds: How many times each judge is trained.
-        parallel: How many cells run at a time, each in a process of its own.
-        settings: The settings that all cells share.
     """
     sampling.shares_named(shares)
     with bench_at(out, settings, seeds, parallel) as bench:
@@ -102,14 +98,8 @@ def out_of_domain(
     """Train judges on one dataset, and test them on another.
 
     Args:
-        out: The folder of experiments. Cells that it already holds are not done again.
         source: What they train on: a file, a known name or a generated run.
         target: What they are tested on.
-        wiki: FEVER's Wikipedia dump, for a dataset whose evidence points into it.
-        mixes: A judge is trained on each, and always on regular.
-        seeds: How many times each judge is trained.
-        parallel: How many cells run at a time, each in a process of its own.
-        settings: The settings that all cells share.
     """
     with bench_at(out, settings, seeds, parallel) as bench:
         taught, tested = bench.data(source, target, wiki=wiki)
@@ -129,14 +119,8 @@ def held_out(
     """Test judges on attacks that were held out of their training.
 
     Args:
-        out: The folder of experiments. Cells that it already holds are not done again.
-        dataset: A file, a known name or a generated run. None means the bundled sample.
-        wiki: FEVER's Wikipedia dump, for a dataset whose evidence points into it.
         hold_out: Groups to hold out in turn: a kind such as negation, or attacks separated by
             commas. None means each kind.
-        seeds: How many times each judge is trained.
-        parallel: How many cells run at a time, each in a process of its own.
-        settings: The settings that all cells share.
     """
     holding_out.groups_named(hold_out)
     with bench_at(out, settings, seeds, parallel) as bench:
@@ -157,13 +141,7 @@ def thesis(
     """Compare the thesis's models, and ask whether roles make a judge harder to fool.
 
     Args:
-        out: The folder of experiments. Cells that it already holds are not done again.
-        dataset: A file, a known name or a generated run. None means the bundled sample.
-        wiki: FEVER's Wikipedia dump, for a dataset whose evidence points into it.
         models: Those to train beside baseline and sembert-tags1. None means all.
-        seeds: How many times each judge is trained.
-        parallel: How many cells run at a time, each in a process of its own.
-        settings: The settings that all cells share. The default is the thesis preset.
     """
     with_roles.check(settings, models)
     with bench_at(out, settings, seeds, parallel) as bench:
@@ -184,13 +162,8 @@ def reproduce(
     """Run the paper's experiments, and set each table beside the published one.
 
     Args:
-        out: The folder of experiments. Cells that it already holds are not done again.
         fever2: FEVER 2.0: its name, its file or a generated run.
         averitec: AVeriTeC likewise.
-        wiki: FEVER's Wikipedia dump.
-        seeds: How many times each judge is trained.
-        parallel: How many cells run at a time, each in a process of its own.
-        settings: The settings that all cells share. The default is the paper preset.
     """
     with bench_at(out, settings, seeds, parallel) as bench:
         data = bench.data(fever2, averitec, wiki=wiki)

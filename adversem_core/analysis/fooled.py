@@ -1,11 +1,10 @@
 """The few variants that show best how a judge is fooled."""
 
 from collections.abc import Iterable
-from itertools import chain, zip_longest
 
 from adversem_core.analysis.consistency import contradicts_itself
 from adversem_core.analysis.measures import was_first_right
-from adversem_core.analysis.trials import Trial, grouped
+from adversem_core.analysis.trials import Trial, grouped, in_turn
 from adversem_core.labels import Label
 
 _READABLE_CHARACTERS = 1_200
@@ -17,8 +16,7 @@ def most_telling(trials: Iterable[Trial], most: int) -> list[Trial]:
     ranked = sorted(filter(_fooled, trials), key=_rank)
     chosen: dict[str, Trial] = {}
     for alike in grouped(ranked, lambda trial: _rank(trial)[:2]).values():
-        in_turn = zip_longest(*grouped(alike, lambda trial: trial.attack).values())
-        for trial in filter(None, chain.from_iterable(in_turn)):
+        for trial in in_turn(grouped(alike, lambda trial: trial.attack).values()):
             chosen.setdefault(trial.claim.claim_id, trial)
     return list(chosen.values())[:most]
 

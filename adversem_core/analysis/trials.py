@@ -1,9 +1,10 @@
 """A run's predictions, each joined to its sentence and scored against the label."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import chain, zip_longest
 from typing import Literal, TypeVar
 
 from adversem_core.labels import Label, agrees
@@ -147,6 +148,14 @@ def labelled(trials: Iterable[Trial], basis: BasisFilter = "all") -> list[Trial]
 
 def by_judge(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
     return grouped(trials, lambda trial: trial.judge)
+
+
+def in_turn(groups: Iterable[Iterable[Member]]) -> Iterator[Member]:
+    """
+    >>> "".join(in_turn(["abc", "X", "12"]))
+    'aX1b2c'
+    """
+    return filter(None, chain.from_iterable(zip_longest(*groups)))
 
 
 def grouped(members: Iterable[Member], key: Callable[[Member], Key]) -> dict[Key, list[Member]]:

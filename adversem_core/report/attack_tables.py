@@ -7,6 +7,7 @@ from adversem_core.analysis.accuracy import PAPERS_ATTACKS, Cell, group_of
 from adversem_core.analysis.figures import Figures
 from adversem_core.analysis.rates import SMALL_CELL
 from adversem_core.analysis.trials import ALL_ATTACKS, BASES, grouped
+from adversem_core.counting import counted
 from adversem_core.report.content import Report
 from adversem_core.report.failures import CONTRADICTION, FALSE_REFUSAL, FALSE_SUPPORT, FOOLED, WRONG
 from adversem_core.report.tables import (
@@ -161,7 +162,7 @@ class AttackTables:
     def _harm(self, cell: Cell) -> Entry:
         if (harm := self._measures[cell].harm) is None:
             return Entry()
-        hint, tone = f"over {harm.n:,} variants", tone_of_loss(harm.edit)
+        hint, tone = f"over {counted(harm.n, 'variant')}", tone_of_loss(harm.edit)
         return Entry(points(harm.edit), points(harm.rewording), hint, tone, harm.n < SMALL_CELL)
 
     def contradictions(self) -> Table:

@@ -8,6 +8,7 @@ from adversem_core.analysis.figures import Figures
 from adversem_core.analysis.profile import TRAITS, Profile
 from adversem_core.analysis.traits import PREDICATES
 from adversem_core.analysis.trials import grouped
+from adversem_core.counting import counted
 from adversem_core.report import judge_tables
 from adversem_core.report.content import Report
 from adversem_core.report.tables import (
@@ -79,7 +80,7 @@ def traits(profile: Profile) -> Table:
             rows.append(Row(share.value, [count_entry(share.rate.count), entry]))
     sample = f"a sample of {profile.sampled:,} of " * (profile.sampled < profile.claims)
     caption = (
-        f"Of {sample}the dataset's {profile.claims:,} claims, with 95% intervals. The need for time "
+        f"Of {sample}the dataset's {counted(profile.claims, 'claim')}, with 95% intervals. The need for time "
         "or arithmetic is read from a claim's words by rule."
     )
     if all(share.trait != PREDICATES for share in profile.shares):

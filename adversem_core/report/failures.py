@@ -2,15 +2,15 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
-from itertools import chain, islice, zip_longest
+from itertools import islice
 from typing import Any, NamedTuple
 
 from adversem_core.analysis.consistency import contradicts_itself
 from adversem_core.analysis.measures import is_false_refusal, is_false_support, was_first_right
 from adversem_core.analysis.slices import EMPTY
-from adversem_core.analysis.trials import Part, Trial, grouped, part_of
+from adversem_core.analysis.trials import Part, Trial, grouped, in_turn, part_of
 from adversem_core.records import Status
 from adversem_core.report.content import PART_NAMES, Report
 from adversem_core.report.marking import excerpt, marked_evidence, marked_graphs, marked_words
@@ -75,7 +75,8 @@ def failures_as_json(report: Report, most_bytes: int) -> str:
     alike = grouped(trials, _likeness)
     failing = {key: alike[key] for key in sorted(alike, key=_telling_first) if key.kinds}
     totals = _compact([{**key._asdict(), "n": len(each)} for key, each in failing.items()])
-    chosen = dict.fromkeys(islice(_sentences_in_turn(failing.values()), _MOST_EXAMPLES))
+    ranked = in_turn(sorted(each, key=_sureness, reverse=True) for each in failing.values())
+    chosen = dict.fromkeys(islice(dict.fromkeys(t.sentence_id for t in ranked), _MOST_EXAMPLES))
     answers = grouped((t for t in trials if t.sentence_id in chosen), lambda t: t.sentence_id)
     ids = {variant_id for _, variant_id in chosen}
     graphs = {g.variant_id: g for g in report.folder.read(_GRAPHS) if g.variant_id in ids}
@@ -105,16 +106,6 @@ def _likeness(trial: Trial) -> _Likeness:
 
 def _telling_first(key: _Likeness) -> tuple[bool, ...]:
     return UNANSWERED in key.kinds, not key.is_sound, FOOLED not in key.kinds
-
-
-def _sentences_in_turn(groups: Iterable[list[Trial]]) -> Iterator[tuple[str, str | None]]:
-    """One of each group, then another of each, with the surest mistakes first. None comes twice."""
-    ranked = (sorted(group, key=_sureness, reverse=True) for group in groups)
-    seen = set()
-    for trial in filter(None, chain.from_iterable(zip_longest(*ranked))):
-        if trial.sentence_id not in seen:
-            seen.add(trial.sentence_id)
-            yield trial.sentence_id
 
 
 def _sureness(trial: Trial) -> float:

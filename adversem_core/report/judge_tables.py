@@ -13,6 +13,7 @@ from adversem_core.analysis.rates import SMALL_CELL
 from adversem_core.analysis.slices import Slice
 from adversem_core.analysis.trials import ALL_ATTACKS, BASES, ORIGINAL, grouped
 from adversem_core.analysis.verdicts import Confusion
+from adversem_core.counting import counted
 from adversem_core.labels import Label, agrees
 from adversem_core.report.attack_tables import attack_rows, noise_floor_row
 from adversem_core.report.content import Report
@@ -131,7 +132,8 @@ def _pair_entry(pair: JudgePair | None) -> Entry:
     return Entry(
         points(paired.difference, plus="+"),
         aside=f"{points(paired.low)} to {points(paired.high)}",
-        hint=f"{paired.n:,} sentences in {paired.families:,} families; corrected p = {pair.p_corrected:.2g}",
+        hint=f"{counted(paired.n, 'sentence')} in {counted(paired.families, 'family', 'families')}; "
+        f"corrected p = {pair.p_corrected:.2g}",
         tone=tone_of_loss(-paired.difference) if pair.is_significant else None,
         is_small=paired.n < SMALL_CELL,
         is_starred=pair.is_significant,

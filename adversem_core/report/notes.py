@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from adversem_core.analysis.trials import Part, judge_merges, labelled
+from adversem_core.counting import counted
 from adversem_core.labels import Label
 from adversem_core.llm.tokens import dollars
 from adversem_core.report.content import Report
@@ -26,12 +27,15 @@ def notes_on(report: Report) -> Iterator[str]:
     if ingest.details.get("is_sample"):
         yield "The claims are the bundled sample, which is model-written and model-labelled."
     for kind, count in ingest.details.get("reviewed", {}).items():
-        yield f"{count:,} claims have their labels from a review by a {kind}, not from the dataset."
+        labels = counted(count, "claim has its label", "claims have their labels")
+        yield f"{labels} from a review by a {kind}, not from the dataset."
     yield from (_ON_PARTS[part] for part in report.trials if part in _ON_PARTS)
     if failed := generate.counts.get("failed"):
-        yield f"Errors stopped {failed:,} variants from being made. Running generate again retries them."
+        lost = counted(failed, "variant")
+        yield f"Errors stopped {lost} from being made. Running generate again retries them."
     if per_attack := evaluate.details.get("per_attack"):
-        yield f"Only a sample was judged: up to {per_attack:,} variants of each attack, and their claims."
+        most = counted(per_attack, "variant")
+        yield f"Only a sample was judged: up to {most} of each attack, and their claims."
     if evaluate.details.get("dev_left_out"):
         yield "The dev split is left out, since a threshold was chosen on it."
     if evaluate.details.get("unexplained"):
@@ -78,7 +82,7 @@ def _on_judge(report: Report, name: str) -> Iterator[str]:
             f"often because {shortened(next(iter(reasons)))}. They count as wrong."
         )
     if conduct.evidence_cut:
-        yield f"The evidence of {conduct.evidence_cut:,} sentences was cut to fit {name}."
+        yield f"The evidence of {counted(conduct.evidence_cut, 'sentence')} was cut to fit {name}."
 
 
 def _on_calls(usage: Sequence[dict[str, Any]]) -> Iterator[str]:
@@ -86,7 +90,8 @@ def _on_calls(usage: Sequence[dict[str, Any]]) -> Iterator[str]:
         if dropped:
             yield f"{model} refused {' and '.join(dropped)}, so its calls went without."
     if cut := sum(row["cut_prompts"] for row in usage):
-        yield f"For {cut:,} calls the server counted far fewer tokens than were sent. It may have cut them."
+        calls = counted(cut, "call")
+        yield f"For {calls} the server counted far fewer tokens than were sent. It may have cut them."
     if unconfirmed := sum(row["unconfirmed_usd"] for row in usage):
         yield f"Calls whose end is not known may have cost up to {dollars(unconfirmed)} more."
 

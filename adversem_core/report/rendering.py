@@ -8,6 +8,7 @@ from importlib.resources import files
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, Template
 
 from adversem_core.analysis.trials import ORIGINAL
+from adversem_core.counting import counted
 from adversem_core.report.charts import heat, scatter
 from adversem_core.report.curves import curves_of
 from adversem_core.report.escaping import markdown_text
@@ -60,6 +61,7 @@ def template(name: str, escape_html: bool, package: str = __package__) -> Templa
     )
     environment.filters.update(
         count=lambda number: f"{number:,}",
+        counted=counted,
         curves=curves_of,
         heat=heat,
         percent=percent,

@@ -7,6 +7,7 @@ from typing import Literal
 from adversem_core.analysis.accuracy import Average
 from adversem_core.analysis.rates import SMALL_CELL, Rate
 from adversem_core.analysis.trials import ALL_ATTACKS, ORIGINAL
+from adversem_core.counting import counted
 
 #: The tone of a figure that is neither good nor bad. The worst is 0 and the best is 1.
 NEUTRAL = 0.75
@@ -123,7 +124,7 @@ def _entry(rate: Rate, tone: float, failures: Mapping[str, str] | None) -> Entry
 def macro_entry(average: Average | None) -> Entry:
     if average is None:
         return Entry()
-    hint = f"over {average.attacks} attacks, {average.small_attacks} of them with few variants"
+    hint = f"over {counted(average.attacks, 'attack')}, {average.small_attacks} of them with few variants"
     return Entry(percent(average.macro), "", hint, average.macro, average.small_attacks > 0)
 
 

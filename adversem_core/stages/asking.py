@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from adversem_core.counting import counted
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
 from adversem_core.judges.answers import UNREADABLE_REASONS
@@ -76,7 +77,7 @@ class Asker:
         if is_nearly_all(failures.total(), tried):
             raise AdversemError(
                 f"Nearly everything fails: {self.judge.file.title} gave no verdict on "
-                f"{failures.total():,} of {tried:,} sentences, mostly because "
+                f"{failures.total():,} of {counted(tried, 'sentence')}, mostly because "
                 f"{failures.most_common(1)[0][0]}. Check the judge and its settings."
             )
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from adversem_core.config import Settings
+from adversem_core.counting import counted
 from adversem_core.extras import EXTRAS, install_line
 from adversem_core.hashing import content_key, source_key
 from adversem_core.llm.calls import JUDGES_STEPS
@@ -86,7 +87,8 @@ def evaluate(run: Run, settings: Settings, workers: Workers | None = None) -> St
         finish_round(run)
     tested = record.counts["claims"]
     tell(
-        f"evaluate: {', '.join(inputs)} on {tested:,} claims and {len(exam.items) - tested:,} variants"
+        f"evaluate: {', '.join(inputs)} on {counted(tested, 'claim')} "
+        f"and {counted(len(exam.items) - tested, 'variant')}"
     )
     if details["dev_left_out"]:
         tell("  evaluate: the dev split is left out, as a threshold is chosen on it")

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from adversem_core.config import Settings
+from adversem_core.counting import counted
 from adversem_core.errors import AdversemError
 from adversem_core.generation.loading import release_models
 from adversem_core.generation.prompted.generator import PromptedGenerator
@@ -70,7 +71,7 @@ def generate(
         counts: Counter[str] = Counter(dict.fromkeys([*map(str, Status), "sound"], 0))
         usage = engine.usage(lambda step: step not in JUDGES_STEPS)
         with run.replacing("generate"):
-            run.write(VARIANTS, _counted(work.stored_variants(), counts))
+            run.write(VARIANTS, _tallied(work.stored_variants(), counts))
             if (rows := counts.total() - counts["sound"]) != len(work.claims) * len(attacks):
                 raise AdversemError(
                     f"Only {rows:,} rows are in {run.store.address('work')}. Run generate again."
@@ -85,7 +86,7 @@ def generate(
             )
             run.record("generate", record, settings)
     tell(
-        f"generate: {counts['kept']:,} variants kept, {counts['sound']:,} of them sound; "
+        f"generate: {counted(counts['kept'], 'variant')} kept, {counts['sound']:,} of them sound; "
         f"{counts['not_applicable']:,} not applicable, {counts['rejected']:,} rejected, "
         f"{counts['failed']:,} failed"
     )
@@ -94,7 +95,7 @@ def generate(
     return record
 
 
-def _counted(variants: Iterable[Variant], counts: Counter[str]) -> Iterator[Variant]:
+def _tallied(variants: Iterable[Variant], counts: Counter[str]) -> Iterator[Variant]:
     for variant in variants:
         counts[variant.status] += 1
         counts["sound"] += variant.status is Status.KEPT and variant.is_sound

@@ -9,6 +9,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from adversem_core.config import Settings
+from adversem_core.counting import counted
 from adversem_core.generation.made_claims import with_made_claims
 from adversem_core.hashing import content_key, source_key
 from adversem_core.progress import tell
@@ -113,13 +114,14 @@ def _counts(reading: Reading) -> dict[str, int]:
 def _tell_of(record: StageRecord, reading: Reading) -> None:
     counts = record.counts
     tell(
-        f"ingest: {counts['claims']:,} claims from {counts['rows']:,} rows "
+        f"ingest: {counted(counts['claims'], 'claim')} from {counted(counts['rows'], 'row')} "
         f"({', '.join(f'{counts[split]:,} {split}' for split in Split)})"
     )
     if counts["made"]:
-        tell(f"  {counts['made']:,} supported claims made from the evidence of rows with no label")
+        made = counted(counts["made"], "supported claim")
+        tell(f"  {made} made from the evidence of rows with no label")
     if reviewed := sum(record.details["reviewed"].values()):
-        tell(f"  {reviewed:,} claims labelled by review")
+        tell(f"  {counted(reviewed, 'claim')} labelled by review")
     for reason, rows in Counter(row.reason for row in reading.set_aside).most_common():
         tell(f"  {rows:,} set aside: {reason}")
     for warning in record.details["warnings"]:

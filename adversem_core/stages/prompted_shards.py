@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from adversem_core.config import Settings
+from adversem_core.counting import counted
 from adversem_core.errors import AdversemError
 from adversem_core.generation.prompted.generator import PromptedGenerator, Unfinished
 from adversem_core.llm.engine import Engine
@@ -36,7 +37,7 @@ class Health:
         # Claims that are declined whole say nothing either way, unless they are most.
         if is_nearly_all(lost, lost + self._claims_with_variants) and 2 * lost >= self.claims:
             raise AdversemError(
-                f"Nearly everything fails: {lost:,} of {self.claims:,} claims, mostly because "
+                f"Nearly everything fails: {lost:,} of {counted(self.claims, 'claim')}, mostly because "
                 f"{self._failures.most_common(1)[0][0]}. Check the server, or use a more capable model."
             )
 

@@ -8,11 +8,10 @@ from typing import Any, TextIO
 from adversem_core.config import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.judges.stored import question_id
+from adversem_core.report.escaping import spreadsheet_text
 from adversem_core.stages.lineup import exam_for
 from adversem_core.stages.questions import Item
 from adversem_core.store.run import CLAIMS, VARIANTS_WITHOUT_GRAPHS, Run
-
-_FORMULA_OPENERS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_questions(run: Run, settings: Settings, path: Path) -> int:
@@ -50,5 +49,5 @@ def _write_csv(stream: TextIO, rows: list[dict[str, Any]]) -> None:
     writer.writeheader()
     for row in rows:
         texts = {"claim": row["claim"], "evidence": "\n".join(row["evidence"])}
-        inert = {n: f"'{t}" if t.startswith(_FORMULA_OPENERS) else t for n, t in texts.items()}
+        inert = {name: spreadsheet_text(text) for name, text in texts.items()}
         writer.writerow(row | inert | {"columns": json.dumps(row["columns"], ensure_ascii=False)})

@@ -9,6 +9,7 @@ from typing import Any
 
 from adversem_core.config import Settings
 from adversem_core.config.evaluate import SplitChoice
+from adversem_core.counting import counted
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
 from adversem_core.judges.templates import QUESTION_COLUMNS
@@ -120,7 +121,7 @@ def _dev_items(claims: Sequence[Claim], settings: Settings) -> list[Item]:
     if len({item.claim.label is Label.SUPPORTS for item in chosen}) < 2:
         raise AdversemError(
             "To choose a threshold, the dev split needs supported claims and others, and it has "
-            f"{len(chosen):,} labelled claims. Give more, or set the threshold to a number."
+            f"{counted(len(chosen), 'labelled claim')}. Give more, or set the threshold to a number."
         )
     return chosen
 

@@ -1,6 +1,7 @@
 """The roles stage: propositions and triples for every text that a judge may be shown."""
 
 from adversem_core.config import Settings
+from adversem_core.counting import counted
 from adversem_core.models.design import SemBertDesign
 from adversem_core.models.hub import find_model
 from adversem_core.progress import tell
@@ -35,9 +36,10 @@ def label_roles(run: Run, settings: Settings) -> dict[str, int]:
         "sentences_skipped": sum(row.skipped for row in rows),
     }
     tell(
-        "roles: {propositions:,} propositions and {triples:,} triples in {texts:,} texts; "
-        "{without_predicate:,} texts have no predicate, and {sentences_skipped:,} sentences "
-        "were too long to analyse".format(**counts)
+        f"roles: {counted(counts['propositions'], 'proposition')} and "
+        f"{counted(counts['triples'], 'triple')} in {counted(len(rows), 'text')}; "
+        f"{counted(counts['without_predicate'], 'text has', 'texts have')} no predicate, and "
+        f"{counted(counts['sentences_skipped'], 'sentence was', 'sentences were')} too long to analyse"
     )
     return counts
 

@@ -22,7 +22,7 @@ from adversem_core.roles.annotator import Annotator
 from adversem_core.stages.common import unchanged, within_limit
 from adversem_core.stages.roles import sembert_design
 from adversem_core.store.manifest import StageRecord
-from adversem_core.store.run import CLAIMS, VARIANTS, Run
+from adversem_core.store.run import CLAIMS, VARIANTS_WITHOUT_GRAPHS, Run
 from adversem_core.training.errors_first import by_dev_errors
 from adversem_core.training.launch import run_jobs
 from adversem_core.training.mixes import (
@@ -159,7 +159,7 @@ def _record_of(run: Run, mix: str) -> dict[str, Any]:
 
 def _kept_variants(run: Run, settings: Settings) -> list[Variant]:
     attacks, kept = set(), []
-    for variant in run.read(VARIANTS):
+    for variant in run.read(VARIANTS_WITHOUT_GRAPHS):
         attacks.update([variant.attack, *variant.attack.split("+")])
         if variant.status is Status.KEPT:
             kept.append(variant)

@@ -4,16 +4,17 @@ import math
 from statistics import fmean
 from typing import Any
 
+from adversem_core.counting import counted
 from adversem_core.progress import tell
 
 _POINTS_OF_A_CURVE = 60
 _LENGTHY = {"losses", "claim_keys", "prompt"}
 _NOTES = {
-    "rows_with_evidence_cut": "had their evidence shortened to train.max_tokens",
-    "rows_too_long": "were left out, as the claim alone passes train.max_tokens",
-    "rows_without_a_class": "were left out, as the model has no class for their label",
-    "rows_with_propositions_cut": "have more propositions than train.max_propositions",
-    "rows_without_a_predicate": "have a claim with no predicate",
+    "rows_with_evidence_cut": "with evidence shortened to train.max_tokens",
+    "rows_too_long": "left out, as the claim alone passes train.max_tokens",
+    "rows_without_a_class": "left out, as the model has no class for the label",
+    "rows_with_propositions_cut": "with more propositions than train.max_propositions",
+    "rows_without_a_predicate": "whose claim has no predicate",
 }
 
 
@@ -30,7 +31,8 @@ def summary_of(record: dict[str, Any]) -> dict[str, Any]:
 
 def tell_of(mix: str, summary: dict[str, Any]) -> None:
     chosen = f"; step {summary['best_step']:,} is the best on dev" if summary["dev"] else ""
-    tell(f"train: {mix}, {summary['steps']:,} steps on {summary['rows']:,} rows{chosen}")
+    steps, rows = counted(summary["steps"], "step"), counted(summary["rows"], "row")
+    tell(f"train: {mix}, {steps} on {rows}{chosen}")
     for count, what in _NOTES.items():
         if summary.get(count):
-            tell(f"  train: {summary[count]:,} rows {what}")
+            tell(f"  train: {counted(summary[count], 'row')} {what}")
