@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -8,9 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from adversem_core import hashing
 from adversem_core.errors import AdversemError
 from adversem_core.records import Claim, SetAside, Status, Variant, from_table, to_table
-from adversem_core.store.run import VARIANTS, Run
+from adversem_core.store.run import VARIANTS, VARIANTS_WITHOUT_GRAPHS, Run
 from adversem_core.store.work import WorkCache
 
 HOLDER = """
@@ -50,6 +52,26 @@ def test_an_empty_table_has_every_column(run):
     assert {"variant_id", "evidence", "basis"} <= set(
         pd.read_parquet(run.store.address("variants"))
     )
+
+
+def test_columns_that_are_unread_or_missing_take_their_defaults(run):
+    bare = Variant("1/a", "1", "a", Status.KEPT, text="Owls hunt.")
+    run.write(VARIANTS, [replace(bare, graph_before="(o / owl)", graph_after="(h / hunt)")])
+    assert list(run.read(VARIANTS_WITHOUT_GRAPHS)) == [bare]
+    path = run.store.address(VARIANTS.file)
+    pd.read_parquet(path).drop(columns=["graph_before", "graph_after", "effect"]).to_parquet(path)
+    assert list(run.read(VARIANTS)) == [bare]
+
+
+def test_a_file_is_hashed_once_until_it_changes(tmp_path, monkeypatch):
+    path, read, real = tmp_path / "weights", [], hashing._key_of_bytes
+    monkeypatch.setattr(hashing, "_key_of_bytes", lambda file: read.append(file) or real(file))
+    monkeypatch.setattr(hashing, "_SECONDS_TO_SETTLE", -1)
+    path.write_text("old")
+    old = hashing.file_key(path)
+    assert (hashing.file_key(path), read) == (old, [path])
+    path.write_text("newer")
+    assert hashing.file_key(path) == real(path) != old
 
 
 def test_a_write_that_fails_leaves_the_old_table(run):

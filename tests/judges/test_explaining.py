@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from adversem_cli.main import main
+from adversem_core.errors import AdversemError
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.explaining import explained
 from adversem_core.judges.verdicts import Question
@@ -203,6 +204,11 @@ def test_a_run_stores_shows_and_prints_what_fooled_each_local_judge(
     run.write(VARIANTS, [replace(each, text=f"{each.text} {CUE}") for each in hedges])
     local, function = f"hf:{cued}", f"python:{write('rules.py')[:-3]}:judge"
     settings = Settings(evaluate={"judges": [local, function], "first_check": False})
+    in_the_way = tmp_path / "run" / "work" / "explanations"
+    in_the_way.touch()
+    with pytest.raises(AdversemError, match="Check its path"):  # and not "left unexplained"
+        evaluate(run, settings)
+    in_the_way.unlink()
     evaluate(run, settings)
     report(run, settings)
 

@@ -1,6 +1,8 @@
 """A rerun pays only for what changed or failed, and ends with the tables of an undisturbed run."""
 
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ from adversem_core.judges.local import ClassifierJudge
 from adversem_core.semantics.backend import EmbeddedBackend
 from adversem_core.stages import Run
 from adversem_core.stages.generation import generate_shard
+from adversem_core.stages.preflight import check_new_run
 from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS
 
 
@@ -52,6 +55,27 @@ def test_a_second_run_writes_nothing(finished_run, quick):
     before = stamps(finished_run)
     stages.run_pipeline(finished_run, quick.model_copy(update={"limit": 60}))
     assert stamps(finished_run) == before
+
+
+def test_a_second_run_loads_no_model(finished_run, quick):
+    script = """import sys
+from adversem_core import stages
+stages.run_pipeline(stages.Run.open(sys.argv[1]), stages.Settings.model_validate_json(sys.argv[2]))
+print(*{"torch", "spacy", "transformers", "sklearn"} & set(sys.modules), end="")"""
+    settings = quick.model_copy(update={"limit": 60}).model_dump_json()
+    command = [sys.executable, "-c", script, finished_run.location, settings]
+    again = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert (again.stdout, again.stderr.count("up to date")) == ("", 5)
+
+
+def test_the_checks_read_a_dataset_only_if_it_has_changed(
+    ingested, quick, write_rows, sample_rows, monkeypatch
+):
+    run = ingested()
+    monkeypatch.setattr("adversem_core.stages.reading.read_source", lambda *_: 1 / 0)
+    check_new_run(run.location, quick, (), write_rows(sample_rows[:24]), None)
+    with pytest.raises(ZeroDivisionError):
+        check_new_run(run.location, quick, (), write_rows(sample_rows[:25]), None)
 
 
 def test_an_interrupted_stage_resumes_to_the_same_table(ingested, quick):
