@@ -226,16 +226,16 @@ def to_table(kind: type[Record], rows: Iterable[Record]) -> pa.Table:
 
 def from_table(kind: type[Record], table: pa.Table | pa.RecordBatch) -> list[Record]:
     """The records in *table*. A column added since it was written takes its default."""
-    names = [name for name in _columns(kind) if name in table.column_names]
-    columns = [_columns(kind)[name].values(table[name]) for name in names]
-    return [kind(**dict(zip(names, row, strict=True))) for row in zip(*columns, strict=True)]
+    stored = set(table.column_names)
+    columns = {n: column.values(table[n]) for n, column in _columns(kind).items() if n in stored}
+    rows = zip(*columns.values(), strict=True)
+    return [kind(**dict(zip(columns, row, strict=True))) for row in rows]
 
 
 def schema_of(kind: type) -> pa.Schema:
     return pa.schema([column.field for column in _columns(kind).values()])
 
 
-@cache
 def _columns(kind: type) -> dict[str, _Column]:
     return {name: _column(name, hint) for name, hint in get_type_hints(kind).items()}
 

@@ -38,7 +38,7 @@ def explanations_for_report(
     if not (isinstance(judge, LocalJudge) and has_extra("explain")):
         return []
     variants = (item.variant for item in exam.items if item.variant)
-    cache, made = WorkCache(run.store, "explanations", Explanation), []
+    cache, made = WorkCache(run.store, "explanations", Explanation), list[Explanation]()
     most = exam.settings.evaluate.explain
     for claim, variant in _telling(predictions, exam.claims, variants, most):
         if (first := _cached(cache, judge, claim, threshold)) and (
