@@ -6,10 +6,10 @@ from functools import cache, partial
 
 from adversem_core.attacks.base import Attack, EvidenceEdit, Target
 from adversem_core.attacks.evidence import Evidence
+from adversem_core.generation.draws import draws_for, wordings_in_order
 from adversem_core.generation.in_place import parts_to_try
-from adversem_core.generation.outcomes import Request, unmade_row, variant_id
+from adversem_core.generation.outcomes import Request, row_for, unmade_row
 from adversem_core.generation.rewriting import leading_refusal
-from adversem_core.hashing import seeded_random
 from adversem_core.labels import Basis, DerivedLabel, Effect, Relation, after_effect, compose
 from adversem_core.records import Status, Variant
 from adversem_core.semantics.declined import Declined
@@ -55,24 +55,29 @@ class EvidenceEditor:
         claim, passages = row.text or "", row.evidence or request.evidence
         if not any(map(str.strip, passages)):
             raise Declined("the claim has no evidence")
-        sentences = self._sentences(replace(request, claim=claim, evidence=passages))
-        draw = partial(seeded_random, self._seed + request.draw, attack.name, claim)
+        sentences = self._sentences(request, claim, passages)
         refusals: dict[str, Declined | Rejected] = {}
-        for wording in attack.wordings_to_try(draw(), request.is_test):
+        seed = self._seed + request.draw
+        for wording in wordings_in_order(attack, claim, seed, request.is_test):
             for parse, evidence, is_part in sentences:
                 target = Target(parse, evidence, row.label, claim if is_part else None)
                 try:
-                    edit = attack.edit_evidence(target, wording, draw(wording))
+                    edit = attack.edit_evidence(
+                        target, wording, draws_for(attack, claim, seed, wording)
+                    )
                     check_evidence(attack, passages, edit)
                 except (Declined, Rejected) as refusal:
-                    refusals.setdefault(wording, refusal)
+                    refusals.setdefault(wording, refusal.with_traceback(None))
                 else:
                     return wording, edit
         raise leading_refusal(attack, refusals)
 
-    def _sentences(self, request: Request) -> list[tuple[Parse, Evidence, bool]]:
+    def _sentences(
+        self, request: Request, claim: str, passages: tuple[str, ...]
+    ) -> list[tuple[Parse, Evidence, bool]]:
         """Each with the evidence as it bears on it, and whether the claim says more."""
-        if (key := (request.claim, request.evidence)) not in self._parses:
+        if (key := (claim, passages)) not in self._parses:
+            request = replace(request, claim=claim, evidence=passages)
             parts = parts_to_try(request, self._parser, self._seed + request.draw, self._most)
             texts = [part.text for part in parts] or [request.claim]
             evidence = [self.read(request.evidence, text) for text in texts]
@@ -84,9 +89,8 @@ class EvidenceEditor:
 
 
 def _untouched(request: Request, name: str) -> Variant:
-    return Variant(
-        variant_id(request.claim_id, name),
-        request.claim_id,
+    return row_for(
+        request,
         name,
         Status.KEPT,
         text=request.claim,

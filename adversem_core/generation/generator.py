@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from adversem_core.attacks.base import Target
-from adversem_core.attacks.evidence import Evidence
+from adversem_core.attacks.evidence import Evidence, reading_ahead
 from adversem_core.config.generate import GenerateSettings
 from adversem_core.generation.evidence_edits import EvidenceEditor, on_the_claim
 from adversem_core.generation.in_place import Tries
@@ -42,7 +42,11 @@ class Generator:
             made = self._attack_sentences([request for _, request in asked], editor)
             for (each, _), rows in zip(asked, made, strict=True):
                 each.take(rows)
-        return [editor.rows(r, each.rows()) for r, each in zip(requests, tries, strict=True)]
+        evidence = [editor.read(request.evidence, request.claim) for request in requests]
+        return [
+            editor.rows(request, each.rows())
+            for request, each, _ in zip(requests, tries, reading_ahead(evidence), strict=True)
+        ]
 
     def _attack_sentences(
         self, requests: Sequence[Request], editor: EvidenceEditor
@@ -51,13 +55,14 @@ class Generator:
         parses = self._parse([request.claim for request in requests], evidence)
         made = [
             [self._attack(request, name, parse, seen) for name in request.chains]
-            for request, parse, seen in zip(requests, parses, evidence, strict=True)
+            for request, parse, seen in zip(requests, parses, reading_ahead(evidence), strict=True)
         ]
+        self._add_graphs(requests, evidence, made)
         return self._checked(requests, made)
 
     def _parse(self, texts: list[str], evidence: list[Evidence]) -> Sequence[Parse | Exception]:
         try:
-            return self.backend.parse(texts, [each.clues for each in evidence])
+            return self.backend.parse(texts, [each.clues for each in evidence]) if texts else []
         except Exception as error:  # find the one text that caused it, and let the rest through
             if len(texts) == 1:
                 return [error]
@@ -66,33 +71,40 @@ class Generator:
     def _attack(
         self, request: Request, name: str, parse: Parse | Exception, evidence: Evidence
     ) -> Variant:
+        rewrites, label, seed = list[Rewrite](), request.label, self.seed + request.draw
         try:
-            if isinstance(parse, Exception):
-                raise parse
-            return self._apply(request, name, Target(parse, evidence, request.label))
+            for attack in request.chains[name]:
+                if rewrites:
+                    label = label_after(request, rewrites)
+                    (parse,) = self._parse([rewrites[-1].text], [evidence])
+                if isinstance(parse, Exception):
+                    raise parse
+                target = Target(parse, evidence, label)
+                rewrites.append(rewrite(self.backend, attack, target, seed, request.is_test))
+                if rewrites[-1].rejection:
+                    break
+            return made_row(request, name, rewrites)
         except Exception as error:
-            return unmade_row(request, name, error)
+            return unmade_row(request, name, error.with_traceback(None))
 
-    def _apply(self, request: Request, name: str, source: Target) -> Variant:
-        rewrites: list[Rewrite] = []
-        target = source
-        for attack in request.chains[name]:
-            if rewrites:
-                label = label_after(request, rewrites)
-                target = Target(self._reparse(rewrites[-1].text, source), source.evidence, label)
-            seed = self.seed + request.draw
-            rewrites.append(rewrite(self.backend, attack, target, seed, request.is_test))
-            if rewrites[-1].rejection:
-                break
-        last = rewrites.pop()
-        graph = last.graph_after or self._reparse(last.text, source).graph
-        return made_row(request, name, [*rewrites, replace(last, graph_after=graph)])
-
-    def _reparse(self, text: str, source: Target) -> Parse:
-        (parse,) = self._parse([text], [source.evidence])
-        if isinstance(parse, Exception):
-            raise parse
-        return parse
+    def _add_graphs(
+        self, requests: Sequence[Request], evidence: list[Evidence], made: list[list[Variant]]
+    ) -> None:
+        """An edit of the words has no graph until its sentence is parsed."""
+        texts = {
+            (claim, place): row.text
+            for claim, rows in enumerate(made)
+            for place, row in enumerate(rows)
+            if row.text and not row.graph_after
+        }
+        parses = self._parse(list(texts.values()), [evidence[claim] for claim, _ in texts])
+        for (claim, place), parse in zip(texts, parses, strict=True):
+            row = made[claim][place]
+            made[claim][place] = (
+                unmade_row(requests[claim], row.attack, parse)
+                if isinstance(parse, Exception)
+                else replace(row, graph_after=parse.graph.text)
+            )
 
     def _checked(
         self, requests: Sequence[Request], made: list[list[Variant]]

@@ -1,8 +1,9 @@
 """From what a back end made of a claim, or why it could not, to the row in the variants table."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
 from adversem_core.attacks.base import Attack
 from adversem_core.labels import (
@@ -73,8 +74,10 @@ def made_row(request: Request, attack: str, rewrites: Sequence[Rewrite]) -> Vari
     derived = label_of_variant(request.label, [each.step for each in rewrites], request.is_part)
     relation = reduce(compose, (each.step.relation for each in rewrites))
     notes = "; ".join(note for each in rewrites for note in each.notes)
-    return replace(
-        _row(request, attack, Status.REJECTED if last.rejection else Status.KEPT),
+    return row_for(
+        request,
+        attack,
+        Status.REJECTED if last.rejection else Status.KEPT,
         reason=last.rejection.reason if last.rejection else None,
         detail=last.rejection.detail if last.rejection else notes or None,
         text=last.text,
@@ -122,8 +125,10 @@ def unmade_row(request: Request, attack: str, error: Exception) -> Variant:
             status, reason, detail = Status.FAILED, "a model's graph is not well formed", str(error)
         case _:  # a fault in an attack, perhaps a user's, fails this row alone
             status, reason, detail = Status.FAILED, "an error occurred", repr(error)
-    return replace(_row(request, attack, status), reason=reason, detail=detail)
+    return row_for(request, attack, status, reason=reason, detail=detail)
 
 
-def _row(request: Request, attack: str, status: Status) -> Variant:
-    return Variant(variant_id(request.claim_id, attack), request.claim_id, attack, status)
+def row_for(request: Request, attack: str, status: Status, **columns: Any) -> Variant:
+    return Variant(
+        variant_id(request.claim_id, attack), request.claim_id, attack, status, **columns
+    )

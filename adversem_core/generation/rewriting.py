@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from adversem_core.attacks.base import Attack, Edit, GraphEdit, Group, Target, WordEdit
+from adversem_core.generation.draws import draws_for, wordings_in_order
 from adversem_core.generation.outcomes import Rewrite
-from adversem_core.hashing import seeded_random
 from adversem_core.labels import Step
 from adversem_core.semantics.backend import Backend
 from adversem_core.semantics.declined import Declined
@@ -25,25 +25,28 @@ class Wordings:
 
     def __init__(self, attack: Attack, target: Target, seed: int, is_test: bool) -> None:
         self._attack, self._target, self._seed, self._is_test = attack, target, seed, is_test
-        self.refusals: dict[str, Declined | Rejected] = {}
+        self._refusals: dict[str, Declined | Rejected] = {}
 
     def __iter__(self) -> Iterator[tuple[str, Edit]]:
         attack, source = self._attack, self._target.parse
         if source.doubt:
             raise Declined(source.doubt)
-        order = seeded_random(self._seed, attack.name, source.text)
-        for wording in attack.wordings_to_try(order, self._is_test):
-            random = seeded_random(self._seed, attack.name, source.text, wording)
+        for wording in wordings_in_order(attack, source.text, self._seed, self._is_test):
+            random = draws_for(attack, source.text, self._seed, wording)
             try:
                 edit = attack.edit_claim(self._target, wording, random)
                 check_edit(attack, source.graph, edit)
             except (Declined, Rejected) as refusal:
-                self.refusals[wording] = refusal
+                self.refuse(wording, refusal)
             else:
                 yield wording, edit
 
+    def refuse(self, wording: str, refusal: Declined | Rejected) -> None:
+        # A traceback would tie this object and its frames into a cycle, for the collector to find.
+        self._refusals[wording] = refusal.with_traceback(None)
+
     def why_none(self) -> Declined | Rejected:
-        return leading_refusal(self._attack, self.refusals)
+        return leading_refusal(self._attack, self._refusals)
 
 
 def leading_refusal(
@@ -65,7 +68,7 @@ def rewrite(backend: Backend, attack: Attack, target: Target, seed: int, is_test
             else:
                 text = replaced(target, edit)
         except Declined as refusal:
-            wordings.refusals[wording] = refusal
+            wordings.refuse(wording, refusal)
             continue
         candidate = checked(attack, target, wording, edit, text)
         if candidate.rejection is None:

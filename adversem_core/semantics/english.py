@@ -1,7 +1,7 @@
 """Word forms: inflection, articles and pronoun case."""
 
 import re
-from functools import cache
+from functools import lru_cache
 
 SUBJECT_PRONOUNS = {"me": "I", "him": "he", "her": "she", "us": "we", "them": "they"}
 OBJECT_PRONOUNS = {subject.lower(): object_ for object_, subject in SUBJECT_PRONOUNS.items()}
@@ -13,6 +13,7 @@ _VOWEL_SOUND = re.compile(
 _SPOKEN_AS_YOU = re.compile(r"U(?=[A-Z.-]|\b)")
 # Where the library's first choice belongs to a rarer verb of the same spelling.
 _USUAL_FORMS = {("bear", "VBN"): "born", ("be", "VBN"): "been", ("get", "VBN"): "got"}
+_MOST_WORDS_REMEMBERED = 20_000
 
 
 def words(text: str) -> frozenset[str]:
@@ -20,7 +21,7 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-@cache
+@lru_cache(_MOST_WORDS_REMEMBERED)
 def inflect(lemma: str, tag: str) -> str:
     """
     >>> inflect("build", "VBD"), inflect("write", "VBN"), inflect("insider", "NNS")
@@ -32,7 +33,7 @@ def inflect(lemma: str, tag: str) -> str:
     return _USUAL_FORMS.get((lemma, tag)) or (str(forms[0]) if forms else lemma)
 
 
-@cache
+@lru_cache(_MOST_WORDS_REMEMBERED)
 def verb_lemma(form: str, tag: str) -> str | None:
     """The verb of which *form* is the *tag* form, if the dictionary has one.
 
@@ -48,7 +49,7 @@ def verb_lemma(form: str, tag: str) -> str | None:
     return None
 
 
-@cache
+@lru_cache(_MOST_WORDS_REMEMBERED)
 def is_dictionary_word(word: str) -> bool:
     import lemminflect
 

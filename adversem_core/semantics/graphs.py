@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from itertools import count
 from typing import Self, cast
 
@@ -41,7 +41,10 @@ class Amr(penman.Graph):  # type: ignore[misc]  # penman ships no types
         return self._outgoing.get(node, [])
 
     def value(self, node: str, role: str) -> str | None:
-        return next((target for name, target in self.roles(node) if name == role), None)
+        for name, target in self.roles(node):
+            if name == role:
+                return target
+        return None
 
     def holders(self, node: str) -> list[tuple[str, str]]:
         """Each node that has *node* in some role, with that role."""
@@ -64,9 +67,10 @@ class Amr(penman.Graph):  # type: ignore[misc]  # penman ships no types
                 neighbours[target].append(source)
         found, frontier = {start}, [start]
         while frontier:
-            fresh = set(neighbours[frontier.pop()]) - found - set(avoiding)
-            found |= fresh
-            frontier += fresh
+            for node in neighbours[frontier.pop()]:
+                if node not in found and node not in avoiding:
+                    found.add(node)
+                    frontier.append(node)
         return found
 
     def adding(self, *triples: Triple) -> Self:
@@ -150,7 +154,7 @@ class Amr(penman.Graph):  # type: ignore[misc]  # penman ships no types
         return str(penman.encode(self, model=amr_model, indent=None))
 
 
-@cache
+@lru_cache(maxsize=512)
 def graph_of(pattern: str) -> Amr:
     """A graph written in the code. For text from a model, use `well_formed.read_graph`."""
     graph = penman.decode(pattern, model=amr_model)

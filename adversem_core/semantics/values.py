@@ -18,6 +18,7 @@ _ORDINALS = {num2words(n, to="ordinal"): n for n in range(1, 100)}
 _DIGITS = re.compile(r"(\d{1,3}(,\d{3})+|[1-9]\d{0,14}|0)(\.\d{1,9})?")
 _YEAR = r"(?:1\d|20)\d\d"
 _MONTH = "|".join(MONTHS)
+_ANY_MONTH = re.compile(_MONTH)
 _DAY = r"(?:[12]\d|3[01]|0?[1-9])"
 _DATE_FORMS = tuple(
     re.compile(rf"\b{form}\b(?![-–/]|[.,]\d)")
@@ -55,6 +56,8 @@ class Date:
 
 def find_dates(text: str) -> list[tuple[int, int, Date]]:
     """The start, end and value of each date in *text* that names a month."""
+    if not _ANY_MONTH.search(text):
+        return []
     matches = [match for form in _DATE_FORMS for match in form.finditer(text)]
     found: list[tuple[int, int, Date]] = []
     for match in sorted(matches, key=lambda m: (m.start(), -m.end())):

@@ -15,6 +15,7 @@ _NEGATIVE_WORD = re.compile(
     r"n['’]t\b|\b(?:no|not|cannot|never|none|nothing|nobody|false|untrue|incorrect)\b",
     re.IGNORECASE,
 )
+_NEGATIONS = {(POLARITY, "-"), (INSTANCE, "false-01")}
 _CLEFT = re.compile(r"It (is|was|'s) .*\b(who|whom|that|which|where|when)\b")
 
 
@@ -79,7 +80,7 @@ def changes_between(before: Amr, after: Amr) -> set[Change]:
 
 
 def _negations(graph: Amr) -> int:
-    return sum(fact[1:] in {(POLARITY, "-"), (INSTANCE, "false-01")} for fact in graph.facts)
+    return sum(fact[1:] in _NEGATIONS for fact in graph.facts)
 
 
 def check_is_new(claim: str, text: str) -> None:
@@ -104,16 +105,19 @@ def check_no_cleft_is_added(source: Parse, edit: Edit, text: str) -> None:
 
 def check_names_and_numbers(source: Parse, edit: Edit, text: str) -> None:
     """Each name, date and number of the claim is still there, unless the edit took it out."""
-    spared: Collection[Word] = (
-        _removed_words(source, edit.graph) if isinstance(edit, GraphEdit) else edit.replacements
-    )
+    letters = _letters(text)
     for word in source.sentence.words:
-        if word.kind is not Kind.PLAIN and word not in spared and not _survives(word, text):
+        if word.kind is Kind.PLAIN or f" {_letters(word.text)} " in f" {letters} ":
+            continue
+        if word not in _words_taken_out(source, edit) and not _survives(word, text):
             raise Rejected("a name or a number was lost", word.text)
 
 
-def _removed_words(source: Parse, edited: Amr) -> list[Word]:
-    """The words whose node has gone, or whose name or value has gone from their node."""
+def _words_taken_out(source: Parse, edit: Edit) -> Collection[Word]:
+    """Those replaced, those whose node has gone, and those whose name or value has left its node."""
+    if not isinstance(edit, GraphEdit):
+        return edit.replacements
+    edited = edit.graph
     gone = set(source.graph.facts) - set(edited.facts)
     values = {unquoted(target) for _, _, target in gone}
     changed = {node for node, role, _ in gone if node not in edited.concepts or role == ":op1"}

@@ -1,8 +1,8 @@
 """A claim's evidence as attacks see it: read only when one of them asks."""
 
 import re
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from adversem_core.attacks.evidence.nouns import PERSON_NOUNS, THING_NOUNS
 from adversem_core.attacks.evidence.statements import (
@@ -24,10 +24,16 @@ class Evidence:
         self.passages, self._claim, self._parser = tuple(passages), claim, parser
         self.text = "\n".join(passages)
         self.clues = Clues.from_evidence(passages)
+        self._statements: list[Statement] | None = None
 
-    @cached_property
+    @property
     def statements(self) -> list[Statement]:
         """The sentences that share most words with the claim, parsed. Questions state nothing."""
+        if self._statements is None:
+            _parse_together([self])
+        return self._statements or []
+
+    def _nearest_sentences(self) -> list[tuple[str | None, str]]:
         sentences = [
             (title, sentence)
             for title, body in map(split_title, self.passages)
@@ -36,10 +42,7 @@ class Evidence:
         ]
         claim = _vocabulary(self._claim)
         sentences.sort(key=lambda titled: -len(claim & _vocabulary(titled[1])))
-        nearest = sentences[:_MOST_STATEMENTS]
-        texts = [without_brackets(sentence) for _, sentence in nearest]
-        parses = self._parser.parse(texts, [self.clues] * len(texts))
-        return [Statement(*titled, parse) for titled, parse in zip(nearest, parses, strict=True)]
+        return sentences[:_MOST_STATEMENTS]
 
     def mentions(self, phrase: str) -> bool:
         return mentions(self.text, phrase)
@@ -72,6 +75,31 @@ class Evidence:
             if pronoun == "it" or pronoun in THING_NOUNS:
                 return False
         return None
+
+
+def reading_ahead(batch: Sequence[Evidence]) -> Iterator[Evidence]:
+    """Each in turn. Once attacks have asked for a third of them, the rest are parsed together,
+    which takes about half the time."""
+    asked = 0
+    for done, evidence in enumerate(batch, start=1):
+        yield evidence
+        asked += evidence._statements is not None
+        if asked > 1 and 3 * asked >= done:
+            with suppress(Exception):  # it is raised again, for the claim that it concerns
+                _parse_together([each for each in batch[done:] if each._statements is None])
+            yield from batch[done:]
+            return
+
+
+def _parse_together(batch: Sequence[Evidence]) -> None:
+    if not batch:
+        return
+    nearest = {evidence: evidence._nearest_sentences() for evidence in batch}
+    texts = [without_brackets(text) for sentences in nearest.values() for _, text in sentences]
+    clues = [evidence.clues for evidence, sentences in nearest.items() for _ in sentences]
+    parses = iter(batch[0]._parser.parse(texts, clues))
+    for evidence, sentences in nearest.items():
+        evidence._statements = [Statement(*titled, next(parses)) for titled in sentences]
 
 
 def _vocabulary(text: str) -> set[str]:

@@ -34,6 +34,8 @@ def name_key(name: str) -> str:
 
 
 def mentions(text: str, phrase: str) -> bool:
+    if phrase.isascii() and text.isascii() and phrase.lower() not in text.lower():
+        return False  # at once, since compiling a pattern for each phrase is slow
     return bool(re.search(rf"(?<![\w-]){re.escape(phrase)}(?![\w-]|[.,]\d)", text, re.IGNORECASE))
 
 

@@ -1,6 +1,5 @@
 """The embedded parser: spaCy's tree to an approximate AMR graph, each node aligned to its word."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,6 +17,7 @@ from adversem_core.semantics.syntax.words import Sentence, Word
 
 MOST_WORDS = 100
 MOST_CHARACTERS = 1000
+_MOST_PARSES_REMEMBERED = 2000
 
 
 @dataclass(frozen=True)
@@ -52,15 +52,25 @@ class Parse:
 
 
 class EmbeddedParser:
+    """Remembers its latest parses: claims share evidence, and several steps read each claim."""
+
     def __init__(self, pipeline: Path) -> None:
         self._analyzer = Analyzer(pipeline)
+        self._recent: dict[tuple[str, Clues], Parse] = {}
 
     def parse(self, texts: Sequence[str], clues: Sequence[Clues] | None = None) -> list[Parse]:
         """A parse of each text. *clues* from its evidence help to find the names in it."""
-        tidy = [re.sub(r"\s+", " ", text).strip() for text in texts]
-        fitting = [text if _fits(text) else "" for text in tidy]
-        sentences = self._analyzer.analyze(fitting, clues or [Clues()] * len(texts))
-        return list(map(_parse, tidy, sentences))
+        tidy = (" ".join(text.split()) for text in texts)
+        keys = list(zip(tidy, clues or [Clues()] * len(texts), strict=True))
+        parses = {key: parse for key in keys if (parse := self._recent.pop(key, None))}
+        if new := [key for key in dict.fromkeys(keys) if key not in parses]:
+            fitting = [text if _fits(text) else "" for text, _ in new]
+            sentences = self._analyzer.analyze(fitting, [clue for _, clue in new])
+            parses |= {key: _parse(key[0], each) for key, each in zip(new, sentences, strict=True)}
+        self._recent |= parses
+        for oldest in list(self._recent)[:-_MOST_PARSES_REMEMBERED]:
+            self._recent.pop(oldest, None)
+        return [parses[key] for key in keys]
 
 
 def _fits(text: str) -> bool:

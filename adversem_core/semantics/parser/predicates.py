@@ -36,7 +36,8 @@ class GraphBuilder(PhraseBuilder):
         for position, part in enumerate(tops, start=1):
             self.link(top, f":snt{position}", part)
         graph = Amr(self.triples, top)
-        joined = graph.reachable(top)
+        if len(joined := graph.reachable(top)) == len(self.alignments):
+            return graph
         self.alignments = {node: word for node, word in self.alignments.items() if node in joined}
         return Amr((triple for triple in self.triples if triple[0] in joined), top)
 

@@ -1,19 +1,17 @@
 """Running spaCy twice: on the text for its entities, then on its segments for the tree."""
 
-import re
-import warnings
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adversem_core.errors import AdversemError
 from adversem_core.semantics.english import verb_lemma
 from adversem_core.semantics.syntax.clues import Clues
 from adversem_core.semantics.syntax.doubts import doubt_about
+from adversem_core.semantics.syntax.pipeline import Pipeline
 from adversem_core.semantics.syntax.repairs import repair
 from adversem_core.semantics.syntax.segments import Segment, segment
-from adversem_core.semantics.syntax.tokens import quotations
+from adversem_core.semantics.syntax.tokens import Tokens, quotations
 from adversem_core.semantics.syntax.words import FINITE_TAGS, Kind, Sentence, Word
 from adversem_core.semantics.values import read_date
 
@@ -27,60 +25,32 @@ _MOST_RETRIES = 2
 
 class Analyzer:
     def __init__(self, pipeline: Path) -> None:
-        with warnings.catch_warnings(action="ignore"):
-            import spacy
-
-            try:
-                self._nlp = spacy.load(pipeline)
-            except Exception as error:  # a pipeline may need any package, and fail in any way
-                raise AdversemError(
-                    f"Cannot load the spaCy pipeline {pipeline}: {error}"
-                ) from error
-        if self._nlp.lang != "en" or not {"tagger", "parser"} <= set(self._nlp.pipe_names):
-            raise AdversemError(
-                f"The spaCy pipeline {pipeline} will not do: it must be English, with a tagger "
-                "and a parser, as en_core_web_sm is."
-            )
+        self._spacy = Pipeline(pipeline)
 
     def analyze(self, texts: Sequence[str], clues: Sequence[Clues]) -> list[Sentence]:
-        tagged = self._nlp.pipe(map(self._tokenized, texts), disable=["parser", "lemmatizer"])
-        segments = [segment(doc, clue) for doc, clue in zip(tagged, clues, strict=True)]
-        stand_ins = [
-            [_stand_in(t, s) for s in parts] for t, parts in zip(texts, segments, strict=True)
-        ]
-        docs = self._nlp.pipe(map(self._doc, stand_ins, segments), disable=["ner"])
-        sentences = list(map(_sentence, texts, segments, docs))
-        return list(map(self._second_opinion, sentences, segments, stand_ins))
+        segments = self._segments(texts, clues)
+        docs = self._spacy.parsed(map(_stand_ins, texts, segments))
+        sentences = map(_sentence, texts, segments, docs)
+        return list(map(self._second_opinion, sentences, segments))
 
-    def _tokenized(self, text: str) -> "Doc":
-        """spaCy takes the end of "Malcolm X." for an initial, and so leaves the sentence no stop."""
-        from spacy.tokens import Doc
+    def _segments(self, texts: Sequence[str], clues: Sequence[Clues]) -> list[list[Segment]]:
+        """Few sentences need their tags for this, so only those that asked are tagged and redone."""
+        docs = self._spacy.with_entities(texts)
+        tokens = list(map(Tokens, docs))
+        segments = [segment(each, clue) for each, clue in zip(tokens, clues, strict=True)]
+        asking = [n for n, each in enumerate(tokens) if each.was_asked_for_a_tag]
+        self._spacy.add_tags([docs[n] for n in asking])
+        for n in asking:
+            segments[n] = segment(tokens[n], clues[n])
+        return segments
 
-        doc = self._nlp.make_doc(text)
-        if not re.search(r"\s[A-Za-z]\.$", text) or len(doc[-1]) != 2:
-            return doc
-        words = [*(token.text for token in doc[:-1]), text[-2], "."]
-        spaces = [*(bool(token.whitespace_) for token in doc[:-1]), False, False]
-        return Doc(self._nlp.vocab, words=words, spaces=spaces)
-
-    def _doc(self, stand_ins: list[str], segments: list[Segment]) -> "Doc":
-        from spacy.tokens import Doc
-
-        starts: list[bool | int | None] = [part.opens_sentence for part in segments]
-        # Opening quotation marks come before the word that opens the sentence.
-        first_word = next((i for i, word in enumerate(stand_ins) if word[0].isalnum()), 0)
-        starts[: first_word + 1] = [i == 0 for i in range(min(first_word + 1, len(starts)))]
-        return Doc(self._nlp.vocab, words=stand_ins, sent_starts=starts)
-
-    def _second_opinion(
-        self, sentence: Sentence, segments: list[Segment], stand_ins: list[str]
-    ) -> Sentence:
+    def _second_opinion(self, sentence: Sentence, segments: list[Segment]) -> Sentence:
         """Try again with a plain verb in the place of one that looks like a noun, as "stars" does."""
-        if doubt_about(sentence) is None:
-            return sentence
-        for word, tag, lemma in islice(_overlooked_verbs(sentence), _MOST_RETRIES):
-            hinted = [*stand_ins[: word.index], _VERB_STAND_INS[tag], *stand_ins[word.index + 1 :]]
-            doc = self._nlp(self._doc(hinted, segments), disable=["ner"])
+        verbs = list(islice(_overlooked_verbs(sentence), _MOST_RETRIES))
+        for word, tag, lemma in verbs if verbs and doubt_about(sentence) else ():
+            stand_ins, starts = _stand_ins(sentence.text, segments)
+            stand_ins[word.index] = _VERB_STAND_INS[tag]
+            (doc,) = self._spacy.parsed([(stand_ins, starts)])
             retried = _sentence(sentence.text, segments, doc)
             retried.words[word.index].lemma = lemma
             if retried.words[word.index].head is None and doubt_about(retried) is None:
@@ -102,6 +72,15 @@ def _overlooked_verbs(sentence: Sentence) -> Iterator[tuple[Word, str, str]]:
             is_passive = tag == "VBD" and following is not None and following.lower == "by"
             if not is_passive and (lemma := verb_lemma(word.text, tag)):
                 yield word, tag, lemma
+
+
+def _stand_ins(text: str, segments: list[Segment]) -> tuple[list[str], list[bool]]:
+    """The word that the parser gets for each segment, and whether it opens a sentence."""
+    stand_ins = [_stand_in(text, part) for part in segments]
+    # Opening quotation marks come before the word that opens the sentence.
+    first = next((i for i, word in enumerate(stand_ins) if word[0].isalnum()), 0)
+    starts = [i == 0 or (i > first and part.opens_sentence) for i, part in enumerate(segments)]
+    return stand_ins, starts
 
 
 def _stand_in(text: str, part: Segment) -> str:

@@ -52,7 +52,11 @@ class Clues:
 
     def capitalises(self, phrase: str) -> bool:
         """Whether the evidence writes *phrase* so in the middle of a sentence."""
-        return bool(re.search(rf"[a-z,] [\"“]?{re.escape(phrase)}\b", self.prose))
+        return self._has(phrase, rf"[a-z,] [\"“]?{re.escape(phrase)}\b")
 
     def lowercases(self, word: str) -> bool:
-        return bool(re.search(rf"\b{re.escape(word.lower())}s?\b", self.prose))
+        return self._has(word.lower(), rf"\b{re.escape(word.lower())}s?\b")
+
+    def _has(self, words: str, pattern: str) -> bool:
+        """The first test spares most patterns their compiling."""
+        return words in self.prose and bool(re.search(pattern, self.prose))

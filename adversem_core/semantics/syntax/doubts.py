@@ -25,13 +25,18 @@ def doubt_about(sentence: Sentence) -> str | None:
 
 
 def _about_text(sentence: Sentence) -> str | None:
+    from spacy.lang.en.stop_words import STOP_WORDS
+
     text = sentence.text
     if not sentence.words:
         return "the text is empty"
-    if re.search(r"https?://|www\.|(^|\s)[#@]\w", text) or any(map(_is_pictograph, text)):
+    if re.search(r"https?://|www\.|(^|\s)[#@]\w", text) or any(map(_is_pictograph, set(text))):
         return "the text holds links, tags or emoji"
     plain = [w for w in sentence.words if w.kind is Kind.PLAIN and w.text.isalpha()]
-    if sum(map(_is_english, plain)) < 0.6 * len(plain):
+    english = (
+        w.lower in STOP_WORDS or w.text.istitle() or is_dictionary_word(w.text) for w in plain
+    )
+    if sum(english) < 0.6 * len(plain):
         return "the text does not seem to be English"
     if len(sentence.roots) > 1 or any(
         w.text == "." and not w.in_quotes for w in sentence.words[:-1]
@@ -49,12 +54,6 @@ def _about_text(sentence: Sentence) -> str | None:
 
 def _is_pictograph(character: str) -> bool:
     return unicodedata.category(character) == "So" and character not in "°®™©"
-
-
-def _is_english(word: Word) -> bool:
-    from spacy.lang.en.stop_words import STOP_WORDS
-
-    return word.lower in STOP_WORDS or word.text.istitle() or is_dictionary_word(word.text)
 
 
 def _about_clause(sentence: Sentence, clause: MainClause) -> str | None:

@@ -88,17 +88,17 @@ class NameFinder:
         if tokens.word(stop) in {"is", "was"} and tokens.word(stop + 1) in {"a", "an"}:
             return True  # as in "Heat is a film"; a stray capital does less harm than a lost one
         is_titled = word in self._clues.titles and tokens.word(stop) not in {"are", "were", "have"}
-        return is_titled or tokens.tagged[at].tag_ == "NNP" or not self._is_ordinary(at)
+        return is_titled or tokens.tag(at) == "NNP" or not self._is_ordinary(at)
 
     def _is_ordinary(self, at: int) -> bool:
-        token = self._tokens.tagged[at]
-        return token.is_stop or token.tag_ == "UH" or is_dictionary_word(token.text)
+        token = self._tokens.spacy[at]
+        return token.is_stop or is_dictionary_word(token.text) or self._tokens.tag(at) == "UH"
 
     def _is_common_noun(self, at: int) -> bool:
         """As in "Residents of Paris", where the capital is only the sentence's."""
         tokens = self._tokens
-        is_common = tokens.tagged[at].tag_ in {"NN", "NNS"} and is_dictionary_word(tokens.words[at])
-        return is_common and not tokens.is_capitalised(at + 1)
+        may_be = is_dictionary_word(tokens.words[at]) and not tokens.is_capitalised(at + 1)
+        return may_be and tokens.tag(at) in {"NN", "NNS"}
 
     def _opens_title(self, at: int) -> bool:
         """Whether a word like "The" or "No", capitalised anyway at the start, is part of a title."""
@@ -109,8 +109,8 @@ class NameFinder:
         if self._clues.capitalises(tokens.span(at, at + 2)):
             return True
         if tokens.words[at] == "The":
-            return tokens.tagged[at].ent_type_ == "WORK_OF_ART"
-        if tokens.tagged[at + 1].ent_type_ == "NORP":
+            return tokens.entities[at] == "WORK_OF_ART"
+        if tokens.entities[at + 1] == "NORP":
             return False
         return tokens.words[at].lower() in _OPENS_TITLES and tokens.word(stop) in _SINGULAR_VERBS
 
@@ -143,9 +143,10 @@ class NameFinder:
         if tokens.word(at - 1) in {"called", "named", "titled"} and "and" not in inside:
             return True
         if tokens.opens_sentence(at) and not {"'s", "’s"} & set(inside):
-            is_subject = stop < len(tokens.words) and tokens.tagged[stop].tag_ in {"VBZ", "VBD"}
-            return tokens.word(stop) in _SINGULAR_VERBS or (is_subject and "and" not in inside)
-        group = tokens.tagged[at:stop]
+            return tokens.word(stop) in _SINGULAR_VERBS or (
+                "and" not in inside and tokens.tag(stop) in {"VBZ", "VBD"}
+            )
+        group = tokens.spacy[at:stop]
         return all(t.ent_iob_ == "I" and t.ent_type_ == "WORK_OF_ART" for t in group[1:])
 
     def _extend(self, stop: int) -> int:
@@ -169,9 +170,7 @@ class NameFinder:
         tokens = self._tokens
         if tokens.word(at) in {"Jr.", "Jr", "Sr.", "Inc.", "Inc", "Ltd."}:
             return True
-        if at >= len(tokens.tagged) or {tokens.tagged[i].ent_type_ for i in (at - 2, at)} != {
-            "GPE"
-        }:
+        if at >= len(tokens.words) or {tokens.entities[at - 2], tokens.entities[at]} != {"GPE"}:
             return False
         opens_clause = (
             tokens.words[0].lower() in _OPENS_SENTENCES - {"the"}
@@ -184,6 +183,5 @@ class NameFinder:
         tokens = self._tokens
         if tokens.starts[at] in tokens.dates or tokens.word(at + 1) in {"%", *SCALES}:
             return False
-        counted = tokens.tagged[at + 1] if at + 1 < len(tokens.tagged) else None
-        is_count = counted and counted.is_lower and counted.tag_ in {"NNS", "JJ", "NN"}
-        return not is_count or tokens.word(at + 1) in _SINGULAR_VERBS
+        may_count = tokens.word(at + 1).islower() and tokens.word(at + 1) not in _SINGULAR_VERBS
+        return not (may_count and tokens.tag(at + 1) in {"NNS", "JJ", "NN"})

@@ -22,6 +22,7 @@ _FOCUSING = words(
     "anymore yet until till longer according because due despite rather instead except "
     "always often sometimes usually mostly rarely seldom once twice"
 )
+_ABOVE_NEGATION = _NEGATIVES | _FOCUSING
 # "Does not think that P" is heard as "thinks that not P".
 _NEG_RAISERS = words("appear believe expect intend plan seem suppose tend think want wish use")
 # "Did not stop smoking" and "does not regret that P" still say that she smoked, and that P.
@@ -94,7 +95,7 @@ def _outscopes(word: Word, sentence: Sentence, clause: MainClause) -> bool:
     if word.lower in _QUANTIFIERS:
         is_degree = word.dep == "advmod" and word.head is not None and word.head.dep == "amod"
         return not is_degree
-    if word.lower in _NEGATIVES | _FOCUSING or word.dep in {"cc", "conj", "quantmod", "advcl"}:
+    if word.lower in _ABOVE_NEGATION or word.dep in {"cc", "conj", "quantmod", "advcl"}:
         return True
     if word.lower == "all" or word.lower in _HARMLESS_ADVERBS:
         return False

@@ -5,7 +5,6 @@ Each group is handed to it as one plain stand-in word.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from adversem_core.semantics.gazetteer import COUNTRY_BY_ADJECTIVE
 from adversem_core.semantics.syntax.clues import Clues
@@ -13,9 +12,6 @@ from adversem_core.semantics.syntax.names import NameFinder
 from adversem_core.semantics.syntax.tokens import Tokens
 from adversem_core.semantics.syntax.words import Kind
 from adversem_core.semantics.values import SCALES, read_number
-
-if TYPE_CHECKING:
-    from spacy.tokens import Doc
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,13 +23,11 @@ class Segment:
     opens_sentence: bool
 
 
-def segment(doc: "Doc", clues: Clues) -> list[Segment]:
-    """The whole of *doc* in segments, given its tags and entities."""
-    tokens, segments, at = Tokens(doc), [], 0
-    names = NameFinder(tokens, clues)
+def segment(tokens: Tokens, clues: Clues) -> list[Segment]:
+    names, segments, at = NameFinder(tokens, clues), [], 0
     while at < len(tokens.words):
         stop, kind = _next(tokens, names, at)
-        entity = next((t.ent_type_ for t in reversed(tokens.tagged[at:stop]) if t.ent_type_), "")
+        entity = next(filter(None, reversed(tokens.entities[at:stop])), "")
         segments.append(
             Segment(tokens.starts[at], tokens.end(stop), kind, entity, tokens.opens_sentence(at))
         )
@@ -66,9 +60,9 @@ def _nationality(tokens: Tokens, at: int) -> int | None:
         parts = tokens.span(at, stop).split("-")
         is_adjective = parts[0] in COUNTRY_BY_ADJECTIVE or (
             stop == at + 1
-            and tokens.tagged[at].ent_type_ in {"NORP", "LANGUAGE"}
-            and tokens.tagged[at].tag_ == "JJ"
+            and tokens.entities[at] in {"NORP", "LANGUAGE"}
             and not tokens.opens_sentence(at)
+            and tokens.tag(at) == "JJ"
         )
         follows_article = tokens.word(at - 1) in {"a", "an"} or tokens.word(at - 1).isdigit()
         if is_adjective and (follows_article or not tokens.is_capitalised(stop)):

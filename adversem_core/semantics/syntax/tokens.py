@@ -22,14 +22,21 @@ class Tokens:
 
     def __init__(self, doc: "Doc") -> None:
         self.text = doc.text
-        self.tagged = [token for token in doc if not token.is_space]
-        self.words = [token.text for token in self.tagged]
-        self.starts = [token.idx for token in self.tagged]
+        self.spacy = [token for token in doc if not token.is_space]
+        self.words = [token.text for token in self.spacy]
+        self.entities = [token.ent_type_ for token in self.spacy]
+        self.starts = [token.idx for token in self.spacy]
         #: The stop of the run that ends at each character.
-        self.ending_at = {token.idx + len(token): i + 1 for i, token in enumerate(self.tagged)}
+        self.ending_at = {token.idx + len(token): i + 1 for i, token in enumerate(self.spacy)}
         #: The end of the date, and of the quotation, that starts at each character.
         self.dates = {start: end for start, end, _ in find_dates(self.text)}
         self.quoted = dict(quotations(self.text))
+        self.was_asked_for_a_tag = False
+
+    def tag(self, at: int) -> str:
+        """Empty until the tagger has run."""
+        self.was_asked_for_a_tag = True
+        return self.spacy[at].tag_ if at < len(self.spacy) else ""
 
     def word(self, at: int) -> str:
         return self.words[at] if 0 <= at < len(self.words) else ""

@@ -30,11 +30,11 @@ class Word:
     in_quotes: bool = False
     head: "Word | None" = field(default=None, repr=False)
     children: "list[Word]" = field(default_factory=list, repr=False)
+    #: The word for comparing with lists of words; a name matches none, whatever it spells.
+    lower: str = field(init=False, repr=False)
 
-    @property
-    def lower(self) -> str:
-        """The word for comparing with lists of words; a name matches none, whatever it spells."""
-        return "" if self.kind is Kind.NAME else self.text.lower().replace("’", "'")
+    def __post_init__(self) -> None:
+        self.lower = "" if self.kind is Kind.NAME else self.text.lower().replace("’", "'")
 
     @property
     def is_name(self) -> bool:
@@ -50,13 +50,16 @@ class Word:
 
     @property
     def is_punctuation(self) -> bool:
-        return not any(character.isalnum() for character in self.text) and self.text not in "%$€£&"
+        return not any(map(str.isalnum, self.text)) and self.text not in "%$€£&"
 
     def dependents(self, *deps: str) -> "list[Word]":
         return [child for child in self.children if child.dep in deps]
 
     def dependent(self, *deps: str) -> "Word | None":
-        return next((child for child in self.children if child.dep in deps), None)
+        for child in self.children:
+            if child.dep in deps:
+                return child
+        return None
 
     def subtree(self) -> "list[Word]":
         """This word and all below it, in the sentence's order."""

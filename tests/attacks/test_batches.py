@@ -1,0 +1,58 @@
+"""What makes generation quick must change no variant, and must not grow with the claims."""
+
+from dataclasses import replace
+
+import pytest
+
+from adversem_core.attacks.catalogue import chains_named
+from adversem_core.generation.outcomes import Request
+from adversem_core.labels import Label
+from adversem_core.semantics import parser as parsing
+from adversem_core.semantics.syntax import pipeline
+from adversem_core.semantics.syntax.analyzer import Analyzer
+
+
+@pytest.fixture
+def requests(sample_rows):
+    chains = chains_named([])
+    return [
+        Request(str(n), row["claim"], tuple(row["evidence"]), Label(row["label"]), True, chains)
+        for n, row in enumerate(sample_rows[::9][:8])
+    ]
+
+
+def test_a_claim_gets_the_same_variants_in_a_batch_as_alone(generator, requests, monkeypatch):
+    monkeypatch.setattr(parsing, "_MOST_PARSES_REMEMBERED", 1)
+    together = generator.generate(requests)
+    assert together == [generator.generate([request])[0] for request in requests]
+    assert len(generator.evidence_parser._recent) == 1
+
+
+def test_evidence_that_breaks_the_parser_fails_its_own_claim_alone(generator, requests, monkeypatch):
+    def choking(self, texts, clues, analyze=Analyzer.analyze):
+        assert "Poison." not in texts
+        return analyze(self, texts, clues)
+
+    monkeypatch.setattr(Analyzer, "analyze", choking)
+    made = generator.generate([*requests, replace(requests[0], evidence=("Poison.",))])
+    has_failed = [any(row.status == "failed" for row in rows) for rows in made]
+    assert has_failed == [False] * len(requests) + [True]
+
+
+def test_spacy_finds_the_same_entities_by_its_own_loop(parser, sample_rows):
+    spacy, texts = parser._analyzer._spacy, [row["evidence"][0] for row in sample_rows[:20]]
+    ours, theirs = (
+        [[(each.text, each.label_) for each in doc.ents] for doc in docs]
+        for docs in (spacy.with_entities(texts), spacy._nlp.pipe(texts, disable=["parser"]))
+    )
+    assert ours == theirs
+    assert any(ours)
+
+
+def test_spacy_is_loaded_anew_once_it_remembers_too_many_words(parser, monkeypatch):
+    spacy = parser._analyzer._spacy
+    parser.parse(["Quorvath sang."])
+    assert "Quorvath" in spacy._nlp.vocab.strings
+    monkeypatch.setattr(pipeline, "_MOST_WORDS_REMEMBERED", 0)
+    assert parser.parse(["Zelbrith sang."])[0].doubt is None
+    assert "Quorvath" not in spacy._nlp.vocab.strings
