@@ -2,20 +2,26 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import combinations, islice, starmap
 from typing import Any
 
 import penman
 
 from adversem_core.semantics.graphs import Amr, fresh_variable
-from adversem_core.semantics.well_formed import MalformedGraph, read_graph
+from adversem_core.semantics.well_formed import MalformedGraph, read_graph, skeleton_of
 
-_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
+_FENCE = re.compile(r"```(?:[\w-]+(?=[ \t\r]*$))?", re.MULTILINE)
 _NODE = re.compile(r"\(\s*[\w-]+\s*/")
-_GRAPH_MATTER = re.compile(rf"{_NODE.pattern}|(?<!\S):\w")
+_ROLE = re.compile(r"(?<![^\s)\"]):\w")
+_GRAPH_MATTER = re.compile(rf"{_NODE.pattern}|{_ROLE.pattern}")
+#: A negation, a number or a name's part, as against a node or a variable.
+_CONSTANT = r":[\w-]+\s+(?![a-z]\d*\b)[^\s(]"
 _MOST_CHARACTERS = 20_000
-_MOST_PLACES_FOR_A_BRACKET = 300
+#: In all the readings that are tried for one bracket.
+_MOST_CHARACTERS_TRIED = 400_000
+_MOST_NAMESAKES = 20
 
 
 def repaired_graph(text: str) -> tuple[Amr, list[str]]:
@@ -27,11 +33,10 @@ def repaired_graph(text: str) -> tuple[Amr, list[str]]:
     """
     if len(text) > _MOST_CHARACTERS:
         raise MalformedGraph(f"the graph is longer than {_MOST_CHARACTERS:,} characters")
-    lines = [line for line in text.split("\n") if not line.lstrip().startswith(("```", "#"))]
+    lines = [line for line in _FENCE.sub("", text).split("\n") if not line.lstrip().startswith("#")]
     body, mends = "\n".join(lines).strip(" \t\r\n`"), []
     with suppress(MalformedGraph):
-        if _quotations_mended(body) == body:  # penman takes curly marks as part of a name
-            return read_graph(body), []
+        return read_graph(body), []
     for mend, description in (
         (_quotations_mended, "a quotation was mended"),
         (_without_prose, "words around the graph were left out"),
@@ -45,71 +50,77 @@ def repaired_graph(text: str) -> tuple[Amr, list[str]]:
     return read_graph(body), mends
 
 
-def _skeleton(text: str) -> str:
-    """*text* with its strings blanked, as they may hold brackets and colons."""
-    return _STRING.sub(lambda match: f'"{"_" * (len(match[0]) - 2)}"', text)
-
-
 def _quotations_mended(text: str) -> str:
     def mend(line: str) -> str:
-        if '"' not in line:
-            line = re.sub(r"(?<=\s)“([^“”]*)”(?=[\s)]|$)", r'"\1"', line)
-        if line.count('"') % 2:  # left open after one word
-            line = re.sub(r'(:[\w-]+ "[^\s"()]+)(?=\)+(\s|$)|\s+:|\s*$)', r'\1"', line, count=1)
-        clock = re.compile(r"(?<=:time )\d{1,2}:\d\d(?=[\s)]|$)")
-        return line if '"' in line else clock.sub(r'"\g<0>"', line)
+        if skeleton_of(line).count('"') % 2:  # left open after one word
+            line = re.sub(r'(:[\w-]+ "[^\s"()]++)(?=\)++(\s|$)|\s++:|\s*$)', r'\1"', line, count=1)
+        wrong = r'(?<=\s)“([^“”"\\]*)”(?=[\s)]|$)|(?<=:time )(\d{1,2}:\d\d)(?=[\s)]|$)'
+        for match in reversed(list(re.finditer(wrong, skeleton_of(line)))):
+            line = f'{line[: match.start()]}"{match[1] or match[2] or ""}"{line[match.end() :]}'
+        return line
 
     return "\n".join(map(mend, text.split("\n")))
 
 
 def _without_prose(text: str) -> str:
-    start = _NODE.search(text)
-    if start is None or _GRAPH_MATTER.search(text[: start.start()]) or "(" in text[: start.start()]:
+    if (start := _NODE.search(text)) is None:
         return text
-    body = text[start.start() :]
-    skeleton = _skeleton(body)
+    before, body = text[: start.start()], text[start.start() :]
+    skeleton = skeleton_of(body)
     last = max(match.start() for match in _GRAPH_MATTER.finditer(skeleton))
     end = re.compile(r"\)[\s)]*").search(skeleton, last)
-    return body[: end.end()].rstrip() if end else body
+    graph, after = (body[: end.end()].rstrip(), body[end.end() :]) if end else (body, "")
+    # What is left out must be no piece of the graph, as "(girl))" or a lone "-" would be.
+    is_prose_before = not re.search(r"\(|:\w|\s/\s", before)
+    is_prose_after = not re.match(r'-$|-?\d|[("]', after) and _surplus(after) == 0
+    return graph if is_prose_before and is_prose_after else text
 
 
 def _surplus(text: str) -> int:
-    return _skeleton(text).count(")") - _skeleton(text).count("(")
+    skeleton = skeleton_of(text)
+    return skeleton.count(")") - skeleton.count("(")
 
 
 def _with_a_bracket_less(text: str) -> str:
     if (surplus := _surplus(text)) < 1:
         return text
-    places = [match.start() for match in re.finditer(r"\)(?!\s*\))", _skeleton(text))]
+    skeleton = skeleton_of(text)
     trimmed = text[:-surplus] if text.endswith(")" * surplus) else text
-    candidates = [text[:at] + text[at + 1 :] for at in places] if surplus == 1 else []
-    # With no layout to say otherwise, a whole graph followed by stray brackets is that graph.
-    if "\n" not in text and _fits(trimmed):
+    # A whole graph followed by stray brackets is that graph, unless the layout says otherwise or
+    # a negation or a number might belong to the node before it.
+    is_plain = not re.search(rf"\)[ \t]*{_CONSTANT}", skeleton)
+    if is_plain and ("\n" not in text or surplus > 1) and _fits(trimmed):
         return trimmed
-    return _only_reading([trimmed, *candidates]) or text
+    if surplus > 1:
+        return text
+    places = [match.start() for match in re.finditer(r"\)(?!\s*\))", skeleton)]
+    return _only_reading(text, places, lambda at: text[:at] + text[at + 1 :])
 
 
 def _with_a_bracket_more(text: str) -> str:
-    if (missing := -_surplus(text)) < 1:
+    # One that does not end in a bracket may have been cut off in a name or a number.
+    if (missing := -_surplus(text)) < 1 or not text.endswith(")"):
         return text
-    places = [match.start() for match in re.finditer(r"\s+:", _skeleton(text))]
-    candidates = [f"{text[:at]}){text[at:]}" for at in places] if missing == 1 else []
-    # Where several are missing, the end is the place only if the layout bears that out.
-    closed = [text + ")" * missing] if missing == 1 or "\n" in text else []
-    return _only_reading([*closed, *candidates]) or text
+    skeleton = skeleton_of(text)
+    if missing > 1:  # the end is their place only if the layout bears that out
+        is_laid_out = "\n" in text and not re.search(r"\)[ \t]*:", skeleton)
+        return text + ")" * missing if is_laid_out and _fits(text + ")" * missing) else text
+    places = [*(match.start() for match in re.finditer(r"(?<!\s)\s+:", skeleton)), len(text)]
+    return _only_reading(text, places, lambda at: f"{text[:at]}){text[at:]}")
 
 
-def _only_reading(candidates: list[str]) -> str | None:
-    if len(candidates) > _MOST_PLACES_FOR_A_BRACKET:
-        return None
-    fitting = {" ".join(text.split()): text for text in filter(_fits, candidates)}
-    return next(iter(fitting.values())) if len(fitting) == 1 else None
+def _only_reading(text: str, places: list[int], mended_at: Callable[[int], str]) -> str:
+    """*text* mended at the one place where that fits; as it is, if there are none or several."""
+    if len(places) * len(text) > _MOST_CHARACTERS_TRIED:
+        return text
+    fitting = list(islice(filter(_fits, map(mended_at, places)), 2))
+    return fitting[0] if len(fitting) == 1 else text
 
 
 def _fits(text: str) -> bool:
     """Whether *text* is one graph, in which each line is indented as its brackets say."""
     depth, indents = 0, {0: -1}
-    for number, line in enumerate(_skeleton(text).split("\n")):
+    for number, line in enumerate(skeleton_of(text).split("\n")):
         if number and line.lstrip().startswith(":"):
             indent = len(line) - len(line.lstrip())
             outer = max((at for level, at in indents.items() if level < depth), default=-1)
@@ -118,21 +129,20 @@ def _fits(text: str) -> bool:
         for bracket in re.findall(r"[()]", line):
             depth += 1 if bracket == "(" else -1
             indents.pop(depth + 1, None)
+    return not _fault_in(text) or not _fault_in(_variables_parted(text))
+
+
+def _fault_in(text: str) -> str:
     try:
-        read_graph(_variables_parted(text))
-    except MalformedGraph:
-        return False
-    return True
+        read_graph(text)
+    except MalformedGraph as error:
+        return str(error)
+    return ""
 
 
 def _variables_parted(text: str) -> str:
     """Two nodes under one variable are two, if they differ and nothing refers to that variable."""
-    try:
-        read_graph(text)
-    except MalformedGraph as error:
-        if "is defined twice" not in str(error):
-            return text
-    else:
+    if "is defined twice" not in _fault_in(text):
         return text
     top = penman.parse(text).node
     definitions, mentioned = defaultdict(list), set()
@@ -140,9 +150,8 @@ def _variables_parted(text: str) -> str:
         definitions[variable].append(branches)
         mentioned |= {value for role, value in branches if role != "/" and isinstance(value, str)}
     for variable, bodies in definitions.items():
-        pairs = [(one, other) for n, one in enumerate(bodies) for other in bodies[:n]]
-        may_be_one = any(a == b or (a[:1] == b[:1] and min(len(a), len(b)) == 1) for a, b in pairs)
-        if pairs and (variable is None or variable in mentioned or may_be_one):
+        is_unclear = variable is None or variable in mentioned or len(bodies) > _MOST_NAMESAKES
+        if len(bodies) > 1 and (is_unclear or not all(starmap(_differ, combinations(bodies, 2)))):
             return text
     seen: set[str] = set()
 
@@ -153,6 +162,12 @@ def _variables_parted(text: str) -> str:
         return name, [(r, renamed(v) if isinstance(v, tuple) else v) for r, v in branches]
 
     return str(penman.format(penman.Tree(renamed(top))))
+
+
+def _differ(one: list[Any], other: list[Any]) -> bool:
+    """In their concept or in what fills a role. More said of the same concept is no difference."""
+    ours, theirs = dict(one), dict(other)
+    return any(ours[role] != theirs[role] for role in ours.keys() & theirs.keys())
 
 
 def _nodes(node: Any) -> Iterator[Any]:

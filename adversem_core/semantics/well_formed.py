@@ -7,9 +7,10 @@ from typing import cast
 import penman
 from penman.models.amr import model as amr_model
 
-from adversem_core.semantics.graphs import INSTANCE, Amr, Triple
+from adversem_core.semantics.graphs import INSTANCE, POLARITY, Amr, Triple
 
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+# One that is left open is matched too, so that no search starts again inside it.
+_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*(?P<end>")?')
 _VARIABLE = re.compile(r"[a-z]\d*")
 _DEEPEST = 100
 
@@ -26,7 +27,7 @@ def read_graph(text: str) -> Amr:
     adversem_core.semantics.well_formed.MalformedGraph: text follows the end of the graph
     """
     body = "\n".join(line for line in text.split("\n") if not line.lstrip().startswith("#")).strip()
-    _check_brackets(_STRING.sub('""', body))
+    _check_marks(skeleton_of(body))
     try:
         decoded = penman.decode(body, model=amr_model)
     except penman.DecodeError as error:
@@ -37,15 +38,23 @@ def read_graph(text: str) -> Amr:
     return graph
 
 
-def _check_brackets(skeleton: str) -> None:
+def skeleton_of(text: str) -> str:
+    """*text* with its strings blanked, as they may hold brackets and colons."""
+    return _STRING.sub(lambda m: f'"{"_" * (len(m[0]) - 2)}"' if m["end"] else m[0], text)
+
+
+def _check_marks(skeleton: str) -> None:
     if not skeleton.startswith("("):
         raise MalformedGraph("the text does not start with a graph")
+    # penman takes the "~9" of "5~9" for an alignment, and curly marks for part of a name.
+    if stray := re.search("[~“”]", skeleton):
+        raise MalformedGraph(f"a value with {stray[0]} must stand in straight quotation marks")
     depth = 0
-    for position, character in enumerate(skeleton, start=1):
-        depth += (character == "(") - (character == ")")
+    for bracket in re.finditer("[()]", skeleton):
+        depth += 1 if bracket[0] == "(" else -1
         if depth > _DEEPEST:
             raise MalformedGraph(f"the graph is more than {_DEEPEST} levels deep")
-        if depth == 0 and position < len(skeleton):
+        if depth == 0 and bracket.end() < len(skeleton):
             raise MalformedGraph("text follows the end of the graph")
     if depth:
         raise MalformedGraph("a bracket or a quotation is not closed")
@@ -68,6 +77,8 @@ def problems(graph: Amr) -> list[str]:
             continue
         elif _VARIABLE.fullmatch(target) and target not in definitions:
             found.append(f"{target} is not defined")
+        elif role == POLARITY and target not in ("-", "+") and target not in definitions:
+            found.append(f"the polarity of {source} is {target}, which is neither - nor a node")
         elif not amr_model.has_role(role):
             found.append(f"{role} is not an AMR role")
     if apart := set(definitions) - graph.reachable(graph.root):

@@ -50,9 +50,10 @@ def test_spacy_finds_the_same_entities_by_its_own_loop(parser, sample_rows):
 
 
 def test_spacy_is_loaded_anew_once_it_remembers_too_many_words(parser, monkeypatch):
-    spacy = parser._analyzer._spacy
+    nlp, loads = parser._analyzer._spacy._nlp, []
+    monkeypatch.setattr(pipeline, "_loaded", lambda folder: loads.append(folder) or nlp)
+    monkeypatch.setattr(pipeline, "_MOST_WORDS_REMEMBERED", len(nlp.vocab))
     parser.parse(["Quorvath sang."])
-    assert "Quorvath" in spacy._nlp.vocab.strings
-    monkeypatch.setattr(pipeline, "_MOST_WORDS_REMEMBERED", 0)
-    assert parser.parse(["Zelbrith sang."])[0].doubt is None
-    assert "Quorvath" not in spacy._nlp.vocab.strings
+    assert not loads
+    parser.parse(["Zelbrith sang."])
+    assert len(loads) == 1

@@ -30,6 +30,14 @@ LAID_OUT = [m.content for m in Prompts(None)["parse"].messages if m.role == "ass
         (NAMED + ")", NAMED),
         ("(d / date-entity :time 12:30)", '(d / date-entity :time "12:30")'),
         ("(b / bite-01 :ARG0 (b / boy))", "(b / bite-01 :ARG0 (b2 / boy))"),
+        (f"```{WON}\n```", WON),
+        (f"```(p / possible-01\n  :ARG1 {WON})\n```", f"(p / possible-01 :ARG1 {WON})"),
+        ('(n / name :op1 "New" :op2 “York”)', '(n / name :op1 "New" :op2 "York")'),
+        ('(d / day :wiki "Q1" :time 12:30)', '(d / day :wiki "Q1" :time "12:30")'),
+        (
+            "(a / and :op1 (y / year :quant 1) :op2 (y / year :quant 2))",
+            "(a / and :op1 (y / year :quant 1) :op2 (y2 / year :quant 2))",
+        ),
         ("(m / mural :mod (e / expressive))", "(m / mural :mod (e / expressive))"),
     ],
 )
@@ -51,6 +59,15 @@ def test_what_has_one_reading_is_repaired(reply, meant):
         '(c / city :name (n / name :op1 "New York))',
         "(b / boy :quant ~5)",
         "(w / win-01 :ARG0 x)",
+        # Each of these has a reading in which a negation, a number or a node is lost or moved.
+        "(b / boy :quant 5~9)",
+        "(w / win-01 :polarity \N{MINUS SIGN})",
+        f"{WON}:polarity -",
+        "(a / and :op1 (b / boy) (girl))",
+        "(s / say-01 :ARG1 (w / win-01 :ARG0 (b / boy)) :polarity -))",
+        "(w / win-01\n  :time (d / date-entity\n    :year 19",
+        "(a / and :op1 (g / go-02 :time (n / now)) :op2 (g / go-02 :polarity -))",
+        "(a / and" + " :mod (b / b)" * 1500,
         "(a / and :op1 " * 600,
     ],
 )
