@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from cyclopts import Parameter
+from cyclopts import Parameter, convert
 
 from adversem_core.errors import AdversemError
 
@@ -18,6 +18,14 @@ Json = Annotated[Flag, Parameter(name="--json")]
 Repeated = Annotated[list[str] | None, Parameter(negative="")]
 #: A flag that may also be followed by several values.
 Several = Annotated[Repeated, Parameter(consume_multiple=True)]
+Tags = Annotated[
+    Literal["all", "tags1", "dream", "triples"] | None,
+    Parameter(
+        converter=lambda kind, given: convert(
+            kind, [each.evolve(value=each.value.lower()) for each in given]
+        )
+    ),
+]
 
 
 @Parameter(name="*", group="Settings")
@@ -148,7 +156,7 @@ class Training:
     """Optimiser steps for each judge. The default is one pass over the adversarial mix."""
     architecture: Literal["baseline", "vote", "sembert"] | None = None
     """Read the evidence as one text, let its pieces vote, or add semantic roles."""
-    tags: Literal["all", "tags1", "dream", "triples"] | None = None
+    tags: Tags = None
     """The tags that sembert gets. The default is tags1."""
 
     @property

@@ -2,9 +2,9 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
-from adversem_cli.options import COMMON, Common, Flag
+from adversem_cli.options import COMMON, Common, Flag, Tags
 from adversem_cli.terminal import show
 from adversem_core.errors import AdversemError
 
@@ -17,7 +17,7 @@ def roles(
     file_or_run: str,
     /,
     *,
-    tags: Literal["all", "tags1", "dream", "triples"] | None = None,
+    tags: Tags = None,
     role_model: str | None = None,
     claim_column: str | None = None,
     jsonl: Flag = False,

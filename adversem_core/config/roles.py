@@ -1,13 +1,15 @@
 """Settings of role labelling."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from adversem_core.config.base import Section
 
 Architecture = Literal["baseline", "vote", "sembert"]
 TagSet = Literal["all", "tags1", "dream", "triples"]
+#: The thesis writes DREAM.
+TagSetInAnyCase = Annotated[TagSet, BeforeValidator(lambda name: str(name).lower())]
 Join = Literal["linear", "attention"]
 
 

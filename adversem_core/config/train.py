@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from adversem_core.config.base import Section
-from adversem_core.config.roles import Architecture, Join, TagSet
+from adversem_core.config.roles import Architecture, Join, TagSetInAnyCase
 
 Mix = Literal["regular", "adversarial", "proportional", "mined"]
 Tracker = Literal["tensorboard", "wandb", "mlflow", "comet_ml", "clearml", "aim", "trackio"]
@@ -30,7 +30,9 @@ class TrainSettings(Section):
         default="baseline",
         description="The evidence as one text, a vote of its pieces, or SemBERT.",
     )
-    tags: TagSet = Field(default="tags1", description="SemBERT's tags: a set of roles, or triples.")
+    tags: TagSetInAnyCase = Field(
+        default="tags1", description="SemBERT's tags: a set of roles, or triples."
+    )
     join: Join = Field(default="linear", description="How SemBERT joins a word's propositions.")
     tag_size: int = Field(default=10, ge=1, le=1024, description="The size of a tag's embedding.")
     max_propositions: int = Field(

@@ -19,8 +19,7 @@ _TEXTS_PER_SHARD = 1000
 _LABELLING_CODE = (
     *(f"adversem_core.roles.{name}" for name in ("arguments", "lexicon", "phrases", "predicates")),
     *(f"adversem_core.roles.{name}" for name in ("rules", "token_classifier", "triples")),
-    "adversem_core.semantics.syntax",
-    "adversem_core.semantics.parser.lexicon",
+    "adversem_core.semantics",
     "adversem_core.sentences",
 )
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from adversem_core.roles import lexicon
-from adversem_core.roles.predicates import SUBJECTS, Predicate, object_of
+from adversem_core.roles.predicates import Predicate, object_of
+from adversem_core.semantics.syntax.clauses import SUBJECTS
 from adversem_core.semantics.syntax.repairs import REPORTING_VERBS
 from adversem_core.semantics.syntax.words import Kind, Word
 

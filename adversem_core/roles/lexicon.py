@@ -82,4 +82,3 @@ TIME_NOUNS = parser.TIME_WORDS | words(
 )
 # In "She left after winning", it is she who won.
 CONTROLLED_AFTER = words("after before by without while since upon despite")
-RELATIVE_PRONOUNS = words("who whom which that")

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from adversem_core.roles.lexicon import CONTROLLED_AFTER, RELATIVE_PRONOUNS
+from adversem_core.roles.lexicon import CONTROLLED_AFTER
+from adversem_core.semantics.syntax.clauses import RELATIVE_PRONOUNS, SUBJECTS
 from adversem_core.semantics.syntax.words import Sentence, Word
 
-SUBJECTS = ("nsubj", "nsubjpass", "csubj", "csubjpass")
 _ON_A_NOUN = ("acl", "relcl")
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from adversem_core.roles.phrases import in_order, phrase, spans
-from adversem_core.roles.predicates import SUBJECTS, Predicate, predicates_in
+from adversem_core.roles.predicates import Predicate, predicates_in
 from adversem_core.roles.propositions import VERB, Proposition
+from adversem_core.semantics.syntax.clauses import SUBJECTS
 from adversem_core.semantics.syntax.repairs import REPORTING_VERBS
 from adversem_core.semantics.syntax.words import Sentence, Word
 

@@ -28,7 +28,9 @@ def test_a_claim_gets_the_same_variants_in_a_batch_as_alone(generator, requests,
     assert len(generator.evidence_parser._recent) == 1
 
 
-def test_evidence_that_breaks_the_parser_fails_its_own_claim_alone(generator, requests, monkeypatch):
+def test_evidence_that_breaks_the_parser_fails_its_own_claim_alone(
+    generator, requests, monkeypatch
+):
     def choking(self, texts, clues, analyze=Analyzer.analyze):
         assert "Poison." not in texts
         return analyze(self, texts, clues)

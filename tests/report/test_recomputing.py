@@ -28,7 +28,7 @@ GROUPS = {
     "on the sentence": ["number_flip"],
 }
 PAPERS = [attack for attacks in GROUPS.values() for attack in attacks]
-#: test_capabilities.py checks these, on real attacks.
+#: test_evidence_attacks.py checks these, on real attacks.
 CHECKED_APART = ("capabilities", "not_bias", "profile_slices", "profile")
 POOLED = ("original", "all attacks")
 

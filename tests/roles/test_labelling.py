@@ -142,9 +142,13 @@ def test_the_stage_labels_only_new_texts(tmp_path, write_rows, sample_rows, monk
     assert asked[1:] == [["Owls hunt mice."]] and run.store.exists(ROLES.file)
 
 
+def test_a_tag_set_is_named_in_any_case():
+    assert Settings(train={"tags": "DREAM"}).train.tags == "dream"
+
+
 def test_the_command(tmp_path, capsys):
     (path := tmp_path / "texts.txt").write_text("The poet died in Lisbon.\n\nA red balloon.\n")
-    assert main(["roles", str(path), "--tags", "dream"]) == 0
+    assert main(["roles", str(path), "--tags", "DREAM"]) == 0
     assert capsys.readouterr().out.splitlines() == [
         "The poet died in Lisbon.",
         "  role    [ARG1: The poet] [V: died] [ARGM-LOC: in Lisbon].",

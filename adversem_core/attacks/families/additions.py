@@ -39,9 +39,8 @@ _CREDITING_VERBS = frozenset({"say", "report", "state", "confirm", "announce", "
 )
 def topic_addition(target: Target, wording: str, random: Random) -> GraphEdit:
     """Set the claim against a background topic that its evidence suggests. No fact is added."""
-    nouns = re.findall(
-        r"[\w-]+", f"{target.evidence.text} {target.parse.text}"
-    )  # names keep their capitals
+    # Names keep their capitals, and so match no field.
+    nouns = re.findall(r"[\w-]+", f"{target.evidence.text} {target.parse.text}")
     fields = [
         f for noun in nouns if (f := FIELD_OF.get(noun) or FIELD_OF.get(noun.removesuffix("s")))
     ]

@@ -116,9 +116,8 @@ def _is_quantifying(word: Word, target: Target) -> bool:
     noun = word.head
     if word.lower not in _WEAKER.keys() | _STRONGER.keys() or noun is None or word.children:
         return False
-    is_bare_plural = noun.tag == "NNS" and len(
-        noun.dependents("det", "predet", "poss", "nummod")
-    ) <= (word.dep == "det")
+    determiners = noun.dependents("det", "predet", "poss", "nummod")
+    is_bare_plural = noun.tag == "NNS" and len(determiners) <= (word.dep == "det")
     # As an object, "many" counts: who won many awards did not win "some of all awards".
     is_placed = noun is clause.subject or (word.lower == "all" and noun.head is clause.verb)
     return is_bare_plural and is_placed and not clause.is_existential

@@ -42,11 +42,8 @@ def credits_in(parse: Parse) -> list[Credit]:
     is_described = noun and any(word.lower in {"a", "an"} for word in noun.children)
     if clause.finite.lemma != "be" or (noun and not is_described) or not parse.scope.asserts_parts:
         return []
-    shape, at, found = (
-        "".join(map(_letter, every)),
-        (noun or clause.finite).index + 1,
-        list[Credit](),
-    )
+    shape, at = "".join(map(_letter, every)), (noun or clause.finite).index + 1
+    found: list[Credit] = []
     while match := _CREDIT.match(shape, at):
         joint, own = every[slice(*match.span("joint"))], every[match.start("verbs") : match.end()]
         removal: Replacements | None = replacing([*joint, *own])

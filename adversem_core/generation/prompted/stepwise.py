@@ -55,9 +55,8 @@ class LlmRewriter(Rewriter):
             if _is_on_the_sentence(attack):
                 calls.append(ask.reword("substitute", source, attack).call)
             else:
-                calls += self._likely_graph_calls(source, target, attack)[
-                    attack.group is Group.CONTROL :
-                ]
+                manipulate, verbalize = self._likely_graph_calls(source, target, attack)
+                calls += [verbalize] if attack.group is Group.CONTROL else [manipulate, verbalize]
             calls.append(self._likely_check(source, attack))
         return calls
 

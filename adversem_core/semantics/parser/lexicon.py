@@ -95,9 +95,9 @@ BOUNDS = {
 }
 
 TIME_WORDS = words(
-    "again ago already always day evening ever finally later moment month morning night now once "
-    "recently soon still then time today tomorrow tonight week year yesterday yet"
-) - {"again", "still"}
+    "ago already always day evening ever finally later moment month morning night now once "
+    "recently soon then time today tomorrow tonight week year yesterday yet"
+)
 FREQUENCY_WORDS = words("often sometimes rarely seldom usually")
 DEGREE_WORDS = words("very so too quite rather more most less least extremely almost entirely")
 PLACE_WORDS = words("here there everywhere anywhere somewhere")

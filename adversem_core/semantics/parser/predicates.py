@@ -9,15 +9,14 @@ from adversem_core.semantics.parser.phrases import (
     object_of,
 )
 from adversem_core.semantics.syntax.clauses import (
+    RELATIVE_PRONOUNS,
+    SUBJECTS,
     finite_word,
     modal_of,
     negative_determiner,
     negator_of,
 )
 from adversem_core.semantics.syntax.words import Sentence, Word
-
-_SUBJECTS = ("nsubj", "nsubjpass", "csubj", "csubjpass")
-_RELATIVE_PRONOUNS = frozenset({"who", "whom", "which", "that"})
 
 
 class GraphBuilder(PhraseBuilder):
@@ -55,7 +54,7 @@ class GraphBuilder(PhraseBuilder):
         conjuncts = verb.conjuncts()
         is_passive, nodes = _is_passive(verb), []
         for conjunct in conjuncts:
-            if own := conjunct.dependent(*_SUBJECTS):
+            if own := conjunct.dependent(*SUBJECTS):
                 subject, is_passive = self.phrase(own), _is_passive(conjunct)
             if not conjunct.is_verb:
                 nodes.append(self._single(conjunct))
@@ -67,7 +66,7 @@ class GraphBuilder(PhraseBuilder):
     def relative(self, noun: str, verb: Word) -> None:
         opening = [word for word in verb.subtree() if word.index < verb.index][:3]
         pronoun = next(
-            (w for w in opening if w.lower in _RELATIVE_PRONOUNS and w.dep != "mark"), None
+            (w for w in opening if w.lower in RELATIVE_PRONOUNS and w.dep != "mark"), None
         )
         if pronoun is not None:
             self.antecedents[pronoun] = noun

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from adversem_core.semantics.english import words
 from adversem_core.semantics.syntax.words import FINITE_TAGS, Word
 
+SUBJECTS = ("nsubj", "nsubjpass", "csubj", "csubjpass")
+RELATIVE_PRONOUNS = words("who whom which that")
 _NEGATORS = words("not n't never")
 
 
 def subject_of(verb: Word) -> Word | None:
-    return verb.dependent("expl") or verb.dependent("nsubj", "nsubjpass", "csubj", "csubjpass")
+    return verb.dependent("expl") or verb.dependent(*SUBJECTS)
 
 
 def finite_word(verb: Word) -> Word | None:

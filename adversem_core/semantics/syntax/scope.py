@@ -97,7 +97,7 @@ def _outscopes(word: Word, sentence: Sentence, clause: MainClause) -> bool:
         return not is_degree
     if word.lower in _ABOVE_NEGATION or word.dep in {"cc", "conj", "quantmod", "advcl"}:
         return True
-    if word.lower == "all" or word.lower in _HARMLESS_ADVERBS:
+    if word.lower in _HARMLESS_ADVERBS:
         return False
     return _is_indefinite_subject(word, clause) or _modifies_from_above(word, sentence, clause)
 
