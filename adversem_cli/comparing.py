@@ -89,8 +89,9 @@ def _show_judge(judge: "JudgeChanges", variants: str) -> None:
         show("One side merges labels, so both are scored as support against the rest.")
     if judge.changed_verdicts:
         show(f"Verdicts that changed: {share(judge.changed_verdicts)}.")
-    floors = (share(r) if r else "not measured" for r in (judge.noise_before, judge.noise_after))
-    show("Noise floor, from asking twice: {} before, {} after.".format(*floors))
+    if any(noises := (judge.noise_before, judge.noise_after)):
+        floors = (share(noise) if noise else "not measured" for noise in noises)
+        show("Noise floor, from asking twice: {} before, {} after.".format(*floors))
     for part, changes in grouped(judge.changes, lambda change: change.part).items():
         show(f"\n{MEASURES[part].capitalize()}, in per cent, with {variants}")
         _show_changes(changes)

@@ -76,10 +76,9 @@ def compare(
     old, new = (grouped(answers, lambda answer: answer.judge) for answers in (before, after))
     names = paired_judges(old, new, named)
     judges = _corrected([_judge_changes(old[first], new[second], basis) for first, second in names])
-    firsts, seconds = zip(*names, strict=True)
-    left_out = [*(n for n in old if n not in firsts), *(n for n in new if n not in seconds)]
+    left_out = [name for name in old | new if not any(name in pair for pair in names)]
     fell = any(judge.falls for judge in judges)
-    return Comparison(basis, fell, judges, list(dict.fromkeys(left_out)))
+    return Comparison(basis, fell, judges, left_out)
 
 
 def _judge_changes(before: list[Answer], after: list[Answer], basis: BasisFilter) -> JudgeChanges:

@@ -101,6 +101,7 @@ def test_pairing_judges(make, compare, capsys):
     bad = wrong_on(NEGATION)
     both, lone = make({"a": right, "b": bad}), make({"c": bad})
     assert compare(both, make({"b": bad, "d": bad}))[1]["not_compared"] == ["a", "d"]
+    assert compare(both, both, "--pair", "b", "a")[1]["not_compared"] == []
     assert compare(both, both, "--pair", "b", "a", "--pair", "a", "b")[0] == 5
     assert compare(make(right), lone)[0] == 5
     assert main(["compare", both, lone]) == main(["compare", both, lone, "--pair", "c", "a"]) == 2
