@@ -52,7 +52,7 @@ def serve(
         from adversem_prefect.deployments.worker import work
 
         _deploy(service)
-        show(f"\nRuns are kept in {root}. Ctrl-C stops everything.")
+        show(f"\nServing {service.path}.\nRuns are kept in {root}. Ctrl-C stops everything.")
         show(f"Open {address}/v2/deployments?limit=50")  # ten a page would hide the pairings
         sys.stdout.flush()
         work({} if no_worker else pools_of(service), is_alive)
@@ -77,7 +77,12 @@ def deploy(file: Path | None = None, /, *, delete_unlisted: Flag = False) -> Non
 
 
 def worker(
-    file: Path | None = None, /, *, root: str | None = None, pool: str | None = None, limit: int = 0
+    file: Path | None = None,
+    /,
+    *,
+    root: str | None = None,
+    pool: str | None = None,
+    parallel: Annotated[int, _NOT_NEGATIVE] = 0,
 ) -> None:
     """Do the runs of one work pool of the Prefect server at PREFECT_API_URL, until Ctrl-C.
 
@@ -85,12 +90,12 @@ def worker(
         file: The service file. The default is ADVERSEM_SERVICE, or one for the bundled sample.
         root: A folder or s3:// address for the runs. The default is ADVERSEM_ROOT, or runs.
         pool: One of the file's pools. The default is its cpu pool.
-        limit: The most runs at once on this worker. 0 means the pool's own limit.
+        parallel: The most runs at once on this worker. 0 means the pool's own limit.
     """
     service = _read(file)
     root = _become_a_worker(service, root)
 
-    from adversem_prefect.deployments.pools import pools_of
+    from adversem_prefect.deployments.pools import has_pool, pools_of
     from adversem_prefect.deployments.worker import work
     from adversem_prefect.flows.connection import require_server
 
@@ -98,9 +103,11 @@ def worker(
     if pool not in pools:
         raise unknown_name("pool", pool, pools)
     require_server()
+    if not has_pool(pool):  # no error, as a worker may start before its server has deployed
+        show(f"Warning: the server has no pool {pool} yet. Make it: adversem deploy {service.path}")
     show(f"Working for the pool {pool}. Runs are kept in {root}. Ctrl-C stops it.")
     sys.stdout.flush()
-    work({pool: limit if limit > 0 else pools[pool]})
+    work({pool: parallel or pools[pool]})
 
 
 def prune(

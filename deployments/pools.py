@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import WorkPoolCreate, WorkPoolUpdate
 from prefect.exceptions import ObjectNotFound
@@ -21,6 +22,15 @@ def pools_of(service: Service) -> dict[str, int]:
     """Each pool with the most runs that it may have at once."""
     gpu = {service.pools.gpu: service.limits.trainings} if service.pools.gpu else {}
     return {service.pools.cpu: service.limits.runs, **gpu}
+
+
+def has_pool(name: str) -> bool:
+    with get_client(sync_client=True) as client:
+        try:
+            client.read_work_pool(name)
+        except ObjectNotFound:
+            return False
+    return True
 
 
 def apply_pools(client: SyncPrefectClient, service: Service) -> Iterator[str]:

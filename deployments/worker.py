@@ -15,6 +15,7 @@ from contextlib import suppress
 from typing import Any
 
 import anyio
+import httpx
 from anyio.abc import TaskStatus
 from prefect import Flow
 from prefect.client.schemas.objects import FlowRun
@@ -117,4 +118,17 @@ def work(pools: Mapping[str, int], is_wanted: Callable[[], bool] = lambda: True)
             await asyncio.gather(*(worker.end_its_runs() for worker in workers if worker.is_setup))
             group.cancel_scope.cancel()
 
-    asyncio.run(until_stopped())
+    try:
+        asyncio.run(until_stopped())
+    except ExceptionGroup as errors:
+        if not errors.subgroup(_is_of_the_server):
+            raise
+        raise AdversemError(
+            "Prefect's server has stopped answering this worker. Check it, PREFECT_API_URL and its "
+            "password, then start the worker again; finished work is kept."
+        ) from None
+
+
+def _is_of_the_server(error: BaseException) -> bool:
+    """Prefect retries for some minutes, and then raises a plain RuntimeError."""
+    return isinstance(error, httpx.HTTPError) or "exceeded error threshold" in str(error)
