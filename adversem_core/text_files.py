@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, TextIO
@@ -20,6 +21,13 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+
+
+def expanded(name: str) -> Path:
+    """With a leading ~ spelt out, unless it names no user."""
+    with suppress(RuntimeError):
+        return Path(name).expanduser()
+    return Path(name)
 
 
 def open_text(path: Path) -> TextIO:

@@ -1,7 +1,9 @@
 """Settings from layers: what a run stored, then presets, then a config file, then overrides."""
 
 import tomllib
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,13 +21,23 @@ _PRESETS = Path(__file__).parent / "presets"
 class _StrictLoader(yaml.BaseLoader):
     """Reads every value as text, for pydantic to convert: YAML would turn the label "no" into False."""
 
+    def construct_document(self, node: Any) -> Any:
+        nodes = [node]
+        for each in nodes:  # aliases of aliases can stand for billions of values, or never end
+            if not isinstance(each, yaml.ScalarNode):
+                nodes += chain(*each.value) if isinstance(each, yaml.MappingNode) else each.value
+            if len(nodes) > MOST_CHARACTERS:
+                raise ValueError(f"its aliases stand for over {MOST_CHARACTERS:,} values")
+        return super().construct_document(node)
+
     def construct_scalar(self, node: Any) -> Any:
         is_null = node.style is None and node.value in {"", "~", "null", "Null", "NULL"}
-        return None if is_null else node.value
+        # JSON escapes an emoji as two halves, which YAML leaves apart.
+        return None if is_null else node.value.encode("utf-16", "surrogatepass").decode("utf-16")
 
     def construct_mapping(self, node: Any, deep: bool = False) -> dict[Hashable, Any]:
-        names = [key.value for key, _ in node.value]
-        if repeated := [key for key, _ in node.value if names.count(key.value) > 1]:
+        uses = Counter(str(key.value) for key, _ in node.value)
+        if repeated := [key for key, _ in node.value if uses[str(key.value)] > 1]:
             raise yaml.MarkedYAMLError(
                 problem=f"{repeated[-1].value} is set twice", problem_mark=repeated[-1].start_mark
             )
@@ -49,8 +61,9 @@ def load_settings(
     """
     start = base.model_dump(mode="json") if isinstance(base, Settings) else base or {}
     written = read_settings_file(Path(config)) if config else {}
-    preset_in_file = written.pop("preset", None)
-    values = _overlay(_over_presets(start, preset or preset_in_file), written)
+    in_file = written.pop("preset", None)
+    under = _over_presets(start, preset) if preset else _over_presets(start, in_file, f"{config}: ")
+    values = _overlay(under, written)
     _validated(values, f"{config}" if config else "The run's stored settings")
     return _validated(_overlay(values, overrides or {}), "The options given")
 
@@ -65,23 +78,21 @@ def layered_settings(layers: Iterable[Layer]) -> Settings:
     values, settings = dict[str, Any](), Settings()
     for source, layer in layers:
         own = dict(layer)
-        values = _overlay(_over_presets(values, own.pop("preset", None)), own)
+        values = _overlay(_over_presets(values, own.pop("preset", None), f"{source}: "), own)
         settings = _validated(values, source)
     return settings
 
 
-def _over_presets(values: Mapping[str, Any], presets: str | list[str] | None) -> Mapping[str, Any]:
+def _over_presets(
+    values: Mapping[str, Any], presets: str | list[str] | None, where: str = ""
+) -> Mapping[str, Any]:
+    known = {path.stem: path for path in sorted(_PRESETS.glob("*.yaml"))} if presets else {}
     names = presets if isinstance(presets, list) else str(presets or "").split(",")
-    for name in filter(None, names):
-        values = _overlay(values, _preset(str(name).strip()))
+    for name in (str(name).strip() for name in names if name):
+        if name not in known:
+            raise AdversemError(f"{where}{unknown_name('preset', name, known)}")
+        values = _overlay(values, read_settings_file(known[name]))
     return values
-
-
-def _preset(name: str) -> dict[str, Any]:
-    known = {path.stem: path for path in sorted(_PRESETS.glob("*.yaml"))}
-    if name not in known:
-        raise unknown_name("preset", name, known)
-    return read_settings_file(known[name])
 
 
 def read_settings_file(path: Path) -> dict[str, Any]:
@@ -92,7 +103,7 @@ def read_settings_file(path: Path) -> dict[str, Any]:
     try:
         is_toml = path.suffix.lower() == ".toml"
         values = tomllib.loads(text) if is_toml else yaml.load(text, _StrictLoader)
-    except (yaml.YAMLError, tomllib.TOMLDecodeError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
         raise AdversemError(f"Cannot read {path}: {' '.join(str(error).split())}") from None
     if not isinstance(values, dict | None):
         raise AdversemError(f"{path} must hold settings by name, such as 'seed: 1'.")

@@ -55,7 +55,7 @@ def read_source(source: Source, settings: IngestSettings) -> Dataset:
     dataset.files = len(tables)
     for role in dict.fromkeys(role for format in formats for role in format.columns):
         names = (name for format in formats for name in format.columns.get(role, ()))
-        dataset.columns[role] = ", ".join(dict.fromkeys(names))
+        dataset.columns[role] = ", ".join(dict.fromkeys(names)).encode(errors="replace").decode()
     splits = splits_of_files([file.name for file, _, _ in tables])
     if settings.columns.get("split", "").casefold() == "none":
         tables = [(replace(file, split=None), table, format) for file, table, format in tables]

@@ -9,7 +9,8 @@ from adversem_core.ingest.columns import plain_name
 from adversem_core.ingest.entries import Unusable
 from adversem_core.ingest.wikipedia import as_prose, is_tokenised
 
-_LINKS = re.compile(r"(?:(?:https?://|www\.)\S+\s*)+", re.IGNORECASE)
+# Possessive, as an archive's link holds another, and each way of parting them would be tried.
+_LINKS = re.compile(r"(?:(?:https?://|www\.)\S++\s*)+", re.IGNORECASE)
 _LIKE_A_LIST = re.compile(
     r"""\[\s*(?:['"]|\{\s*['"]|[\w.]+\((?:['"]|\w+=))(?:[^\]]*|.*['"})\]]\s*\])""", re.DOTALL
 )

@@ -44,7 +44,14 @@ class RowReader:
         try:
             evidence = tuple(self._format.evidence(row.fields, label))
             cited = tuple(self._format.citations(row.fields)) if self._settings.scrape else ()
-        except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        except (
+            KeyError,
+            TypeError,
+            ValueError,
+            AttributeError,
+            OverflowError,
+            RecursionError,
+        ) as error:
             reason = f"the evidence is not in the form of {self._format.name}"
             raise Unusable(reason, repr(error)[:100], fault=True) from None
         is_coming = self._settings.knowledge_store or any(c.url or c.archived_url for c in cited)
@@ -123,7 +130,9 @@ class RowReader:
         carried = dict(flattened(fields))
         for name in self._not_carried:
             carried.pop(name, None)
-        return _mended(json.dumps(carried, ensure_ascii=False, default=str)) if carried else None
+        # A Parquet map may have keys of a kind that JSON lacks.
+        text = json.dumps(carried, ensure_ascii=False, default=str, skipkeys=True)
+        return _mended(text) if carried else None
 
 
 def _is_whole(text: str) -> bool:

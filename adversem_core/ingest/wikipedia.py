@@ -18,7 +18,7 @@ _OPENING_ID = re.compile(rb'\{"id": ?"([^"\\]*)"')
 _SPACING = (
     (re.compile(r"`` ?"), '"'),
     (re.compile(r" ?''"), '"'),
-    (re.compile(r"` (.*?) '(?=\s|$)"), r"'\1'"),
+    (re.compile(r"` (.{0,300}?) '(?=\s|$)"), r"'\1'"),
     (re.compile(r" (?=[,.;:?!%)\]}](?!\d)|n't\b|'(?:s|re|ve|ll|d|m)?(?:\s|$))"), ""),
     (re.compile(r"(?<=[(\[{$£€]) "), ""),
     (re.compile(r" -- "), " – "),

@@ -18,8 +18,10 @@ from adversem_core.config.llm import ExtraParameters
 from adversem_core.config.loading import faults_in, read_settings_file
 from adversem_core.config.train import Mix
 from adversem_core.errors import AdversemError
+from adversem_core.format_versions import refuse_if_newer
 from adversem_core.labels import Label, label_named
 from adversem_core.store.series import champion_named, is_champion
+from adversem_core.text_files import expanded
 
 TRAINED_JUDGES: tuple[str, ...] = get_args(Mix)
 OWN_JUDGES = ("base", *TRAINED_JUDGES)
@@ -125,7 +127,7 @@ class JudgeFile(Section):
             return cls(judge=f"hf:{folder}", name=title)
         is_file = spec.lower().endswith(_SUFFIXES) and _kind_of(spec) in (None, "file")
         if is_file or (spec.lower().endswith(".json") and _kind_of(spec) is None):
-            return cls._read(Path(spec.removeprefix("file:")).expanduser())
+            return cls._read(expanded(spec.removeprefix("file:")))
         if _kind_of(spec) is None:
             raise AdversemError(
                 f"Unknown judge {spec!r}. Write {_SPECS}; or name a judge file in YAML, champion, "
@@ -135,8 +137,9 @@ class JudgeFile(Section):
 
     @classmethod
     def _read(cls, path: Path) -> "JudgeFile":
+        refuse_if_newer(path, entries := read_settings_file(path))
         try:
-            file = cls.model_validate({"name": path.stem, **read_settings_file(path)})
+            file = cls.model_validate({"name": path.stem, **entries})
         except ValidationError as error:
             raise AdversemError(f"{path}: {faults_in(error)}. See docs/judges.md.") from None
         file._path = path
@@ -196,7 +199,7 @@ class JudgeFile(Section):
                 raise ValueError(
                     "pattern may have one group, around the verdict; write others (?:…)"
                 )
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise ValueError(f"pattern is no regular expression ({error})") from None
         return self
 

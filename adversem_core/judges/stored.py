@@ -13,6 +13,7 @@ from adversem_core.judges.base import Judge
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import Question, Verdict, unanswered
 from adversem_core.store.run import CLAIMS, MANIFEST, PREDICTIONS, VARIANTS_WITHOUT_GRAPHS, Run
+from adversem_core.text_files import expanded
 
 Row = dict[str, Any]
 
@@ -34,7 +35,7 @@ class StoredJudge(Judge):
 
     def __init__(self, file: JudgeFile) -> None:
         super().__init__(file)
-        self._path, self._reader = Path(file.beside(file.target)).expanduser(), AnswerReader(file)
+        self._path, self._reader = expanded(file.beside(file.target)), AnswerReader(file)
         self._rows: dict[tuple[str, str], Row] = {}
         self._wordings = _wordings_beside(self._path)
         for number, row in _rows(self._path):

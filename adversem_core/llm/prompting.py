@@ -14,7 +14,7 @@ from typing import Any
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.hashing import content_key
 from adversem_core.llm.calls import Message
-from adversem_core.text_files import open_text
+from adversem_core.text_files import expanded, open_text
 
 BUILT_IN = Path(__file__).parent / "prompts"
 
@@ -51,7 +51,7 @@ class Prompt:
 class Prompts:
     def __init__(self, folder: str | None) -> None:
         self._prompts = {path.stem: _read(path) for path in sorted(BUILT_IN.glob("*.txt"))}
-        paths = sorted(Path(folder).expanduser().glob("*.txt")) if folder else []
+        paths = sorted(expanded(folder).glob("*.txt")) if folder else []
         if folder and not paths:
             raise AdversemError(
                 f"There is no prompt in {folder}. Start from ours: adversem prompts {folder}"

@@ -43,7 +43,7 @@ def parquet_rows(path: Path) -> Iterator[Row]:
                     number += 1
                     fields.pop("__index_level_0__", None)  # pandas's own
                     yield Row(number, fields)
-    except (pa.ArrowException, OSError, ValueError) as error:
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
         raise AdversemError(f"Cannot read {path} as Parquet ({error}). Export it again.") from None
 
 

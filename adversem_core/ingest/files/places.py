@@ -9,6 +9,7 @@ from adversem_core.errors import AdversemError
 from adversem_core.extras import require_extra
 from adversem_core.store.locations import is_on_s3
 from adversem_core.store.run import CLAIMS, MANIFEST
+from adversem_core.text_files import expanded
 
 #: Of the names under a folder, those to take.
 Chooser = Callable[[Sequence[str]], list[str]]
@@ -34,7 +35,7 @@ def files_at(location: str, scratch: Path, choose: Chooser) -> dict[str, Path]:
         raise AdversemError(
             f"Cannot read {location}: name a file or folder on this machine, or s3://BUCKET/KEY."
         )
-    root = Path(location).expanduser()
+    root = expanded(location)
     if not root.is_dir():
         return {"": root}
     names = sorted(file.relative_to(root).as_posix() for file in _below(root, set()))

@@ -1,5 +1,6 @@
 """One row of a file, and the limits on it."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,7 +65,7 @@ def under_header(
     remaining = iter(lines)
     _, names = next(remaining, (0, []))
     header = [cell_text(name) for name in names]
-    if repeated := [name for name in header if name and header.count(name) > 1]:
+    if repeated := [name for name, uses in Counter(header).items() if name and uses > 1]:
         raise AdversemError(f"{path}: two columns are named {repeated[0]!r}. Rename one.")
     for number, cells in remaining:
         texts = [cell_text(cell) for cell in cells]

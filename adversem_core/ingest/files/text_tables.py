@@ -93,8 +93,17 @@ def _json(path: Path, stream: TextIO, is_header: HeaderTest, is_array: bool) -> 
         raise AdversemError(f"{path} is a JSON document of over 500 MB. Save it as JSON Lines.")
     stream.seek(0)
     documents = _documents(path, stream.read())
-    values = (value for each in documents for value in records_in(path, each, is_header))
+    values = (value for each in documents for value in _records(path, each, is_header))
     return (_json_row(number, value) for number, value in enumerate(values, start=1))
+
+
+def _records(path: Path, document: Any, is_header: HeaderTest) -> list[Any]:
+    records = records_in(path, document, is_header)
+    if isinstance(document, _RepeatedKey) and records != [document]:
+        raise AdversemError(
+            f"{path}: a key of its outer object stands twice, and would hide rows. Rename one."
+        )
+    return records
 
 
 def _documents(path: Path, text: str) -> Iterator[Any]:

@@ -123,6 +123,10 @@ class Unpacker:
                 for entry in tar:
                     if entry.isfile() and (stream := tar.extractfile(entry)):
                         yield entry.name.removeprefix("./"), stream, None
+                # tarfile takes a cut or a damaged header for the end, which is a block of zeros.
+                tar.fileobj.seek(tar.offset)
+                if tar.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                    raise tarfile.ReadError("it is cut short or damaged")
 
     def _copy(self, stream: IO[bytes], suffix: str, position: _Position) -> Path:
         self._members += 1

@@ -15,14 +15,9 @@ from adversem_core.labels import Label
 _ARTICLE = "factcheckingarticle"
 
 
-def giveaways_in(plain_names: set[str]) -> set[str]:
-    """Whatever format its rows are read in."""
-    return {_ARTICLE, "justification"} if _ARTICLE in plain_names else set()
-
-
 class Averitec(Format):
     name = "AVeriTeC"
-    withheld = frozenset({"justification"})
+    withheld = frozenset({_ARTICLE, "justification"})
 
     def evidence(self, fields: Mapping[str, Any], label: Label | None) -> list[str]:
         return [citation.passage for citation in self.citations(fields) if citation.passage]
@@ -41,6 +36,11 @@ class Averitec(Format):
     def barred(self, fields: Mapping[str, Any]) -> tuple[str, ...]:
         article = as_text(field_named(fields, _ARTICLE))
         return (article,) if article else ()
+
+
+def giveaways_in(plain_names: set[str]) -> frozenset[str]:
+    """Its rows may be read in another format, as when the evidence column is named."""
+    return Averitec.withheld if _ARTICLE in plain_names else frozenset()
 
 
 def _link(cell: Any) -> str | None:

@@ -53,7 +53,7 @@ class Fever(Format):
         super().__init__(columns)
         self._wikipedia = wikipedia
         for row in table.rows:
-            with suppress(TypeError, ValueError):  # met again, and counted, in `evidence`
+            with suppress(TypeError, ValueError, OverflowError):  # counted in `evidence`
                 wikipedia.wanted.update(*self._gold_sets(row.fields))
 
     def _gold_sets(self, fields: Mapping[str, Any]) -> list[list[Pointer]]:
