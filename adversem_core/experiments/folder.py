@@ -6,8 +6,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
-
 from adversem_core.config import Settings
 from adversem_core.config.train import HOW_IT_RUNS
 from adversem_core.errors import AdversemError
@@ -15,19 +13,16 @@ from adversem_core.experiments.cells import BASE, Cell, Job, Outcome, Step
 from adversem_core.hashing import content_key
 from adversem_core.store.base import Store
 from adversem_core.store.locations import is_on_s3, store_at
-from adversem_core.store.records import read_record
+from adversem_core.store.records import Versioned, read_record
 from adversem_core.store.run import CLAIMS, MANIFEST, SET_ASIDE, VARIANTS, Run
-
-FORMAT_VERSION = 1
 
 _MARKER = "experiments.json"
 _INHERITED = (CLAIMS, SET_ASIDE, VARIANTS)
 _ROLES = "work/roles"
 
 
-class _Marker(BaseModel):
+class _Marker(Versioned):
     product: Literal["adversem"] = "adversem"
-    format_version: int = FORMAT_VERSION
 
 
 def checked_folder(location: str | Path) -> Store:
@@ -38,11 +33,6 @@ def checked_folder(location: str | Path) -> Store:
         raise AdversemError(
             f"{store.location} holds other files and is not a folder of experiments. "
             "Nothing was changed. Name a new or empty folder."
-        )
-    if marker and marker.format_version > FORMAT_VERSION:
-        raise AdversemError(
-            f"{store.location} has format version {marker.format_version}, and this AdvERSEM "
-            f"reads up to {FORMAT_VERSION}. Upgrade AdvERSEM."
         )
     return store
 

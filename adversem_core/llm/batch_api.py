@@ -19,7 +19,7 @@ from adversem_core.llm.responses import Fault, Remedy
 from adversem_core.llm.tokens import Tokens
 from adversem_core.progress import tell
 from adversem_core.store.base import Store
-from adversem_core.store.records import read_record
+from adversem_core.store.records import Versioned, read_record
 
 SENT_BATCHES = "llm/batches"
 
@@ -36,7 +36,7 @@ class _Line(BaseModel):
     most: Tokens
 
 
-class _Sent(BaseModel):
+class _Sent(Versioned):
     tag: str
     server: str
     step: str

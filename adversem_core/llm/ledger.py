@@ -15,7 +15,7 @@ from adversem_core.errors import AdversemError, Paused
 from adversem_core.llm.loop import using
 from adversem_core.llm.tokens import Tokens, dollars
 from adversem_core.store.base import Store
-from adversem_core.store.records import read_record
+from adversem_core.store.records import Versioned, read_record
 
 _FILE = "llm/ledger.json"
 
@@ -43,16 +43,16 @@ class Account(BaseModel):
         return tokens.highest_cost(self.price, self.is_batch) if self.price else 0.0
 
 
-class Books(BaseModel):
+class Books(Versioned):
     id: str = Field(default_factory=lambda: uuid4().hex)
-    accounts: list[Account] = []
+    accounts: list[Account] = Field(default=[])
     #: The tags of the batches that are in the accounts, so that none is entered twice.
-    batches_entered: list[str] = []
+    batches_entered: list[str] = Field(default=[])
     #: The estimated dollars of each hosted tuning job, by its upload.
-    tuning: dict[str, float] = {}
+    tuning: dict[str, float] = Field(default={})
     #: By model: the parameters that it refuses, and whether it reasons before it answers.
-    refused: dict[str, list[str]] = {}
-    reasoning: list[str] = []
+    refused: dict[str, list[str]] = Field(default={})
+    reasoning: list[str] = Field(default=[])
 
 
 class Ledger:

@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from operator import attrgetter
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
 from adversem_core.posting.answers import Answer
-from adversem_core.store.records import read_record
+from adversem_core.store.records import Versioned, read_record
 from adversem_core.store.run import Run, Table
 
-FORMAT_VERSION = 1
 _INDEX = "history/index.json"
 _EVALUATIONS_KEPT = 10
 
@@ -29,9 +27,8 @@ class Evaluation(BaseModel):
         return Table(f"history/{self.number}", Answer)
 
 
-class History(BaseModel):
-    format_version: int = FORMAT_VERSION
-    evaluations: list[Evaluation] = []  # the newest first
+class History(Versioned):
+    evaluations: list[Evaluation] = Field(default=[])  # the newest first
 
     def save(self, run: Run) -> None:
         run.store.write(_INDEX, f"{self.model_dump_json(indent=2)}\n".encode())
@@ -40,11 +37,6 @@ class History(BaseModel):
 def history_with(run: Run, answers: Sequence[Answer]) -> History:
     """The run's history, with *answers* as its newest evaluation."""
     history = read_record(run.store, _INDEX, History) or History()
-    if history.format_version > FORMAT_VERSION:
-        raise AdversemError(
-            f"{run.store.address(_INDEX)} has format version {history.format_version}, and this "
-            f"AdvERSEM reads up to {FORMAT_VERSION}. Upgrade AdvERSEM."
-        )
     verdicts = list(map(attrgetter("judge", "sentence", "verdict"), answers))
     key = content_key(run.finished("evaluate").key, verdicts)
     earlier = history.evaluations

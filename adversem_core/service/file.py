@@ -22,6 +22,7 @@ from adversem_core.config.base import Section
 from adversem_core.config.generate import Backend
 from adversem_core.config.loading import Layer, faults_in, layered_settings, read_settings_file
 from adversem_core.errors import AdversemError, unknown_name
+from adversem_core.format_versions import refuse_if_newer
 from adversem_core.posting.gate import floor_from
 
 Entry = TypeVar("Entry")
@@ -171,8 +172,9 @@ class Service(Section):
 
     @classmethod
     def read(cls, path: Path) -> "Service":
+        refuse_if_newer(path, entries := read_settings_file(path))
         try:
-            service = cls.model_validate(read_settings_file(path))
+            service = cls.model_validate(entries)
         except ValidationError as error:
             raise AdversemError(f"{path}: {faults_in(error)}. See docs/service.md.") from None
         service._path = path.absolute()

@@ -7,11 +7,11 @@ adds a judge goes on using the newest answers.
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
-from pydantic import AwareDatetime, BaseModel, Field
+from pydantic import AwareDatetime, Field
 
 from adversem_core.config import Settings
 from adversem_core.errors import AdversemError
-from adversem_core.store.records import read_record
+from adversem_core.store.records import Versioned, read_record
 from adversem_core.store.run import Run
 
 _FILE = "llm/asking.json"
@@ -19,8 +19,7 @@ _FILE = "llm/asking.json"
 _RESUMABLE_FOR = timedelta(hours=20)
 
 
-class _Round(BaseModel):
-    version: int = 1
+class _Round(Versioned):
     name: str = Field(default_factory=lambda: uuid4().hex)
     began: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
     is_finished: bool = False

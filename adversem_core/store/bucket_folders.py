@@ -20,6 +20,7 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 from s3transfer.exceptions import S3DownloadFailedError
 
 from adversem_core.errors import Damaged
+from adversem_core.format_versions import refuse_if_newer
 from adversem_core.hashing import content_key, file_key
 from adversem_core.store.base import SCRATCH
 from adversem_core.store.bucket import Bucket, content_type, error_code, for_each, is_missing
@@ -74,9 +75,11 @@ class BucketFolders:
         return _copy_of(index)
 
     def _index(self, name: str) -> _Index | None:
-        found = self._bucket.get(f"{name}/{INDEX}")
+        if not (found := self._bucket.get(f"{name}/{INDEX}")):
+            return None
+        refuse_if_newer(f"{self._bucket.location}/{name}", found["Body"])
         try:
-            return _Index.model_validate_json(found["Body"]) if found else None
+            return _Index.model_validate_json(found["Body"])
         except ValidationError:
             raise self._damaged(name) from None
 

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from adversem_core.config import Settings
 from adversem_core.errors import AdversemError, Damaged
+from adversem_core.format_versions import refuse_if_newer
 from adversem_core.progress import tell
 from adversem_core.records import (
     Assignment,
@@ -131,18 +132,13 @@ class Run:
     def manifest(self) -> Manifest:
         try:
             with self.store.reading(MANIFEST) as stream:
-                manifest = Manifest.model_validate_json(stream.read())
+                refuse_if_newer(self.location, stored := stream.read(), FORMAT_VERSION)
+            return Manifest.model_validate_json(stored)
         except ValidationError:
             raise AdversemError(
                 f"{self.store.address(MANIFEST)} is not the manifest of an AdvERSEM run. "
                 "Nothing was changed. Name a new or empty folder."
             ) from None
-        if manifest.format_version > FORMAT_VERSION:
-            raise AdversemError(
-                f"{self.location} has format version {manifest.format_version}, and this "
-                f"AdvERSEM reads up to {FORMAT_VERSION}. Upgrade AdvERSEM."
-            )
-        return manifest
 
     def finished(self, stage: StageName) -> StageRecord:
         """The record of a stage that a later one needs."""

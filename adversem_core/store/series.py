@@ -10,25 +10,23 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from adversem_core.errors import AdversemError, Busy
 from adversem_core.store.base import Store
 from adversem_core.store.locations import is_on_s3, store_at
-from adversem_core.store.records import read_record
+from adversem_core.store.records import Versioned, read_record
 
 ROOT_VARIABLE = "ADVERSEM_ROOT"
 PointerName = Literal["latest", "champion"]
 
-_FORMAT_VERSION = 1
 _DATE = "%Y-%m-%dT%H%M%SZ"
 _DATED = re.compile(r"\d{4}-\d\d-\d\dT\d{6}Z-[0-9a-f]{6}")
 _SERIES = re.compile(r"[a-z0-9-]+\.[a-z0-9-]+\.[a-z0-9-]+")
 _LONGEST_WAIT = 1800.0
 
 
-class _Pointer(BaseModel):
-    format_version: int = _FORMAT_VERSION
+class _Pointer(Versioned):
     run: str = Field(pattern=f"^{_DATED.pattern}$")
 
 
@@ -67,11 +65,6 @@ class Series:
 
     def pointed_at(self, pointer: PointerName) -> str | None:
         found = read_record(self.store, f"{pointer}.json", _Pointer)
-        if found and found.format_version > _FORMAT_VERSION:
-            raise AdversemError(
-                f"{self.store.address(pointer)}.json has format version {found.format_version}, "
-                f"and this AdvERSEM reads up to {_FORMAT_VERSION}. Upgrade AdvERSEM."
-            )
         return found.run if found else None
 
     def move_latest(self, run: str) -> None:

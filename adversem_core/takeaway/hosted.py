@@ -5,8 +5,6 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel
-
 from adversem_core.config import Settings
 from adversem_core.config.train import Mix
 from adversem_core.errors import AdversemError, Paused
@@ -15,7 +13,7 @@ from adversem_core.llm.ledger import Ledger
 from adversem_core.llm.server import Server
 from adversem_core.llm.tokens import dollars
 from adversem_core.progress import tell
-from adversem_core.store.records import read_record
+from adversem_core.store.records import Versioned, read_record
 from adversem_core.store.run import Run
 from adversem_core.takeaway.origins import data_origin
 from adversem_core.takeaway.set_formats import json_lines
@@ -27,8 +25,7 @@ _FEWEST_LINES = 10
 _ENDED = ("succeeded", "failed", "cancelled", "canceled")
 
 
-class _Record(BaseModel):
-    version: int = 1
+class _Record(Versioned):
     #: Of the server, the data and all that is asked for.
     key: str
     server: str

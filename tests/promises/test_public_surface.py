@@ -61,6 +61,16 @@ def test_a_light_name_imports_nothing_heavy():
     assert not {"pyarrow", "pydantic", "penman", "spacy", "torch", "prefect"} & set(loaded)
 
 
+def test_docs_examples_and_cards_import_public_names_alone():
+    places = ("README.md", "docs/**/*.md", "examples/**/*.py", "adversem_core/**/*.md.j2")
+    for path in (path for place in places for path in ROOT.glob(place)):
+        text = path.read_text(encoding="utf-8")
+        private = r"(?m)^\s*(?:from|import) (?:adversem_core\.|adversem_cli|adversem_prefect)"
+        assert not re.search(private, text), path
+        for names in re.findall(r"from adversem_core import (\([^)]*|[\w, ]+)", text):
+            assert set(re.findall(r"\w+", names)) <= set(adversem_core.__all__), path
+
+
 def test_the_page_on_python_names_all_that_is_public():
     page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
     members = " ".join(public_surface.MEMBERS.values()).split()
