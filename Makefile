@@ -13,7 +13,7 @@ test: browser $(READY) $(S3_SERVER)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-logo
-	$(BIN)/python -m compileall -q adversem_cli adversem_core deployments flows tasks
+	$(BIN)/python -m compileall -q adversem_cli adversem_core adversem_prefect
 	$(MAKE) --no-print-directory --jobs 2 types pytest
 
 # Side by side, as mypy uses one core and the first tests mostly wait for their servers.

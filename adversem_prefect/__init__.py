@@ -2,8 +2,7 @@
 
 Importing it switches Prefect's telemetry off, unless that is set.
 
-`flows`, `tasks` and `deployments` here are links to the repository's folders of those names. They
-are imported and installed under this package alone, since many projects have a `tasks` of their own.
+`flows`, `tasks` and `deployments` are under this package since many projects have their own.
 """
 
 import os

@@ -24,13 +24,7 @@ from pathlib import Path
 from urllib.error import HTTPError
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-#: Each folder of the checkout that is installed, and where to.
-PACKAGES = {
-    "adversem_cli": "adversem_cli",
-    "adversem_core": "adversem_core",
-    "adversem_prefect": "adversem_prefect",
-    **{name: f"adversem_prefect/{name}" for name in ("deployments", "flows", "tasks")},
-}
+PACKAGES = ("adversem_cli/", "adversem_core/", "adversem_prefect/")
 SECONDS = 1200
 
 TRAPS = ("tasks.py", "flows/__init__.py", "deployments/__init__.py")
@@ -104,11 +98,8 @@ def built_wheel(folder):
 
 
 def check_files(venv, listing):
-    expected = set()
-    for name in run("git", "-C", CHECKOUT, *listing).splitlines():
-        top, _, rest = name.partition("/")
-        if top in PACKAGES and not (CHECKOUT / name).is_symlink():
-            expected.add(f"{PACKAGES[top]}/{rest}")
+    names = run("git", "-C", CHECKOUT, *listing).splitlines()
+    expected = {name for name in names if name.startswith(PACKAGES)}
     (information,) = venv.glob("lib/*/site-packages/adversem-*.dist-info")
     recorded = {line.split(",")[0] for line in (information / "RECORD").read_text().splitlines()}
     found = {name for name in recorded if not name.startswith(("..", information.name))}

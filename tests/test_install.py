@@ -18,7 +18,7 @@ from adversem_core.store.run import EXPLANATIONS
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-FOLDERS = ("adversem_cli", "adversem_core", "deployments", "flows", "tasks")
+FOLDERS = ("adversem_cli", "adversem_core", "adversem_prefect")
 
 
 def name_of(requirement):

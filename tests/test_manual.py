@@ -16,7 +16,7 @@ from adversem_core import load_settings
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.service.file import Service
 
-SOURCE = ("adversem_cli", "adversem_core", "benchmarks", "deployments", "flows", "infra", "tasks")
+SOURCE = ("adversem_cli", "adversem_core", "adversem_prefect", "benchmarks", "infra")
 
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 

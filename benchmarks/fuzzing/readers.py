@@ -43,14 +43,20 @@ _JUDGE = {
     "judge": "llm:m",
     "messages": [{"role": "user", "content": "{claim} {evidence}"}],
     "examples": [{"claim": "A.", "evidence": ["B."], "reply": "5"}],
-    "pattern": r"(\d)", "scale": [1, 5], "threshold": 3, "labels": {"ok": "SUPPORTS"},
-    "parameters": {"temperature": 0}, "version": 1,
+    "pattern": r"(\d)",
+    "scale": [1, 5],
+    "threshold": 3,
+    "labels": {"ok": "SUPPORTS"},
+    "parameters": {"temperature": 0},
+    "version": 1,
 }
 _SERVICE = {
     "datasets": {"a": {"source": "a.csv", "settings": {"preset": "cpu", "limit": 5}}},
     "generators": {"b": {"backend": "llm", "model": "m"}},
     "judges": {"c": "hf:m", "d": {"train": "m", "schedule": "never"}},
-    "gate": "80%", "allow": {"settings": ["llm.model"]}, "limits": {"hours": 2},
+    "gate": "80%",
+    "allow": {"settings": ["llm.model"]},
+    "limits": {"hours": 2},
 }
 _TOML = b'seed = 1\npreset = "cpu"\n[train]\nsteps = 7\n[llm.prices.m]\ninput = 1.5\noutput = 2\n'
 _SUBMITTED = [
