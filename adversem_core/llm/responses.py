@@ -25,7 +25,7 @@ _NO_MODEL = re.compile(
     r"\bmodel\b.{0,200}(not found|does not exist)",
     re.I,
 )
-_TOO_LONG = re.compile(r"context.(length|size|window)|request too large|too many tokens", re.I)
+_TOO_LONG = re.compile(r"context.(length|size|window)|request too large", re.I)
 _UNSUPPORTED = re.compile(
     r"unsupported|not supported|does(n't| not) support|unknown|unrecognized|unexpected|"
     r"not (permitted|allowed)",
@@ -76,7 +76,9 @@ def read_response(status: int, body: Any, droppable: Collection[str]) -> Reply |
         return _fatal("refuses the key. Check OPENAI_API_KEY and what it may use", detail)
     if status in (404, 405) or (status < 500 and _NO_MODEL.search(said)):
         return _fatal("does not know the model. Check its name and OPENAI_BASE_URL", detail)
-    if status == 413 or _TOO_LONG.search(said):
+    # In a 429 these words are about the minute's tokens, and the same prompt will pass later.
+    has_too_many = status != 429 and "too many tokens" in said.lower()
+    if status == 413 or has_too_many or _TOO_LONG.search(said):
         return _about_prompt("the prompt is too long for the model", Remedy.GIVE_UP, detail)
     if status == 429:
         return Fault("the server's rate limit was not lifted", Remedy.SLOW_DOWN, detail)

@@ -119,6 +119,12 @@ def test_a_request_that_can_never_fit_fails_alone_and_at_once(server, ask):
     )
 
 
+def test_a_rate_limit_on_tokens_is_waited_out(server, ask):
+    busy = error(429, "Tokens per minute limit exceeded - too many tokens processed.")
+    server.script = lambda body, earlier: "fine" if earlier else busy
+    assert ask("a") == ["fine"]
+
+
 def test_refused_parameters_are_dropped_and_recorded(server, ask, capsys):
     def picky(body, earlier):
         if "max_tokens" in body:
