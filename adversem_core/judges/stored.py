@@ -97,8 +97,7 @@ def _wordings_beside(path: Path) -> dict[str, str]:
 def _answer_in(row: Row) -> Row:
     # Not `label`: in a table of claims that is the truth, and would score 100%.
     names = (*(name for name in LABEL_FIELDS if name != "label"), *SCORE_FIELDS)
-    # pandas writes NaN for a cell that is empty.
-    return {name: row[name] for name in names if name in row and row[name] == row[name]}
+    return {name: row[name] for name in names if name in row}
 
 
 def _rows(path: Path) -> Iterator[tuple[int, Row]]:
@@ -110,7 +109,11 @@ def _rows(path: Path) -> Iterator[tuple[int, Row]]:
             if row.fault:
                 raise AdversemError(f"{file}, row {row.number}: {row.fault}. Mend the row.")
             cells = {n: v.strip() if isinstance(v, str) else v for n, v in row.fields.items()}
-            yield row.number, {_plain(n): v for n, v in cells.items() if v not in (None, "")}
+            yield row.number, {_plain(n): v for n, v in cells.items() if not _is_empty(v)}
+
+
+def _is_empty(cell: Any) -> bool:
+    return cell in (None, "") or cell != cell  # pandas writes NaN for an empty cell
 
 
 def _plain(name: str) -> str:

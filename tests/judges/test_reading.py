@@ -11,6 +11,7 @@ from adversem_core.errors import AdversemError
 from adversem_core.judges.answers import AnswerReader
 from adversem_core.judges.chunks import chunks_of
 from adversem_core.judges.judge_file import JudgeFile
+from adversem_core.judges.stored import StoredJudge
 from adversem_core.judges.templates import filled
 from adversem_core.judges.thresholds import best_threshold
 from adversem_core.judges.verdicts import Question, Verdict, combined, unanswered
@@ -153,6 +154,16 @@ def test_any_chunk_can_support_and_an_unread_one_is_never_guessed():
     assert (whole.prediction, whole.score, whole.seconds, whole.chunks) == ("SUPPORTS", 0.8, 7, 3)
     assert (whole.decided(0.9), combined([unsure, refuting]).prediction) == ("REFUTES", "REFUTES")
     assert combined([refuting, unanswered("it hung")]).decided(None) is None
+
+
+def test_nan_in_a_file_of_answers_is_an_empty_cell(write):
+    gaps = dict.fromkeys(["variant_id", "text", "score"], float("nan"))
+    answers = {"a": "SUPPORTS", "b": "REFUTES"}
+    rows = [{"claim_id": name, "prediction": label, **gaps} for name, label in answers.items()]
+    path = write("answers.jsonl", "\n".join(map(json.dumps, rows)))
+    ids = [json.dumps({"claim_id": name, "variant_id": None}) for name in answers]
+    verdicts = StoredJudge(JudgeFile.of(f"file:{path}")).judge([Question("C.", (), i) for i in ids])
+    assert [verdict.prediction for verdict in verdicts] == list(answers.values())
 
 
 @given(st.lists(st.tuples(st.floats(0, 1), st.booleans()), max_size=8))
