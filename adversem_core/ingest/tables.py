@@ -10,11 +10,11 @@ from adversem_core.config.ingest import IngestSettings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.columns import Table, is_header
 from adversem_core.ingest.entries import Format
+from adversem_core.ingest.files.reading import read_rows
 from adversem_core.ingest.files.row import NoTable
 from adversem_core.ingest.files.sources import File, Source
 from adversem_core.ingest.formats import recognise
 from adversem_core.ingest.formats.fever import Fever
-from adversem_core.ingest.rows import read_rows
 from adversem_core.ingest.wikipedia import Wikipedia
 
 _PARTITION = re.compile(r"([^/=]+)=(?!__HIVE_DEFAULT)([^/]*)/")

@@ -7,7 +7,7 @@ from typing import Any
 
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key, file_key
-from adversem_core.ingest.rows import read_rows
+from adversem_core.ingest.files.reading import read_rows
 from adversem_core.judges.answers import LABEL_FIELDS, SCORE_FIELDS, AnswerReader
 from adversem_core.judges.base import Judge
 from adversem_core.judges.judge_file import JudgeFile

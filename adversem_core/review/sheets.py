@@ -6,8 +6,8 @@ from pathlib import Path
 
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.columns import plain_name
+from adversem_core.ingest.files.reading import read_rows
 from adversem_core.ingest.files.row import Row, cell_text
-from adversem_core.ingest.rows import read_rows
 from adversem_core.labels import Label
 from adversem_core.report.escaping import spreadsheet_text
 from adversem_core.review.items import Item
