@@ -15,7 +15,7 @@ from adversem_core.ingest.knowledge_store import passages_from
 from adversem_core.ingest.passages import is_link
 from adversem_core.ingest.selection import select, select_titled
 from adversem_core.ingest.web import Link, Page, fetch_pages
-from adversem_core.llm.tokens import estimated_tokens
+from adversem_core.llm.tokens import TOKENS_BETWEEN_PASSAGES, estimated_tokens
 from adversem_core.progress import track
 from adversem_core.records import Claim, EvidenceOrigin, SetAside, SourceLink
 
@@ -116,7 +116,7 @@ def _from_links(pairs: Sequence[tuple[Claim, Entry]], settings: Settings, budget
 def _with_pages(claim: Claim, pages: Sequence[Page], given: Sequence[str], budget: int) -> Claim:
     """*given* are the dataset's own passages for which no page stands; they get up to half the room."""
     own = select(claim.claim, given, budget // 2)
-    room = budget - sum(estimated_tokens(passage) + 2 for passage in own)
+    room = budget - sum(estimated_tokens(passage) + TOKENS_BETWEEN_PASSAGES for passage in own)
     texts = list(dict.fromkeys((page.title, page.text) for page in pages if page.text))
     note = _losses(pages)
     return replace(

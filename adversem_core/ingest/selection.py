@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from adversem_core.ingest.ranking import Scores, relevance, rough_relevance, stems_of
-from adversem_core.llm.tokens import estimated_tokens, fitted
+from adversem_core.llm.tokens import TOKENS_BETWEEN_PASSAGES, estimated_tokens, fitted
 from adversem_core.sentences import sentence_spans
 
 # What a sentence gains from the two beside it, from opening its page, and from the page's title.
@@ -15,7 +15,6 @@ _NEIGHBOUR_WEIGHT, _OPENING_WEIGHT, _TITLE_WEIGHT = 0.2, 0.3, 0.2
 _OPENING_SENTENCES = 10
 # Tokens are estimated, and names take a real tokenizer more of them.
 _SHARE_TO_FILL = 0.96
-_TOKENS_BETWEEN_PASSAGES = 2
 _LONGEST_SENTENCE_TOKENS = 200
 _LONGEST_TITLE_TOKENS = 32
 _SHORTEST_COPY = 60  # characters
@@ -139,11 +138,11 @@ def _best_that_fit(sentences: Sequence[_Sentence], scores: Scores, room: int) ->
         _, heading, joint, _ = sentences[index]
         if is_after_chosen and joint is not None:
             return estimated_tokens(joint)
-        return estimated_tokens(heading) + _TOKENS_BETWEEN_PASSAGES
+        return estimated_tokens(heading) + TOKENS_BETWEEN_PASSAGES
 
     chosen: set[int] = set()
     said: set[tuple[str, str]] = set()
-    room += _TOKENS_BETWEEN_PASSAGES  # none come before the first
+    room += TOKENS_BETWEEN_PASSAGES  # none come before the first
     # Rounded, so that the last bits of a logarithm do not decide a tie.
     for index in np.argsort(-scores.round(9), kind="stable").tolist():
         text, heading, _, _ = sentences[index]

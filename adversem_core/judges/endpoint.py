@@ -23,7 +23,14 @@ from adversem_core.judges.answers import AnswerReader
 from adversem_core.judges.base import Judge
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.secrets import SECRET_NAME, from_environment, redacted
-from adversem_core.judges.verdicts import GIVEN_UP, TIMED_OUT, Question, Verdict, unanswered
+from adversem_core.judges.verdicts import (
+    GIVEN_UP,
+    TIMED_OUT,
+    Question,
+    Verdict,
+    no_answer_in,
+    unanswered,
+)
 from adversem_core.llm.limiter import retry_after
 from adversem_core.llm.loop import BackgroundLoop
 
@@ -106,8 +113,7 @@ class EndpointJudge(Judge):
             async with asyncio.timeout(wait):
                 response, text = await self._post(body)
         except TimeoutError:
-            detail = f"no answer in {wait:g} seconds, which --judge-timeout can raise"
-            return unanswered(TIMED_OUT, detail), None
+            return unanswered(TIMED_OUT, no_answer_in(wait)), None
         except httpx.ConnectError:
             return unanswered(UNREACHABLE), 0
         except httpx.HTTPError as error:

@@ -16,7 +16,7 @@ import psutil
 from adversem_core.errors import AdversemError
 from adversem_core.judges.function_source import Source
 from adversem_core.judges.secrets import redacted
-from adversem_core.judges.verdicts import TIMED_OUT
+from adversem_core.judges.verdicts import TIMED_OUT, no_answer_in
 
 RAISED = "the judge raised an error"
 
@@ -92,8 +92,7 @@ class FunctionProcess:
             line = self._lines.get(timeout=wait)
         except Empty:
             self.stop(0)
-            detail = f"no answer in {wait:g} seconds, which --judge-timeout can raise"
-            raise Failure(TIMED_OUT, detail, is_fatal=True) from None
+            raise Failure(TIMED_OUT, no_answer_in(wait), is_fatal=True) from None
         except KeyboardInterrupt:
             self.stop(0)
             raise

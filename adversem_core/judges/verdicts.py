@@ -88,6 +88,11 @@ def unanswered(reason: str, detail: str | None = None) -> Verdict:
     return Verdict(None, None, reason, detail=storable or None)
 
 
+def no_answer_in(seconds: float) -> str:
+    """The detail that goes with `TIMED_OUT`."""
+    return f"no answer in {seconds:g} seconds, which --judge-timeout can raise"
+
+
 def likeliest(probabilities: Mapping[Label, float]) -> Verdict:
     if not all(0 <= each <= 1.001 for each in probabilities.values()):
         return unanswered("the model's output is not a number")

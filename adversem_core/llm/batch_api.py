@@ -11,11 +11,11 @@ from openai.types import Batch
 from pydantic import BaseModel
 
 from adversem_core.errors import AdversemError, Paused
-from adversem_core.llm.batch_files import ROUTE, BatchFile, batch_files, read_result
+from adversem_core.llm.batch_files import ROUTE, BatchFile, batch_files, not_run, read_result
 from adversem_core.llm.cache import ReplyCache
 from adversem_core.llm.calls import Reply
 from adversem_core.llm.orders import Order, OrderDesk
-from adversem_core.llm.responses import Fault, Remedy
+from adversem_core.llm.responses import Fault
 from adversem_core.llm.tokens import Tokens
 from adversem_core.progress import tell
 from adversem_core.store.base import Store
@@ -27,7 +27,6 @@ _ENDED = {"completed", "failed", "expired", "cancelled"}
 _TAG = "adversem_batch"
 _RETRIES = 8
 _SECONDS_OF_CLOCK_ERROR = 86_400
-_NO_RESULT = Fault("the batch did not run the call", Remedy.RETRY, "no result")
 
 
 class _Line(BaseModel):
@@ -184,7 +183,7 @@ class BatchSender:
             return
         for key in sent.lines.keys() & orders.keys():
             if key not in replies:
-                fault = outcomes.get(key, _NO_RESULT)
+                fault = outcomes.get(key, not_run("no result"))
                 assert isinstance(fault, Fault)
                 self._desk.after_fault(orders[key], fault)
             if key in replies or orders[key].failure:

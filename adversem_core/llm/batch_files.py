@@ -56,6 +56,10 @@ def batch_files(
             yield file
 
 
+def not_run(detail: str | None) -> Fault:
+    return Fault("the batch did not run the call", Remedy.RETRY, detail)
+
+
 def read_result(desk: OrderDesk, line: str) -> tuple[str, Reply | Fault] | None:
     """The id and outcome on one line of results, or None if it is no such line."""
     try:
@@ -69,6 +73,5 @@ def read_result(desk: OrderDesk, line: str) -> tuple[str, Reply | Fault] | None:
             return key, desk.read(status, body or result)
         case {"custom_id": str(key), "error": error} if error:
             code = error.get("code") if isinstance(error, dict) else error
-            detail = desk.server.redacted(str(code))[:100]
-            return key, Fault("the batch did not run the call", Remedy.RETRY, detail)
+            return key, not_run(desk.server.redacted(str(code))[:100])
     return None

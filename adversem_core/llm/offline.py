@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from adversem_core.errors import AdversemError, Paused
-from adversem_core.llm.batch_files import batch_files, read_result
+from adversem_core.llm.batch_files import batch_files, not_run, read_result
 from adversem_core.llm.cache import ReplyCache
 from adversem_core.llm.calls import Reply
 from adversem_core.llm.orders import Order, OrderDesk
@@ -63,8 +63,7 @@ class OfflineFolder:
             # Once the cause is mended, a line that would stop the run must not stop it for ever.
             if isinstance(fault, Fault) and order.failure is None:
                 is_fatal = fault.remedy is Remedy.STOP_THE_RUN
-                retried = Fault("the batch did not run the call", Remedy.RETRY, fault.detail)
-                self._desk.after_fault(order, retried if is_fatal else fault)
+                self._desk.after_fault(order, not_run(fault.detail) if is_fatal else fault)
         return order.failure is not None
 
     def _ask_for(self, orders: Mapping[str, Order]) -> Paused:

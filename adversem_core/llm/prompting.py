@@ -18,6 +18,7 @@ from adversem_core.text_files import expanded, open_text
 
 BUILT_IN = Path(__file__).parent / "prompts"
 
+_ROLES = ("system", "user", "assistant")
 _PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 _ROLE = re.compile(r"^=== *(.*?) *\n", re.MULTILINE)
 _VERSION = re.compile(r"^version: *(\S+)", re.MULTILINE)
@@ -95,10 +96,8 @@ def _read(path: Path) -> Prompt:
     parts: list[Any] = _ROLE.split(text)
     head, roles, contents = parts[0], parts[1::2], parts[2::2]
     for role in roles:
-        if role not in ("system", "user", "assistant"):
-            raise AdversemError(
-                f"{path}: {unknown_name('role', role, ['system', 'user', 'assistant'])}"
-            )
+        if role not in _ROLES:
+            raise AdversemError(f"{path}: {unknown_name('role', role, _ROLES)}")
     if not (version := _VERSION.search(head)) or roles[-1:] != ["user"]:
         raise AdversemError(
             f"{path} must open with a line such as 'version: 1', and end with a message under "

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from adversem_core.config.llm import Price
 
+TOKENS_BETWEEN_PASSAGES = 2
+
 _TOKEN = re.compile(r"[A-Za-z]{1,8}|\d{1,3}|[!-/:-@\[-`{-~]{1,2}|\s{2,8}|[^ ]")
 _BATCH_SHARE = 0.5
 _CACHE_WRITE_SHARE = 1.25
@@ -31,13 +33,13 @@ class Tokens(NamedTuple):
         3.0
         """
         read = price.input if price.cached_input is None else price.cached_input
-        dollars = (
+        amount = (
             max(0, self.input - self.cached - self.cache_written) * price.input
             + self.cached * read
             + self.cache_written * _write_price(price)
             + self.output * price.output
         ) / 1e6
-        return dollars * _BATCH_SHARE if is_batch else dollars
+        return amount * _BATCH_SHARE if is_batch else amount
 
     def highest_cost(self, price: Price, is_batch: bool = False) -> float:
         """The cost if all of the input is billed at its dearest rate."""
@@ -70,7 +72,7 @@ def fitted(passages: Sequence[str], tokens: int) -> tuple[tuple[str, ...], bool]
             start = passage[: excess.start()].rstrip()
             return (*kept, start) if start else tuple(kept), True
         kept.append(passage)
-        tokens -= estimated_tokens(passage) + 2  # and what parts it from the next
+        tokens -= estimated_tokens(passage) + TOKENS_BETWEEN_PASSAGES
     return tuple(kept), False
 
 
