@@ -160,9 +160,8 @@ class Table:
         if not columns or columns[0] in self.names:
             return bool(columns)
         # Within an object, it may as well be the id of a user or a document.
-        return len({as_code(reach(row.fields, columns[0])) for row in self.rows} - {None}) == len(
-            self.rows
-        )
+        ids = {as_code(reach(row.fields, columns[0])) for row in self.rows} - {None}
+        return len(ids) == len(self.rows)
 
     def _numbered_parts(self) -> list[str]:
         found = {name: _NUMBERED_EVIDENCE.fullmatch(plain_name(name)) for name in self.names}

@@ -14,9 +14,9 @@ from adversem_core.ingest.label_names import UNKNOWN_LABEL
 from adversem_core.ingest.repeats import SAME_ID, without_repeats
 from adversem_core.ingest.row_reader import NO_EVIDENCE, NO_LABEL, ODD_SPLIT, RowReader
 from adversem_core.ingest.split_names import splits_of_files
-from adversem_core.ingest.tables import recognised
+from adversem_core.ingest.tables import Recognised, recognised
 from adversem_core.labels import Label
-from adversem_core.records import SetAside
+from adversem_core.records import SetAside, Split
 
 SAMPLE = Path(__file__).parent / "sample" / "claims.jsonl"
 
@@ -50,18 +50,14 @@ def read_dataset(
 def read_source(source: Source, settings: IngestSettings) -> Dataset:
     dataset = Dataset(warnings=list(source.warnings))
     tables = recognised(source, settings, dataset.warnings)
-    formats = [format for _, _, format in tables]
+    formats = [each.format for each in tables]
     dataset.format = " and ".join(dict.fromkeys(format.name for format in formats))
     dataset.files = len(tables)
     for role in dict.fromkeys(role for format in formats for role in format.columns):
         names = (name for format in formats for name in format.columns.get(role, ()))
         dataset.columns[role] = ", ".join(dict.fromkeys(names)).encode(errors="replace").decode()
-    splits = splits_of_files([file.name for file, _, _ in tables])
-    if settings.columns.get("split", "").casefold() == "none":
-        tables = [(replace(file, split=None), table, format) for file, table, format in tables]
-        splits = [None] * len(tables)
-    for (file, table, format), split in zip(tables, splits, strict=True):
-        _add_rows(dataset, replace(file, split=file.split or split), table, format, settings)
+    for (file, table, format), split in zip(tables, _splits(tables, settings), strict=True):
+        _add_rows(dataset, replace(file, split=split), table, format, settings)
     if not dataset.entries:
         raise _too_little_left(source.address, dataset.set_aside, len(dataset.set_aside))
     dataset.entries, repeats = without_repeats(dataset.entries, dataset.warnings)
@@ -72,6 +68,14 @@ def read_source(source: Source, settings: IngestSettings) -> Dataset:
         ]
         _require_few(file, clashes, len(table.rows))
     return dataset
+
+
+def _splits(tables: list[Recognised], settings: IngestSettings) -> list[Split | None]:
+    """Of each file as a whole: the one that it is published as, or else the one in its name."""
+    if settings.columns.get("split", "").casefold() == "none":
+        return [None] * len(tables)
+    named = splits_of_files([each.file.name for each in tables])
+    return [each.file.split or split for each, split in zip(tables, named, strict=True)]
 
 
 def _add_rows(
@@ -88,7 +92,8 @@ def _add_rows(
             dataset.entries.append(reader.entry(row, position))
         except Unusable as unusable:
             lost.append(reader.set_aside(row, unusable))
-            faults += [lost[-1]] if unusable.is_fault else []
+            if unusable.is_fault:
+                faults.append(lost[-1])
     dataset.set_aside += lost
     _require_few(file, faults, len(table.rows))
     # Sound files have some: FEVER has none for a third of its claims.

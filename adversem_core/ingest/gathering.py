@@ -52,8 +52,8 @@ def gather(
     return gathered
 
 
-def _fitted(claim: Claim, budget: int | None) -> Claim:
-    passages = tuple(select(claim.claim, claim.evidence, budget)) if budget else claim.evidence
+def _fitted(claim: Claim, budget: int) -> Claim:
+    passages = tuple(select(claim.claim, claim.evidence, budget))
     if passages == claim.evidence:
         return claim
     return replace(claim, evidence=passages, evidence_origin=EvidenceOrigin.SELECTED)
@@ -118,14 +118,13 @@ def _with_pages(claim: Claim, pages: Sequence[Page], given: Sequence[str], budge
     own = select(claim.claim, given, budget // 2)
     room = budget - sum(estimated_tokens(passage) + TOKENS_BETWEEN_PASSAGES for passage in own)
     texts = list(dict.fromkeys((page.title, page.text) for page in pages if page.text))
-    note = _losses(pages)
+    if (note := _losses(pages)) and own:
+        note += "; the dataset's own evidence serves for them"
     return replace(
         claim,
         evidence=(*select_titled(claim.claim, texts, room), *own),
         evidence_origin=EvidenceOrigin.FETCHED,
-        evidence_note=f"{note}; the dataset's own evidence serves for them"
-        if note and own
-        else note,
+        evidence_note=note,
     )
 
 

@@ -11,6 +11,7 @@ from adversem_core.ingest.families import Dealt, deal
 from adversem_core.labels import Label
 from adversem_core.records import Split
 
+_LABELS = (Label.SUPPORTS, Label.REFUTES)
 # All claims, and those reserved for dev and test. We take these to be halves.
 _SIZES = {"FEVER": (800, 80), "AVeriTeC": (1565, 120)}
 _MOST_RESERVED_SHARE = 0.25  # for each of dev and test, where there are few claims
@@ -24,10 +25,9 @@ def deal_as_the_paper(
     inherited: Mapping[str, Split],
     warnings: list[str],
 ) -> Dealt:
-    is_used = (Label.SUPPORTS, Label.REFUTES).__contains__
     reason = "the paper keeps only supported and refuted claims"
-    others = [entry.set_aside(reason) for entry in entries if not is_used(entry.label)]
-    entries = [entry for entry in entries if is_used(entry.label)]
+    others = [entry.set_aside(reason) for entry in entries if entry.label not in _LABELS]
+    entries = [entry for entry in entries if entry.label in _LABELS]
     if format not in _SIZES or not entries:
         dealt = deal(entries, settings, seed, inherited)
         return replace(dealt, set_aside=[*others, *dealt.set_aside])

@@ -17,8 +17,8 @@ def without_repeats(
     by_id: dict[str, list[Entry]] = {}
     set_aside, renamed = [], []
     # Of a row that stands in two splits, the test split keeps its copy.
-    order = {Split.TEST: 0, Split.DEV: 1}
-    for position, entry in sorted(enumerate(entries), key=lambda pair: order.get(pair[1].split, 2)):  # type: ignore[arg-type]
+    order: dict[Split | None, int] = {Split.TEST: 0, Split.DEV: 1}
+    for position, entry in sorted(enumerate(entries), key=lambda pair: order.get(pair[1].split, 2)):
         earlier = by_id.setdefault(entry.claim_id, [])
         if same := next((other for other in earlier if _content(other) == _content(entry)), None):
             set_aside.append(entry.set_aside("the row repeats an earlier one", _place(same, entry)))

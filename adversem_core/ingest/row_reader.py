@@ -54,8 +54,8 @@ class RowReader:
         ) as error:
             reason = f"the evidence is not in the form of {self._format.name}"
             raise Unusable(reason, repr(error)[:100], fault=True) from None
-        is_coming = self._settings.knowledge_store or any(c.url or c.archived_url for c in cited)
-        if all(map(is_link, evidence)) and not is_coming:
+        will_gather = self._settings.knowledge_store or any(c.url or c.archived_url for c in cited)
+        if all(map(is_link, evidence)) and not will_gather:
             raise Unusable(NO_EVIDENCE, "add --scrape to fetch links" if evidence else None)
         own_id, source_id = (
             None if is_nothing(cell) else as_text(cell)
@@ -64,19 +64,19 @@ class RowReader:
         if not all(map(_is_whole, (claim, *evidence, own_id or ""))):
             raise Unusable("the text holds half of a Unicode character", fault=True)
         return Entry(
-            row.number,
-            own_id or content_key(claim, evidence, label)[:12],
-            claim,
-            evidence,
-            label,
-            source_id,
-            self._split(row),
-            self._file.name or None,
-            self._format.origin,
-            self._extras(row),
-            cited,
-            self._format.barred(row.fields) if is_coming else (),
-            (own_id or str(position)) if self._settings.knowledge_store else None,
+            row=row.number,
+            claim_id=own_id or content_key(claim, evidence, label)[:12],
+            claim=claim,
+            evidence=evidence,
+            label=label,
+            source_id=source_id,
+            split=self._split(row),
+            file=self._file.name or None,
+            origin=self._format.origin,
+            extras=self._extras(row),
+            citations=cited,
+            barred=self._format.barred(row.fields) if will_gather else (),
+            store_id=(own_id or str(position)) if self._settings.knowledge_store else None,
         )
 
     def set_aside(self, row: Row, why: Unusable) -> SetAside:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from adversem_core.config.ingest import IngestSettings
@@ -24,9 +25,13 @@ class NoPointers(AdversemError):
     """A Wikipedia dump is named for a dataset that has no use for one."""
 
 
-def recognised(
-    source: Source, settings: IngestSettings, warnings: list[str]
-) -> list[tuple[File, Table, Format]]:
+class Recognised(NamedTuple):
+    file: File
+    table: Table
+    format: Format
+
+
+def recognised(source: Source, settings: IngestSettings, warnings: list[str]) -> list[Recognised]:
     """All files come first, so that the Wikipedia dump is read once for them all."""
     errors: list[NoTable] = []
 
@@ -46,16 +51,20 @@ def recognised(
         with unless_it_is_no_data(file):
             tables[file] = _table(file, settings)
     # A column that is named need be in only some of the files. The others have their usual names.
-    present = {role for role in settings.columns if any(t.has(role) for t in tables.values())}
+    present = {role for table in tables.values() for role in settings.columns if table.has(role)}
     wikipedia = Wikipedia(source.wiki) if source.wiki else None
     for file, table in tables.items():
-        chosen = {r: n for r, n in settings.columns.items() if r not in present or table.has(r)}
+        chosen = {
+            role: name
+            for role, name in settings.columns.items()
+            if role not in present or table.has(role)
+        }
         with unless_it_is_no_data(file):
             own = Table(file.path, table.rows, chosen)
-            found.append((file, own, recognise(own, settings, wikipedia)))
+            found.append(Recognised(file, own, recognise(own, settings, wikipedia)))
     if not found:
         raise errors[0]
-    if wikipedia and not any(isinstance(format, Fever) for _, _, format in found):
+    if wikipedia and not any(isinstance(each.format, Fever) for each in found):
         raise NoPointers(
             f"{source.address} holds no FEVER pointers for --wiki to resolve. Leave --wiki out."
         )

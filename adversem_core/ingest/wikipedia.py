@@ -59,9 +59,8 @@ class Wikipedia:
         for shard, number, line in self._dump.lines():
             try:
                 # Of five million pages few are wanted, and the id alone is far quicker to read.
-                if (opening := _OPENING_ID.match(line)) and page_key(
-                    opening[1].decode()
-                ) not in pages:
+                opening = _OPENING_ID.match(line)
+                if opening and page_key(opening[1].decode()) not in pages:
                     continue
                 page = json.loads(line)
                 if (title := page_key(page["id"])) in pages:

@@ -65,10 +65,9 @@ def _downloaded(location: str, scratch: Path, choose: Chooser) -> dict[str, Path
     files = {}
     with bucket.client("read") as s3:
         if not keys and (key := bucket.key("").rstrip("/")):
-            found = s3.list_objects_v2(Bucket=bucket.name, Prefix=key, MaxKeys=1).get(
-                "Contents", []
-            )
-            keys = {"": key} if [each["Key"] for each in found] == [key] else {}
+            listing = s3.list_objects_v2(Bucket=bucket.name, Prefix=key, MaxKeys=1)
+            if any(each["Key"] == key for each in listing.get("Contents", [])):
+                keys = {"": key}
         for name, key in keys.items():
             # A key may hold anything, so it gives the copy no more than its endings.
             endings = re.sub(r"[^\w.]", "", "".join(PurePosixPath(key).suffixes[-2:]))[-20:]

@@ -83,10 +83,15 @@ class Source:
         for member in (file.within(name, path) for name, path in members if name in wanted):
             with member.named_in_errors():
                 sheets = sheets_of(member.path) if is_workbook(member.path) else []
-            tables = [replace(member.within(name, member.path), sheet=name) for name in sheets]
-            self.files += tables if len(tables) > 1 else [replace(member, sheet=[*sheets, None][0])]
+            if len(sheets) > 1:
+                self.files += [
+                    replace(member.within(name, member.path), sheet=name) for name in sheets
+                ]
+            else:
+                self.files.append(replace(member, sheet=sheets[0] if sheets else None))
 
     def choose(self, names: Sequence[str]) -> list[str]:
+        """Of the names in a folder or an archive, those that may be tables."""
         runs = runs_among(names)
         if "" in runs:
             raise AdversemError(
