@@ -15,12 +15,13 @@ from adversem_core.llm.prompting import Prompt, as_data, escaped
 class Conversation:
     def __init__(self, file: JudgeFile, ours: Prompt, labels_in_data: Collection[Label]) -> None:
         self._file, self._ours = file, _in_our_manner(file) if file.quoted else ours
+        #: Whether the messages are the user's own, with their placeholders and their answers.
         self.is_users = bool(file.messages) and not file.quoted
         #: The labels that our prompt offers.
         self.choices = choices_for(labels_in_data)
         contents = (message.content for message in file.messages)
         self.columns = templates.columns_in(file, contents) if self.is_users else ()
-        self._opening = self._messages_that_never_vary()
+        self._opening = self._count_constant_messages()
         self._examples = self._examples_as_turns()
 
     @property
@@ -47,7 +48,7 @@ class Conversation:
             return filled
         return (*filled[: self._opening], *self._examples, *_as_turns(filled[self._opening :]))
 
-    def _messages_that_never_vary(self) -> int:
+    def _count_constant_messages(self) -> int:
         constant = set() if self.is_users else {"labels"}
         contents = [message.content for message in self._file.messages or self._ours.messages]
         return next(n for n, text in enumerate(contents) if {*templates.names_in(text)} - constant)
@@ -99,12 +100,9 @@ def _as_turns(messages: Sequence[Message]) -> list[Message]:
         return list(messages)
     turns: list[Message] = []
     for role, content in messages:
-        earlier = (
-            [turns.pop().content] if turns and "assistant" not in (turns[-1].role, role) else []
-        )
-        turns.append(
-            Message("user" if role == "system" else role, "\n\n".join([*earlier, content]))
-        )
+        if role != "assistant" and turns and turns[-1].role == "user":
+            content = f"{turns.pop().content}\n\n{content}"
+        turns.append(Message("user" if role == "system" else role, content))
     return turns
 
 

@@ -97,9 +97,8 @@ def _mend(judge: Judge, answers: Answers) -> list[str]:
         renaming, share = _best_renaming(list(dict.fromkeys(words.values())), labelled)
         if share >= _NEARLY_ALL and renaming.get(Label.SUPPORTS) is not Label.SUPPORTS:
             entries.append(_labels_entry({word: renaming[words[word]] for word in words}))
-    has_scale = not isinstance(judge, LocalJudge) and not scores_belie_labels(
-        [v for _, v in answers]
-    )
+    verdicts = [verdict for _, verdict in answers]
+    has_scale = not isinstance(judge, LocalJudge) and not scores_belie_labels(verdicts)
     if has_scale and _auc(answers) <= _MOST_AUC:
         none, full = judge.file.scale or (0, 1)
         entries.append(f"scale: [{full:g}, {none:g}]")

@@ -73,10 +73,10 @@ class Source:
                 return [] if whole else files
             if spec.origin and Path(spec.origin).is_file():
                 files.append((".".join(parts[:depth]), Path(spec.origin)))
-            # A package with no __init__.py has its folders in a list that would follow sys.path.
-            folders = [f"{each}/{part}" for each in folders]
             if spec.origin:
                 folders = list(spec.submodule_search_locations or ())
+            else:  # with no __init__.py, the spec's own list would follow sys.path
+                folders = [f"{each}/{part}" for each in folders]
         return files
 
 

@@ -41,7 +41,9 @@ class LocalJudge(Judge):
     @cached_property
     def key(self) -> str:
         code = source_key(str(__package__)), source_key("adversem_core.models")
-        return content_key(self.files.key, self.words, self.file.chunk_tokens, self._asked, code)
+        return content_key(
+            self.files.key, self.words, self.file.chunk_tokens, self._input_key, code
+        )
 
     def describe(self) -> dict[str, Any]:
         base, labels = self.files.base or self.files, dict.fromkeys(self.words.values())
@@ -56,7 +58,8 @@ class LocalJudge(Judge):
         """What it takes to explain the verdict on a question that it answers in one piece."""
 
     @property
-    def _asked(self) -> str | None:
+    def _input_key(self) -> str | None:
+        """Of whatever stands between a question and the model: a prompt, or a labeller of roles."""
         return None
 
     @property
@@ -94,7 +97,8 @@ class PairJudge(LocalJudge):
 
     def __init__(self, file: JudgeFile, files: ModelFiles) -> None:
         super().__init__(file, files)
-        if entry := "messages" if file.messages else "examples" if file.examples else None:
+        if file.messages or file.examples:
+            entry = "messages" if file.messages else "examples"
             raise file.error(f"{files.name} is a classifier, which reads no {entry}. Remove them.")
         names, labels = class_names(files, file.labels), class_labels(files, file.labels)
         self.words = dict(zip(names, labels, strict=True))
@@ -147,7 +151,7 @@ class LikelihoodJudge(LocalJudge):
             )
 
     @property
-    def _asked(self) -> str:
+    def _input_key(self) -> str:
         return self._conversation.key
 
     @cached_property

@@ -56,7 +56,7 @@ class SemBertJudge(PairJudge):
         return self._model.trace(self._aligned(question))
 
     @property
-    def _asked(self) -> str:
+    def _input_key(self) -> str:
         return content_key(self._annotator.key, source_key("adversem_core.roles"))
 
     @cached_property

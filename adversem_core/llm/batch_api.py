@@ -199,8 +199,9 @@ class BatchSender:
                         f"The results of batch {batch.id} came damaged. The same command fetches "
                         f"them again; to give them up, delete {self._run.address(sent.file)}."
                     )
-                if result[0] in sent.lines:
-                    outcomes[result[0]] = result[1]
+                key, outcome = result
+                if key in sent.lines:
+                    outcomes[key] = outcome
         return outcomes
 
     async def _enter(self, sent: _Sent, outcomes: Mapping[str, Reply | Fault]) -> None:

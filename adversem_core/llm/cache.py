@@ -17,7 +17,8 @@ from adversem_core.store.base import Store
 from adversem_core.store.locations import cache_beside, store_at
 
 _FORMAT = "v1"
-_ENTRY = re.compile(rf"{_FORMAT}/[0-9a-f]{{2}}/([0-9a-f]{{32}})\.json")
+_FOLDER = re.compile(rf"{_FORMAT}/[0-9a-f]{{2}}")
+_ENTRY = re.compile(rf"{_FOLDER.pattern}/([0-9a-f]{{32}})\.json")
 
 
 class Entry(BaseModel):
@@ -75,10 +76,9 @@ class ReplyCache:
         if not self._store.exists(_FORMAT):
             raise AdversemError(f"There are no cached replies in {self.location}.")
         with ThreadPoolExecutor(16) as threads:
-            for folder in self._store.names(_FORMAT):
-                if _ENTRY.fullmatch(f"{folder}/{'0' * 32}.json"):
-                    keys = [m[1] for m in map(_ENTRY.fullmatch, self._store.names(folder)) if m]
-                    yield from zip(keys, threads.map(self._entry, keys), strict=True)
+            for folder in filter(_FOLDER.fullmatch, self._store.names(_FORMAT)):
+                keys = [m[1] for m in map(_ENTRY.fullmatch, self._store.names(folder)) if m]
+                yield from zip(keys, threads.map(self._entry, keys), strict=True)
 
     def _entry(self, key: str) -> Entry | None:
         stored = self._store.read(_name(key))

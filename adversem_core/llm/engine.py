@@ -46,17 +46,14 @@ class Engine:
     """Cheap to make: nothing starts or connects until there is work."""
 
     def __init__(self, settings: LlmSettings, run: Store | None, is_dry: bool = False) -> None:
-        self.settings, self._run, self._is_dry = settings, run, is_dry
+        self.settings, self._is_dry = settings, is_dry
+        #: That of the run which it works for.
+        self.store = run
         self._loop = BackgroundLoop()
         self._asking: dict[str, asyncio.Task[Reply]] = {}
         self._orders: dict[str, Order] = {}
         self._waiting: dict[str, Order] = {}
         self._hits: dict[str, tuple[str, str]] = {}
-
-    @property
-    def store(self) -> Store | None:
-        """That of the run which it works for."""
-        return self._run
 
     @property
     def cache_hits(self) -> Counter[tuple[str, str]]:
@@ -73,7 +70,7 @@ class Engine:
 
     @cached_property
     def desk(self) -> OrderDesk:
-        return OrderDesk(self.server, Ledger(self._run, self.settings), self.settings)
+        return OrderDesk(self.server, Ledger(self.store, self.settings), self.settings)
 
     def check(self, models: Iterable[str]) -> None:
         """Raise for whatever would stop calls to *models*, as far as shows without sending one."""
@@ -177,7 +174,7 @@ class Engine:
         async def collect() -> bool:
             from adversem_core.llm.batch_api import SENT_BATCHES
 
-            if has_any := bool(self._run and self._run.names(SENT_BATCHES)):
+            if has_any := bool(self.store and self.store.names(SENT_BATCHES)):
                 await self._batches.attach()
             return has_any
 
@@ -185,7 +182,7 @@ class Engine:
 
     @cached_property
     def _cache(self) -> ReplyCache:
-        return ReplyCache.of(self.settings, self._run, self.desk.ledger.books.id)
+        return ReplyCache.of(self.settings, self.store, self.desk.ledger.books.id)
 
     @cached_property
     def _client(self) -> "AsyncOpenAI":
@@ -201,9 +198,9 @@ class Engine:
     def _batches(self) -> "BatchSender":
         from adversem_core.llm.batch_api import BatchSender
 
-        if self._run is None:
+        if self.store is None:
             raise AdversemError("Batches are recorded in a run folder, so use adversem generate.")
-        return BatchSender(self._client, self.desk, self._cache, self._run)
+        return BatchSender(self._client, self.desk, self._cache, self.store)
 
 
 @contextmanager

@@ -34,12 +34,10 @@ class _Pace:
         if was_unknown:
             self.take(amount)
         # Others may draw on the same limit, so wait for room for the calls that are on their way.
-        if (
-            remaining is not None
-            and (lacking := min(limit, amount * (in_flight + 1)) - remaining) > 0
-        ):
+        needed = min(limit, amount * (in_flight + 1))
+        if remaining is not None and remaining < needed:
             refill = duration(headers.get(f"x-ratelimit-reset-{unit}", "")) or 60
-            wait = refill * lacking / (limit - remaining)
+            wait = refill * (needed - remaining) / (limit - remaining)
             self.free_at = max(self.free_at, time.monotonic() + min(wait, 60))
 
 

@@ -139,9 +139,8 @@ class LiveSender:
         if asked_wait and fault.remedy is Remedy.SLOW_DOWN:
             self._limiters[order.call.model].pause(asked_wait)
         if fault.remedy in (Remedy.RETRY, Remedy.SLOW_DOWN):
-            longest = self._settings.retry_seconds * 2 ** min(
-                tries - 1, _MOST_DOUBLINGS_OF_THE_WAIT
-            )
+            doublings = min(tries - 1, _MOST_DOUBLINGS_OF_THE_WAIT)
+            longest = self._settings.retry_seconds * 2**doublings
             await asyncio.sleep((asked_wait or 0) + longest * random.uniform(0.5, 1))
 
     def _require_running(self) -> None:

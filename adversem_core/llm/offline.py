@@ -46,8 +46,9 @@ class OfflineFolder:
                             f"{path}, line {number}: this is no batch result. It needs custom_id, "
                             "and response with status_code and body. Mend it, or move the file away."
                         )
-                    if result[0] in orders:
-                        outcomes[result[0]].append(result[1])
+                    key, outcome = result
+                    if key in orders:
+                        outcomes[key].append(outcome)
         return outcomes
 
     async def _ends(self, order: Order, outcomes: list[Reply | Fault]) -> bool:

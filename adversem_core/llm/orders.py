@@ -41,12 +41,13 @@ class OrderDesk:
     def cap(self, call: Call, doublings: int = 0) -> int:
         if self.settings.max_output_tokens:
             return self.settings.max_output_tokens
-        reasons = call.model in self.ledger.books.reasoning
-        cap = (_CAP_OVER_LIKELY_LENGTH * call.reply_tokens + reasons * _ROOM_TO_REASON) << doublings
+        room = _ROOM_TO_REASON if call.model in self.ledger.books.reasoning else 0
+        cap = (_CAP_OVER_LIKELY_LENGTH * call.reply_tokens + room) << doublings
         window = self.server.context_window
         return max(16, min(cap, window - call.prompt_tokens)) if window else max(16, cap)
 
     def most(self, order: Order) -> Tokens:
+        """What its next try can be billed for at worst."""
         return Tokens(order.call.most_prompt_tokens, self.cap(order.call, order.doublings))
 
     def body(self, order: Order) -> dict[str, Any]:

@@ -94,12 +94,12 @@ class Server:
         return content_key(self.address, model, self.parameters)
 
     def call_key(self, call: Call) -> str:
-        # Left out where they are empty, which keeps the keys of all other calls as they were.
+        # Cached replies are stored under this key, in which empty parts have no place.
         own = filter(None, (json.loads(call.parameters), call.asking))
         return content_key(self.model_key(call.model), call.messages, *own)
 
     def body(self, call: Call, cap: int, refused: Collection[str]) -> dict[str, Any]:
-        names = sorted(
+        cap_name = min(
             CAP_NAMES, key=lambda name: (name in refused, name != self.provider.cap_name)
         )
         parameters = self.parameters | json.loads(call.parameters)
@@ -111,7 +111,7 @@ class Server:
                 for name, value in parameters.items()
                 if name not in refused and value is not None
             },
-            names[0]: cap,
+            cap_name: cap,
         }
 
     def redacted(self, text: str) -> str:
