@@ -1,6 +1,7 @@
-"""How the commands that write a report end: its posts, and the gate."""
+"""How the commands that write a report end: its results, its posts, and the gate."""
 
-from collections.abc import Callable, Iterator
+import json
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,7 @@ from cyclopts import Parameter
 from adversem_cli.dataset_options import absolute
 from adversem_cli.exits import UNDER_THE_FLOOR, GateFailed
 from adversem_cli.options import Flag
-from adversem_cli.terminal import show
+from adversem_cli.terminal import show, show_table
 from adversem_core.errors import NotPosted
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class Monitoring:
             Run.open(self.since).finished("evaluate")
 
     @contextmanager
-    def ending(self, run: "Run", show_results: Callable[["Run"], None]) -> Iterator[None]:
+    def ending(self, run: "Run") -> Iterator[None]:
         """Wrap a flow. A failed post hides neither the results nor the gate, which outranks it."""
         from adversem_core.posting.gate import checks, floor_from
 
@@ -55,7 +56,7 @@ class Monitoring:
             unposted = failure
         found = [] if self.fail_under is None else checks(run, floor_from(self.fail_under))
         try:
-            show_results(run)
+            _show_results(run)
             for check in found:
                 if check.is_passed:
                     show(check.finding)
@@ -68,3 +69,28 @@ class Monitoring:
 
 
 MONITORING = Monitoring()
+
+
+def _show_results(run: "Run") -> None:
+    from adversem_core.analysis.trials import ALL_ATTACKS, ORIGINAL
+    from adversem_core.report.content import PART_NAMES
+
+    with run.store.reading("report.json") as stream:
+        report = json.load(stream)
+    order = [ORIGINAL, ALL_ATTACKS, *(row["attack"] for row in report["generation"])]
+    has_sound = any(row["basis"] == "sound" for row in report["overall"])
+    basis, kind = ("sound", "sound") if has_sound else ("all", "conventionally labelled")
+    shown = [row for row in (*report["results"], *report["overall"]) if row["basis"] == basis]
+    rows = [
+        [attack, cells[0]["n"], *(f"{100 * cell['accuracy']:.0f}" for cell in cells)]
+        for attack in order
+        if (cells := [row for row in shown if row["attack"] == attack])
+    ]
+    if rows:
+        of = "" if report["part"] == "gold" else f" of {PART_NAMES[report['part']]}"
+        show(f"\nPer cent right, on originals and {kind} variants{of} (split: {report['split']})\n")
+        show_table(["attack", "n", *report["judges"]], rows)
+    show()
+    for finding in report["findings"]:
+        show(finding)
+    show(f"\nReport: {run.store.address('report.html')}")

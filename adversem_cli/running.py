@@ -1,6 +1,5 @@
 """The commands that start a flow. Each checks its input first, so that a mistake costs no wait."""
 
-import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Literal
@@ -23,10 +22,9 @@ from adversem_cli.options import (
     Generating,
     Training,
 )
-from adversem_cli.terminal import show, show_table
+from adversem_cli.terminal import show
 
 if TYPE_CHECKING:
-    from adversem_core.store.run import Run
     from adversem_prefect.flows.child_server import ChildServer
 
 
@@ -74,7 +72,7 @@ def run(
         from adversem_prefect.flows.connection import prefect_server
         from adversem_prefect.flows.pipeline import pipeline
 
-        with folder.store.lease(), monitoring.ending(folder, _show_results), prefect_server(server):
+        with folder.store.lease(), monitoring.ending(folder), prefect_server(server):
             pipeline(folder.location, dataset, wiki, settings)
 
 
@@ -181,7 +179,7 @@ def _start(
         from adversem_prefect.flows import stages
         from adversem_prefect.flows.connection import prefect_server
 
-        ending = monitoring.ending(folder, _show_results) if monitoring else nullcontext()
+        ending = monitoring.ending(folder) if monitoring else nullcontext()
         with folder.store.lease(), ending, prefect_server(server):
             published = getattr(stages, stage)(folder.location, settings)
     if not monitoring:
@@ -192,27 +190,3 @@ def _head_start(is_dry: bool = False) -> "AbstractContextManager[ChildServer | N
     from adversem_prefect.flows.embedded_server import head_start
 
     return nullcontext() if is_dry else head_start()
-
-
-def _show_results(run: "Run") -> None:
-    from adversem_core.report.content import PART_NAMES
-
-    with run.store.reading("report.json") as stream:
-        report = json.load(stream)
-    order = ["original", "all attacks", *(row["attack"] for row in report["generation"])]
-    has_sound = any(row["basis"] == "sound" for row in report["overall"])
-    basis, kind = ("sound", "sound") if has_sound else ("all", "conventionally labelled")
-    shown = [row for row in (*report["results"], *report["overall"]) if row["basis"] == basis]
-    rows = [
-        [attack, cells[0]["n"], *(f"{100 * cell['accuracy']:.0f}" for cell in cells)]
-        for attack in order
-        if (cells := [row for row in shown if row["attack"] == attack])
-    ]
-    if rows:
-        of = "" if report["part"] == "gold" else f" of {PART_NAMES[report['part']]}"
-        show(f"\nPer cent right, on originals and {kind} variants{of} (split: {report['split']})\n")
-        show_table(["attack", "n", *report["judges"]], rows)
-    show()
-    for finding in report["findings"]:
-        show(finding)
-    show(f"\nReport: {run.store.address('report.html')}")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import cycle
 
 from adversem_core.analysis.intervals import wilson
+from adversem_core.analysis.trials import ORIGINAL
 from adversem_core.config import Settings
 from adversem_core.generation.loading import load_generator
 from adversem_core.generation.outcomes import variant_id
@@ -174,10 +175,10 @@ def _cells(items: Sequence[Item]) -> list[CellForecast]:
     families: dict[str, Counter[str]] = defaultdict(Counter)
     for item in items:
         claim, variant = item.claim, item.variant
-        attack = variant.attack if variant else "original"
+        attack = variant.attack if variant else ORIGINAL
         questions[attack] += 1
         is_sound = variant.is_sound if variant else claim.label is not None
         if is_sound and has_own_label(claim) == has_labels:
             families[attack][claim.family_id] += 1
-    names = sorted(questions, key=lambda name: (name != "original", name))
+    names = sorted(questions, key=lambda name: (name != ORIGINAL, name))
     return [CellForecast(name, questions[name], sorted(families[name].values())) for name in names]
