@@ -1,6 +1,5 @@
 """How the commands that write a report end: its results, its posts, and the gate."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -74,9 +73,9 @@ MONITORING = Monitoring()
 def _show_results(run: "Run") -> None:
     from adversem_core.analysis.trials import ALL_ATTACKS, ORIGINAL
     from adversem_core.report.content import PART_NAMES
+    from adversem_core.store.run import REPORT_PAGE
 
-    with run.store.reading("report.json") as stream:
-        report = json.load(stream)
+    report = run.report()
     order = [ORIGINAL, ALL_ATTACKS, *(row["attack"] for row in report["generation"])]
     has_sound = any(row["basis"] == "sound" for row in report["overall"])
     basis, kind = ("sound", "sound") if has_sound else ("all", "conventionally labelled")
@@ -93,4 +92,4 @@ def _show_results(run: "Run") -> None:
     show()
     for finding in report["findings"]:
         show(finding)
-    show(f"\nReport: {run.store.address('report.html')}")
+    show(f"\nReport: {run.store.address(REPORT_PAGE)}")

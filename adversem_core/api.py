@@ -3,7 +3,6 @@
 The private functions beneath take workers, stores and engines, and are free to change. These are not.
 """
 
-import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -89,13 +88,7 @@ class Run:
     def report(self) -> dict[str, Any]:
         """What `report.json` holds."""
         self._folder.finished("report")
-        try:
-            return dict(json.loads(self._folder.store.read("report.json") or b""))
-        except ValueError:
-            raise AdversemError(
-                f"{self._folder.store.address('report.json')} is missing or damaged. "
-                f"Delete it, and run: adversem report {self.location}"
-            ) from None
+        return self._folder.report()
 
     def _rows(self, table: stored.Table[Record], stage: StageName) -> Iterator[Record]:
         self._folder.finished(stage)

@@ -1,6 +1,5 @@
 """The floor that `--fail-under` sets: on each judge's accuracy on the sound variants of all attacks."""
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
@@ -37,8 +36,7 @@ def floor_from(text: str) -> Fraction:
 
 def checks(run: Run, floor: Fraction) -> list[Check]:
     """One for each judge under test. A judge with no figure fails."""
-    with run.store.reading("report.json") as stream:
-        report = json.load(stream)
+    report = run.report()
     rows = {row["judge"]: row for row in report["overall"] if row["basis"] == "sound"}
     named = run.manifest().settings["evaluate"]["judges"]
     exempt = _BASELINES.difference(named) if "adversarial" in report["judges"] else set()

@@ -5,9 +5,8 @@ from urllib.parse import quote
 
 from adversem_core.config.post import PostSettings
 from adversem_core.posting.destinations import unlogged
-from adversem_core.store.run import Run
+from adversem_core.store.run import REPORT_PAGE, Run
 
-PAGE = "report.html"
 _SECONDS_A_DAY = 24 * 60 * 60
 
 
@@ -16,7 +15,7 @@ def lasting_link(run: Run, settings: PostSettings) -> str | None:
     if settings.link_base is None:
         return None
     base = settings.link_base.replace("{run}", quote(PurePath(run.location).name, safe=""))
-    return f"{base.rstrip('/')}/{PAGE}"
+    return f"{base.rstrip('/')}/{REPORT_PAGE}"
 
 
 def link_to_send(run: Run, settings: PostSettings) -> str | None:
@@ -25,4 +24,4 @@ def link_to_send(run: Run, settings: PostSettings) -> str | None:
     if link or not seconds:
         return link
     with unlogged():
-        return run.store.presigned(PAGE, seconds)
+        return run.store.presigned(REPORT_PAGE, seconds)

@@ -8,7 +8,7 @@ from pathlib import Path
 from adversem_core.errors import AdversemError, Busy
 from adversem_core.store.base import Store
 from adversem_core.store.locations import is_on_s3, store_at
-from adversem_core.store.run import MANIFEST, REVIEWS, Run
+from adversem_core.store.run import MANIFEST, REPORT_JSON, REVIEWS, Run
 from adversem_core.store.series import Series, date_of, turn_at
 
 #: Each can hold many thousands of files, and no one keeps a test set there.
@@ -34,7 +34,7 @@ def _verdicts(series: Series, keep: int, age: timedelta) -> Iterator[tuple[str, 
         series.runs(),
     )
     stores = {name: store_at(series.store.address(name)) for name in names}
-    finished = [n for n in names if n <= (latest or "") and stores[n].exists("report.json")]
+    finished = [n for n in names if n <= (latest or "") and stores[n].exists(REPORT_JSON)]
     kept = finished[-keep:] if keep else []
     for name in names:
         if name == latest:
@@ -77,7 +77,7 @@ def _delete(series: Series, name: str) -> str | None:
     try:
         with run.lease():
             # These go first, so that what a kill leaves is taken for no run, finished or not.
-            for file in ("report.json", MANIFEST):
+            for file in (REPORT_JSON, MANIFEST):
                 run.delete(file)
     except Busy:
         return "in use"

@@ -12,10 +12,10 @@ from adversem_core.posting.baseline import change_since
 from adversem_core.posting.delivery import deliver
 from adversem_core.posting.destinations import SLACK, BlockReader, destinations, receipt
 from adversem_core.posting.history import history_with
-from adversem_core.posting.links import PAGE, link_to_send
+from adversem_core.posting.links import link_to_send
 from adversem_core.posting.summary import Summary, summary_of
 from adversem_core.progress import tell
-from adversem_core.store.run import Run
+from adversem_core.store.run import REPORT_PAGE, Run
 
 _CONTENT = {"link_base", "link_days", "since", "examples"}
 
@@ -65,7 +65,7 @@ def try_to_post(run: Run, settings: Settings, read_block: BlockReader | None = N
             newest.is_untold = bool(faults)
             history.save(run)
     mend = (
-        f"The report is safe in {run.store.address(PAGE)}. "
+        f"The report is safe in {run.store.address(REPORT_PAGE)}. "
         f"To post it: adversem report {run.location}"
     )
     return Posted(summary, NotPosted(" ".join([*faults, mend])) if faults else None)

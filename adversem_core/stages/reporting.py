@@ -10,7 +10,7 @@ from adversem_core.report.layout import lay_out
 from adversem_core.report.rendering import as_html, as_markdown
 from adversem_core.stages.common import unchanged
 from adversem_core.store.manifest import StageRecord
-from adversem_core.store.run import CLAIM_ONLY, Run
+from adversem_core.store.run import CLAIM_ONLY, REPORT_JSON, REPORT_PAGE, Run
 
 
 def report(run: Run, settings: Settings) -> StageRecord:
@@ -25,9 +25,9 @@ def report(run: Run, settings: Settings) -> StageRecord:
         content = as_content(layout)
         exports = as_files(layout, content)
         forms = {
-            "report.html": as_html(layout, exports),
+            REPORT_PAGE: as_html(layout, exports),
             "report.md": as_markdown(layout).encode(),
-            "report.json": as_json(content).encode(),
+            REPORT_JSON: as_json(content).encode(),
         }
         with run.replacing("report"):
             run.write(CLAIM_ONLY, layout.report.guesses)

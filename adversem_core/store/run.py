@@ -1,13 +1,14 @@
 """A run folder: its public tables, its manifest, and which stages are current."""
 
 import hashlib
+import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
-from typing import Generic
+from typing import Any, Generic
 
 import pyarrow.parquet as pq
 from pydantic import ValidationError
@@ -46,6 +47,8 @@ from adversem_core.store.seals import UNREADABLE, seal, unsealed
 from adversem_core.store.series import followed
 
 MANIFEST = "manifest.json"
+REPORT_PAGE = "report.html"
+REPORT_JSON = "report.json"
 _ROWS_PER_GROUP = 5_000
 _TO_RETRY = ("failed", "unanswered")
 
@@ -83,7 +86,7 @@ _OUTPUTS: dict[StageName, tuple[str, ...]] = {
     "generate": (VARIANTS.file,),
     "train": (),
     "evaluate": (PREDICTIONS.file, EXPLANATIONS.file),
-    "report": ("report.html", "report.md", "report.json", "tables", CLAIM_ONLY.file),
+    "report": (REPORT_PAGE, "report.md", REPORT_JSON, "tables", CLAIM_ONLY.file),
 }
 
 
@@ -138,6 +141,15 @@ class Run:
             raise AdversemError(
                 f"{self.store.address(MANIFEST)} is not the manifest of an AdvERSEM run. "
                 "Nothing was changed. Name a new or empty folder."
+            ) from None
+
+    def report(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads(self.store.read(REPORT_JSON) or b""))
+        except (ValueError, TypeError):
+            raise Damaged(
+                f"{self.store.address(REPORT_JSON)} is missing or damaged. "
+                f"Delete it, and run: adversem report {self.location}"
             ) from None
 
     def finished(self, stage: StageName) -> StageRecord:

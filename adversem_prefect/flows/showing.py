@@ -17,10 +17,10 @@ from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 
 from adversem_core.config import Settings
-from adversem_core.posting.links import PAGE, lasting_link
+from adversem_core.posting.links import lasting_link
 from adversem_core.progress import Advance
 from adversem_core.report.escaping import markdown_text
-from adversem_core.store.run import Run
+from adversem_core.store.run import REPORT_PAGE, Run
 
 _SECONDS_BETWEEN_UPDATES = 3
 
@@ -86,5 +86,5 @@ def show_report(run: Run, settings: Settings, key: str) -> None:
         address = quote(link, safe=":/%[]")
         create_link_artifact(address, "Open the report", key, description="The full report")
     else:
-        place = markdown_text(run.store.address(PAGE))
+        place = markdown_text(run.store.address(REPORT_PAGE))
         create_markdown_artifact(f"The report is at {place}", key, description="The full report")

@@ -12,7 +12,7 @@ from adversem_core import stages
 from adversem_core.config import Settings
 from adversem_core.stages.generation import generate_shard
 from adversem_core.stages.generation_work import Job
-from adversem_core.store.run import CLAIMS, PREDICTIONS, Run
+from adversem_core.store.run import CLAIMS, PREDICTIONS, REPORT_PAGE, Run
 from adversem_prefect.tasks.workers import workers_for
 
 _task = task(cache_policy=NO_CACHE, persist_result=False)
@@ -49,4 +49,4 @@ def evaluate_judges(location: str, settings: Settings) -> str:
 def write_report(location: str, settings: Settings) -> str:
     run = Run.open(location)
     stages.report(run, settings)
-    return run.store.address("report.html")
+    return run.store.address(REPORT_PAGE)

@@ -49,6 +49,14 @@ def test_no_figure_does_not_pass(tmp_path, capsys, options):
     assert "mine has no accuracy to test" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("flags", [[], ["--fail-under=0"]])
+def test_a_damaged_report_gets_a_message(tmp_path, capsys, flags):
+    run = reported_run(tmp_path, {"mine": right})
+    run.store.write("report.json", b'{"judges": [')
+    assert main(["report", run.location, *flags]) == 2
+    assert "report.json is missing or damaged" in capsys.readouterr().err
+
+
 def test_a_failed_post_hides_neither_the_results_nor_the_gate(tmp_path, capsys, monkeypatch):
     command = ["report", reported_run(tmp_path, {"mine": SHAKY}).location]
     with Webhook() as hook:
