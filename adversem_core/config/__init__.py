@@ -32,3 +32,13 @@ class Settings(Section):
     harden: HardenSettings = HardenSettings()
     llm: LlmSettings = LlmSettings()
     dask: DaskSettings = DaskSettings()
+
+
+def with_section(settings: Settings, section: str, **values: object) -> Settings:
+    """A copy with other *values* in one section. They are not validated.
+
+    >>> with_section(Settings(), "train", steps=5).train.steps
+    5
+    """
+    changed = getattr(settings, section).model_copy(update=values)
+    return settings.model_copy(update={section: changed})

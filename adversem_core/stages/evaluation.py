@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from adversem_core.config import Settings
+from adversem_core.config import Settings, with_section
 from adversem_core.counting import counted
 from adversem_core.extras import EXTRAS, install_line
 from adversem_core.hashing import content_key, source_key
@@ -34,8 +34,8 @@ def evaluate(run: Run, settings: Settings, workers: Workers | None = None) -> St
         started, generated = time.monotonic(), run.finished("generate")
         claims = list(run.read(CLAIMS))
         # Recorded, so that a later command which adds a judge tests on the same claims.
-        resolved = settings.evaluate.model_copy(update={"split": split_to_test(claims, settings)})
-        settings = settings.model_copy(update={"evaluate": resolved})
+        split = split_to_test(claims, settings)
+        settings = with_section(settings, "evaluate", split=split)
         judges, asking = judges_of(run, settings, engine, claims), round_of_asking(run, settings)
         inputs = {name: judge.key for name, judge in judges.items()}
         is_unexplained = lacks_explainer(judges.values(), settings)
@@ -45,7 +45,7 @@ def evaluate(run: Run, settings: Settings, workers: Workers | None = None) -> St
                 (name, inputs[name], judge.file.model_dump(include=_BESIDE_THE_KEY))
                 for name, judge in judges.items()
             ],
-            resolved.model_dump(exclude={"judges", "afresh"}),
+            settings.evaluate.model_dump(exclude={"judges", "afresh"}),
             (settings.limit, settings.seed, settings.llm.model_dump(include={"prices"})),
             (asking, is_unexplained, source_key(examination.__name__)),
         )
@@ -65,9 +65,9 @@ def evaluate(run: Run, settings: Settings, workers: Workers | None = None) -> St
             predictions += made
         usage = engine.usage(lambda step: step in JUDGES_STEPS)
         details = {
-            "split": resolved.split,
-            "dev_left_out": bool(exam.dev) and resolved.split == "all",
-            "per_attack": resolved.per_attack,
+            "split": split,
+            "dev_left_out": bool(exam.dev) and split == "all",
+            "per_attack": settings.evaluate.per_attack,
             "unexplained": is_unexplained,
             "judges": described,
             "llm": list(map(asdict, usage)),

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from adversem_core.analysis.fooled import most_telling
 from adversem_core.analysis.trials import trials_of
-from adversem_core.config import Settings
+from adversem_core.config import Settings, with_section
 from adversem_core.errors import AdversemError
 from adversem_core.extras import has_extra
 from adversem_core.hashing import content_key
@@ -141,9 +141,9 @@ def _local_judges(
     local = [spec for spec in specs if spec not in files or files[spec].kind == "hf"]
     if specs and not local and (name or "train" not in run.manifest().stages):
         require_local(files[specs[0]])
-    chosen = settings.evaluate.model_copy(update={"judges": tuple(local)})
+    settings = with_section(settings, "evaluate", judges=tuple(local))
     with open_engine(settings.llm) as engine:
-        judges = judges_of(run, settings.model_copy(update={"evaluate": chosen}), engine, claims)
+        judges = judges_of(run, settings, engine, claims)
     if name:
         return [judges[files[local[0]].title if files else name]]
     return list(judges.values())

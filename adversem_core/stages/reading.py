@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from adversem_core.config import Settings
+from adversem_core.config import Settings, with_section
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
 from adversem_core.ingest.dataset import SAMPLE, Dataset, read_source
@@ -106,9 +106,7 @@ def read_into(run: Run, settings: Settings, dataset: Opened) -> Reading:
 def with_page_cache(settings: Settings, run: str) -> Settings:
     """A run on S3 keeps its pages there too, unless a cache is set."""
     cache = settings.scrape.cache or cache_beside(run, "page-cache")
-    return settings.model_copy(
-        update={"scrape": settings.scrape.model_copy(update={"cache": cache})}
-    )
+    return with_section(settings, "scrape", cache=cache)
 
 
 def _name(

@@ -8,7 +8,7 @@ from dataclasses import astuple
 from itertools import groupby
 from typing import Any
 
-from adversem_core.config import Settings
+from adversem_core.config import Settings, with_section
 from adversem_core.config.train import HOW_IT_RUNS, Mix, TrainSettings
 from adversem_core.errors import AdversemError, Damaged, unknown_name
 from adversem_core.hashing import content_key, source_key
@@ -98,8 +98,8 @@ def train(run: Run, settings: Settings, apart: bool = False) -> StageRecord:
     with run.store.lease():
         run.require_not_frozen("train")
         # This stage was asked for by name, so the run must go on to test what it trains.
-        wanted = settings.train.model_copy(update={"enabled": True})
-        settings = settings.model_copy(update={"train": wanted})
+        settings = with_section(settings, "train", enabled=True)
+        wanted = settings.train
         started, base = time.monotonic(), find_base(settings)
         code = content_key(source_key("adversem_core.training"), source_key("adversem_core.models"))
         inputs = {"base_model": base.key, "code": code}
