@@ -20,8 +20,9 @@ from adversem_core.ingest.formats.averitec import Averitec
 from adversem_core.ingest.tables import NoPointers
 from adversem_core.progress import tell
 from adversem_core.stages.lineup import named_files
+from adversem_core.stages.opening import opened_ahead
 from adversem_core.stages.preflight import check_stage, check_storage
-from adversem_core.stages.reading import NoLinks, opened_ahead
+from adversem_core.stages.reading import NoLinks
 from adversem_core.stages.training import find_base, steps_for
 from adversem_core.store.base import Store
 from adversem_core.store.run import Run

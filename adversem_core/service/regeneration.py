@@ -15,8 +15,8 @@ from adversem_core.service.champion import Contest, contest
 from adversem_core.service.file import Dataset, Pairing
 from adversem_core.service.pruning import prune
 from adversem_core.service.worker import SHARED, Worker, changed
+from adversem_core.stages.opening import opened_once
 from adversem_core.stages.preflight import check_new_run
-from adversem_core.stages.reading import opened_once
 from adversem_core.store.locations import is_on_s3, require_access, store_at
 from adversem_core.store.manifest import StageName
 from adversem_core.store.run import ASSIGNMENTS, Run

@@ -16,7 +16,8 @@ from adversem_core.progress import tell
 from adversem_core.records import Assignment, Claim, Split
 from adversem_core.review.labelling import labels_by_kind, stored_reviews, with_reviewed_labels
 from adversem_core.stages.common import unchanged
-from adversem_core.stages.reading import Opened, Reading, opened_once, read_into
+from adversem_core.stages.opening import Opened, opened_once, read_into
+from adversem_core.stages.reading import Reading
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import ASSIGNMENTS, CLAIMS, SET_ASIDE, SOURCES, Run
 

@@ -18,7 +18,8 @@ from adversem_core.stages.asking import Asker, verdict_cache, verdict_key
 from adversem_core.stages.examination import comes_in_batches, first_check, obvious_for
 from adversem_core.stages.ingestion import expected_claims
 from adversem_core.stages.lineup import exam_for, judges_from, judges_of, named_files
-from adversem_core.stages.reading import opened_ahead, opened_once, with_page_cache
+from adversem_core.stages.opening import opened_ahead, opened_once
+from adversem_core.stages.reading import with_page_cache
 from adversem_core.stages.training import can_train, claims_to_train_on, find_base
 from adversem_core.store.locations import require_access
 from adversem_core.store.manifest import StageName

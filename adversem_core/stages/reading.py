@@ -1,14 +1,11 @@
 """What ingest makes of a dataset, before anything is written."""
 
-import atexit
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from adversem_core.config import Settings, with_section
 from adversem_core.errors import AdversemError
-from adversem_core.hashing import content_key
 from adversem_core.ingest.dataset import SAMPLE, Dataset, read_source
 from adversem_core.ingest.families import Dealt, deal
 from adversem_core.ingest.files.sources import Source, opened
@@ -37,70 +34,12 @@ class Reading:
         return profile_of(self.dealt.claims, self.set_aside)
 
 
-@dataclass(slots=True)
-class Opened:
-    """A dataset that has been fetched, unpacked and hashed, and its last reading."""
-
-    source: Source
-    stamps: list[tuple[int, int] | None]
-    keys: dict[str, str]
-    _last: tuple[str, Reading] | None = None
-
-    def reading(self, settings: Settings, run: Run | None) -> Reading:
-        """What ingest would make of it in *run*, but with nothing fetched or selected."""
-        inherited = _inherited_splits(run)
-        concerned = settings.model_dump(mode="json", include={"seed", "limit", "ingest"})
-        key = content_key(concerned, inherited)
-        if self._last is None or self._last[0] != key:
-            self._last = key, _dealt_out(settings, self.source, inherited)
-        return self._last[1]
-
-
-# The checks before a run open the dataset just before its ingest stage does. Once is enough.
-_kept_open: dict[tuple[str, ...], Opened] = {}
-_closing = ExitStack()
-atexit.register(_closing.close)
-
-
 def read_claims(
     settings: Settings, dataset: str | Path | None = None, wiki: str | Path | None = None
 ) -> Reading:
     """What ingest would make of a dataset in a new run."""
     with opened(dataset or SAMPLE, wiki, settings.ingest.knowledge_store) as source:
-        return _with_evidence(_dealt_out(settings, source, {}), settings, source)
-
-
-@contextmanager
-def opened_ahead(
-    settings: Settings, dataset: str | Path | None, wiki: str | Path | None
-) -> Iterator[Opened]:
-    """For the checks. If they pass, the dataset stays open for the ingest stage."""
-    _closing.close()
-    with ExitStack() as stack:
-        found = stack.enter_context(opened_once(settings, dataset, wiki))
-        yield found
-        _kept_open[_name(settings, dataset, wiki)] = found
-        _closing.push(stack.pop_all())
-        _closing.callback(_kept_open.clear)
-
-
-@contextmanager
-def opened_once(
-    settings: Settings, dataset: str | Path | None, wiki: str | Path | None
-) -> Iterator[Opened]:
-    """As the checks left it, if they did and its files have not changed since."""
-    with _closing.pop_all():
-        kept = _kept_open.get(_name(settings, dataset, wiki))
-        if kept and kept.stamps == _stamps(kept.source):
-            yield kept
-            return
-    with opened(dataset or SAMPLE, wiki, settings.ingest.knowledge_store) as source:
-        yield Opened(source, _stamps(source), source.keys())
-
-
-def read_into(run: Run, settings: Settings, dataset: Opened) -> Reading:
-    reading = dataset.reading(settings, run)
-    return _with_evidence(reading, with_page_cache(settings, run.location), dataset.source)
+        return with_evidence(dealt_out(settings, source, {}), settings, source)
 
 
 def with_page_cache(settings: Settings, run: str) -> Settings:
@@ -109,20 +48,9 @@ def with_page_cache(settings: Settings, run: str) -> Settings:
     return with_section(settings, "scrape", cache=cache)
 
 
-def _name(
-    settings: Settings, dataset: str | Path | None, wiki: str | Path | None
-) -> tuple[str, ...]:
-    return str(dataset), str(wiki), str(settings.ingest.knowledge_store)
-
-
-def _stamps(source: Source) -> list[tuple[int, int] | None]:
-    found = (file.path.stat() if file.path.exists() else None for file in source.files)
-    return [each and (each.st_size, each.st_mtime_ns) for each in found]
-
-
-def _dealt_out(settings: Settings, source: Source, inherited: Mapping[str, Split]) -> Reading:
+def dealt_out(settings: Settings, source: Source, inherited: Mapping[str, Split]) -> Reading:
     if earlier := settings.ingest.splits_from:
-        inherited = {**_inherited_splits(Run.open(earlier)), **inherited}
+        inherited = {**inherited_splits(Run.open(earlier)), **inherited}
     read = read_source(source, settings.ingest)
     if settings.ingest.scrape and not any(c.url for e in read.entries for c in e.citations):
         raise NoLinks(f"{source.address} holds no links to fetch. Leave --scrape out.")
@@ -145,7 +73,7 @@ def _dealt_out(settings: Settings, source: Source, inherited: Mapping[str, Split
     return Reading(read, dealt, _in_order(set_aside))
 
 
-def _with_evidence(reading: Reading, settings: Settings, source: Source) -> Reading:
+def with_evidence(reading: Reading, settings: Settings, source: Source) -> Reading:
     """After the splits are dealt, so that these depend on the dataset and not on the web."""
     gathered = gather(
         reading.dealt.claims, reading.dataset.entries, settings, source.knowledge_store
@@ -169,7 +97,7 @@ def _in_order(rows: list[SetAside]) -> list[SetAside]:
     return sorted(rows, key=lambda row: (row.file or "", row.row))
 
 
-def _inherited_splits(run: Run | None) -> dict[str, Split]:
+def inherited_splits(run: Run | None) -> dict[str, Split]:
     if run is None or not run.store.exists(ASSIGNMENTS.file):
         return {}
     return {assignment.tie: assignment.split for assignment in run.read(ASSIGNMENTS)}
