@@ -46,6 +46,9 @@ class Destination:
                 return SecretStr(found.strip())
         raise AdversemError(f"{self.source} holds no http:// or https:// address. Check its value")
 
+    def fault(self, error: AdversemError) -> str:
+        return f"The {self.kind} post failed: {str(error).rstrip('.')}."
+
 
 def destinations(settings: PostSettings) -> list[Destination]:
     named = {SLACK: settings.slack, WEBHOOK: settings.webhook}

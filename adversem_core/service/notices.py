@@ -40,5 +40,5 @@ def send(notice: Notice, settings: PostSettings, read_block: BlockReader | None)
         try:
             deliver(destination.address(read_block), message, key, settings)
         except AdversemError as error:
-            faults.append(f"The {destination.kind} post failed: {str(error).rstrip('.')}.")
+            faults.append(destination.fault(error))
     return faults

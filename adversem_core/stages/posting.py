@@ -56,7 +56,7 @@ def try_to_post(run: Run, settings: Settings, read_block: BlockReader | None = N
                 message = slack.message(summary, link) if is_slack else summary.payload(key, link)
                 deliver(address, message, key, wanted)
             except AdversemError as error:
-                faults.append(f"The {destination.kind} post failed: {str(error).rstrip('.')}.")
+                faults.append(destination.fault(error))
             else:
                 tell(f"post: sent to {destination.kind}")
                 newest.receipts.append(mark)

@@ -5,13 +5,13 @@ import secrets
 import socket
 import sys
 from base64 import b64encode
-from ipaddress import ip_address
 
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from adversem_core.errors import AdversemError
+from adversem_prefect.hosts import is_loopback
 
 REPORTS = "/reports"
 PASSWORD_VARIABLE = "PREFECT_SERVER_API_AUTH_STRING"
@@ -24,16 +24,9 @@ _HEADERS = {
 }
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 def require_password(host: str) -> None:
     user, _, secret = os.environ.get(PASSWORD_VARIABLE, "").partition(":")
-    if not _is_loopback(host) and not (user and secret):
+    if not is_loopback(host) and not (user and secret):
         raise AdversemError(
             f"Anyone who can reach {host or 'this machine'} could start runs and read reports, so "
             f"the server needs a password. Set {PASSWORD_VARIABLE} to USER:PASSWORD."

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property, partial
-from ipaddress import ip_address
 from queue import Empty, SimpleQueue
 from typing import Any
 from urllib.parse import urlsplit
@@ -25,6 +24,7 @@ from adversem_core.config.dask import DaskSettings
 from adversem_core.errors import AdversemError
 from adversem_core.progress import tell
 from adversem_core.stages.workers import Made, Row, unload
+from adversem_prefect.hosts import is_loopback
 
 SECONDS_WITHOUT_WORKERS = 120.0
 SECONDS_TO_CONNECT = 30.0
@@ -173,7 +173,4 @@ def _unload(client: PrefectDaskClient) -> None:
 
 def _is_only_here(api: str | None) -> bool:
     """Whether workers on other machines could not report their tasks to Prefect's server."""
-    host = urlsplit(api or "").hostname or "localhost"
-    with suppress(ValueError):
-        return ip_address(host).is_loopback
-    return host == "localhost"
+    return is_loopback(urlsplit(api or "").hostname or "localhost")
