@@ -28,11 +28,8 @@ def prune(
 
 
 def _verdicts(series: Series, keep: int, age: timedelta) -> Iterator[tuple[str, str | None]]:
-    latest, champion, names = (
-        series.pointed_at("latest"),
-        series.pointed_at("champion"),
-        series.runs(),
-    )
+    latest, champion = series.pointed_at("latest"), series.pointed_at("champion")
+    names = series.runs()
     stores = {name: store_at(series.store.address(name)) for name in names}
     finished = [n for n in names if n <= (latest or "") and stores[n].exists(REPORT_JSON)]
     kept = finished[-keep:] if keep else []

@@ -25,7 +25,7 @@ from adversem_core.stages.questions import Exam, Item
 
 
 @dataclass(frozen=True)
-class Paper:
+class Questionnaire:
     """The questions for one judge. None stands for a row that lacks a column which it reads."""
 
     obvious: list[Question]
@@ -35,7 +35,7 @@ class Paper:
     repeated: dict[int, Question | None]
 
     @classmethod
-    def of(cls, judge: Judge, exam: Exam, asking: str) -> "Paper":
+    def of(cls, judge: Judge, exam: Exam, asking: str) -> "Questionnaire":
         columns, first = judge.columns, asking if judge.is_remote else ""
         places = exam.places_to_repeat if judge.may_vary else ()
         return cls(
@@ -81,20 +81,21 @@ def _without_confidences(judge: Judge, verdicts: list[Verdict]) -> list[Verdict]
 
 def examine(asker: Asker, exam: Exam, asking: str) -> tuple[list[Prediction], dict[str, Any]]:
     """A prediction for each of the exam's items, and what the manifest says of the judge."""
-    judge, items, paper = asker.judge, exam.items, Paper.of(asker.judge, exam, asking)
+    judge, items = asker.judge, exam.items
+    to_ask = Questionnaire.of(judge, exam, asking)
     if comes_in_batches(judge, exam.settings):  # each round may take a day, so make it one
-        asker.ask(paper.questions, must_work=True)
-    check, threshold = first_check(asker, paper.obvious), judge.file.set_threshold
-    if paper.dev:
-        threshold = _chosen(judge, exam.dev, _without_confidences(judge, asker.ask(paper.dev)))
-    given = asker.ask(paper.test, must_work=True)
+        asker.ask(to_ask.questions, must_work=True)
+    check, threshold = first_check(asker, to_ask.obvious), judge.file.set_threshold
+    if to_ask.dev:
+        threshold = _chosen(judge, exam.dev, _without_confidences(judge, asker.ask(to_ask.dev)))
+    given = asker.ask(to_ask.test, must_work=True)
     if (verdicts := _without_confidences(judge, given)) is not given:
         tell(
             f"  evaluate: {judge.file.title}: its scores are no chance of support, so are left out"
         )
         threshold = None
     judge.rest()  # so that it remembers no first answer
-    again = {n: question for n, question in paper.repeated.items() if verdicts[n].is_answered}
+    again = {n: question for n, question in to_ask.repeated.items() if verdicts[n].is_answered}
     repeats = dict(zip(again, asker.ask(list(again.values())), strict=True))
     predictions = [
         _prediction(judge, item, verdict, repeats.get(place), threshold)
@@ -106,7 +107,7 @@ def examine(asker: Asker, exam: Exam, asking: str) -> tuple[list[Prediction], di
         **_threshold(judge, verdicts, threshold),
         "claims_seen_in_training": _seen_in_training(judge, items),
         "is_remote": judge.is_remote,
-        "cost_usd": _cost(judge, list(dict(zip(paper.test, verdicts, strict=True)).values())),
+        "cost_usd": _cost(judge, list(dict(zip(to_ask.test, verdicts, strict=True)).values())),
         "first_check": check and asdict(check),
     }
     _warn(judge, check, verdicts)

@@ -22,7 +22,7 @@ from adversem_core.llm.tokens import Tokens
 from adversem_core.records import Claim, Status, Variant
 from adversem_core.stages.afresh import round_of_asking
 from adversem_core.stages.asking import verdict_cache, verdict_key
-from adversem_core.stages.examination import Paper
+from adversem_core.stages.examination import Questionnaire
 from adversem_core.stages.generation_work import GenerationWork, Job, request_for
 from adversem_core.stages.lineup import exam_for, judges_from, named_files
 from adversem_core.stages.questions import Exam, Item
@@ -156,7 +156,7 @@ def _count_judging(run: Run | None, exam: Exam, engine: Engine, tally: Tally) ->
     files = [file for file in named_files(exam.settings) if file.kind not in ("hf", "file")]
     cache, asking = run and verdict_cache(run), round_of_asking(run, exam.settings, is_dry=True)
     for name, judge in judges_from(files, engine, exam.claims).items():
-        every = Paper.of(judge, exam, asking).questions
+        every = Questionnaire.of(judge, exam, asking).questions
         new = [each for each in every if not (cache and cache.is_done(verdict_key(judge, each)))]
         parts = list(dict.fromkeys(part for question in new for part in judge.parts(question)))
         if isinstance(judge, PromptedJudge):

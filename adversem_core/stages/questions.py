@@ -86,9 +86,8 @@ class Exam:
         usual = min(_MOST_ASKED_TWICE, max(_FEWEST_ASKED_TWICE, share))
         wanted, seed = self.settings.evaluate.ask_twice, self.settings.seed
         draws = [content_key(seed, "twice", item.text, item.claim.claim_id) for item in self.items]
-        return sorted(range(len(draws)), key=draws.__getitem__)[
-            : usual if wanted is None else wanted
-        ]
+        places = sorted(range(len(draws)), key=draws.__getitem__)
+        return places[: usual if wanted is None else wanted]
 
 
 def split_to_test(claims: Sequence[Claim], settings: Settings) -> SplitChoice:

@@ -19,9 +19,8 @@ def label_roles(run: Run, settings: Settings) -> dict[str, int]:
         claims = within_limit(list(run.read(CLAIMS)), settings, row_id)
         texts = [text for claim in claims for text in (claim.claim, *claim.evidence)]
         ids = {claim.claim_id for claim in claims}
-        for variant in (
-            run.read(VARIANTS_WITHOUT_GRAPHS) if "generate" in run.manifest().stages else ()
-        ):
+        variants = run.read(VARIANTS_WITHOUT_GRAPHS) if "generate" in run.manifest().stages else ()
+        for variant in variants:
             if variant.status is Status.KEPT and variant.text and variant.claim_id in ids:
                 texts += (variant.text, *(variant.evidence or ()))
         found = Annotator.of(settings, run.store)(texts)

@@ -163,8 +163,9 @@ def _kept_variants(run: Run, settings: Settings) -> list[Variant]:
         attacks.update([variant.attack, *variant.attack.split("+")])
         if variant.status is Status.KEPT:
             kept.append(variant)
-    for name in set(settings.train.leave_out) - attacks:
-        raise AdversemError(f"train.leave_out: {unknown_name('attack', name, sorted(attacks))}")
+    for name in settings.train.leave_out:
+        if name not in attacks:
+            raise AdversemError(f"train.leave_out: {unknown_name('attack', name, sorted(attacks))}")
     return kept
 
 

@@ -36,7 +36,7 @@ _IN_PREFECT = Orchestration(
 )
 
 
-def bench_at(
+def _bench_at(
     out: str, settings: Settings, seeds: int, parallel: int
 ) -> AbstractContextManager[Bench]:
     return Bench.at(out, settings, seeds, parallel, _IN_PREFECT)
@@ -57,7 +57,7 @@ def comparison(
     Args:
         datasets: Files, known names or generated runs. None means the bundled sample.
     """
-    with bench_at(out, settings, seeds, parallel) as bench:
+    with _bench_at(out, settings, seeds, parallel) as bench:
         data = bench.data(*datasets, wiki=wiki) if datasets else bench.data(None)
         return bench.conduct(comparing.comparison(bench, data, mixes))[0]
 
@@ -79,7 +79,7 @@ def sample_efficiency(
         shares: Shares of the train families, such as 1/3 or 0.5.
     """
     sampling.shares_named(shares)
-    with bench_at(out, settings, seeds, parallel) as bench:
+    with _bench_at(out, settings, seeds, parallel) as bench:
         (data,) = bench.data(dataset, wiki=wiki)
         return bench.conduct(sampling.sample_efficiency(bench, data, shares, mixes))[0]
 
@@ -101,7 +101,7 @@ def out_of_domain(
         source: What they train on: a file, a known name or a generated run.
         target: What they are tested on.
     """
-    with bench_at(out, settings, seeds, parallel) as bench:
+    with _bench_at(out, settings, seeds, parallel) as bench:
         taught, tested = bench.data(source, target, wiki=wiki)
         return bench.conduct(comparing.out_of_domain(bench, taught, tested, mixes))[0]
 
@@ -123,7 +123,7 @@ def held_out(
             commas. None means each kind.
     """
     holding_out.groups_named(hold_out)
-    with bench_at(out, settings, seeds, parallel) as bench:
+    with _bench_at(out, settings, seeds, parallel) as bench:
         (data,) = bench.data(dataset, wiki=wiki)
         return bench.conduct(holding_out.held_out(bench, data, hold_out))[0]
 
@@ -144,7 +144,7 @@ def thesis(
         models: Those to train beside baseline and sembert-tags1. None means all.
     """
     with_roles.check(settings, models)
-    with bench_at(out, settings, seeds, parallel) as bench:
+    with _bench_at(out, settings, seeds, parallel) as bench:
         (data,) = bench.data(dataset, wiki=wiki)
         return bench.conduct(with_roles.thesis(bench, data, models))[0]
 
@@ -165,6 +165,6 @@ def reproduce(
         fever2: FEVER 2.0: its name, its file or a generated run.
         averitec: AVeriTeC likewise.
     """
-    with bench_at(out, settings, seeds, parallel) as bench:
+    with _bench_at(out, settings, seeds, parallel) as bench:
         data = bench.data(fever2, averitec, wiki=wiki)
         return bench.conduct(reproduction(bench, *data))[0]

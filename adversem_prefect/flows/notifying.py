@@ -48,7 +48,6 @@ def _post_settings(flow_run: FlowRun) -> PostSettings:
     with suppress(AdversemError):
         service = Worker.from_environment().service
         pairing = service.pairings.get(str(flow_run.parameters.get("pairing")))
-        return (
-            service.settings_of(pairing) if pairing else layered_settings(service.layers())
-        ).post
+        settings = service.settings_of(pairing) if pairing else layered_settings(service.layers())
+        return settings.post
     return PostSettings()

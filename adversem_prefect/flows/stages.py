@@ -53,7 +53,7 @@ def _as_task(run: Run, settings: Settings, shard: Sequence[Job]) -> None:
 
 @trusting_flow("adversem-train")
 def train(run: str, settings: Settings = DEFAULTS) -> str:
-    """Train the regular and the adversarial judge."""
+    """Train a judge on each mix."""
     return train_judges(run, settings)
 
 
