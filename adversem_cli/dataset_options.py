@@ -1,13 +1,13 @@
 """The flags that say how a dataset is read."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from cyclopts import Parameter
 
 from adversem_cli.options import Flag
 from adversem_core.errors import AdversemError
+from adversem_core.text_files import expanded
 
 
 @Parameter(name="*", group="Reading the dataset")
@@ -63,7 +63,7 @@ INGESTING = Ingesting()
 
 def absolute(location: str | None) -> str | None:
     """A path that holds in any working folder. Names and addresses stay as they are."""
-    path = Path(location).expanduser() if location else None
+    path = expanded(location) if location else None
     return str(path.absolute()) if path and path.exists() else location
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter, convert
 
 from adversem_core.errors import AdversemError
+from adversem_core.text_files import expanded
 
 if TYPE_CHECKING:
     from adversem_core.config import Settings
@@ -120,7 +121,7 @@ class Calling:
         is_path = self.cache is not None and "://" not in self.cache
         return {
             "max_cost": self.max_cost,
-            "cache": str(Path(str(self.cache)).expanduser().absolute()) if is_path else self.cache,
+            "cache": str(expanded(str(self.cache)).absolute()) if is_path else self.cache,
             "delivery": "replay" if self.replay else None,
         }
 

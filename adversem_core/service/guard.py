@@ -14,6 +14,7 @@ from adversem_core.errors import AdversemError
 from adversem_core.judges.judge_file import OWN_JUDGES
 from adversem_core.service.file import Service
 from adversem_core.store.locations import is_on_s3, store_at
+from adversem_core.text_files import expanded
 
 #: Numbers, switches, fixed choices and names of columns: none is a path, address, model or price.
 OPEN_SETTINGS = frozenset(
@@ -109,7 +110,7 @@ def open_path(service: Service, given: str) -> str:
             raise refusal
         return given
     folder = service.path.parent
-    roots = [_real(folder / Path(p).expanduser()) for p in service.allow.paths if not is_on_s3(p)]
+    roots = [_real(folder / expanded(p)) for p in service.allow.paths if not is_on_s3(p)]
     if "\0" in given or not given.isprintable():
         raise refusal
     path = _real(folder / given)

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from adversem_core.errors import AdversemError, Busy
 from adversem_core.store.base import SCRATCH
+from adversem_core.text_files import expanded
 
 # A folder cannot be renamed over another, so it waits under this name while the old one goes.
 _READY = "ready-"
@@ -22,7 +23,7 @@ _leased: set[Path] = set()
 
 class LocalStore:
     def __init__(self, root: Path) -> None:
-        self._root = root.expanduser().resolve()
+        self._root = expanded(str(root)).resolve()
 
     @property
     def location(self) -> str:

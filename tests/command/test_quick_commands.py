@@ -61,6 +61,9 @@ def test_attack_shows_sentences_labels_graphs_and_reasons(capsys):
     ("arguments", "message"),
     [
         ("run missing.csv --out run", "There is no file missing.csv"),
+        ("run ~$claims.csv --out run", "There is no file"),
+        ("generate ~no-such-user/run", "There is no run in"),
+        ("attack It --label maybe --cache ~no-such-user", "Unknown label 'maybe'"),
         ("run empty.csv --out run", "empty.csv is empty"),
         ("run odd.csv --out run", "row 2, the label is unknown ('maybe')"),
         ("run one.csv --out run", "two labels"),
