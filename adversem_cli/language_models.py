@@ -90,7 +90,8 @@ def prune(
         all: Delete every reply.
         dry_run: Only count what would be deleted.
     """
-    if choice == EVERYTHING and not all:
+    # An empty text, as from a variable that is not set, is in every reply.
+    if choice in (EVERYTHING, Choice(containing="")) and not all:
         raise AdversemError(
             "Say what to delete: --model, --step, --older-than, --containing or --all."
         )
