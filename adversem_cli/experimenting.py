@@ -61,8 +61,8 @@ class Experimenting:
     @property
     def mixes(self) -> dict[str, Sequence[str]]:
         """As a flow's parameter, if a flag or a file names them. Each experiment has a default."""
-        train = self.settings().train
-        return {"mixes": train.mixes} if "mixes" in train.model_fields_set else {}
+        mixes = self.settings().train.named_mixes
+        return {"mixes": mixes} if mixes else {}
 
     def from_preset(self, name: str) -> "Experimenting":
         """With a preset beneath any that the user names, by a flag or in the config file."""

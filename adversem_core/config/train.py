@@ -98,5 +98,10 @@ class TrainSettings(Section):
         return self
 
     @property
+    def named_mixes(self) -> tuple[Mix, ...] | None:
+        """None if they are left at their default, in which case an experiment has its own."""
+        return self.mixes if "mixes" in self.model_fields_set else None
+
+    @property
     def peak_rate(self) -> float:
         return self.learning_rate or (5e-4 if self.tuning == "lora" else 2e-5)

@@ -117,4 +117,5 @@ class Worker:
 
 
 def changed(settings: Settings, **sections: Mapping[str, Any]) -> Settings:
-    return layered_settings([Layer("", settings.model_dump()), Layer("The worker", sections)])
+    named = settings.model_dump(exclude_unset=True)  # so that a default still counts as not named
+    return layered_settings([Layer("", named), Layer("The worker", sections)])

@@ -173,5 +173,5 @@ def _generated(worker: Worker, out: str, name: str, settings: Settings) -> str:
 
 def _mixes(settings: Settings) -> dict[str, Any]:
     """Unless others are set, each experiment has mixes of its own."""
-    mixes = settings.train.mixes
-    return {} if mixes == stages.DEFAULTS.train.mixes else {"mixes": mixes}
+    mixes = settings.train.named_mixes
+    return {"mixes": mixes} if mixes else {}

@@ -63,6 +63,12 @@ def test_the_form_wins_over_the_file_where_it_may(worker_with):
         worker.settings(f"{worker.root}/a", {"train.steps": 0})
 
 
+def test_mixes_that_are_named_are_told_from_the_same_by_default(worker_with):
+    worker, mixes = worker_with(), Settings().train.mixes
+    assert worker.settings(f"{worker.root}/a", {}).train.named_mixes is None
+    assert worker.settings(f"{worker.root}/a", {"train.mixes": mixes}).train.named_mixes == mixes
+
+
 CODE_OR_KEYS = [
     "python:os:system",
     "python:uploads/x.py:f",
