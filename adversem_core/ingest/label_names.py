@@ -18,6 +18,11 @@ _OTHER_FAULTS = "contradict|refute|error|incorrect|wrong|false|fake|fabricat|mis
 _TELLING = re.compile(f"hallucinat|{_GOOD}|{_OTHER_FAULTS}")
 _AGAINST = re.compile(f"hallucinat|(un|not|non)({_GOOD})|inconsistent")
 _UNCLEAR = re.compile(f"score|free|pass|without|no[nt]?hallucinat|{_OTHER_FAULTS}")
+#: Words that turn or weaken a heading, as in "lacks support" or "not fully supported".
+_QUALIFYING = re.compile(
+    rf"\b(no[nt]\b(?! ({_GOOD}))|(?<!yes )(?<!or )no\b|never|low\b|[a-z]+n t\b|isnt|cannot"
+    r"|lack|miss|need|fail|part(ial|ly)|weak|poor|insufficient)"
+)
 
 
 @lru_cache
@@ -35,7 +40,8 @@ def _yes_and_no(column: str) -> dict[str, Label] | None:
     name = plain_name(column)
     if not _TELLING.search(name):
         return None
-    if _UNCLEAR.search(name):
+    words = " ".join(re.findall("[A-Z]?[a-z]+|[A-Z]+", column)).casefold()
+    if _UNCLEAR.search(name) or _QUALIFYING.search(words):
         return {}
     return _two_way(_NO, _YES) if _AGAINST.search(name) else _two_way(_YES, _NO)
 

@@ -234,6 +234,12 @@ def test_a_key_that_stands_twice_is_not_read_as_its_last(tmp_path):
         ("not supported", "NOT_SUPPORTED"),
         ("hallucination_free", None),
         ("has_error", None),
+        ("not_fully_supported", None),
+        ("lacksSupport", None),
+        ("NO SUPPORT", None),
+        ("isn't grounded", None),
+        ("partially_supported", None),
+        ("Annotator: supported (yes/no)", "SUPPORTS"),
     ],
 )
 def test_true_means_what_its_heading_says(write_rows, column, label):
