@@ -12,7 +12,10 @@ from prefect.blocks.system import Secret
 from prefect.settings import PREFECT_API_URL, temporary_settings
 from processes import free_port, start, wait_until
 
-OUR_LINES = re.compile(r"(  )?(ingest|generate|train|evaluate|report|post)\b.*|  \d+ set aside: .*")
+OUR_LINES = re.compile(
+    r"(  )?(ingest|generate|train|evaluate|report|post)\b.*|  \d+ set aside: .*"
+    r"|Downloading .*; this happens once\."
+)
 
 
 def not_ours(errors):
