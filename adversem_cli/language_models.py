@@ -32,6 +32,10 @@ class Choice:
     containing: str | None = None
     """Only replies that hold this text, or whose question opens with a passage that does."""
 
+    def __post_init__(self) -> None:
+        if self.older_than is not None and self.older_than < 0:
+            raise AdversemError("--older-than takes a number of days that is 0 or more.")
+
     def of(self, replies: "ReplyCache") -> "Iterator[tuple[str, Entry | None]]":
         """Damaged entries match every choice."""
         now = datetime.now(UTC)

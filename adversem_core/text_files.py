@@ -23,7 +23,7 @@ _MARKS = (
 )
 
 
-def expanded(name: str) -> Path:
+def expanded(name: str | Path) -> Path:
     """With a leading ~ spelt out, unless it names no user."""
     with suppress(RuntimeError):
         return Path(name).expanduser()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from adversem_core import stages
-from adversem_core.config import Settings
+from adversem_core.config import Settings, with_section
 from adversem_core.config.loading import load_settings
 from adversem_core.store.run import Run
 
@@ -97,7 +97,7 @@ def do_job(job: Job, apart: bool = False) -> None:
         if job.training and job.training.location != test.location:
             (mix,) = settings.train.mixes
             model = Run.open(job.training.location).store.reading_folder(f"models/{mix}")
-            named = {"judges": (f"hf:{model}",), "first_check": False}
-            evaluate = settings.evaluate.model_copy(update=named)
-            settings = settings.model_copy(update={"evaluate": evaluate})
+            settings = with_section(
+                settings, "evaluate", judges=(f"hf:{model}",), first_check=False
+            )
         stages.evaluate(Run.open(test.location), settings)

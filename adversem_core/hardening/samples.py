@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from adversem_core.analysis.trials import CONTROL, Part, part_of
-from adversem_core.config import Settings
+from adversem_core.config import Settings, with_section
 from adversem_core.errors import AdversemError
 from adversem_core.labels import Label
 from adversem_core.records import Claim, Split, Status, Variant
@@ -37,8 +37,7 @@ class Samples:
                     f"The {split} split of {run.location} has no variant with a sound label, and "
                     "harden needs some in train, dev and test. Use a run with more labelled claims."
                 )
-            asked = settings.evaluate.model_copy(update={"split": split, "per_attack": per_attack})
-            narrowed = settings.model_copy(update={"evaluate": asked})
+            narrowed = with_section(settings, "evaluate", split=split, per_attack=per_attack)
             return Exam.of(list(surest.values()), variants, narrowed, tunes=False).items
 
         train, dev = (

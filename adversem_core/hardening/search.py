@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from adversem_core.config import Settings
+from adversem_core.config import Settings, with_section
 from adversem_core.errors import AdversemError
 from adversem_core.hardening import writing
 from adversem_core.hardening.examples import Lesson, example_sets, failures_in, lessons_from
@@ -26,6 +26,7 @@ from adversem_core.stages.afresh import round_of_asking
 from adversem_core.stages.forecast import Forecast, Tally
 from adversem_core.stages.lineup import named_files
 from adversem_core.store.run import Run
+from adversem_core.text_files import expanded
 
 
 @dataclass(frozen=True)
@@ -77,14 +78,13 @@ def forecast_hardening(
 
 
 def hardened_path(judge: str, out: str | Path | None) -> Path:
-    return Path(out).expanduser() if out else writing.usual_path(JudgeFile.of(judge))
+    return expanded(out) if out else writing.usual_path(JudgeFile.of(judge))
 
 
 def _checked(spec: str, settings: Settings, out: str | Path | None) -> tuple[JudgeFile, Path]:
     if spec in OWN_JUDGES:
         raise AdversemError(f"Name {spec} by its model, as in hf:MODEL or hf:RUN/models/NAME.")
-    only = settings.evaluate.model_copy(update={"judges": (spec,)})
-    (file,) = named_files(settings.model_copy(update={"evaluate": only}))
+    (file,) = named_files(with_section(settings, "evaluate", judges=(spec,)))
     if file.kind == "hf" and not find_model(file.beside(file.target)).is_chat_model:
         raise file.error(
             "this is a classifier, which reads no prompt to put examples in. Tune its weights "
@@ -106,8 +106,7 @@ def _sitting(
     kind: type[Sitting], run: Run, settings: Settings, file: JudgeFile
 ) -> Iterator[tuple[Sitting, Judge]]:
     samples, is_dry = Samples.of(run, settings), kind is Rehearsal
-    kept = settings.evaluate.model_copy(update={"afresh": False})
-    asking = round_of_asking(run, settings.model_copy(update={"evaluate": kept}))
+    asking = round_of_asking(run, with_section(settings, "evaluate", afresh=False))
     with open_engine(settings.llm, run.store, is_dry) as engine:
         sitting = kind(run, settings, engine, samples, asking)
         judge = sitting.judge_of(file)

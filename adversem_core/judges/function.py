@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from adversem_core.hashing import content_key, file_key
@@ -17,6 +16,7 @@ from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.obvious import OBVIOUS
 from adversem_core.judges.secrets import redacted
 from adversem_core.judges.verdicts import GIVEN_UP, Question, Verdict, unanswered
+from adversem_core.text_files import expanded
 
 # Without a timeout of the user's, a call is given many times as long as the slowest so far.
 _FIRST_WAIT, _LEAST_WAIT, _LONGEST_WAIT, _TIMES_THE_SLOWEST = 60, 15, 900, 30
@@ -38,7 +38,7 @@ class FunctionJudge(Judge):
 
     @cached_property
     def key(self) -> str:
-        paths = [Path(self.file.beside(name)).expanduser() for name in self.file.files]
+        paths = [expanded(self.file.beside(name)) for name in self.file.files]
         if missing := [path for path in paths if not path.exists()]:
             raise self.file.error(f"files lists {missing[0]}, which is not there. Check the path.")
         code = self._source.key, list(map(file_key, paths))

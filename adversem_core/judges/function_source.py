@@ -13,6 +13,7 @@ from pathlib import Path
 
 from adversem_core.hashing import content_key, file_key
 from adversem_core.judges.judge_file import JudgeFile
+from adversem_core.text_files import expanded
 
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
@@ -29,7 +30,7 @@ class Source:
         module, _, function = file.target.rpartition(":")
         folders = [*([file.path.parent] if file.path else []), Path.cwd()]
         if module.endswith(".py"):
-            script = Path(file.beside(module)).expanduser()
+            script = expanded(file.beside(module))
             module, folders = script.stem, [script.parent, *folders]
         if not (all(module.split(".")) and all(map(str.isidentifier, function.split(".")))):
             raise file.error("write python:MODULE:FUNCTION, or python:FILE.py:FUNCTION.")

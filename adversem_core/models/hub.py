@@ -10,6 +10,7 @@ from typing import Any
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key, file_key
 from adversem_core.progress import tell
+from adversem_core.text_files import expanded
 
 _SMALL_FILES = ["*.json", "*.model", "*.txt", "*.jinja"]
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin", "adapter_model.*")
@@ -61,7 +62,7 @@ class ModelFiles:
 
 def find_model(name: str) -> ModelFiles:
     """The model's files, downloaded if *name* is no folder and is not yet in the cache."""
-    if (folder := Path(name).expanduser()).is_dir():
+    if (folder := expanded(name)).is_dir():
         return ModelFiles(name, folder.resolve())
     if name.startswith((".", "/", "~")) or name.count("/") > 1:
         raise AdversemError(f"There is no model folder {name}. Check the path.")

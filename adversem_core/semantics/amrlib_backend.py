@@ -15,6 +15,7 @@ from adversem_core.semantics.parser import EmbeddedParser, Parse
 from adversem_core.semantics.syntax.clues import Clues
 from adversem_core.semantics.verbalizer import Hints
 from adversem_core.semantics.well_formed import MalformedGraph, read_graph
+from adversem_core.text_files import expanded
 
 _META = "amrlib_meta.json"
 _RELEASES = "https://github.com/bjascob/amrlib-models/releases/download"
@@ -28,8 +29,8 @@ _PUBLISHED = {
 def find_amrlib_model(name: str) -> Path:
     """The folder of a model that the user names, or of a published one, downloaded once."""
     require_extra("amrlib", "The amrlib back end")
-    if (Path(name).expanduser() / _META).is_file():
-        return Path(name).expanduser()
+    if (expanded(name) / _META).is_file():
+        return expanded(name)
     if name not in _PUBLISHED:
         raise AdversemError(
             f"{name} is not a folder with an {_META}. Name one that is, or a published model: "

@@ -7,6 +7,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from adversem_core.errors import AdversemError
+from adversem_core.text_files import expanded
 
 
 def free_folder(out: str | Path) -> Path:
@@ -14,7 +15,7 @@ def free_folder(out: str | Path) -> Path:
         raise AdversemError(
             f"Cannot export to {out}. Name a folder on this machine, and copy that."
         )
-    folder = Path(out).expanduser().resolve()
+    folder = expanded(out).resolve()
     with _explaining_errors(folder):
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise AdversemError(f"{out} is there already, and is left alone. Name a new folder.")

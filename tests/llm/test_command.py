@@ -117,6 +117,7 @@ def test_parse_then_inspect_and_prune_the_cache(server, config, command, tmp_pat
     )
     assert command(f"cache prune {cache}")[0] == 2
     assert command(f"cache prune {cache} --containing=")[0] == 2
+    assert command(f"cache prune {cache} --older-than=-1")[0] == 2
     assert "Deleted 0" in command(f"cache prune {cache} --older-than 1")[1]
     assert "Would delete 2" in command(f"cache prune {cache} --all --dry-run")[1]
     assert "Deleted 1" in command(f"cache prune {cache} --containing Cats")[1]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from adversem_core.errors import AdversemError
 from adversem_core.semantics.downloads import cached_folder, unpack_archive
+from adversem_core.text_files import expanded
 
 _PUBLISHED = re.compile(r"en_core_web_(sm|md|lg|trf)")
 _VERSION = "3.8.0"
@@ -17,7 +18,7 @@ _RELEASES = "https://github.com/explosion/spacy-models/releases/download"
 
 def find_spacy_model(name: str) -> Path:
     """The pipeline's folder: named, installed, cached, from spaCy's release, or from conda-forge."""
-    if folder := _pipeline_in(Path(name).expanduser()) or _installed(name):
+    if folder := _pipeline_in(expanded(name)) or _installed(name):
         return folder
     if not _PUBLISHED.fullmatch(name):
         raise AdversemError(
