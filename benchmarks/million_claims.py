@@ -14,7 +14,7 @@ from pathlib import Path
 import torch
 from held_out import FILES
 
-from adversem_core import Run, Settings, evaluate_judges, generate_variants, ingest_claims
+from adversem_core import Run, Settings, evaluate_judges, generate_variants, ingest_claims, stages
 from adversem_core.config.llm import Price
 from adversem_core.stages.forecast import forecast
 
@@ -80,7 +80,8 @@ def main():
             settings = Settings(generate={"backend": backend}, llm={"model": "MODEL"})
             print_batches(backend, forecast(None, settings, claims, ["generate"]).steps, price)
         settings = Settings(evaluate={"judges": ["llm:MODEL"], "split": "all"})
-        print_batches("An llm: judge", forecast(run, settings, claims, ["evaluate"]).steps, price)
+        judging = forecast(stages.Run.open(run.location), settings, claims, ["evaluate"])
+        print_batches("An llm: judge", judging.steps, price)
 
 
 if __name__ == "__main__":
