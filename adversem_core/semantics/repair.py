@@ -4,20 +4,26 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import combinations, islice, starmap
 from typing import Any
 
 import penman
 
 from adversem_core.semantics.graphs import Amr, fresh_variable
-from adversem_core.semantics.well_formed import MalformedGraph, read_graph, skeleton_of
+from adversem_core.semantics.well_formed import (
+    MalformedGraph,
+    read_graph,
+    skeleton_of,
+    without_comments,
+)
 
-_FENCE = re.compile(r"```(?:[\w-]+(?=[ \t\r]*$))?", re.MULTILINE)
+_FENCE = re.compile(r"^[ \t]*```(?:[\w-]+(?=[ \t\r]*$))?|```(?=[ \t\r]*$)", re.MULTILINE)
 _NODE = re.compile(r"\(\s*[\w-]+\s*/")
 _ROLE = re.compile(r"(?<![^\s)\"]):\w")
 _GRAPH_MATTER = re.compile(rf"{_NODE.pattern}|{_ROLE.pattern}")
-#: A negation, a number or a name's part, as against a node or a variable.
-_CONSTANT = r":[\w-]+\s+(?![a-z]\d*\b)[^\s(]"
+#: No indent says whose this role is.
+_ROLE_AFTER_BRACKET = re.compile(r"\)[ \t]*:")
 _MOST_CHARACTERS = 20_000
 #: In all the readings that are tried for one bracket.
 _MOST_CHARACTERS_TRIED = 400_000
@@ -33,15 +39,15 @@ def repaired_graph(text: str) -> tuple[Amr, list[str]]:
     """
     if len(text) > _MOST_CHARACTERS:
         raise MalformedGraph(f"the graph is longer than {_MOST_CHARACTERS:,} characters")
-    lines = [line for line in _FENCE.sub("", text).split("\n") if not line.lstrip().startswith("#")]
-    body, mends = "\n".join(lines).strip(" \t\r\n`"), []
+    body, mends = without_comments(_FENCE.sub("", text)).strip(" \t\r\n`"), []
     with suppress(MalformedGraph):
         return read_graph(body), []
+    has_ended = text.rstrip().endswith("`")
     for mend, description in (
         (_quotations_mended, "a quotation was mended"),
         (_without_prose, "words around the graph were left out"),
         (_with_a_bracket_less, "a bracket was removed"),
-        (_with_a_bracket_more, "a bracket was added"),
+        (partial(_with_a_bracket_more, has_ended=has_ended), "a bracket was added"),
         (_variables_parted, "a variable that named two nodes was renamed"),
     ):
         if (mended := mend(body)) != body:
@@ -59,7 +65,10 @@ def _quotations_mended(text: str) -> str:
             line = f'{line[: match.start()]}"{match[1] or match[2] or ""}"{line[match.end() :]}'
         return line
 
-    return "\n".join(map(mend, text.split("\n")))
+    mended = "\n".join(map(mend, text.split("\n")))
+    # A bracket may be part of the name: if one is then left over, or the reply stops at it.
+    is_unclear = _surplus(mended) or re.search(r'"[^\s"()]++\)$', skeleton_of(text))
+    return text if is_unclear else mended
 
 
 def _without_prose(text: str) -> str:
@@ -85,28 +94,29 @@ def _with_a_bracket_less(text: str) -> str:
     if (surplus := _surplus(text)) < 1:
         return text
     skeleton = skeleton_of(text)
-    trimmed = text[:-surplus] if text.endswith(")" * surplus) else text
-    # A whole graph followed by stray brackets is that graph, unless the layout says otherwise or
-    # a negation or a number might belong to the node before it.
-    is_plain = not re.search(rf"\)[ \t]*{_CONSTANT}", skeleton)
-    if is_plain and ("\n" not in text or surplus > 1) and _fits(trimmed):
-        return trimmed
     if surplus > 1:
-        return text
+        is_at_end = text.endswith(")" * surplus) and _is_borne_out(text[:-surplus])
+        return text[:-surplus] if is_at_end else text
     places = [match.start() for match in re.finditer(r"\)(?!\s*\))", skeleton)]
     return _only_reading(text, places, lambda at: text[:at] + text[at + 1 :])
 
 
-def _with_a_bracket_more(text: str) -> str:
-    # One that does not end in a bracket may have been cut off in a name or a number.
+def _with_a_bracket_more(text: str, has_ended: bool) -> str:
+    """Its end is closed only if a fence shows that it *has_ended*: a cut may have lost a negation."""
     if (missing := -_surplus(text)) < 1 or not text.endswith(")"):
         return text
-    skeleton = skeleton_of(text)
-    if missing > 1:  # the end is their place only if the layout bears that out
-        is_laid_out = "\n" in text and not re.search(r"\)[ \t]*:", skeleton)
-        return text + ")" * missing if is_laid_out and _fits(text + ")" * missing) else text
+    skeleton, closed = skeleton_of(text), text + ")" * missing
+    if not has_ended and _fits(closed):
+        return text
+    if missing > 1:
+        return closed if "\n" in text and _is_borne_out(closed) else text
     places = [*(match.start() for match in re.finditer(r"(?<!\s)\s+:", skeleton)), len(text)]
     return _only_reading(text, places, lambda at: f"{text[:at]}){text[at:]}")
+
+
+def _is_borne_out(text: str) -> bool:
+    """Whether the layout shows that no bracket before the last ones is wrong."""
+    return not _ROLE_AFTER_BRACKET.search(skeleton_of(text)) and _fits(text)
 
 
 def _only_reading(text: str, places: list[int], mended_at: Callable[[int], str]) -> str:

@@ -26,7 +26,7 @@ def read_graph(text: str) -> Amr:
     Traceback (most recent call last):
     adversem_core.semantics.well_formed.MalformedGraph: text follows the end of the graph
     """
-    body = "\n".join(line for line in text.split("\n") if not line.lstrip().startswith("#")).strip()
+    body = without_comments(text).strip()
     _check_marks(skeleton_of(body))
     try:
         decoded = penman.decode(body, model=amr_model)
@@ -36,6 +36,10 @@ def read_graph(text: str) -> Amr:
     if found := problems(graph):
         raise MalformedGraph("; ".join(found))
     return graph
+
+
+def without_comments(text: str) -> str:
+    return "\n".join(line for line in text.split("\n") if not line.lstrip().startswith("#"))
 
 
 def skeleton_of(text: str) -> str:

@@ -1,4 +1,4 @@
-"""What the fuzzers of readers and verdicts share: the clock, the findings, and ways to spoil input."""
+"""What the fuzzers share: the clock, the findings, and ways to spoil input."""
 
 import argparse
 import signal

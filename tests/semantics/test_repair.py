@@ -21,10 +21,10 @@ LAID_OUT = [m.content for m in Prompts(None)["parse"].messages if m.role == "ass
     [
         (f"```amr\n# ::snt The boy wins.\n{WON}\n```", WON),
         (f"Here is the graph:\n{WON}\nIt says (roughly) that he wins.", WON),
-        (WON + "))", WON),
+        ("(w / win-01\n  :ARG0 (b / boy)\n  :time (n / now))))", WON),
         ("(w / win-01 :ARG0 (b / boy)) :time (n / now))", WON),
         ("(w / win-01\n  :ARG0 (b / boy\n  :time (n / now))", WON),
-        ("(w / win-01 :ARG0 (b / boy)", "(w / win-01 :ARG0 (b / boy))"),
+        ("```\n(w / win-01 :ARG0 (b / boy)\n```", "(w / win-01 :ARG0 (b / boy))"),
         ('(c / city :name (n / name :op1 "Rome))', '(c / city :name (n / name :op1 "Rome"))'),
         ("(c / city :name (n / name :op1 “Rome”))", '(c / city :name (n / name :op1 "Rome"))'),
         (NAMED + ")", NAMED),
@@ -38,6 +38,7 @@ LAID_OUT = [m.content for m in Prompts(None)["parse"].messages if m.role == "ass
             "(a / and :op1 (y / year :quant 1) :op2 (y / year :quant 2))",
             "(a / and :op1 (y / year :quant 1) :op2 (y2 / year :quant 2))",
         ),
+        ('```\n(n / name :op1 "```")\n```', '(n / name :op1 "```")'),
         ("(m / mural :mod (e / expressive))", "(m / mural :mod (e / expressive))"),
     ],
 )
@@ -67,6 +68,9 @@ def test_what_has_one_reading_is_repaired(reply, meant):
         "(s / say-01 :ARG1 (w / win-01 :ARG0 (b / boy)) :polarity -))",
         "(w / win-01\n  :time (d / date-entity\n    :year 19",
         "(a / and :op1 (g / go-02 :time (n / now)) :op2 (g / go-02 :polarity -))",
+        "(s / say-01 :ARG1 (w / win-01 :ARG0 (b / boy)) :time (d / day :polarity -)))",
+        '(c / city :name (n / name :op1 "Rome" :op2 "Italy)))',
+        '(n / name :op1 "Italy)',
         "(a / and" + " :mod (b / b)" * 1500,
         "(a / and :op1 " * 600,
     ],
@@ -83,6 +87,14 @@ def test_a_bracket_too_few_or_too_many_never_gives_another_graph(text, place, in
     with suppress(MalformedGraph):
         graph, mends = repaired_graph(text[:at] + instead + text[at + 1 :])
         assert (graph.line, len(mends)) == (read_graph(text).line, 1)
+
+
+@pytest.mark.parametrize("opening", ["", "```amr\n"])
+def test_a_reply_that_is_cut_off_is_refused(opening):
+    for text in (*LAID_OUT, WON, NAMED):
+        for end in range(len(text)):
+            with pytest.raises(MalformedGraph):
+                repaired_graph(opening + text[:end])
 
 
 @given(

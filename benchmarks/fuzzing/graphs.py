@@ -1,0 +1,117 @@
+"""Fuzz the repair of model-written graphs with slips whose meant graph is known, and with noise.
+
+A slip must give the meant graph or be refused. Noise must give a sound graph or be refused.
+
+    python benchmarks/fuzzing/graphs.py --seconds 180 --seed 1
+"""
+
+import logging
+import re
+from collections import Counter
+from itertools import count
+
+import penman
+from campaign import fuzz, spoilt
+
+from adversem_core.llm.prompting import Prompts
+from adversem_core.semantics.repair import repaired_graph
+from adversem_core.semantics.well_formed import MalformedGraph, read_graph, skeleton_of
+
+_EXAMPLES = [each.content for each in Prompts(None)["parse"].messages if each.role == "assistant"]
+_NAMES = ("Rome", "New York", "(500)", "a)", ":-)", "#1", "``Up''", "```", "“Ike”", '7\\"', "x / y")
+_CONSTANTS = (
+    *[(":polarity", "-")] * 6,
+    *((":quant", number) for number in ("7", "1974", "-3", "2.5", '"12:30"')),
+    *((":op1", f'"{name}"') for name in _NAMES),
+)
+_FENCES = ("```\n{}\n```", "```amr\n{}\n```", "```{}```", "`{}`", "# ::snt It (is).\n{}", "{}\n")
+_PROSE = ("Here is the graph:\n{}", "AMR: {}", "{}\n\nIt says (roughly) that.", "{}.", "**{}**")
+_MARKS = ("(", ")", '"', "“", "”", ":", "/", " ", "\n", "\\", "#", "~", "`", "-", "a", "\x0b", "()")
+
+
+def _node(random, numbers, depth):
+    concept = random.choice(("win-01", "boy", "name", "and"))
+    variable, branches = f"{concept[0]}{next(numbers)}", random.sample(_CONSTANTS, 2)
+    branches = list(dict(branches[: random.randrange(3)]).items())
+    for role in random.sample((":ARG0", ":ARG1-of", ":mod"), random.randrange(depth + 1)):
+        branches.append((role, _node(random, numbers, depth - 1)))
+    return variable, [("/", concept), *random.sample(branches, len(branches))]
+
+
+def written(random):
+    """A sound graph, on one line or laid out in one of the usual ways."""
+    is_example = random.random() < 0.2
+    top = penman.parse(random.choice(_EXAMPLES)).node if is_example else _node(random, count(), 3)
+    indent, compact = random.choice((None, -1, 2, 4)), random.random() < 0.3
+    return penman.format(penman.Tree(top), indent=indent, compact=compact)
+
+
+def dressed(text, random):
+    return random.choice(random.choice((["{}"], _FENCES, _PROSE))).format(text)
+
+
+def replaced(text, pattern, new, random):
+    """*text* with one match of *pattern*, outside any string, made *new*."""
+    matches = list(re.finditer(pattern, skeleton_of(text)))
+    start, end = random.choice(matches).span() if matches else (0, 0)
+    return text[:start] + new + text[end:]
+
+
+def compared(reply, meant):
+    try:
+        graph = repaired_graph(reply)[0]
+    except MalformedGraph:
+        return "refused"
+    ours, theirs = Counter(graph.facts), Counter(read_graph(meant).facts)
+    assert ours == theirs, (
+        f"another graph; {[*(ours - theirs)]} for {[*(theirs - ours)]}: {reply!r}"
+    )
+    return "read"
+
+
+def wrapped(value, text, random):
+    meant = written(random)
+    reply = dressed(meant, random)
+    assert compared(reply, meant) == "read", f"refused; {reply!r}"
+    return "read"
+
+
+def bracket(value, text, random):
+    reply = meant = written(random)
+    slip = random.choice(
+        ((r"\)", ""), (r"\(", ""), (r"(?=\))|(?<=\S)(?=\s+:)", ")"), (r"\(", "(("))
+    )
+    for _ in range(random.choice((1, 1, 2))):
+        reply = replaced(reply, *slip, random)
+    return compared(dressed(reply, random), meant)
+
+
+def quotation(value, text, random):
+    meant = written(random)
+    return compared(dressed(replaced(meant, '"', "", random), random), meant)
+
+
+def cut_off(value, text, random):
+    meant = written(random)
+    reply = dressed(meant, random)
+    return compared(reply[: random.randrange(len(reply))], meant)
+
+
+def noise(value, text, random):
+    reply = dressed(written(random), random)
+    for _ in range(random.randrange(4)):
+        reply = replaced(reply, r"(?s).|\b|\w+", random.choice((*_MARKS, "", text)), random)
+    if random.random() < 0.5:
+        reply = spoilt(reply.encode(errors="replace"), random).decode(errors="replace")
+    try:
+        graph = repaired_graph(reply)[0]
+    except MalformedGraph:
+        return "refused"
+    again = read_graph(graph.text)
+    assert set(again.facts) == set(graph.facts), f"changed when written; {reply!r}"
+    return "read"
+
+
+if __name__ == "__main__":
+    logging.getLogger("penman").setLevel(logging.ERROR)
+    fuzz(__doc__, {each.__name__: each for each in (wrapped, bracket, quotation, cut_off, noise)})
