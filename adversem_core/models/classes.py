@@ -19,7 +19,7 @@ class UnnamedClasses(AdversemError):
 
 def class_names(model: ModelFiles, mapping: Mapping[str, Label] | None = None) -> list[str]:
     """In the order of the outputs. A model that names none has as many as *mapping*, or two."""
-    names = (model.base or model).read_json("config.json").get("id2label")
+    names = model.config.get("id2label")
     if not names:
         return [f"LABEL_{index}" for index in range(max(2, len(mapping or ())))]
     return [str(names[index]) for index in sorted(names, key=int)]

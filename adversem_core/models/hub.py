@@ -36,18 +36,23 @@ class ModelFiles:
         return find_model(self.read_json("adapter_config.json")["base_model_name_or_path"])
 
     @property
+    def config(self) -> dict[str, Any]:
+        """An adapter has its base's."""
+        return (self.base or self).read_json("config.json")
+
+    @property
     def is_chat_model(self) -> bool:
         if self.base and (task := self.read_json("adapter_config.json").get("task_type")):
             return bool(task == "CAUSAL_LM")
-        kinds = (self.base or self).read_json("config.json").get("architectures") or ()
+        kinds = self.config.get("architectures") or ()
         return any(kind.endswith(("ForCausalLM", "LMHeadModel")) for kind in kinds)
 
     @property
     def is_bare_encoder(self) -> bool:
         """Whether it needs a classification head before it can judge."""
-        kinds = (self.base or self).read_json("config.json").get("architectures") or ()
+        kinds = self.config.get("architectures") or ()
         is_classifier = any(kind.endswith("ForSequenceClassification") for kind in kinds)
-        has_named_classes = "id2label" in (self.base or self).read_json("config.json")
+        has_named_classes = "id2label" in self.config
         return not (self.is_chat_model or is_classifier or (has_named_classes and not kinds))
 
     def read_json(self, name: str) -> dict[str, Any]:

@@ -130,9 +130,8 @@ def _phrase_role(verb: Word, preposition: Word, taken: dict[Word, str]) -> str:
 
 
 def _is_time(word: Word) -> bool:
-    is_year = word.kind is Kind.NUMBER and word.entity in {"DATE", "TIME"}
     is_named = word.lemma.lower() in lexicon.TIME_NOUNS or word.entity in {"DATE", "TIME"}
-    return word.kind is Kind.DATE or is_year or is_named
+    return word.kind is Kind.DATE or is_named
 
 
 def _shared_modal(verb: Word) -> dict[Word, str]:

@@ -30,6 +30,10 @@ def object_of(preposition: Word) -> Word | None:
     return object_of(inner) if inner and inner.tag == "IN" else inner
 
 
+def is_infinitive(verb: Word) -> bool:
+    return any(word.tag == "TO" for word in verb.dependents("aux"))
+
+
 def _is_predicate(word: Word) -> bool:
     if not word.tag.startswith("VB") or word.is_punctuation:
         return False
@@ -63,8 +67,7 @@ def _subject(verb: Word) -> Word | None:
     if head is None or verb.dependent("expl"):
         return None
     if verb.dep in _ON_A_NOUN:
-        is_purpose = any(word.tag == "TO" for word in verb.dependents("aux"))
-        owner = head.head if is_purpose and head.dep == "dobj" else None
+        owner = head.head if is_infinitive(verb) and head.dep == "dobj" else None
         return _referent(owner) if owner else head
     if verb.dep == "conj":
         return _subject(head) if head.is_verb else None

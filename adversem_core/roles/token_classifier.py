@@ -27,7 +27,7 @@ class TokenClassifier:
     """
 
     def __init__(self, files: ModelFiles) -> None:
-        names = (files.base or files).read_json("config.json").get("id2label") or {}
+        names = files.config.get("id2label") or {}
         self._labels = {int(index): _LABEL.fullmatch(name) for index, name in names.items()}
         if not any(self._labels.values()):
             raise AdversemError(

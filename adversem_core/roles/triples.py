@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from adversem_core.roles.phrases import in_order, phrase, spans
-from adversem_core.roles.predicates import Predicate, predicates_in
+from adversem_core.roles.predicates import Predicate, is_infinitive, predicates_in
 from adversem_core.roles.propositions import VERB, Proposition
 from adversem_core.semantics.syntax.clauses import SUBJECTS
 from adversem_core.semantics.syntax.repairs import REPORTING_VERBS
@@ -22,7 +22,7 @@ def triples_in(sentence: Sentence) -> list[Proposition]:
 
 def _of_clause(predicate: Predicate) -> Proposition | None:
     verb, subject = predicate.verb, predicate.subject
-    if verb.dep in {"xcomp", "pcomp"} or _is_infinitive(verb):
+    if verb.dep in {"xcomp", "pcomp"} or is_infinitive(verb):
         return None  # these assert nothing by themselves, and are part of another clause's triple
     stand_in = {predicate.pronoun: predicate.antecedent}
     subject = stand_in.get(subject) or subject or verb.dependent("expl")
@@ -44,10 +44,6 @@ def _of_clause(predicate: Predicate) -> Proposition | None:
     return _triple(relation, parts)
 
 
-def _is_infinitive(verb: Word) -> bool:
-    return any(word.tag == "TO" for word in verb.dependents("aux"))
-
-
 def _is_said(clause: Word, verb: Word) -> bool:
     return clause.index > verb.index or verb.lemma in REPORTING_VERBS
 
@@ -55,7 +51,7 @@ def _is_said(clause: Word, verb: Word) -> bool:
 def _belongs(adjunct: Word, verb: Word) -> bool:
     """Whether it is part of this fact, unlike "however" or a clause that states another."""
     if adjunct.dep == "advcl":
-        return adjunct.index > verb.index and _is_infinitive(adjunct)
+        return adjunct.index > verb.index and is_infinitive(adjunct)
     return adjunct.dep != "advmod" or adjunct.index > verb.index
 
 

@@ -19,6 +19,12 @@ from adversem_core.training.plan import Job
 Example = TypeVar("Example", bound=Sized)
 
 
+def named_classes(labels: Sequence[Label]) -> dict[str, Any]:
+    """The loading options that give a new head a class for each label."""
+    names = dict(enumerate(map(str, labels)))
+    return {"id2label": names, "label2id": {name: index for index, name in names.items()}}
+
+
 class Learner(ABC, Generic[Example]):
     """`scores` and `losses` are handed the model, because the job wraps it for its devices."""
 

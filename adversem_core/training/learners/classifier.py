@@ -15,7 +15,7 @@ from adversem_core.models.classifier import window_of
 from adversem_core.models.loading import load
 from adversem_core.models.pairs import Encoded, Pair, encode
 from adversem_core.models.short_cuts import skip_unreachable_positions, skip_unread_tokens
-from adversem_core.training.learners.base import Learner
+from adversem_core.training.learners.base import Learner, named_classes
 from adversem_core.training.plan import Job
 
 
@@ -25,12 +25,7 @@ class ClassifierLearner(Learner[Encoded]):
         self._has_new_head = job.base.is_bare_encoder
         if self._has_new_head:
             self.labels = tuple(choices_for(job.labels))
-            names = dict(enumerate(map(str, self.labels)))
-            loading |= {
-                "id2label": names,
-                "label2id": {name: index for index, name in names.items()},
-                "ignore_mismatched_sizes": True,
-            }
+            loading |= {**named_classes(self.labels), "ignore_mismatched_sizes": True}
         else:
             self.labels = class_labels(job.base)
         kind = transformers.AutoModelForSequenceClassification

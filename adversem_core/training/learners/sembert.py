@@ -15,7 +15,7 @@ from adversem_core.models.sembert import SemBert
 from adversem_core.roles.alignment import Aligned, Aligner
 from adversem_core.roles.annotator import Annotator
 from adversem_core.store.locations import store_at
-from adversem_core.training.learners.base import Learner
+from adversem_core.training.learners.base import Learner, named_classes
 from adversem_core.training.mixes import TrainingRow
 from adversem_core.training.plan import Job
 
@@ -26,9 +26,8 @@ class SemBertLearner(Learner[Aligned]):
         design = job.sembert
         assert design is not None
         self.labels = tuple(choices_for(job.labels))
-        names = dict(enumerate(map(str, self.labels)))
-        loading |= {"id2label": names, "label2id": {name: at for at, name in names.items()}}
-        self.tokenizer, encoder = load(job.base, transformers.AutoModel, True, **loading)
+        loading |= named_classes(self.labels)
+        self.tokenizer, encoder = load(job.base, transformers.AutoModel, new_head=True, **loading)
         self.model = SemBert(encoder, design)
         self.model.encoder = self._tunable(encoder, None)
         self.window = min(job.settings.max_tokens, window_of(self.tokenizer))
