@@ -173,12 +173,9 @@ def confusions(figures: Figures, judge: str) -> Iterator[Table]:
     }
     for shown, title in titles.items():
         counts = [each for each in own if (each.attack, each.basis) == shown]
-        if rows := [_confusion_row(row, verdicts) for row in grouped(counts, _label).values()]:
+        by_label = grouped(counts, lambda count: count.label)
+        if rows := [_confusion_row(row, verdicts) for row in by_label.values()]:
             yield Table("confusion", title, "", [_LABEL_NAMES[v] for v in verdicts], rows)
-
-
-def _label(count: Confusion) -> Label:
-    return count.label
 
 
 def _confusion_row(counts: list[Confusion], verdicts: list[Label | None]) -> Row:

@@ -37,11 +37,9 @@ def marked_evidence(before: Sequence[str], after: Sequence[str]) -> tuple[Marked
     old, new = (_WORD.findall("\n".join(each)) for each in (before, after))
     if len(old) + len(new) <= _MOST_WORDS_COMPARED:
         return _marked(old, new, *([word.strip() for word in each] for each in (old, new)))
-    head = _shared_start(old, new)
-    tail = _shared_start(old[head:][::-1], new[head:][::-1])
-    return _pieces(old, set(range(head, len(old) - tail))), _pieces(
-        new, set(range(head, len(new) - tail))
-    )
+    head, tail = _shared_ends(old, new)
+    removed, added = (set(range(head, len(each) - tail)) for each in (old, new))
+    return _pieces(old, removed), _pieces(new, added)
 
 
 def marked_graphs(before: str, after: str) -> tuple[Marked, Marked]:
@@ -64,14 +62,19 @@ def _marked(
     old: Sequence[str], new: Sequence[str], old_keys: Sequence[str], new_keys: Sequence[str]
 ) -> tuple[Marked, Marked]:
     # Matching is quadratic, and most edits are local.
-    head = _shared_start(old_keys, new_keys)
-    tail = _shared_start(old_keys[head:][::-1], new_keys[head:][::-1])
+    head, tail = _shared_ends(old_keys, new_keys)
     middles = (old_keys[head : len(old) - tail], new_keys[head : len(new) - tail])
     changes = [op for op in SequenceMatcher(None, *middles).get_opcodes() if op[0] != "equal"]
     return (
         _pieces(old, {head + n for _, start, end, _, _ in changes for n in range(start, end)}),
         _pieces(new, {head + n for _, _, _, start, end in changes for n in range(start, end)}),
     )
+
+
+def _shared_ends(one: Sequence[str], other: Sequence[str]) -> tuple[int, int]:
+    """How many tokens both start with, and how many of the rest both end with."""
+    head = _shared_start(one, other)
+    return head, _shared_start(one[head:][::-1], other[head:][::-1])
 
 
 def _shared_start(one: Sequence[str], other: Sequence[str]) -> int:

@@ -64,9 +64,8 @@ def with_labels(reviewed: Sequence[Reviewed]) -> list[Agreement]:
         item, answers = each.item, [(each.item, review) for review in each.reviews]
         attacks[item.attack] += answers
         if item.variant and item.label:
-            totals[
-                "all with the label " + ("kept" if item.label is item.claim.label else "flipped")
-            ] += answers
+            fate = "kept" if item.label is item.claim.label else "flipped"
+            totals[f"all with the label {fate}"] += answers
             totals["all sound" if item.variant.is_sound else "all conventional"] += answers
     return [Agreement(*group) for group in (*sorted(attacks.items()), *sorted(totals.items()))]
 

@@ -56,7 +56,7 @@ def freeze_reviewed(
 
 def _settled(reviewed: list[Reviewed]) -> tuple[list[Claim], list[Variant], Counter[str]]:
     claims: dict[str, Claim] = {}
-    variants, dropped_claims, left_out = [], set(), Counter[str]()
+    variants, dropped_claims, left_out = [], set[str](), Counter[str]()
     for each in sorted(reviewed, key=lambda each: each.item.variant is not None):
         claim, variant = each.item.claim, each.item.variant
         try:
@@ -65,7 +65,8 @@ def _settled(reviewed: list[Reviewed]) -> tuple[list[Claim], list[Variant], Coun
             sentence, label = _verdict(each)
         except _LeftOut as why:
             left_out[str(why)] += 1
-            dropped_claims |= set() if variant else {claim.claim_id}
+            if variant is None:
+                dropped_claims.add(claim.claim_id)
             continue
         if variant is None:
             claims[claim.claim_id] = replace(claim, claim=sentence, label=label)
@@ -86,9 +87,8 @@ def _verdict(reviewed: Reviewed) -> tuple[str, Label]:
         raise _LeftOut("no answer had a majority")
     if label is None:
         raise _LeftOut("the reviewers dropped it")
-    if corrected is None and 2 * sum(review.grammatical is False for review in reviews) >= len(
-        reviews
-    ):
+    ungrammatical = sum(review.grammatical is False for review in reviews)
+    if corrected is None and 2 * ungrammatical >= len(reviews):
         raise _LeftOut("it was marked ungrammatical and not corrected")
     return corrected or reviewed.item.sentence, label
 

@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain, zip_longest
 
-from adversem_core.analysis.trials import CONTROL, ORIGINAL
+from adversem_core.analysis.trials import CONTROL, ORIGINAL, in_turn
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key, seeded_random
 from adversem_core.labels import Label
@@ -98,8 +97,7 @@ def sample_items(run: Run, per_attack: int, seed: int, sound_only: bool = False)
         raise AdversemError(f"The test split of {run.location} has no claims. Ingest more of them.")
     chosen = []
     for by_label in strata.values():
-        in_turn = filter(None, chain.from_iterable(zip_longest(*by_label.values())))
-        chosen += list(in_turn)[:per_attack]
+        chosen += list(in_turn(by_label.values()))[:per_attack]
     seeded_random(seed).shuffle(chosen)
     return chosen
 

@@ -51,9 +51,8 @@ def _cells(item: Item) -> dict[str, str]:
 
 
 def _write_csv(path: Path, rows: list[list[str]]) -> None:
-    with path.open(
-        "w", encoding="utf-8-sig", newline=""
-    ) as stream:  # the mark tells Excel it is UTF-8
+    # The byte-order mark tells Excel that it is UTF-8.
+    with path.open("w", encoding="utf-8-sig", newline="") as stream:
         csv.writer(stream).writerows(map(spreadsheet_text, row) for row in rows)
 
 
@@ -69,10 +68,8 @@ def _write_xlsx(path: Path, rows: list[list[str]]) -> None:
         for column, text in enumerate(row, start=1):
             cell = sheet.cell(number, column, ILLEGAL_CHARACTERS_RE.sub(" ", text) or None)
             cell.data_type, cell.number_format = "s", "@"
-            cell.alignment, cell.font = (
-                Alignment(wrap_text=True, vertical="top"),
-                Font(bold=number == 1),
-            )
+            cell.alignment = Alignment(wrap_text=True, vertical="top")
+            cell.font = Font(bold=number == 1)
     choices = {"your_label": ",".join([*Label, DROP]), "grammatical": "yes,no"}
     for cell in sheet[1]:
         sheet.column_dimensions[cell.column_letter].width = _WIDTHS.get(cell.value, 20)
