@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
 from itertools import combinations, islice, starmap
 from typing import Any
 
@@ -22,8 +21,8 @@ _FENCE = re.compile(r"^[ \t]*```(?:[\w-]+(?=[ \t\r]*$))?|```(?=[ \t\r]*$)", re.M
 _NODE = re.compile(r"\(\s*[\w-]+\s*/")
 _ROLE = re.compile(r"(?<![^\s)\"]):\w")
 _GRAPH_MATTER = re.compile(rf"{_NODE.pattern}|{_ROLE.pattern}")
-#: No indent says whose this role is.
-_ROLE_AFTER_BRACKET = re.compile(r"\)[ \t]*:")
+#: A negation, a number or a name's part, as against a node or a variable.
+_CONSTANT = r":[\w-]+\s+(?![a-z]\d*\b)[^\s(]"
 _MOST_CHARACTERS = 20_000
 #: In all the readings that are tried for one bracket.
 _MOST_CHARACTERS_TRIED = 400_000
@@ -42,12 +41,11 @@ def repaired_graph(text: str) -> tuple[Amr, list[str]]:
     body, mends = without_comments(_FENCE.sub("", text)).strip(" \t\r\n`"), []
     with suppress(MalformedGraph):
         return read_graph(body), []
-    has_ended = text.rstrip().endswith("`")
     for mend, description in (
         (_quotations_mended, "a quotation was mended"),
         (_without_prose, "words around the graph were left out"),
         (_with_a_bracket_less, "a bracket was removed"),
-        (partial(_with_a_bracket_more, has_ended=has_ended), "a bracket was added"),
+        (_with_a_bracket_more, "a bracket was added"),
         (_variables_parted, "a variable that named two nodes was renamed"),
     ):
         if (mended := mend(body)) != body:
@@ -81,7 +79,7 @@ def _without_prose(text: str) -> str:
     graph, after = (body[: end.end()].rstrip(), body[end.end() :]) if end else (body, "")
     # What is left out must be no piece of the graph, as "(girl))" or a lone "-" would be.
     is_prose_before = not re.search(r"\(|:\w|\s/\s", before)
-    is_prose_after = not re.match(r'-$|-?\d|[("]', after) and _surplus(after) == 0
+    is_prose_after = not re.match(r'-$|-?\d|[(":]', after) and _surplus(after) == 0
     return graph if is_prose_before and is_prose_after else text
 
 
@@ -94,29 +92,28 @@ def _with_a_bracket_less(text: str) -> str:
     if (surplus := _surplus(text)) < 1:
         return text
     skeleton = skeleton_of(text)
+    trimmed = text[:-surplus] if text.endswith(")" * surplus) else text
+    # A whole graph followed by stray brackets is that graph, unless the layout says otherwise or
+    # a negation or a number might belong to the node before it.
+    is_plain = not re.search(rf"\)[ \t]*{_CONSTANT}", skeleton)
+    if is_plain and ("\n" not in text or surplus > 1) and _fits(trimmed):
+        return trimmed
     if surplus > 1:
-        is_at_end = text.endswith(")" * surplus) and _is_borne_out(text[:-surplus])
-        return text[:-surplus] if is_at_end else text
+        return text
     places = [match.start() for match in re.finditer(r"\)(?!\s*\))", skeleton)]
     return _only_reading(text, places, lambda at: text[:at] + text[at + 1 :])
 
 
-def _with_a_bracket_more(text: str, has_ended: bool) -> str:
-    """Its end is closed only if a fence shows that it *has_ended*: a cut may have lost a negation."""
+def _with_a_bracket_more(text: str) -> str:
+    # A cut that the server reports never gets here. Without a last bracket, there may be another.
     if (missing := -_surplus(text)) < 1 or not text.endswith(")"):
         return text
-    skeleton, closed = skeleton_of(text), text + ")" * missing
-    if not has_ended and _fits(closed):
-        return text
-    if missing > 1:
-        return closed if "\n" in text and _is_borne_out(closed) else text
+    skeleton = skeleton_of(text)
+    if missing > 1:  # the end is their place only if the layout bears that out
+        is_laid_out = "\n" in text and not re.search(r"\)[ \t]*:", skeleton)
+        return text + ")" * missing if is_laid_out and _fits(text + ")" * missing) else text
     places = [*(match.start() for match in re.finditer(r"(?<!\s)\s+:", skeleton)), len(text)]
     return _only_reading(text, places, lambda at: f"{text[:at]}){text[at:]}")
-
-
-def _is_borne_out(text: str) -> bool:
-    """Whether the layout shows that no bracket before the last ones is wrong."""
-    return not _ROLE_AFTER_BRACKET.search(skeleton_of(text)) and _fits(text)
 
 
 def _only_reading(text: str, places: list[int], mended_at: Callable[[int], str]) -> str:

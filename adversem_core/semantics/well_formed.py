@@ -1,5 +1,6 @@
 """Whether a graph is well formed. `penman` alone accepts, or silently shortens, many that are not."""
 
+import logging
 import re
 from collections import Counter
 from typing import cast
@@ -13,6 +14,8 @@ from adversem_core.semantics.graphs import INSTANCE, POLARITY, Amr, Triple
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*(?P<end>")?')
 _VARIABLE = re.compile(r"[a-z]\d*")
 _DEEPEST = 100
+
+logging.getLogger("penman").setLevel(logging.ERROR)  # what it warns of, we refuse with a reason
 
 
 class MalformedGraph(ValueError):

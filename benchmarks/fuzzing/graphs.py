@@ -1,11 +1,12 @@
 """Fuzz the repair of model-written graphs with slips whose meant graph is known, and with noise.
 
-A slip must give the meant graph or be refused. Noise must give a sound graph or be refused.
+A slip must give the meant graph or be refused. Noise must give a sound graph or be refused. Two
+faults look just like a slip in the last brackets, which is repaired, so are not held to the meant graph:
+a cut right after a bracket, and a stray bracket that leaves a whole graph on one line.
 
     python benchmarks/fuzzing/graphs.py --seconds 180 --seed 1
 """
 
-import logging
 import re
 from collections import Counter
 from itertools import count
@@ -83,7 +84,16 @@ def bracket(value, text, random):
     )
     for _ in range(random.choice((1, 1, 2))):
         reply = replaced(reply, *slip, random)
+    if "\n" not in reply and len(reply) > len(meant) and _is_whole(reply[: len(meant)]):
+        return "like a slip at the end"
     return compared(dressed(reply, random), meant)
+
+
+def _is_whole(text):
+    try:
+        return bool(read_graph(text))
+    except MalformedGraph:
+        return False
 
 
 def quotation(value, text, random):
@@ -94,7 +104,8 @@ def quotation(value, text, random):
 def cut_off(value, text, random):
     meant = written(random)
     reply = dressed(meant, random)
-    return compared(reply[: random.randrange(len(reply))], meant)
+    reply = reply[: random.randrange(len(reply))]
+    return "like a slip at the end" if reply.rstrip().endswith(")") else compared(reply, meant)
 
 
 def noise(value, text, random):
@@ -113,5 +124,4 @@ def noise(value, text, random):
 
 
 if __name__ == "__main__":
-    logging.getLogger("penman").setLevel(logging.ERROR)
     fuzz(__doc__, {each.__name__: each for each in (wrapped, bracket, quotation, cut_off, noise)})

@@ -123,10 +123,9 @@ def test_a_checker_that_finds_less_weakens_the_label(attack):
 
 
 def test_a_bad_graph_is_repaired_or_asked_for_again_with_the_error(attack, server):
-    slip = f"(f / found-01 :ARG0 {LEE}) :ARG1 {TARN})"
     (made,) = attack(
         "negation_addition",
-        **{**NEGATION, "parse": slip, "manipulate": "(f / found 01)", "correction": NEGATED},
+        **{**NEGATION, "parse": GRAPH + ")", "manipulate": "(f / found 01)", "correction": NEGATED},
     )
     assert (made.basis, made.detail) == ("logical", "in the claim's graph, a bracket was removed")
     (again,) = (body for body in server.requests if step_of(body) == "correction")

@@ -24,7 +24,8 @@ LAID_OUT = [m.content for m in Prompts(None)["parse"].messages if m.role == "ass
         ("(w / win-01\n  :ARG0 (b / boy)\n  :time (n / now))))", WON),
         ("(w / win-01 :ARG0 (b / boy)) :time (n / now))", WON),
         ("(w / win-01\n  :ARG0 (b / boy\n  :time (n / now))", WON),
-        ("```\n(w / win-01 :ARG0 (b / boy)\n```", "(w / win-01 :ARG0 (b / boy))"),
+        (WON + "))", WON),
+        ("(w / win-01 :ARG0 (b / boy)", "(w / win-01 :ARG0 (b / boy))"),
         ('(c / city :name (n / name :op1 "Rome))', '(c / city :name (n / name :op1 "Rome"))'),
         ("(c / city :name (n / name :op1 “Rome”))", '(c / city :name (n / name :op1 "Rome"))'),
         (NAMED + ")", NAMED),
@@ -68,7 +69,6 @@ def test_what_has_one_reading_is_repaired(reply, meant):
         "(s / say-01 :ARG1 (w / win-01 :ARG0 (b / boy)) :polarity -))",
         "(w / win-01\n  :time (d / date-entity\n    :year 19",
         "(a / and :op1 (g / go-02 :time (n / now)) :op2 (g / go-02 :polarity -))",
-        "(s / say-01 :ARG1 (w / win-01 :ARG0 (b / boy)) :time (d / day :polarity -)))",
         '(c / city :name (n / name :op1 "Rome" :op2 "Italy)))',
         '(n / name :op1 "Italy)',
         "(a / and" + " :mod (b / b)" * 1500,
@@ -90,9 +90,9 @@ def test_a_bracket_too_few_or_too_many_never_gives_another_graph(text, place, in
 
 
 @pytest.mark.parametrize("opening", ["", "```amr\n"])
-def test_a_reply_that_is_cut_off_is_refused(opening):
+def test_a_reply_that_is_cut_off_in_a_node_is_refused(opening):
     for text in (*LAID_OUT, WON, NAMED):
-        for end in range(len(text)):
+        for end in (end for end in range(len(text)) if not text[:end].rstrip().endswith(")")):
             with pytest.raises(MalformedGraph):
                 repaired_graph(opening + text[:end])
 
