@@ -16,9 +16,11 @@ from adversem_core.store.work import WorkCache
 
 _TEXTS_PER_SHARD = 1000
 #: The code that decides an annotation. The rest of this package only reads them.
+_LABELLING_MODULES = (
+    "arguments lexicon phrases predicates propositions rules tags token_classifier triples"
+)
 _LABELLING_CODE = (
-    *(f"adversem_core.roles.{name}" for name in ("arguments", "lexicon", "phrases", "predicates")),
-    *(f"adversem_core.roles.{name}" for name in ("rules", "token_classifier", "triples")),
+    *(f"adversem_core.roles.{name}" for name in _LABELLING_MODULES.split()),
     "adversem_core.semantics",
     "adversem_core.sentences",
 )
