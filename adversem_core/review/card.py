@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from adversem_core.errors import AdversemError
 from adversem_core.records import Claim, Variant
-from adversem_core.report.escaping import markdown_text
+from adversem_core.report.markdown_templates import markdown_templates
 from adversem_core.review.agreement import AGREEMENT_COLUMNS, between_reviewers, with_labels
 from adversem_core.review.reviews import Reviewed
 from adversem_core.store.manifest import Manifest
@@ -65,13 +63,7 @@ def dataset_card(
     variants: Sequence[Variant],
     left_out: Counter[str],
 ) -> str:
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["text"] = lambda value: markdown_text(str(value))
+    environment = markdown_templates(str(__package__))
     checked = {each.item.claim.claim_id for each in reviewed if each.item.variant is None}
     return environment.get_template("card.md.j2").render(
         name=name,

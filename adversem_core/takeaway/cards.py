@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import yaml
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from adversem_core.analysis.accuracy import Cell, Cells, averages_of, cells_of, result_of
 from adversem_core.analysis.figures import by_part
 from adversem_core.analysis.judge_pairs import judge_pairs_of
 from adversem_core.analysis.trials import ALL_ATTACKS, Part, trials_of
 from adversem_core.report.escaping import markdown_text
+from adversem_core.report.markdown_templates import markdown_templates
 from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS, Run
 from adversem_core.takeaway.origins import Origin, public_name
 
@@ -82,13 +82,7 @@ def _rows(cells: Cells, judges: Sequence[str]) -> list[list[str]]:
 def card(
     template: str, run: Run, front_matter: dict[str, Any], origins: Sequence[Origin], **more: Any
 ) -> str:
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["text"] = lambda value: markdown_text(str(value))
+    environment = markdown_templates(str(__package__))
     environment.filters["count"] = "{:,}".format
     environment.filters["model"] = lambda name: markdown_text(public_name(name))
     return environment.get_template(f"{template}.md.j2").render(
