@@ -2,8 +2,10 @@
 
 Both judge the same FEVER 2.0 claims, in the same shuffled order, after a few to warm up. Loading is
 not timed; tokenizing is. The pipeline's best batch size is the one that is fastest on all of them.
+The three then take turns, and each rate is the median of three.
 """
 
+from statistics import median
 from time import perf_counter
 
 import transformers
@@ -28,16 +30,19 @@ def measure(data, scratch, size):
 
 def compared(model, questions):
     judge = judge_from_spec(f"hf:{model}")
-    ours, verdicts = rate_and_answers(judge.judge, questions)
-
     pipeline = transformers.pipeline("text-classification", find_model(model).folder, device="cpu")
     pairs = [{"text": " ".join(each.evidence), "text_pair": each.claim} for each in questions]
 
     def piped(**options):
         return rate_and_answers(lambda some: pipeline(some, truncation=True, **options), pairs)
 
-    plain, answers = piped(top_k=None)
-    best, batch_size = max((piped(batch_size=n)[0], n) for n in BATCH_SIZES)
+    batch_size = max(BATCH_SIZES, key=lambda n: piped(batch_size=n)[0])
+    rates = []
+    for _ in range(3):
+        ours, verdicts = rate_and_answers(judge.judge, questions)
+        plain, answers = piped(top_k=None)
+        rates.append((ours, plain, piped(batch_size=batch_size)[0]))
+    ours, plain, best = map(median, zip(*rates, strict=True))
     theirs = [{judge.words[each["label"]]: each["score"] for each in row} for row in answers]
     both = list(zip(verdicts, theirs, strict=True))
     same = sum(verdict.prediction is max(scores, key=scores.get) for verdict, scores in both)
