@@ -21,6 +21,9 @@ class Ratio:
             target, outcome = f"≤ {self.at_most}", "met" if ratio <= self.at_most else "MISSED"
         else:
             target = outcome = ""
-        ours, theirs = (f"{figure:,.4g} {self.unit}" for figure in (self.ours, self.theirs))
+        ours, theirs = (
+            f"{figure:{',.0f' if figure >= 1000 else '.4g'}} {self.unit}"
+            for figure in (self.ours, self.theirs)
+        )
         cells = self.work, ours, self.beside, theirs, f"{ratio:.3f}", target, outcome
         return f"| {' | '.join(cells)} |"
