@@ -3,6 +3,7 @@
 import io
 import json
 import tarfile
+import zipfile
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,6 +11,7 @@ import pytest
 
 from adversem_core import AdversemError, load_settings
 from adversem_core.config.ingest import IngestSettings
+from adversem_core.config.llm import LlmSettings
 from adversem_core.ingest.dataset import read_dataset
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.stored import StoredJudge
@@ -23,8 +25,17 @@ def read(path, wiki=None):
     return read_dataset(path, IngestSettings(), wiki)
 
 
-@pytest.mark.parametrize("spoil", [lambda b: b[:1100], lambda b: b[:1030] + b"?" + b[1031:]])
-def test_a_tar_whose_second_header_is_cut_or_damaged_is_refused(tmp_path, write_rows, spoil):
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda tar: tar[:1100],
+        lambda tar: tar[:1030] + b"?" + tar[1031:],
+        lambda tar: tar[:1024] + bytes(512) + tar[1536:],
+        lambda tar: tar + tar,
+    ],
+    ids=["cut", "damaged header", "blank header", "joined"],
+)
+def test_a_tar_that_cannot_be_read_to_its_end_is_refused(tmp_path, write_rows, spoil):
     with tarfile.open(fileobj=(stream := io.BytesIO()), mode="w", format=tarfile.GNU_FORMAT) as tar:
         for name in ("a.jsonl", "b.jsonl"):
             tar.add(write_rows([{**ROW, "id": name}], name), name)
@@ -33,6 +44,20 @@ def test_a_tar_whose_second_header_is_cut_or_damaged_is_refused(tmp_path, write_
     path.write_bytes(spoil(stream.getvalue()))
     with pytest.raises(AdversemError, match=r"claims\.tar.*cut short or damaged"):
         read(path)
+
+
+def test_a_workbook_of_an_unknown_zip_version_is_named(tmp_path):
+    member = zipfile.ZipInfo("xl/workbook.xml")
+    member.extract_version = 91
+    with zipfile.ZipFile(path := tmp_path / "answers.xlsx", "w") as archive:
+        archive.writestr(member, "")
+    for reader in (read, lambda path: StoredJudge(JudgeFile.of(f"file:{path}"))):
+        with pytest.raises(AdversemError, match=r"answers\.xlsx"):
+            reader(path)
+
+
+def test_a_parameter_of_many_brackets_stays_text():
+    assert LlmSettings(parameters={"stop": "[" * 3000}).parameters == {"stop": "[" * 3000}
 
 
 def test_a_repeated_key_hides_no_row(tmp_path):

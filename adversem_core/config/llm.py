@@ -22,7 +22,7 @@ def typed(value: Any) -> Any:
         return {name: typed(inner) for name, inner in value.items()}
     if isinstance(value, list):
         return list(map(typed, value))
-    with suppress(ValueError, TypeError):
+    with suppress(ValueError, TypeError, RecursionError):
         if isinstance(read := json.loads(value), int | float):
             return read
     return value

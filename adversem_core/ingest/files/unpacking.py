@@ -9,6 +9,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -71,13 +72,21 @@ def is_workbook(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return "xl/workbook.xml" in archive.namelist()
-    except zipfile.BadZipFile:
+    except DAMAGED:
         return False
 
 
 def decompressor(path: Path) -> Callable[[IO[bytes]], Any] | None:
     start = start_of(path)
     return next((opener for mark, opener in _OPENERS.items() if re.match(mark, start)), None)
+
+
+def _is_end_of_tar(path: Path, offset: int) -> bool:
+    """tarfile stops silently at a cut, damaged or blank header. The true end is all zeros."""
+    with path.open("rb") as stream:
+        stream.seek(offset)
+        is_blank = not any(block.strip(b"\0") for block in iter(partial(stream.read, _BLOCK), b""))
+        return is_blank and stream.tell() >= offset + tarfile.BLOCKSIZE
 
 
 class Unpacker:
@@ -123,10 +132,8 @@ class Unpacker:
                 for entry in tar:
                     if entry.isfile() and (stream := tar.extractfile(entry)):
                         yield entry.name.removeprefix("./"), stream, None
-                # tarfile takes a cut or a damaged header for the end, which is a block of zeros.
-                tar.fileobj.seek(tar.offset)
-                if tar.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-                    raise tarfile.ReadError("it is cut short or damaged")
+                if not _is_end_of_tar(path, tar.offset):
+                    raise tarfile.ReadError("it is cut short or damaged, or is several joined")
 
     def _copy(self, stream: IO[bytes], suffix: str, position: _Position) -> Path:
         self._members += 1
