@@ -26,6 +26,7 @@ from urllib.error import HTTPError
 CHECKOUT = Path(__file__).resolve().parents[1]
 PACKAGES = ("adversem_cli/", "adversem_core/", "adversem_prefect/")
 SECONDS = 1200
+FILL_THE_CACHES = ("run", "--out", "runs/first", "--limit", 12, "--no-train")
 
 TRAPS = ("tasks.py", "flows/__init__.py", "deployments/__init__.py")
 TRAP = "print(__file__, 'was imported', file=open({log!r}, 'a'))\nraise SystemExit(1)\n"
@@ -81,8 +82,8 @@ def install_and_use(way, folder):
     )
 
     variables["PATH"] = f"{venv / 'bin'}{os.pathsep}{variables['PATH']}"
-    run("adversem", "attack", "The dam opened.", cwd=work, env=variables)  # caches the models
     variables.update(PREFECT_HOME=str(folder / "prefect"), PYTHONPATH=str(work))
+    run("adversem", *FILL_THE_CACHES, cwd=work, env=variables)
     command = [*without_network(), sys.executable, __file__, "--use"]
     if subprocess.run(command, cwd=work, env=variables).returncode:
         sys.exit(1)

@@ -58,7 +58,11 @@ def test_what_is_imported_is_declared_and_the_reverse():
         ("scrape", "pypdf", ["run", "--out", "run", "--scrape"]),
         ("datasets", "datasets", ["run", "hf:some/name", "--out", "run"]),
         ("amrlib", "unidecode", ["run", "--out", "run", "--no-train", "--config", "amrlib.yaml"]),
-        ("explain", "captum", ["explain", "The dam opened.", "--evidence", "It opened."]),
+        (
+            "explain",
+            "captum",
+            ["explain", "It is.", "--evidence", "It is.", "--judge", "hf:./none"],
+        ),
     ],
 )
 def test_a_missing_extra_is_named_before_any_work(

@@ -17,13 +17,15 @@ _WITHOUT_GRADIENTS = {
 }
 
 
-def require_local(file: JudgeFile) -> None:
+def require_explainable(file: JudgeFile) -> None:
+    """Needs no model, so call it before one is fetched."""
     if what := _WITHOUT_GRADIENTS.get(file.kind):
         raise AdversemError(
             f"{file.title} {what}, so it has no gradients to explain a verdict with. Name a local "
             "model, as hf:MODEL_OR_FOLDER or one of a run's own judges. For any judge, the "
             "report's capability tests show which changes move its verdicts."
         )
+    require_extra("explain", "Explaining a verdict")
 
 
 def explained(
@@ -31,8 +33,7 @@ def explained(
 ) -> Explanation:
     """The weights towards *label*, or else towards the verdict. Of evidence that is judged in
     chunks, they are for the chunk that decided."""
-    require_local(judge.file)
-    require_extra("explain", "Explaining a verdict")
+    require_explainable(judge.file)
     from adversem_core.models.attribution import attributions
 
     assert isinstance(judge, LocalJudge)
