@@ -46,6 +46,23 @@ def test_a_tar_that_cannot_be_read_to_its_end_is_refused(tmp_path, write_rows, s
         read(path)
 
 
+@pytest.mark.parametrize(
+    ("place", "byte"),
+    [(33, 1), (46, 0), (46, 0xC0), (52, ord("/"))],
+    ids=["endless comment", "no name", "name not in UTF-8", "named as a folder"],
+)
+def test_a_zip_with_a_damaged_index_is_refused(tmp_path, place, byte):
+    with zipfile.ZipFile(path := tmp_path / "claims.zip", "w") as archive:
+        for name in ("é.json", "b.json"):
+            archive.writestr(name, json.dumps([{**ROW, "id": name}]))
+    assert len(read(path).entries) == 2
+    content = bytearray(path.read_bytes())
+    content[content.index(b"PK\1\2") + place] = byte
+    path.write_bytes(content)
+    with pytest.raises(AdversemError, match=r"Cannot unpack .*claims\.zip"):
+        read(path)
+
+
 def test_a_workbook_of_an_unknown_zip_version_is_named(tmp_path):
     member = zipfile.ZipInfo("xl/workbook.xml")
     member.extract_version = 91

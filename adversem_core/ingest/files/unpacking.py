@@ -35,6 +35,7 @@ DAMAGED = (
     OSError,
     EOFError,
     RuntimeError,
+    UnicodeDecodeError,
     zlib.error,
     lzma.LZMAError,
     tarfile.TarError,
@@ -81,6 +82,14 @@ def decompressor(path: Path) -> Callable[[IO[bytes]], Any] | None:
     return next((opener for mark, opener in _OPENERS.items() if re.match(mark, start)), None)
 
 
+def _files_in_zip(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    """The index has no checksum. Damaged, it can pass a file off as a folder, or as a comment."""
+    members = archive.infolist()
+    if any(b"PK\1\2" in member.comment for member in members):
+        raise zipfile.BadZipFile("its index is damaged")
+    return [member for member in members if member.file_size or not member.filename.endswith("/")]
+
+
 def _is_end_of_tar(path: Path, offset: int) -> bool:
     """tarfile stops silently at a cut, damaged or blank header. The true end is all zeros."""
     with path.open("rb") as stream:
@@ -124,7 +133,7 @@ class Unpacker:
                 yield "", opener(packed), packed.tell if path == self._path else None
         elif start.startswith(b"PK\3\4") and not is_workbook(path):
             with zipfile.ZipFile(path) as archive:
-                members = [member for member in archive.infolist() if not member.is_dir()]
+                members = _files_in_zip(archive)
                 check_unpacked_size(self._path, sum(member.file_size for member in members))
                 yield from ((member.filename, archive.open(member), None) for member in members)
         elif start[257:263] in {b"ustar\0", b"ustar "} and 0 in start:
