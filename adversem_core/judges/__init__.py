@@ -40,11 +40,13 @@ def judge_from_spec(
             assert engine, "an llm: judge needs an engine"
             return PromptedJudge(file, engine, labels)
     files = model_files(file.beside(file.target))
+    design = design_in(files.folder)
+    if file.precision != "auto" and (files.is_chat_model or design):
+        raise file.error("precision is only for a plain classifier. Remove it.")
     if files.is_chat_model:
         prompts = engine.prompts if engine else Prompts(None)
         prompt, choices = question_learnt(files.folder) or (prompts["judge"], labels)
         return LikelihoodJudge(file, files, prompt, choices)
-    design = design_in(files.folder)
     try:
         if isinstance(design, SemBertDesign):
             return SemBertJudge(file, files, design, engine.store if engine else None)

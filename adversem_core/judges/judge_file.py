@@ -50,6 +50,7 @@ _READ_BY: dict[str, tuple[Kind, ...]] = {
     "pattern": ("llm", "python", "http"),
     "scale": ("llm", "python", "http", "file"),
     "chunk_tokens": ("hf", "llm", "python", "http"),
+    "precision": ("hf",),
     "parameters": ("llm",),
     "columns": ("python",),
     "files": ("python",),
@@ -106,6 +107,7 @@ class JudgeFile(Section):
     scale: tuple[Number, Number] | None = None
     threshold: Number | Literal["dev"] | None = None
 
+    precision: Literal["auto", "bf16"] = "auto"
     parameters: ExtraParameters = Field(default={})
     columns: tuple[str, ...] = ()
     files: tuple[str, ...] = ()

@@ -41,9 +41,8 @@ class LocalJudge(Judge):
     @cached_property
     def key(self) -> str:
         code = source_key(str(__package__)), source_key("adversem_core.models")
-        return content_key(
-            self.files.key, self.words, self.file.chunk_tokens, self._input_key, code
-        )
+        options = self.file.chunk_tokens, self.file.precision
+        return content_key(self.files.key, self.words, options, self._input_key, code)
 
     def describe(self) -> dict[str, Any]:
         base, labels = self.files.base or self.files, dict.fromkeys(self.words.values())
@@ -113,11 +112,14 @@ class PairJudge(LocalJudge):
 
 
 class ClassifierJudge(PairJudge):
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"precision": self.file.precision}
+
     @cached_property
     def _model(self) -> "Classifier":
         from adversem_core.models.classifier import Classifier
 
-        return Classifier(self.files, self.file.labels)
+        return Classifier(self.files, self.file.labels, in_bf16=self.file.precision == "bf16")
 
     def trace(self, question: Question) -> Trace:
         return self._model.trace(Pair.of(question.evidence, question.claim))

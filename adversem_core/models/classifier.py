@@ -1,6 +1,7 @@
 """A sequence classifier that gives each pair of texts a probability for each label."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,9 +60,12 @@ class PairModel:
 
 
 class Classifier(PairModel):
-    def __init__(self, files: ModelFiles, mapping: Mapping[str, Label] | None = None) -> None:
+    def __init__(
+        self, files: ModelFiles, mapping: Mapping[str, Label] | None = None, in_bf16: bool = False
+    ) -> None:
         labels = class_labels(files, mapping)
         super().__init__(*load_pretrained(files, len(labels)), labels)
+        self._in_bf16 = in_bf16
 
     def read(self, pairs: Sequence[Pair]) -> list[Reading | None]:
         """A reading of each pair, in order; None where the claim alone overflows the window."""
@@ -74,11 +78,15 @@ class Classifier(PairModel):
         lengths = {index: len(tokens) for index, tokens in encoded.items()}
         for batch in batches_by_length(lengths, tokens_per_batch(self._model.device)):
             inputs = self._tokenizer.pad([encoded[i].features for i in batch], return_tensors="pt")
-            with torch.inference_mode():
-                rows = self._model(**inputs.to(self._model.device)).logits.softmax(-1).tolist()
-            for index, row in zip(batch, rows, strict=True):
+            with torch.inference_mode(), self._precision():
+                logits = self._model(**inputs.to(self._model.device)).logits
+            for index, row in zip(batch, logits.float().softmax(-1).tolist(), strict=True):
                 readings[index] = self._reading(row, encoded[index].evidence_cut)
         return readings
+
+    def _precision(self) -> AbstractContextManager[Any]:
+        device = self._model.device.type
+        return torch.autocast(device, torch.bfloat16) if self._in_bf16 else nullcontext()
 
     def trace(self, pair: Pair) -> Trace:
         model, (inputs, units) = self._model, traced_pair(self._tokenizer, pair, self.window)

@@ -72,6 +72,8 @@ def _on_judge(report: Report, name: str) -> Iterator[str]:
         yield f"{name} is, or is built on, the model that checked the variants, which flatters it."
     if "fever" in str(judge.get("model")).lower() and ingest.details["format"] == "FEVER":
         yield f"Going by its name, {name} was trained on FEVER, which these claims come from."
+    if judge.get("precision") == "bf16":
+        yield f"{name} ran in bf16, so a verdict that was nearly a tie may differ in another run."
     if seen := judge.get("claims_seen_in_training"):
         yield f"{name} was trained on {seen:,} of the claims that it is tested on."
     if (check := judge.get("first_check")) and check["right"] < check["asked"]:

@@ -2,7 +2,8 @@
 
 Both judge the same FEVER 2.0 claims, in the same shuffled order, after a few to warm up. Loading is
 not timed; tokenizing is. The pipeline's best batch size is the one that is fastest on all of them.
-The three then take turns, and each rate is the median of three.
+They then take turns, and each rate is the median of three. Ours is timed as it comes, and with
+`precision: bf16`, which pays only on a processor with instructions for it.
 """
 
 from statistics import median
@@ -12,12 +13,14 @@ import transformers
 from held_out import held_out_claims
 
 from adversem_core.judges import judge_from_spec
+from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
 from adversem_core.models.hub import find_model
 from speed_pairs import Ratio
 
 MODELS = "cross-encoder/nli-deberta-v3-small", "cross-encoder/nli-MiniLM2-L6-H768"
+PRECISIONS = "auto", "bf16"
 CLAIMS = 300
 BATCH_SIZES = 4, 8, 16, 32
 
@@ -29,31 +32,35 @@ def measure(data, scratch, size):
 
 
 def compared(model, questions):
-    judge = judge_from_spec(f"hf:{model}")
+    judges = [judge_from_spec(JudgeFile(judge=f"hf:{model}", precision=p)) for p in PRECISIONS]
     pipeline = transformers.pipeline("text-classification", find_model(model).folder, device="cpu")
     pairs = [{"text": " ".join(each.evidence), "text_pair": each.claim} for each in questions]
 
     def piped(**options):
         return rate_and_answers(lambda some: pipeline(some, truncation=True, **options), pairs)
 
+    def in_turn():
+        ours = [rate_and_answers(judge.judge, questions) for judge in judges]
+        return piped(top_k=None), piped(batch_size=batch_size), *ours
+
     batch_size = max(BATCH_SIZES, key=lambda n: piped(batch_size=n)[0])
-    rates = []
-    for _ in range(3):
-        ours, verdicts = rate_and_answers(judge.judge, questions)
-        plain, answers = piped(top_k=None)
-        rates.append((ours, plain, piped(batch_size=batch_size)[0]))
-    ours, plain, best = map(median, zip(*rates, strict=True))
-    theirs = [{judge.words[each["label"]]: each["score"] for each in row} for row in answers]
+    (plain, answers), (best, _), *ours = (
+        (median(rate for rate, _ in turns), turns[0][1])
+        for turns in zip(in_turn(), in_turn(), in_turn(), strict=True)
+    )
+    for judge, (rate, verdicts) in zip(judges, ours, strict=True):
+        work = f"Judging with {model.partition('/')[2]}, precision {judge.file.precision}"
+        yield Ratio(work, rate, "the pipeline as it comes", plain, "claims/s", at_least=3)
+        yield Ratio("", rate, f"in batches of {batch_size}, its best", best, "claims/s", 1.5)
+        yield agreement(verdicts, answers, judge.words)
+
+
+def agreement(verdicts, answers, labels):
+    theirs = [{labels[each["label"]]: each["score"] for each in row} for row in answers]
     both = list(zip(verdicts, theirs, strict=True))
     same = sum(verdict.prediction is max(scores, key=scores.get) for verdict, scores in both)
     gap = max(abs(verdict.score - scores[Label.SUPPORTS]) for verdict, scores in both)
-
-    work = f"Judging with {model.partition('/')[2]}"
-    return [
-        Ratio(work, ours, "the pipeline as it comes", plain, "claims/s", at_least=3),
-        Ratio("", ours, f"in batches of {batch_size}, its best", best, "claims/s", at_least=1.5),
-        Ratio(f"… same verdict (scores within {gap:.0e})", same, "all", len(both), "", 0.99),
-    ]
+    return Ratio(f"… same verdict (scores within {gap:.0e})", same, "all", len(both), "", 0.99)
 
 
 def rate_and_answers(answer, questions):

@@ -44,6 +44,23 @@ def test_the_mapping_for_unnamed_or_misnamed_classes_is_found(tmp_path):
         checked(judge, judge.judge(obvious_questions(QUESTION)))
 
 
+def test_bf16_moves_scores_a_little_and_shares_no_kept_verdicts(write):
+    spec = f"hf:{TrainSettings().base_model}"
+    exact = judge_from_spec(spec)
+    quick = judge_from_spec(write("j.yaml", f"judge: {spec}\nprecision: bf16"))
+    questions = obvious_questions(QUESTION)
+    both = list(zip(exact.judge(questions), quick.judge(questions), strict=True))
+    assert all(one.prediction is other.prediction for one, other in both)
+    assert 1e-5 < max(abs(one.score - other.score) for one, other in both) < 0.05
+    assert exact.key != quick.key
+
+
+def test_a_precision_that_would_be_ignored_is_refused(chat, write):
+    for spec in (f"hf:{chat[0]}", "file:answers.csv"):
+        with pytest.raises(AdversemError, match=r"j\.yaml.*precision is only for"):
+            judge_from_spec(write("j.yaml", f"judge: {spec}\nprecision: bf16"))
+
+
 def test_long_evidence_is_read_to_its_end_and_its_best_chunk_counts(tiny_model):
     days = [f"On day {n} it rained [SEP] in the hills, and the road shut." for n in range(90)]
     long, judge = Question("It rained.", (" ".join(days),)), judge_from_spec(f"hf:{tiny_model}")
