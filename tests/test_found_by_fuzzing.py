@@ -63,6 +63,19 @@ def test_a_zip_with_a_damaged_index_is_refused(tmp_path, place, byte):
         read(path)
 
 
+def test_a_dump_whose_zip_index_hides_a_shard_is_refused(tmp_path, write_rows):
+    with zipfile.ZipFile(wiki := tmp_path / "wiki.zip", "w") as archive:
+        for page in ("Dam", "Mill"):
+            archive.writestr(f"{page}.jsonl", json.dumps({"id": page, "lines": "0\tIt opened ."}))
+    claims = write_rows([{**ROW, "evidence": [[[1, 2, page, 0]]]} for page in ("Dam", "Mill")])
+    assert len(read(claims, wiki).entries) == 2
+    content = bytearray(wiki.read_bytes())
+    content[content.index(b"PK\1\2") + 33] = 1  # an endless comment
+    wiki.write_bytes(content)
+    with pytest.raises(AdversemError, match=r"wiki\.zip.*index is damaged"):
+        read(claims, wiki)
+
+
 def test_a_workbook_of_an_unknown_zip_version_is_named(tmp_path):
     member = zipfile.ZipInfo("xl/workbook.xml")
     member.extract_version = 91

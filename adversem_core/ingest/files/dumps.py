@@ -10,7 +10,7 @@ from pathlib import Path
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key, file_key
 from adversem_core.ingest.files.places import files_at, is_hidden
-from adversem_core.ingest.files.unpacking import DAMAGED, decompressor, start_of
+from adversem_core.ingest.files.unpacking import DAMAGED, decompressor, files_in_zip, start_of
 
 _ENDINGS = (".jsonl", ".json", ".jsonl.gz", ".json.gz", ".zip")
 _MOST_LINE_BYTES = 200_000_000
@@ -52,7 +52,7 @@ def _shards_among(names: Sequence[str]) -> list[str]:
 def _shards(address: str, path: Path) -> Iterator[tuple[str, io.BufferedIOBase]]:
     if start_of(path).startswith(b"PK"):
         with zipfile.ZipFile(path) as archive:
-            for name in _shards_among(archive.namelist()):
+            for name in _shards_among([member.filename for member in files_in_zip(archive)]):
                 with io.BufferedReader(archive.open(name), 1 << 20) as stream:  # type: ignore[type-var]
                     yield f"{address}/{name}", stream
     else:

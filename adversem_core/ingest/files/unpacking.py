@@ -82,7 +82,7 @@ def decompressor(path: Path) -> Callable[[IO[bytes]], Any] | None:
     return next((opener for mark, opener in _OPENERS.items() if re.match(mark, start)), None)
 
 
-def _files_in_zip(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+def files_in_zip(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     """The index has no checksum. Damaged, it can pass a file off as a folder, or as a comment."""
     members = archive.infolist()
     if any(b"PK\1\2" in member.comment for member in members):
@@ -133,7 +133,7 @@ class Unpacker:
                 yield "", opener(packed), packed.tell if path == self._path else None
         elif start.startswith(b"PK\3\4") and not is_workbook(path):
             with zipfile.ZipFile(path) as archive:
-                members = _files_in_zip(archive)
+                members = files_in_zip(archive)
                 check_unpacked_size(self._path, sum(member.file_size for member in members))
                 yield from ((member.filename, archive.open(member), None) for member in members)
         elif start[257:263] in {b"ustar\0", b"ustar "} and 0 in start:
