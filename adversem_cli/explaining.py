@@ -85,11 +85,12 @@ def _of_claims(
     towards: Label | None,
 ) -> "Iterator[Explanation]":
     from adversem_core.judges import judge_from_spec
-    from adversem_core.judges.explaining import explained, require_explainable
+    from adversem_core.judges.explaining import explained, require_explainer, require_local
     from adversem_core.judges.verdicts import Question
     from adversem_core.llm.engine import open_engine
 
-    require_explainable(file)
+    require_local(file)
+    require_explainer()
     if not all(claim.strip() for claim in claims):
         raise AdversemError("The claim is empty. Give one sentence, in quotation marks.")
     if _UNDECODED.search("".join([*claims, *evidence])):

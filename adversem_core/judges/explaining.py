@@ -17,14 +17,17 @@ _WITHOUT_GRADIENTS = {
 }
 
 
-def require_explainable(file: JudgeFile) -> None:
-    """Needs no model, so call it before one is fetched."""
+def require_local(file: JudgeFile) -> None:
     if what := _WITHOUT_GRADIENTS.get(file.kind):
         raise AdversemError(
             f"{file.title} {what}, so it has no gradients to explain a verdict with. Name a local "
             "model, as hf:MODEL_OR_FOLDER or one of a run's own judges. For any judge, the "
             "report's capability tests show which changes move its verdicts."
         )
+
+
+def require_explainer() -> None:
+    """Call it before a model is fetched."""
     require_extra("explain", "Explaining a verdict")
 
 
@@ -33,7 +36,8 @@ def explained(
 ) -> Explanation:
     """The weights towards *label*, or else towards the verdict. Of evidence that is judged in
     chunks, they are for the chunk that decided."""
-    require_explainable(judge.file)
+    require_local(judge.file)
+    require_explainer()
     from adversem_core.models.attribution import attributions
 
     assert isinstance(judge, LocalJudge)

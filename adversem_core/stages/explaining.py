@@ -7,10 +7,10 @@ from adversem_core.analysis.fooled import most_telling
 from adversem_core.analysis.trials import trials_of
 from adversem_core.config import Settings, with_section
 from adversem_core.errors import AdversemError
-from adversem_core.extras import has_extra, require_extra
+from adversem_core.extras import has_extra
 from adversem_core.hashing import content_key
 from adversem_core.judges.base import Judge
-from adversem_core.judges.explaining import explained, require_explainable
+from adversem_core.judges.explaining import explained, require_explainer, require_local
 from adversem_core.judges.judge_file import OWN_JUDGES, JudgeFile
 from adversem_core.judges.local import LocalJudge
 from adversem_core.judges.verdicts import Question
@@ -140,8 +140,8 @@ def _local_judges(
         files = {spec: JudgeFile.of(spec) for spec in specs if spec not in OWN_JUDGES}
     local = [spec for spec in specs if spec not in files or files[spec].kind == "hf"]
     if specs and not local and (name or "train" not in run.manifest().stages):
-        require_explainable(files[specs[0]])
-    require_extra("explain", "Explaining a verdict")
+        require_local(files[specs[0]])
+    require_explainer()
     settings = with_section(settings, "evaluate", judges=tuple(local))
     with open_engine(settings.llm) as engine:
         judges = judges_of(run, settings, engine, claims)
