@@ -6,6 +6,7 @@ They then take turns, and each rate is the median of three. Ours is timed as it 
 `precision: bf16`, which pays only on a processor with instructions for it.
 """
 
+from collections import defaultdict
 from statistics import median
 from time import perf_counter
 
@@ -39,20 +40,22 @@ def compared(model, questions):
     def piped(**options):
         return rate_and_answers(lambda some: pipeline(some, truncation=True, **options), pairs)
 
-    def in_turn():
-        ours = [rate_and_answers(judge.judge, questions) for judge in judges]
-        return piped(top_k=None), piped(batch_size=batch_size), *ours
-
     batch_size = max(BATCH_SIZES, key=lambda n: piped(batch_size=n)[0])
-    (plain, answers), (best, _), *ours = (
-        (median(rate for rate, _ in turns), turns[0][1])
-        for turns in zip(in_turn(), in_turn(), in_turn(), strict=True)
-    )
-    for judge, (rate, verdicts) in zip(judges, ours, strict=True):
+    plain_rates, best_rates, our_rates, verdicts = [], [], defaultdict(list), {}
+    for _ in range(3):
+        for judge in judges:
+            rate, verdicts[judge] = rate_and_answers(judge.judge, questions)
+            our_rates[judge].append(rate)
+        rate, answers = piped(top_k=None)
+        plain_rates.append(rate)
+        best_rates.append(piped(batch_size=batch_size)[0])
+    plain, best = median(plain_rates), median(best_rates)
+    for judge in judges:
+        rate = median(our_rates[judge])
         work = f"Judging with {model.partition('/')[2]}, precision {judge.file.precision}"
         yield Ratio(work, rate, "the pipeline as it comes", plain, "claims/s", at_least=3)
         yield Ratio("", rate, f"in batches of {batch_size}, its best", best, "claims/s", 1.5)
-        yield agreement(verdicts, answers, judge.words)
+        yield agreement(verdicts[judge], answers, judge.words)
 
 
 def agreement(verdicts, answers, labels):
