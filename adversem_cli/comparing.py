@@ -121,6 +121,6 @@ def _show_changes(changes: list["Change"]) -> None:
     header = ["attack", "n", *["unanswered"] * has_unanswered, "before", "after", "change", "p", ""]
     show_table(header, rows)
     if has_unanswered:
-        show("Unanswered sentences, before and after, count as wrong.")
+        show("The other rows count only the sentences that were answered both times.")
     if changes[0].families < FEWEST_FAMILIES:
         show(f"With fewer than {FEWEST_FAMILIES} families in common, no fall can be significant.")

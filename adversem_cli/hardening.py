@@ -124,7 +124,7 @@ def _show_test(test: "OnTest", earlier_tests: int) -> None:
         show(f"1,000 questions now cost {dollars(cost.after)}, against {dollars(cost.before)}.")
     if unanswered.before or unanswered.after:
         show(
-            f"Unanswered, and counted as wrong: {unanswered.before:,.0f} before and "
+            f"Unanswered, and left out for both: {unanswered.before:,.0f} before and "
             f"{unanswered.after:,.0f} after. The same command asks those again."
         )
     if earlier_tests:

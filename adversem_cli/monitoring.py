@@ -81,7 +81,7 @@ def _show_results(run: "Run") -> None:
     basis, kind = ("sound", "sound") if has_sound else ("all", "conventionally labelled")
     shown = [row for row in (*report["results"], *report["overall"]) if row["basis"] == basis]
     rows = [
-        [attack, cells[0]["n"], *(f"{100 * cell['accuracy']:.0f}" for cell in cells)]
+        [attack, cells[0]["n"], *map(_per_cent_right, cells)]
         for attack in order
         if (cells := [row for row in shown if row["attack"] == attack])
     ]
@@ -93,3 +93,8 @@ def _show_results(run: "Run") -> None:
     for finding in report["findings"]:
         show(finding)
     show(f"\nReport: {run.store.address(REPORT_PAGE)}")
+
+
+def _per_cent_right(result: dict[str, Any]) -> str:
+    share = f"{100 * result['answered']['share']:.0f}" if result["answered"] else "none"
+    return f"{share} ({result['unanswered']:,} unanswered)" if result["unanswered"] else share

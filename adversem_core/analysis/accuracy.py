@@ -10,10 +10,11 @@ from adversem_core.analysis.rates import SMALL_CELL, Rate, accuracy
 from adversem_core.analysis.trials import (
     ALL_ATTACKS,
     BASES,
-    CONTROL,
+    NOT_ATTACKS,
     ORIGINAL,
     BasisFilter,
     Trial,
+    answered,
     by_judge,
     grouped,
     labelled,
@@ -38,6 +39,8 @@ Cells = dict[Cell, list[Trial]]
 
 @dataclass(frozen=True, slots=True)
 class Result:
+    """*accuracy* is over all *n* sentences. Judges are described and ranked by *answered*."""
+
     judge: str
     attack: str
     basis: BasisFilter
@@ -47,10 +50,7 @@ class Result:
     accuracy: float
     low: float
     high: float
-
-    @property
-    def rate(self) -> Rate:
-        return Rate(self.correct, self.n, self.accuracy, self.low, self.high)
+    answered: Rate | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,11 +104,24 @@ def result_of(cell: Cell, trials: Sequence[Trial]) -> Result:
     correct = sum(trial.is_correct for trial in trials)
     unanswered = sum(trial.verdict is None for trial in trials)
     low, high = clustered_interval((trial.family, trial.is_correct) for trial in trials)
-    return Result(*cell, len(trials), correct, unanswered, correct / len(trials), low, high)
+    share = correct / len(trials)
+    return Result(*cell, len(trials), correct, unanswered, share, low, high, accuracy(trials))
+
+
+def find_weakest(results: Iterable[Result]) -> tuple[str, Rate] | None:
+    """Return the attack with the lowest accuracy, of those with an error and enough answers."""
+    rates = [
+        (result.attack, rate)
+        for result in results
+        if result.attack not in NOT_ATTACKS
+        if (rate := result.answered) and not rate.is_small and rate.count < rate.n
+    ]
+    return min(rates, key=lambda pair: pair[1].share, default=None)
 
 
 def averages_of(cells: Cells) -> list[Average]:
-    attacks = [cell for cell in cells if cell.attack not in (ORIGINAL, ALL_ATTACKS, CONTROL)]
+    cells = {cell: own for cell, trials in cells.items() if (own := answered(trials))}
+    attacks = [cell for cell in cells if cell.attack not in NOT_ATTACKS]
     papers = [cell for cell in attacks if group_of(cell.attack) in _PAPERS_GROUPS]
     groups = {
         **grouped(attacks, lambda cell: cell._replace(attack=ALL_ATTACKS)),

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Literal
 
-from adversem_core.analysis.measures import was_first_right
-from adversem_core.analysis.rates import Rate, accuracy, rate
+from adversem_core.analysis.measures import attack_success
+from adversem_core.analysis.rates import Rate, accuracy
 from adversem_core.analysis.trials import Trial, by_judge, grouped, labelled
 from adversem_core.labels import Label
 
@@ -62,8 +62,7 @@ def capabilities_of(trials: Sequence[Trial]) -> Iterator[Capability]:
         for name, side in ((name, side) for side in SIDES for name in CAPABILITIES):
             members = tests.get((name, side), [])
             if right := accuracy(members):
-                fooled = rate(filter(was_first_right, members), lambda t: not t.is_correct)
-                yield Capability(judge, name, side, right, fooled)
+                yield Capability(judge, name, side, right, attack_success(members))
 
 
 def _capability(trial: Trial) -> str | None:

@@ -54,9 +54,9 @@ def conduct_of(judge: str, trials: Sequence[Trial], cost_usd: float | None) -> C
 
 
 def noise_floor(trials: Iterable[Trial]) -> Rate | None:
-    """Of the sentences that a judge was asked twice, the share on which its answers differ."""
+    """Of the sentences that a judge answered twice, the share on which its answers differ."""
     return rate(
-        (trial for trial in trials if trial.prediction.asked_twice),
+        (trial for trial in trials if trial.is_answered and trial.prediction.second_prediction),
         lambda trial: trial.prediction.prediction is not trial.prediction.second_prediction,
     )
 

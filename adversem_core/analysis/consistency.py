@@ -24,6 +24,8 @@ class Contradictions:
     judge: str
     attack: str
     rate: Rate
+    #: On the claims that the judge supports. Refusing a claim is an easy way to be consistent.
+    on_supported: Rate | None
 
 
 def can_contradict(trial: Trial) -> bool:
@@ -54,9 +56,13 @@ def contradiction_rate(trials: Iterable[Trial]) -> Rate | None:
     )
 
 
+def _was_supported(trial: Trial) -> bool:
+    return trial.original is not None and trial.original.verdict is Label.SUPPORTS
+
+
 def contradictions_of(trials: Sequence[Trial]) -> list[Contradictions]:
     return [
-        Contradictions(judge, attack, found)
+        Contradictions(judge, attack, found, contradiction_rate(filter(_was_supported, members)))
         for judge, own in by_judge(trials).items()
         for attack, members in by_attack(own)
         if (found := contradiction_rate(members))

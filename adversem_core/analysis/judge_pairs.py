@@ -1,4 +1,4 @@
-"""Each pair of judges compared on the sentences that both were asked."""
+"""Each pair of judges compared on the sentences that both answered."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from itertools import combinations, product
 
 from adversem_core.analysis.accuracy import Cell, Cells
 from adversem_core.analysis.paired import SIGNIFICANCE, Difference, holm, paired_difference
-from adversem_core.analysis.trials import BASES, BasisFilter, Trial
+from adversem_core.analysis.trials import BASES, BasisFilter, Trial, answered
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +36,9 @@ def judge_pairs_of(cells: Cells) -> Iterator[JudgePair]:
 
 
 def _difference(first: Sequence[Trial], second: Sequence[Trial]) -> Difference:
-    others = {trial.sentence_id: trial.is_correct for trial in second}
+    others = {trial.sentence_id: trial.is_correct for trial in answered(second)}
     return paired_difference(
         (trial.family, trial.is_correct, other)
-        for trial in first
+        for trial in answered(first)
         if (other := others.get(trial.sentence_id)) is not None
     )

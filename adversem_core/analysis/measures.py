@@ -1,12 +1,12 @@
 """What accuracy hides: which way a judge errs, and how much of that an attack caused."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from adversem_core.analysis.accuracy import Cells, group_of, share_right
 from adversem_core.analysis.rates import Rate, rate, rate_of
-from adversem_core.analysis.trials import CONTROL, ORIGINAL, BasisFilter, Trial, grouped
+from adversem_core.analysis.trials import CONTROL, ORIGINAL, BasisFilter, Trial, answered, grouped
 from adversem_core.attacks.base import Group
 from adversem_core.labels import Label
 
@@ -48,9 +48,11 @@ class Measures:
 
 
 def measures_of(cells: Cells) -> list[Measures]:
+    """Measure each cell on its answered sentences, with the unanswered share beside."""
+    given = {cell: answered(trials) for cell, trials in cells.items()}
     round_trips = {
         (cell.judge, cell.basis): {trial.claim.claim_id: trial for trial in trials}
-        for cell, trials in cells.items()
+        for cell, trials in given.items()
         if cell.attack == CONTROL
     }
     return [
@@ -63,14 +65,19 @@ def measures_of(cells: Cells) -> list[Measures]:
             false_refusal=rate(
                 (trial for trial in trials if trial.label is Label.SUPPORTS), is_false_refusal
             ),
-            unanswered=rate(trials, lambda trial: trial.verdict is None),
-            attack_success=rate(filter(was_first_right, trials), lambda t: not t.is_correct),
+            unanswered=rate(cells[cell], lambda trial: not trial.is_answered),
+            attack_success=attack_success(trials),
             never_fooled=_never_fooled(trials),
-            fall=_fall(trials, cells.get(cell._replace(attack=ORIGINAL), ())),
+            fall=_fall(trials, given.get(cell._replace(attack=ORIGINAL), ())),
             harm=_harm(trials, round_trips.get((cell.judge, cell.basis), {})),
         )
-        for cell, trials in cells.items()
+        for cell, trials in given.items()
     ]
+
+
+def attack_success(trials: Iterable[Trial]) -> Rate | None:
+    """Return the share that is wrong, of the answered variants whose claim the judge got right."""
+    return rate(filter(was_first_right, answered(trials)), lambda trial: not trial.is_correct)
 
 
 def is_false_support(trial: Trial) -> bool:
@@ -91,7 +98,7 @@ def _balanced_accuracy(trials: Sequence[Trial]) -> float | None:
 
 
 def _never_fooled(trials: Sequence[Trial]) -> Rate | None:
-    attacked = (trial for trial in trials if trial.original and trial.original.label)
+    attacked = (t for t in trials if t.original and t.original.label and t.original.is_answered)
     return rate_of(
         (own[0].family, was_first_right(own[0]) and all(trial.is_correct for trial in own))
         for own in grouped(attacked, lambda trial: trial.claim.claim_id).values()
@@ -99,10 +106,14 @@ def _never_fooled(trials: Sequence[Trial]) -> Rate | None:
 
 
 def _fall(trials: Sequence[Trial], originals: Sequence[Trial]) -> Fall | None:
-    if trials[0].attack == ORIGINAL or not originals:
+    if not (trials and originals) or trials[0].attack == ORIGINAL:
         return None
     before, after = share_right(originals), share_right(trials)
-    lost = [t.original.is_correct - t.is_correct for t in trials if t.original]
+    lost = [
+        t.original.is_correct - t.is_correct
+        for t in trials
+        if t.original and t.original.is_answered
+    ]
     return Fall(
         absolute=before - after,
         relative=(before - after) / before if before else None,
@@ -115,7 +126,8 @@ def _harm(trials: Sequence[Trial], round_trips: Mapping[str, Trial]) -> Harm | N
     steps = [
         (trial.original.is_correct - control.is_correct, control.is_correct - trial.is_correct)
         for trial in trials
-        if trial.original and trial.is_attack and trial.attack in through_graphs
+        if trial.original and trial.original.is_answered
+        if trial.is_attack and trial.attack in through_graphs
         if (control := round_trips.get(trial.claim.claim_id))
     ]
     if not steps:

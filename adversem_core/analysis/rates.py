@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from adversem_core.analysis.intervals import clustered_interval
-from adversem_core.analysis.trials import Trial
+from adversem_core.analysis.trials import Trial, answered
 
 #: Figures from fewer sentences than this are marked, and no finding rests on them.
 SMALL_CELL = 10
+#: A judge that leaves a larger share unanswered gets a warning, and fails the gate.
+MOST_UNANSWERED = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,4 +39,5 @@ def rate(trials: Iterable[Trial], is_counted: Callable[[Trial], bool]) -> Rate |
 
 
 def accuracy(trials: Iterable[Trial]) -> Rate | None:
-    return rate_of((trial.family, trial.is_correct) for trial in trials)
+    """Return the share of the answered *trials* that are right."""
+    return rate(answered(trials), lambda trial: trial.is_correct)

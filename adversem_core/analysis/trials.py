@@ -1,8 +1,8 @@
 """A run's predictions, each joined to its sentence and scored against the label."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import chain, zip_longest
 from typing import Literal, TypeVar
@@ -14,6 +14,7 @@ from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS_WITHOUT_GRAPHS
 ORIGINAL = "original"
 ALL_ATTACKS = "all attacks"
 CONTROL = "round_trip"
+NOT_ATTACKS = (ORIGINAL, ALL_ATTACKS, CONTROL)
 
 BasisFilter = Literal["sound", "all"]
 BASES: tuple[BasisFilter, ...] = ("sound", "all")
@@ -49,13 +50,17 @@ class Trial:
     claim: Claim
     variant: Variant | None
     prediction: Prediction
-    #: The label and the verdict as they are scored: merged, if the judge or the data merges.
+    #: The label and the verdict as they are scored: merged, if any judge or the data merges.
     label: Label | None
     verdict: Label | None
     is_sound: bool
     is_correct: bool
     #: For a variant, the same judge's trial on its claim.
     original: "Trial | None" = None
+
+    @property
+    def is_answered(self) -> bool:
+        return self.verdict is not None
 
     @property
     def is_attack(self) -> bool:
@@ -89,29 +94,52 @@ def trials_in(run: Run) -> list[Trial]:
 def trials_of(
     predictions: Iterable[Prediction], claims: Mapping[str, Claim], variants: Mapping[str, Variant]
 ) -> list[Trial]:
-    """A trial for every prediction, whether its sentence has a label or not."""
-    data_merges, trials = merges_labels(claim.label for claim in claims.values()), []
-    for own in grouped(predictions, lambda prediction: prediction.judge).values():
-        is_merged = data_merges or judge_merges(each.prediction for each in own)
-        judged = [_trial(each, claims, variants, is_merged) for each in own]
-        originals = {trial.claim.claim_id: trial for trial in judged if trial.variant is None}
-        for trial in judged:
-            trial.original = originals.get(trial.claim.claim_id) if trial.variant else None
-        trials += judged
-    return trials
+    """Return a trial for every prediction, labelled or not, with all judges on one scale."""
+    trials = [_trial(each, claims, variants) for each in predictions]
+    judges = by_judge(trials).values()
+    if merges_labels(claim.label for claim in claims.values()) or any(map(_is_two_way, judges)):
+        return _with_originals(map(_merged_trial, trials))
+    return _with_originals(trials)
+
+
+def put_on_one_scale(judges: Sequence[Sequence[Trial]]) -> list[Sequence[Trial]]:
+    """Rescore judges that were scored apart as support against the rest, if any of them was.
+
+    That is the easier test, so a judge that takes it cannot be compared with one that does not.
+    """
+    if not any(map(_is_two_way, judges)):
+        return list(judges)
+    return [_with_originals(map(_merged_trial, own)) for own in judges]
+
+
+def _is_two_way(trials: Iterable[Trial]) -> bool:
+    return judge_merges(trial.verdict for trial in trials)
+
+
+def _with_originals(trials: Iterable[Trial]) -> list[Trial]:
+    listed = list(trials)
+    originals = {(t.judge, t.claim.claim_id): t for t in listed if t.variant is None}
+    for trial in listed:
+        if trial.variant:
+            trial.original = originals.get((trial.judge, trial.claim.claim_id))
+    return listed
+
+
+def _merged_trial(trial: Trial) -> Trial:
+    label, verdict = (each and merged(each) for each in (trial.label, trial.verdict))
+    return replace(trial, label=label, verdict=verdict, is_correct=_is_correct(verdict, label))
+
+
+def _is_correct(verdict: Label | None, label: Label | None) -> bool:
+    return label is not None and verdict is not None and agrees(verdict, label)
 
 
 def _trial(
-    prediction: Prediction,
-    claims: Mapping[str, Claim],
-    variants: Mapping[str, Variant],
-    is_merged: bool,
+    prediction: Prediction, claims: Mapping[str, Claim], variants: Mapping[str, Variant]
 ) -> Trial:
     claim = claims[prediction.claim_id]
     variant = variants[prediction.variant_id] if prediction.variant_id else None
     label, verdict = (variant or claim).label, prediction.prediction
-    if is_merged:
-        label, verdict = label and merged(label), verdict and merged(verdict)
     return Trial(
         judge=prediction.judge,
         attack=variant.attack if variant else ORIGINAL,
@@ -122,7 +150,7 @@ def _trial(
         label=label,
         verdict=verdict,
         is_sound=variant is None or variant.is_sound,
-        is_correct=label is not None and verdict is not None and agrees(verdict, label),
+        is_correct=_is_correct(verdict, label),
     )
 
 
@@ -144,6 +172,11 @@ def merged(label: Label) -> Label:
 
 def labelled(trials: Iterable[Trial], basis: BasisFilter = "all") -> list[Trial]:
     return [trial for trial in trials if trial.label and (trial.is_sound or basis == "all")]
+
+
+def answered(trials: Iterable[Trial]) -> list[Trial]:
+    """Leave out the sentences with no verdict: an outage says nothing of how a judge reads."""
+    return [trial for trial in trials if trial.is_answered]
 
 
 def by_judge(trials: Iterable[Trial]) -> dict[str, list[Trial]]:

@@ -17,6 +17,7 @@ from adversem_core.analysis.trials import (
     Part,
     Trial,
     labelled,
+    put_on_one_scale,
     trials_of,
 )
 from adversem_core.errors import AdversemError
@@ -124,18 +125,24 @@ def scores_of(outcomes: Sequence[Outcome], seed: int) -> list[Scores]:
     tested = outcomes[0].tested
     claims = {claim.claim_id: claim for claim in tested.read(CLAIMS)}
     variants = {variant.variant_id: variant for variant in tested.read(VARIANTS)}
+    judged = [trials_of(outcome.tested.read(PREDICTIONS), claims, variants) for outcome in outcomes]
     answers: dict[str, list[dict[Hashable, bool]]] = defaultdict(list)
-    unanswered, asked = Counter[str](), Counter[str]()
-    for outcome in outcomes:
-        trials = labelled(trials_of(outcome.tested.read(PREDICTIONS), claims, variants))
-        answers[outcome.cell.name].append({each.sentence_id: each.is_correct for each in trials})
-        unanswered[outcome.cell.name] += sum(each.verdict is None for each in trials)
-        asked[outcome.cell.name] += len(trials)
+    unanswered, asked, gaps = Counter[str](), Counter[str](), set()
+    for outcome, own in zip(outcomes, put_on_one_scale(judged), strict=True):
+        trials, name = labelled(own), outcome.cell.name
+        answers[name].append({each.sentence_id: each.is_correct for each in trials})
+        missing = {each.sentence_id for each in trials if not each.is_answered}
+        unanswered[name] += len(missing)
+        asked[name] += len(trials)
+        gaps |= missing
     learnt = _families_learnt(trials, outcomes)
     notes = [
-        f"{name} left {count:,} of {asked[name]:,} sentences unanswered, which count as wrong."
+        f"{name} left {count:,} of {asked[name]:,} sentences unanswered. They are left out for "
+        "every judge; the same command asks them again."
         for name, count in (+unanswered).items()
     ]
+    if not (trials := [trial for trial in trials if trial.sentence_id not in gaps]) and notes:
+        raise AdversemError(f"No sentence was answered by every judge. {' '.join(notes)}")
     if learnt:
         notes.append(f"{len(learnt):,} test families are left out, as training has their claims.")
     parts = by_part([trial for trial in trials if trial.family not in learnt])

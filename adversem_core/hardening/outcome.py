@@ -38,12 +38,13 @@ class Candidate(BaseModel):
 
     @classmethod
     def of(cls, lessons: Sequence[Lesson], marks: Marks, plain: Marks) -> "Candidate":
+        before, after = plain.pair_with(marks)
         return cls(
             examples=[Shown.model_validate(each, from_attributes=True) for each in lessons],
-            accuracy=share_right(marks.trials),
-            balanced_accuracy=_balanced_accuracy(marks.trials),
+            accuracy=share_right(after) if after else 0.0,
+            balanced_accuracy=_balanced_accuracy(after),
             unanswered=marks.unanswered,
-            helps=_helps(plain.trials, marks.trials),
+            helps=_helps(before, after),
         )
 
 
@@ -78,13 +79,13 @@ class OnTest(BaseModel):
 
     @classmethod
     def of(cls, before: Marks, after: Marks, questions: Sequence[Question | None]) -> "OnTest":
-        both = (before, after)
+        both, trials = (before, after), _answered_by_both(before, after)
         pairs = zip(before.verdicts, after.verdicts, strict=True)
         counted = [place for place, (old, new) in enumerate(pairs) if old.tokens and new.tokens]
         costs = [_cost_per_thousand(marks, counted) for marks in both]
         return cls(
-            changes=_changes(before, after),
-            balanced_accuracy=_both(_balanced_accuracy(marks.trials) for marks in both),
+            changes=_changes(*trials),
+            balanced_accuracy=_both(map(_balanced_accuracy, trials)),
             unanswered=_both(marks.unanswered for marks in both),
             prompt_tokens=_both(_prompt_tokens(marks, counted, questions) for marks in both),
             tokens_are_estimated=not counted,
@@ -109,7 +110,7 @@ class Hardening(BaseModel):
 
 def _balanced_accuracy(trials: Sequence[Trial]) -> float:
     sides = grouped(trials, lambda trial: trial.label is Label.SUPPORTS)
-    return fmean(map(share_right, sides.values()))
+    return fmean(map(share_right, sides.values())) if sides else 0.0
 
 
 def _helps(before: Sequence[Trial], after: Sequence[Trial]) -> bool:
@@ -128,8 +129,14 @@ def _paired(pairs: Iterable[tuple[Trial, Trial]]) -> Difference:
     return paired_difference((old.family, old.is_correct, new.is_correct) for old, new in pairs)
 
 
-def _changes(before: Marks, after: Marks) -> list[Change]:
-    cells = cells_of([*before.trials, *after.trials])
+def _answered_by_both(before: Marks, after: Marks) -> tuple[list[Trial], list[Trial]]:
+    both = zip(*before.pair_with(after), strict=True)
+    pairs = [(old, new) for old, new in both if old.is_answered and new.is_answered]
+    return [old for old, _ in pairs], [new for _, new in pairs]
+
+
+def _changes(before: Sequence[Trial], after: Sequence[Trial]) -> list[Change]:
+    cells = cells_of([*before, *after])
     return [
         Change(
             attack=pair.attack,

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from adversem_core.analysis.trials import Trial, trials_of
+from adversem_core.analysis.trials import Trial, put_on_one_scale, trials_of
 from adversem_core.config import Settings
 from adversem_core.hardening.samples import Samples, is_supported
 from adversem_core.judges.answers import UNREADABLE_REASONS
@@ -39,6 +39,17 @@ class Marks:
     @property
     def unanswered(self) -> int:
         return sum(not verdict.is_answered for verdict in self.verdicts)
+
+    def pair_with(self, other: "Marks") -> tuple[list[Trial], list[Trial]]:
+        """Return both judges' trials on one scale, less the sentences on which a call failed."""
+        ours, theirs = put_on_one_scale([self.trials, other.trials])
+        both = enumerate(zip(self.verdicts, other.verdicts, strict=True))
+        places = [place for place, verdicts in both if not any(map(_is_outage, verdicts))]
+        return [ours[place] for place in places], [theirs[place] for place in places]
+
+
+def _is_outage(verdict: Verdict) -> bool:
+    return verdict.reason not in (None, *_ITS_OWN_DOING)
 
 
 class Sitting:
@@ -87,7 +98,7 @@ class Sitting:
 
     def _ask(self, judge: Judge, questions: Sequence[Question | None]) -> list[Verdict]:
         verdicts = Asker(judge, self._cache, self.engine).ask(questions)
-        faults = Counter(v.explanation for v in verdicts if v.reason not in (None, *_ITS_OWN_DOING))
+        faults = Counter(v.explanation for v in verdicts if _is_outage(v))
         if is_nearly_all(faults.total(), len(verdicts)):
             raise judge.file.error(
                 f"there is no verdict on {faults.total():,} of {len(verdicts):,} sentences, mostly "

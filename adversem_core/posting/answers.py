@@ -61,6 +61,6 @@ def _answer(trial: Trial, sentence: str) -> Answer:
         is_right=is_right,
         is_answered=is_answered,
         differed_when_asked_twice=(
-            said.prediction is not said.second_prediction if said.asked_twice else None
+            said.prediction is not said.second_prediction if said.second_prediction else None
         ),
     )

@@ -33,7 +33,7 @@ def as_table(summary: Summary) -> list[dict[str, Any]]:
     }
     rows = []
     for result in summary.results:
-        change = changes.get((result.judge, result.attack, result.basis))
+        change, rate = changes.get((result.judge, result.attack, result.basis)), result.answered
         rows.append(
             {
                 "judge": markdown_text(result.judge),
@@ -41,7 +41,9 @@ def as_table(summary: Summary) -> list[dict[str, Any]]:
                 "basis": result.basis,
                 "n": result.n,
                 "unanswered": result.unanswered,
-                **{name: round(getattr(result, name), 3) for name in ("accuracy", "low", "high")},
+                "accuracy": rate and round(rate.share, 3),
+                "low": rate and round(rate.low, 3),
+                "high": rate and round(rate.high, 3),
                 "change": round(change.difference, 3) if change else None,
                 "verdict": change.verdict if change else None,
             }

@@ -18,11 +18,16 @@ from adversem_core.posting.pairing import (
 )
 
 FELL, ROSE, UNCLEAR = "fell", "rose", "unclear"
+#: In place of an attack's name, for the change in the share of sentences that were answered.
+ANSWERED = "share answered"
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """In accuracy. For the unlabelled part, in the share of variants with no self-contradiction."""
+    """In accuracy, on the sentences that were answered both times.
+
+    For the unlabelled part, in the share of variants with no self-contradiction.
+    """
 
     part: Part
     attack: str
@@ -94,7 +99,11 @@ def _judge_changes(before: list[Answer], after: list[Answer], basis: BasisFilter
         only_before=len(before) - len(pairs),
         only_after=len(after) - len(pairs),
         is_rescored=merges(before) != merges(after),
-        changed_verdicts=rate_of((p.family, p.before.verdict != p.after.verdict) for p in pairs),
+        changed_verdicts=rate_of(
+            (pair.family, pair.before.verdict != pair.after.verdict)
+            for pair in pairs
+            if pair.before.verdict and pair.after.verdict
+        ),
         noise_before=_noise_floor(before),
         noise_after=_noise_floor(after),
         changes=list(_changes(counted)),
@@ -134,17 +143,26 @@ def _changes(pairs: list[Pair]) -> Iterator[Change]:
             (ORIGINAL, originals),
             *((attack, cells[attack]) for attack in in_order(cells)),
         ):
-            if members:
-                yield _change(part, attack, members)
+            if outcomes := [
+                (pair.family, bool(pair.before.is_right), bool(pair.after.is_right))
+                for pair in members
+                if pair.before.is_answered and pair.after.is_answered
+            ]:
+                yield _change(part, attack, members, outcomes)
+        # An outage is no fall in accuracy, but must not pass for no change either.
+        outcomes = [(pair.family, pair.before.is_answered, pair.after.is_answered) for pair in own]
+        if not all(first and second for _, first, second in outcomes):
+            yield _change(part, ANSWERED, own, outcomes)
 
 
-def _change(part: Part, attack: str, pairs: list[Pair]) -> Change:
-    outcomes = [(p.family, bool(p.before.is_right), bool(p.after.is_right)) for p in pairs]
+def _change(
+    part: Part, attack: str, pairs: list[Pair], outcomes: list[tuple[str, bool, bool]]
+) -> Change:
     return Change(
         part,
         attack,
-        before=sum(first for _, first, _ in outcomes) / len(pairs),
-        after=sum(second for _, _, second in outcomes) / len(pairs),
+        before=sum(first for _, first, _ in outcomes) / len(outcomes),
+        after=sum(second for _, _, second in outcomes) / len(outcomes),
         unanswered_before=sum(not pair.before.is_answered for pair in pairs),
         unanswered_after=sum(not pair.after.is_answered for pair in pairs),
         **asdict(paired_difference(outcomes)),

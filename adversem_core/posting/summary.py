@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass
 from itertools import chain, zip_longest
 from typing import Any
 
-from adversem_core.analysis.accuracy import Result, cells_of, result_of
+from adversem_core.analysis.accuracy import Result, cells_of, find_weakest, result_of
 from adversem_core.analysis.conduct import conduct_of
 from adversem_core.analysis.consistency import contradiction_rate, contradicts_itself
 from adversem_core.analysis.figures import by_part
 from adversem_core.analysis.rates import Rate
-from adversem_core.analysis.trials import ALL_ATTACKS, CONTROL, ORIGINAL, Part, Trial, by_judge
+from adversem_core.analysis.trials import ALL_ATTACKS, ORIGINAL, Part, Trial, by_judge
 from adversem_core.labels import Label
 from adversem_core.posting.baseline import Since
 from adversem_core.store.run import Run
@@ -84,13 +84,9 @@ def summary_of(run: Run, trials: Sequence[Trial], at: str, change: Since, exampl
 def _standing(
     judge: str, trials: list[Trial], results: list[Result], unlabelled: list[Trial]
 ) -> Standing:
-    rates = {r.attack: r.rate for r in results if r.judge == judge and r.basis == "sound"}
-    weak = {
-        attack: rate.share
-        for attack, rate in rates.items()
-        if attack not in (ORIGINAL, ALL_ATTACKS, CONTROL) and not rate.is_small and rate.share < 1
-    }
-    weakest = min(weak, key=weak.__getitem__, default=None)
+    own = [result for result in results if (result.judge, result.basis) == (judge, "sound")]
+    rates = {result.attack: result.answered for result in own}
+    weakest_attack, weakest = find_weakest(own) or (None, None)
     return Standing(
         judge,
         asked=len(trials),
@@ -98,8 +94,8 @@ def _standing(
         always_says=conduct_of(judge, trials, None).always_says,
         original=rates.get(ORIGINAL),
         attacked=rates.get(ALL_ATTACKS),
-        weakest_attack=weakest,
-        weakest=rates[weakest] if weakest else None,
+        weakest_attack=weakest_attack,
+        weakest=weakest,
         contradictions=contradiction_rate(trial for trial in unlabelled if trial.is_attack),
     )
 

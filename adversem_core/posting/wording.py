@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from adversem_core.analysis.rates import Rate
 from adversem_core.analysis.trials import ALL_ATTACKS, Part
-from adversem_core.posting.comparison import FELL, ROSE, Change, JudgeChanges
+from adversem_core.posting.comparison import ANSWERED, FELL, ROSE, Change, JudgeChanges
 from adversem_core.posting.summary import Example, Standing, Summary, clipped
 
 _LONGEST_NAME = 100
@@ -89,7 +89,7 @@ def _figures(standing: Standing, part: Part | None) -> Iterator[str]:
     if standing.always_says:
         yield f"It always says {standing.always_says}."
     if standing.unanswered:
-        yield f"It left {standing.unanswered:,} of {standing.asked:,} unanswered."
+        yield f"It left {standing.unanswered:,} of {standing.asked:,} unanswered, which no figure counts."
 
 
 def _changes(judge: JudgeChanges) -> Iterator[str]:
@@ -102,7 +102,10 @@ def _changes(judge: JudgeChanges) -> Iterator[str]:
                 f"Change in {MEASURES[change.part]}, on {change.n:,} variants: {points(change)} "
                 f"points, {verdicts.get(change.verdict, 'not significant')}."
             )
-    falls = sorted((c for c in judge.falls if c.attack != ALL_ATTACKS), key=lambda c: c.difference)
+    if any(change.attack == ANSWERED for change in judge.falls):
+        yield "It answers significantly fewer sentences."
+    falls = [change for change in judge.falls if change.attack not in (ALL_ATTACKS, ANSWERED)]
+    falls.sort(key=lambda change: change.difference)
     if names := list(dict.fromkeys(_name(change.attack) for change in falls)):
         more = len(names) - _MOST_FALLS_NAMED
         yield f"It fell on {', '.join(names[:_MOST_FALLS_NAMED])}{f' and {more} more' * (more > 0)}."

@@ -1,6 +1,6 @@
 """The tables with a row for each attack and a column for each judge."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from adversem_core.analysis.accuracy import PAPERS_ATTACKS, Cell, group_of
@@ -56,9 +56,9 @@ class AttackTables:
         return Table(
             "accuracy",
             "Accuracy",
-            "Per cent right, with a 95% interval. The label of a sound variant follows from logic or "
-            "from the evidence; the others are labelled by convention, which may be wrong. The micro "
-            "average counts each variant once, and the macro average each attack.",
+            "Per cent of answers that are right, with a 95% interval. The label of a sound variant "
+            "follows from logic or from the evidence; the others are labelled by convention, which may "
+            "be wrong. The micro average counts each variant once, and the macro average each attack.",
             columns=["n", *self._report.short_names.values()] * len(BASES),
             rows=rows,
             bands=list(BASIS_NAMES.values()),
@@ -78,7 +78,6 @@ class AttackTables:
         averages = {
             Cell(each.judge, each.group, each.basis): each for each in self._figures.averages
         }
-        unanswered = [self._measures[c].unanswered if c in self._measures else None for c in cells]
         yield replace(micro, name=f"{ALL_ATTACKS}, micro")
         yield Row(f"{ALL_ATTACKS}, macro", [macro_entry(averages.get(c)) for c in cells], "total")
         papers = [averages.get(cell._replace(attack=PAPERS_ATTACKS)) for cell in cells]
@@ -87,27 +86,36 @@ class AttackTables:
             for own, cell in zip(papers, cells, strict=True)
         ):
             yield Row(f"{PAPERS_ATTACKS}, macro", list(map(macro_entry, papers)), "total")
-        if any(rate and rate.count for rate in unanswered):
-            yield Row("of them unanswered", list(map(unanswered_entry, unanswered)))
+        yield from self._unanswered_row(judges)
+
+    def _unanswered_row(self, judges: Collection[str]) -> Iterator[Row]:
+        cells = [Cell(judge, ALL_ATTACKS, basis) for basis in BASES for judge in judges]
+        rates = [self._measures[c].unanswered if c in self._measures else None for c in cells]
+        if any(rate and rate.count for rate in rates):
+            yield Row("unanswered, and left out", list(map(unanswered_entry, rates)))
 
     def _accuracy(self, cell: Cell) -> Entry:
-        if (result := self._results.get(cell)) is None:
+        if (result := self._results.get(cell)) is None or result.answered is None:
             return Entry()
-        entry = success_entry(result.rate, self._filter(cell))
+        entry = success_entry(result.answered, self._filter(cell))
         return replace(entry, hint=f"{entry.hint} right, {result.unanswered:,} unanswered")
 
     def success(self) -> Table:
         table = self._grid(
             "attack_success",
             "Attack success",
-            "Per cent of variants that the judge gets wrong or leaves unanswered, among those whose "
-            "claim it got right. The noise floor is how often its answer changes when it is merely "
-            "asked again.",
+            "Per cent of answered variants that the judge gets wrong, among those whose claim it got "
+            "right. The noise floor is how often its answer changes when it is merely asked again.",
             lambda cell: failure_entry(
                 self._measures[cell].attack_success, self._filter(cell, FOOLED)
             ),
         )
-        return replace(table, rows=filled([noise_floor_row(self._report), *table.rows]))
+        rows = [
+            noise_floor_row(self._report),
+            *self._unanswered_row(self._report.judges),
+            *table.rows,
+        ]
+        return replace(table, rows=filled(rows))
 
     def false_support(self) -> Table:
         return self._grid(
@@ -139,7 +147,7 @@ class AttackTables:
         )
 
     def _fall(self, cell: Cell) -> Entry:
-        fall = self._measures[cell].fall
+        fall, result = self._measures[cell].fall, self._results[cell]
         if fall is None or fall.relative is None:
             return Entry()
         return Entry(
@@ -147,7 +155,7 @@ class AttackTables:
             aside="" if fall.on_the_same_claims is None else points(fall.on_the_same_claims),
             hint=f"{points(fall.absolute)} points below all original claims",
             tone=tone_of_loss(fall.relative),
-            is_small=self._results[cell].n < SMALL_CELL,
+            is_small=result.n - result.unanswered < SMALL_CELL,
         )
 
     def harm(self) -> Table:

@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
-from adversem_core.analysis.accuracy import Cell, Result
+from adversem_core.analysis.accuracy import Cell
 from adversem_core.analysis.figures import Figures
+from adversem_core.analysis.rates import Rate
 from adversem_core.analysis.trials import ORIGINAL
 from adversem_core.report.tables import NEUTRAL
 
@@ -22,7 +23,7 @@ _HEAT = (
 class Scatter:
     """Accuracy on originals against accuracy on variants, for each judge that has both."""
 
-    points: dict[str, tuple[Result, Result]]
+    points: dict[str, tuple[Rate, Rate]]
     #: Both axes start here, in tens of per cent.
     first_tick: int
 
@@ -30,12 +31,12 @@ class Scatter:
 def scatter(figures: Figures) -> Scatter:
     results = figures.results_by_cell
     points = {
-        attacked.judge: (original, attacked)
+        attacked.judge: (original.answered, attacked.answered)
         for attacked in figures.overall
-        if attacked.basis == figures.surest_basis
-        if (original := results.get(Cell(attacked.judge, ORIGINAL, "all")))
+        if attacked.basis == figures.surest_basis and attacked.answered
+        if (original := results.get(Cell(attacked.judge, ORIGINAL, "all"))) and original.answered
     }
-    lowest = min((result.low for pair in points.values() for result in pair), default=0)
+    lowest = min((rate.low for pair in points.values() for rate in pair), default=0)
     return Scatter(points, first_tick=min(math.floor(10 * lowest), 8))
 
 

@@ -21,7 +21,7 @@ WRONG, FOOLED, CONTRADICTION, UNANSWERED = "wrong", "fooled", "self-contradictio
 FALSE_SUPPORT, FALSE_REFUSAL = "false support", "false refusal"
 
 _KINDS = {
-    WRONG: "not right",
+    WRONG: WRONG,
     FOOLED: "fooled: right on the claim only",
     FALSE_SUPPORT: FALSE_SUPPORT,
     FALSE_REFUSAL: FALSE_REFUSAL,
@@ -57,7 +57,7 @@ def filter_choices(report: Report) -> dict[str, Mapping[str, str]]:
 
 
 def _kinds(trial: Trial) -> tuple[str, ...]:
-    is_wrong = trial.label is not None and not trial.is_correct
+    is_wrong = trial.label is not None and trial.is_answered and not trial.is_correct
     found = {
         WRONG: is_wrong,
         FOOLED: is_wrong and was_first_right(trial),

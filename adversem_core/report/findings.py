@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from adversem_core.analysis.accuracy import Cell
+from adversem_core.analysis.accuracy import Cell, find_weakest
 from adversem_core.analysis.figures import Figures
-from adversem_core.analysis.rates import Rate
-from adversem_core.analysis.trials import ALL_ATTACKS, CONTROL, ORIGINAL, Part
+from adversem_core.analysis.rates import MOST_UNANSWERED, Rate
+from adversem_core.analysis.trials import ALL_ATTACKS, NOT_ATTACKS, ORIGINAL, Part
 from adversem_core.report.content import PART_NAMES, Report
 from adversem_core.report.tables import percent
 
-_NOT_ATTACKS = (ORIGINAL, ALL_ATTACKS, CONTROL)
 _VARIANTS = {"sound": "sound variants", "all": "variants labelled by convention"}
 
 
@@ -40,8 +39,8 @@ def _warnings(report: Report, judge: str) -> Iterator[Finding]:
         does = "never supports a claim" if len(conduct.verdicts) > 1 else f"always says {habit}"
         rest = f"{does}, so its figures show nothing of how it reads. Check how it is set up."
         yield Finding(judge, rest, is_warning=True)
-    if conduct.unanswered and conduct.unanswered.share >= 0.05:
-        rest = f"left {_share_of(conduct.unanswered)} sentences unanswered, which count as wrong."
+    if conduct.unanswered and conduct.unanswered.share > MOST_UNANSWERED:
+        rest = f"left {_share_of(conduct.unanswered)} sentences unanswered. Its figures are of the rest."
         yield Finding(judge, rest, is_warning=True)
 
 
@@ -64,9 +63,9 @@ def _accuracy(report: Report, figures: Figures, judge: str) -> Iterator[str]:
         ALL_ATTACKS: _VARIANTS[basis] + ("" if report.is_plain else " of them"),
     }
     if shares := [
-        f"{_share_of(result.rate)} {name}"
+        f"{_share_of(result.answered)} {name}"
         for attack, name in names.items()
-        if (result := results.get(Cell(judge, attack, basis)))
+        if (result := results.get(Cell(judge, attack, basis))) and result.answered
     ]:
         yield f"is right on {' and '.join(shares)}."
 
@@ -74,19 +73,18 @@ def _accuracy(report: Report, figures: Figures, judge: str) -> Iterator[str]:
 def _weaknesses(figures: Figures, judge: str) -> Iterator[str]:
     basis = figures.surest_basis
     pooled = figures.measures_by_cell.get(Cell(judge, ALL_ATTACKS, basis))
-    attacks = [
-        result
-        for result in figures.results
-        if (result.judge, result.basis) == (judge, basis) and result.attack not in _NOT_ATTACKS
-        if not result.rate.is_small and result.correct < result.n
-    ]
     clauses = []
     if pooled and (success := pooled.attack_success) and not success.is_small:
         clauses.append(
             f"is fooled by {percent(success.share)}% of the variants whose claim it got right"
+            + _unanswered(pooled.unanswered)
         )
-    if worst := min(attacks, key=lambda result: result.accuracy, default=None):
-        clauses.append(f"does worst on {worst.attack}, with {worst.correct:,} of {worst.n:,} right")
+    if worst := find_weakest(r for r in figures.results if (r.judge, r.basis) == (judge, basis)):
+        attack, rate = worst
+        clauses.append(
+            f"does worst on {attack}, with {rate.count:,} of {rate.n:,} right"
+            + _unanswered(figures.measures_by_cell[Cell(judge, attack, basis)].unanswered)
+        )
     if clauses:
         yield f"{', and '.join(clauses)}."
     for bias in figures.not_bias:
@@ -110,7 +108,7 @@ def _contradictions(figures: Figures, judge: str) -> Iterator[str]:
     sentence = (
         f"contradicts itself on {_share_of(rates[ALL_ATTACKS])} variants of claims with no label"
     )
-    attacks = [a for a, rate in rates.items() if a not in _NOT_ATTACKS and not rate.is_small]
+    attacks = [a for a, rate in rates.items() if a not in NOT_ATTACKS and not rate.is_small]
     worst = max(attacks, key=lambda attack: rates[attack].share, default=None)
     if worst and rates[worst].count:
         sentence += f", most on {worst}, with {rates[worst].count:,} of {rates[worst].n:,}"
@@ -119,16 +117,26 @@ def _contradictions(figures: Figures, judge: str) -> Iterator[str]:
 
 def _most_robust(report: Report, figures: Figures) -> Iterator[Finding]:
     basis = figures.surest_basis
-    pooled = [
-        r for r in figures.overall if r.basis == basis and not report.conduct[r.judge].always_says
-    ]
-    leaders = [result.judge for result in sorted(pooled, key=lambda each: -each.accuracy)][:2]
+    shares = {
+        result.judge: result.answered.share
+        for result in figures.overall
+        if result.basis == basis and result.answered
+        if not report.conduct[result.judge].always_says
+    }
+    leaders = sorted(shares, key=lambda judge: -shares[judge])[:2]
     for pair in figures.comparisons:
         is_pooled = (pair.attack, pair.basis) == (ALL_ATTACKS, basis)
         if is_pooled and {pair.first, pair.second} == set(leaders):
             gap = f"{100 * abs(pair.paired.difference):.1f} points on {_VARIANTS[basis]}"
+            asked = figures.results_by_cell[Cell(pair.first, ALL_ATTACKS, basis)].n
+            if pair.paired.n < asked:
+                gap += f" that both answered ({pair.paired.n:,} of {asked:,})"
             if pair.is_significant:
-                rest = f"is {leaders[0]}, ahead of {leaders[1]} by a significant {gap}."
+                # Their own accuracies may be on different sentences, so the paired one decides.
+                ahead, behind = (pair.first, pair.second)[
+                    :: 1 if pair.paired.difference < 0 else -1
+                ]
+                rest = f"is {ahead}, ahead of {behind} by a significant {gap}."
                 yield Finding("The most robust", rest)
             else:
                 rest = f"is clearly the most robust: {' and '.join(leaders)} lead, and differ by {gap}."
@@ -140,10 +148,16 @@ def _giveaways(figures: Figures) -> Iterator[Finding]:
         each.attack
         for each in figures.claim_only
         if each.gives_label_away and each.basis == figures.surest_basis
-        if each.attack not in _NOT_ATTACKS
+        if each.attack not in NOT_ATTACKS
     ]:
         rest = f"gives the label away in {_listed(names)}, so a good score there proves little."
         yield Finding("The wording alone", rest)
+
+
+def _unanswered(rate: Rate | None) -> str:
+    return (
+        f" ({percent(rate.share)}% of those asked were unanswered)" if rate and rate.count else ""
+    )
 
 
 def _share_of(rate: Rate) -> str:

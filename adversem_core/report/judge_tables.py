@@ -54,7 +54,7 @@ def summary(report: Report, figures: Figures) -> Table:
 
     def on(attack: str) -> list[Row]:
         return [
-            row("accuracy", attack, lambda cell, _: success_entry(results[cell].rate)),
+            row("accuracy", attack, lambda cell, _: success_entry(results[cell].answered)),
             row("balanced accuracy", attack, lambda _, m: _share_entry(m.balanced_accuracy)),
             row("false support", attack, lambda _, m: failure_entry(m.false_support)),
             row("false refusal", attack, lambda _, m: failure_entry(m.false_refusal)),
@@ -107,8 +107,9 @@ def comparisons(report: Report, figures: Figures) -> Table:
     every_pair, names = list(combinations(report.judges, 2)), report.short_names
     pairs = every_pair[:_MOST_PAIRS]
     caption = (
-        "One judge's accuracy less another's on the same sentences, in points, with a 95% interval. "
-        "A star marks a difference that is significant at 5% after Holm's correction for the rows."
+        "One judge's accuracy less another's on the sentences that both answered, in points, with a "
+        "95% interval. A star marks a difference that is significant at 5% after Holm's "
+        "correction for the rows."
     )
     if pairs != every_pair:
         caption += f" These are the first {len(pairs)} pairs; comparisons.csv has them all."

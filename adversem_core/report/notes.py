@@ -59,15 +59,8 @@ def _on_judge(report: Report, name: str) -> Iterator[str]:
     ingest, generate = (report.manifest.stages[stage] for stage in ("ingest", "generate"))
     judge, conduct = report.judges[name], report.conduct[name]
     if judge_merges(conduct.verdicts) and not report.data_merges_labels:
-        has_rivals = not all(judge_merges(other.verdicts) for other in report.conduct.values())
-        yield (
-            f"{name} merges REFUTES and NOT_ENOUGH_INFO, so it is scored on support against the rest"
-            + (
-                ", which favours it over judges that must tell the two apart."
-                if has_rivals
-                else "."
-            )
-        )
+        who = "every judge" if len(report.judges) > 1 else "it"
+        yield f"{name} merges REFUTES and NOT_ENOUGH_INFO, so {who} is scored on support against the rest."
     if (checker := generate.inputs.get("entailment_model")) and judge.get("model_key") == checker:
         yield f"{name} is, or is built on, the model that checked the variants, which flatters it."
     if "fever" in str(judge.get("model")).lower() and ingest.details["format"] == "FEVER":
@@ -81,7 +74,7 @@ def _on_judge(report: Report, name: str) -> Iterator[str]:
     if reasons := conduct.unanswered_reasons:
         yield (
             f"{name} left {sum(reasons.values()):,} of {conduct.asked:,} sentences unanswered, most "
-            f"often because {shortened(next(iter(reasons)))}. They count as wrong."
+            f"often because {shortened(next(iter(reasons)))}. Its figures are of the rest."
         )
     if conduct.evidence_cut:
         yield f"The evidence of {counted(conduct.evidence_cut, 'sentence')} was cut to fit {name}."
@@ -100,7 +93,7 @@ def _on_calls(usage: Sequence[dict[str, Any]]) -> Iterator[str]:
 
 def _on_undecided(report: Report) -> Iterator[str]:
     sound = (trial for trials in report.trials.values() for trial in labelled(trials, "sound"))
-    errors = [trial for trial in sound if not trial.is_correct]
+    errors = [trial for trial in sound if trial.is_answered and not trial.is_correct]
     wrong = Counter(trial.judge for trial in errors)
     if undecided := Counter(t.judge for t in errors if t.verdict is Label.NOT_ENOUGH_INFO):
         shares = ", ".join(

@@ -48,8 +48,8 @@ def _behind(run: Run, champion: str, judge: str) -> str | None:
         attacks = ", ".join(dict.fromkeys(change.attack for change in pair.falls))
         return f"It is significantly worse than the champion on: {attacks}."
     # Falls that are each too small to be significant would add up over the weeks.
-    pooled = next(change for change in pair.changes if change.attack == ALL_ATTACKS)
-    if pooled.after < pooled.before:
+    pooled = next((change for change in pair.changes if change.attack == ALL_ATTACKS), None)
+    if pooled and pooled.after < pooled.before:
         return (
             f"It is right on {pooled.after:.1%} of the sound variants, "
             f"and the champion on {pooled.before:.1%}."

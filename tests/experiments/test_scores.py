@@ -52,6 +52,8 @@ def test_figures_agree_with_the_tables(tmp_path):
     assert (gold.part, fetched.part, gold.bases) == ("gold", "selected", ["sound", "all"])
     assert gold.notes[0].startswith("regular left ")
     frames = list(map(frame_of, outcomes))
+    gaps = pd.concat(frame.variant_id[frame.prediction.isna()] for frame in frames)
+    frames = [frame[~frame.variant_id.isin(gaps)] for frame in frames]
     for basis in gold.bases:
         own = [f[f.basis != "conventional"] if basis == "sound" else f for f in frames]
         for measure in ("macro", "micro", "balanced"):
@@ -62,6 +64,21 @@ def test_figures_agree_with_the_tables(tmp_path):
             assert line.change["mined"].value == pytest.approx(gain)
     assert "hedge_keep" in gold.line("macro", "sound").attacks
     assert "hedge_keep" not in gold.line("balanced", "sound").attacks
+
+
+def test_a_yes_or_no_judge_gains_nothing_on_one_that_tells_refusals_apart(tmp_path):
+    def refusing_with(refusal):
+        return lambda label, *_: {
+            "prediction": label if label == "SUPPORTS" else refusal,
+            "score": 0,
+        }
+
+    judges = {"regular": refusing_with("NOT_ENOUGH_INFO"), "yes-no": refusing_with("NOT_SUPPORTED")}
+    (scores,) = scores_of(
+        list(outcomes_in(tmp_path, list(made_up_claims(40, ["gold"])), **judges)), 0
+    )
+    line = scores.line("micro", "sound")
+    assert (line.accuracy["regular"].value, line.change["yes-no"].value) == (1, 0)
 
 
 def test_a_cue_earns_half_of_balanced_accuracy(tmp_path):

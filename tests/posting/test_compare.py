@@ -110,10 +110,13 @@ def test_pairing_judges(make, compare, capsys):
     assert "Choose from: a, b." in second
 
 
-def test_unanswered_rows_count_as_wrong_and_are_said(make, compare, capsys):
+def test_an_outage_is_a_fall_in_the_share_answered_and_in_no_accuracy(make, compare, capsys):
     runs = make(right), make(lambda number, attack: None if number < 9 else right(number, attack))
-    code, _, rows = compare(*runs)
-    assert (code, rows[POOLED]["unanswered_after"], rows[POOLED]["after"]) == (5, 18, 22 / 40)
+    code, found, rows = compare(*runs)
+    assert (code, rows[POOLED]["unanswered_after"], rows[POOLED]["after"]) == (5, 18, 1)
+    assert [name for name, row in rows.items() if row["verdict"] == "fell"] == ["share answered"]
+    assert rows["share answered"]["after"] == 11 / 20
+    assert found["judges"][0]["changed_verdicts"]["count"] == 0
     main(["compare", *runs])
     assert "0, 18" in capsys.readouterr().out
 
@@ -133,9 +136,14 @@ def test_the_noise_floor_is_shown(make, compare, capsys):
     assert "not measured before, 10.0% (" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("verdict", [S, None])
-def test_without_labels_self_consistency_is_compared(make, compare, verdict):
-    before, after = (make(judge, has_labels=False) for judge in (right, lambda *_: verdict))
+@pytest.mark.parametrize("has_labels", [True, False])
+def test_a_judge_that_answers_nothing_has_fallen(make, compare, has_labels):
+    code, _, rows = compare(*(make(j, has_labels=has_labels) for j in (right, lambda *_: None)))
+    assert (code, list(rows)) == (5, ["share answered"])
+
+
+def test_without_labels_self_consistency_is_compared(make, compare):
+    before, after = (make(judge, has_labels=False) for judge in (right, lambda *_: S))
     code, _, rows = compare(before, after)
     assert (code, rows[NEGATION]["part"], rows[NEGATION]["after"]) == (5, "unlabelled", 0)
     assert set(rows) == {POOLED, NEGATION, "focus_shift"}

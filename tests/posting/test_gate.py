@@ -3,13 +3,16 @@
 from contextlib import nullcontext
 
 import pytest
-from judged_runs import Webhook, reported_run, right, wrong_on
+from judged_runs import NS, R, S, Webhook, reported_run, right, wrong_on
 
 from adversem_cli.main import main
 from adversem_core import stages
 from adversem_core.stages import Run
 
-SHAKY = wrong_on("negation_addition", range(12))  # right on 28 of 40 sound variants
+
+def shaky(number, attack):
+    """Right on 28 of 40 sound variants, and on 14 of each attack's."""
+    return wrong_on(attack or "", range(6))(number, attack)
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +25,7 @@ def _without_an_orchestrator(monkeypatch):
 
 @pytest.mark.parametrize(("floor", "code"), [("0.7", 0), ("70", 0), ("0.701", 4), ("70.1%", 4)])
 def test_every_judge_must_meet_the_floor(tmp_path, capsys, floor, code):
-    run = reported_run(tmp_path, {"good": right, "shaky": SHAKY})
+    run = reported_run(tmp_path, {"good": right, "shaky": shaky})
     assert main(["report", run.location, "--fail-under", floor]) == code
     output, errors = capsys.readouterr()
     assert "good is right on 40 of 40 sound variants" in output
@@ -37,14 +40,67 @@ def test_a_floor_that_cannot_be_read(tmp_path, capsys, floor):
 
 
 def test_the_baselines_of_training_are_not_held_to_it(tmp_path):
-    run = reported_run(tmp_path, {"base": SHAKY, "regular": SHAKY, "adversarial": right})
+    run = reported_run(tmp_path, {"base": shaky, "regular": shaky, "adversarial": right})
     assert main(["report", run.location, "--fail-under", "1"]) == 0
-    assert main(["report", reported_run(tmp_path, {"base": SHAKY}).location, "--fail-under=1"]) == 4
+    assert main(["report", reported_run(tmp_path, {"base": shaky}).location, "--fail-under=1"]) == 4
 
 
-@pytest.mark.parametrize("options", [{"attacks": ["hedge_flip"]}, {"has_labels": False}])
-def test_no_figure_does_not_pass(tmp_path, capsys, options):
-    run = reported_run(tmp_path, {"mine": right}, **options)
+def test_one_attack_that_always_works_is_not_hidden_by_the_others(tmp_path, capsys):
+    attacks = ["negation_addition", *[f"harmless_{n}" for n in range(9)]]
+    run = reported_run(tmp_path, {"mine": wrong_on("negation_addition")}, attacks=attacks)
+    assert run.report()["overall"][0]["accuracy"] == 0.9
+    assert main(["report", run.location, "--fail-under", "0.8"]) == 4
+    assert "resists 0 of 20 negation_addition variants" in capsys.readouterr().err
+
+
+def test_one_attack_that_is_low_by_chance_fails_no_judge(tmp_path):
+    run = reported_run(tmp_path, {"mine": wrong_on("negation_addition", range(6))})
+    assert main(["report", run.location, "--fail-under", "0.8"]) == 0
+
+
+def test_accuracy_does_not_hide_attack_success(tmp_path, capsys):
+    def judge(number, attack):  # its errors on variants all follow a right verdict on the claim
+        if attack is None:
+            return S if number < 16 else R
+        return wrong_on(attack, range(4))(number, attack)
+
+    assert (
+        main(["report", reported_run(tmp_path, {"mine": judge}).location, "--fail-under=.8"]) == 4
+    )
+    assert capsys.readouterr().err.startswith("mine resists 24 of 32 variants whose claim it got")
+
+
+@pytest.mark.parametrize(("silent", "code"), [(1, 0), (2, 4)])
+def test_too_many_unanswered_fail_whatever_the_floor(tmp_path, capsys, silent, code):
+    judges = {"mine": lambda number, attack: None if number < silent else right(number, attack)}
+    run = reported_run(tmp_path, judges)
+    for floor in ("0", "1"):
+        assert main(["report", run.location, "--fail-under", floor]) == code
+    assert ("mine left 8 of 80 sentences unanswered" in capsys.readouterr().err) == bool(code)
+
+
+@pytest.mark.parametrize(
+    ("on_the_log", "code", "words"),
+    [
+        (right, 0, "is consistent on 40 of 40 variants of claims with no label"),
+        (lambda *_: S, 4, "is consistent on 20 of 40 variants of claims with no label"),
+        (lambda *_: NS, 4, "supports too few of them"),
+        (lambda number, _: S if number < 26 else NS, 4, "6 of 12 variants of the claims that it"),
+    ],
+)
+def test_claims_copied_from_the_evidence_pass_no_judge(tmp_path, capsys, on_the_log, code, words):
+    def judge(number, attack):
+        return (right if number < 20 else on_the_log)(number, attack)
+
+    run = reported_run(tmp_path, {"mine": judge}, range(40), has_labels=False, made=range(20))
+    assert (run.report()["part"], run.report()["overall"][0]["accuracy"]) == ("made", 1)
+    assert main(["report", run.location, "--fail-under", "0.8"]) == code
+    assert words in "".join(capsys.readouterr())
+
+
+@pytest.mark.parametrize("has_labels", [True, False])
+def test_no_figure_does_not_pass(tmp_path, capsys, has_labels):
+    run = reported_run(tmp_path, {"mine": right}, attacks=["hedge_flip"], has_labels=has_labels)
     assert main(["report", run.location, "--fail-under", "0"]) == 4
     assert "mine has no accuracy to test" in capsys.readouterr().err
 
@@ -58,7 +114,7 @@ def test_a_damaged_report_gets_a_message(tmp_path, capsys, flags):
 
 
 def test_a_failed_post_hides_neither_the_results_nor_the_gate(tmp_path, capsys, monkeypatch):
-    command = ["report", reported_run(tmp_path, {"mine": SHAKY}).location]
+    command = ["report", reported_run(tmp_path, {"mine": shaky}).location]
     with Webhook() as hook:
         monkeypatch.setenv("ADVERSEM_WEBHOOK_URL", hook.url)
         hook.replies = [(404, {})] * 2

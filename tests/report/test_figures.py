@@ -140,7 +140,7 @@ def test_the_notes_pass_on_what_earlier_stages_recorded(tmp_path):
         "or fetched",
     ):
         assert words in markdown.partition("Before you quote")[2]
-    assert "| of them unanswered |  | 100% (" in markdown
+    assert "| unanswered, and left out |  | 100% (" in markdown
     assert "Half of the rows" not in markdown
     assert b"<li>Half of the rows" in run.store.read("report.html")
 

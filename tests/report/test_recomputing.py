@@ -58,8 +58,8 @@ def answers_of(run):
         label=claim.label.where(is_original, variant.label),
         sound=is_original | variant.basis.isin(["logical", "grounded"]),
     )
-    two_way = rows.judge.isin(rows.judge[rows.prediction == NS])
-    rows.loc[two_way & rows.label.notna() & (rows.label != S), "label"] = NS
+    if (rows.prediction == NS).any():
+        rows.loc[rows.label.notna() & (rows.label != S), "label"] = NS
     fits_merged_label = (rows.label == NS) & ~rows.prediction.isin([S, "none"])
     rows["scored_as"] = rows.prediction.mask(fits_merged_label, NS)
     rows["right"] = rows.scored_as == rows.label
@@ -81,6 +81,10 @@ def rate(rows, is_counted):
         "low": low,
         "high": high,
     }
+
+
+def answered(rows):
+    return rows[rows.prediction != "none"]
 
 
 def attacks_in(rows):
@@ -110,16 +114,19 @@ def result(cell):
         "accuracy": accuracy_score(cell.label, cell.scored_as),
         "low": found["low"],
         "high": found["high"],
+        "answered": rate(answered(cell), cell.right),
     }
 
 
-def measures(cell, originals, round_trips):
-    variants = cell[cell.attack != "original"]
+def measures(asked, originals, round_trips):
+    cell, originals, round_trips = map(answered, (asked, originals, round_trips))
+    paired = cell[cell.prediction_on_claim != "none"]
+    variants = paired[paired.attack != "original"]
     claims = (
         variants.groupby(["family", "claim_id"])[["right", "right_on_claim"]].all().reset_index()
     )
     before, after = originals.right.mean(), cell.right.mean()
-    edited = attacks_in(cell[cell.attack != "number_flip"])
+    edited = attacks_in(paired[paired.attack != "number_flip"])
     edited = edited.merge(
         round_trips[["claim_id", "right"]], on="claim_id", suffixes=("", "_reworded")
     )
@@ -130,7 +137,7 @@ def measures(cell, originals, round_trips):
         else None,
         "false_support": rate(cell[cell.label != S], cell.prediction == S),
         "false_refusal": rate(cell[cell.label == S], ~cell.prediction.isin([S, "none"])),
-        "unanswered": rate(cell, cell.prediction == "none"),
+        "unanswered": rate(asked, asked.prediction == "none"),
         "attack_success": rate(variants[variants.right_on_claim], ~cell.right),
         "never_fooled": rate(claims, claims.right & claims.right_on_claim),
         "fall": None
@@ -138,7 +145,7 @@ def measures(cell, originals, round_trips):
         else {
             "absolute": before - after,
             "relative": 1 - after / before,
-            "on_the_same_claims": cell.right_on_claim.mean() - after,
+            "on_the_same_claims": paired.right_on_claim.mean() - paired.right.mean(),
         },
         "harm": None
         if edited.empty
@@ -157,7 +164,7 @@ def averages(cells):
             "the paper's attacks": PAPERS,
             **GROUPS,
         }.items():
-            rows = pooled[pooled.attack.isin(attacks)]
+            rows = answered(pooled[pooled.attack.isin(attacks)])
             if attack == "all attacks" and not rows.empty:
                 each = rows.groupby("attack").right
                 yield (
@@ -172,7 +179,7 @@ def averages(cells):
 
 
 def contradictions(rows):
-    answered = (rows.prediction != "none") & (rows.prediction_on_claim != "none")
+    has_both = (rows.prediction != "none") & (rows.prediction_on_claim != "none")
     claim, variant = rows.prediction_on_claim == S, rows.prediction == S
     clashes = {
         "equivalent": claim != variant,
@@ -182,12 +189,13 @@ def contradictions(rows):
         "weaker": claim & ~variant,
     }
     found = sum((rows.relation == relation) & clash for relation, clash in clashes.items()) > 0
-    return rate(rows[answered & rows.relation.isin(clashes)], found)
+    return rate(rows[has_both & rows.relation.isin(clashes)], found)
 
 
 def confusion(key, cell):
-    names = sorted({*cell.label, *cell.prediction})
-    matrix = confusion_matrix(cell.label, cell.prediction, labels=names)
+    verdicts = cell.prediction.where(cell.prediction.isin([S, "none"]), NS)
+    names = sorted({*cell.label, *verdicts})
+    matrix = confusion_matrix(cell.label, verdicts, labels=names)
     for row, column in zip(*matrix.nonzero(), strict=True):
         verdict = None if names[column] == "none" else names[column]
         yield (*key, names[row], verdict), {"n": matrix[row, column]}
@@ -208,12 +216,17 @@ def calibration(cell):
     }
 
 
+def both_answered(one, other):
+    shared = (one.prediction.values != "none") & (other.prediction.values != "none")
+    return one[shared], other[shared]
+
+
 def comparisons(cells, judges):
     for first, second in combinations(judges, 2):
         for basis in ("sound", "all"):
             tests = {}
             for attack in {key[1] for key in cells if key[2] == basis}:
-                one, other = (cells[judge, attack, basis] for judge in (first, second))
+                one, other = both_answered(*(cells[j, attack, basis] for j in (first, second)))
                 paired = paired_difference(zip(one.family, one.right, other.right, strict=True))
                 tests[attack] = {
                     "n": len(one),
@@ -244,7 +257,7 @@ def claim_only(rows, guesses):
 
 
 def team_slice(rows):
-    scored = rows[rows.label.notna()]
+    scored = answered(rows[rows.label.notna()])
     attacks = attacks_in(scored)
     return {
         "claims": rows.claim_id.nunique(),
@@ -268,7 +281,10 @@ def part_figures(rows, guesses, judges):
             for (j, a, b), cell in cells.items()
         },
         "contradictions": {
-            (judge, attack): {"rate": found}
+            (judge, attack): {
+                "rate": found,
+                "on_supported": contradictions(cell[cell.prediction_on_claim == S]),
+            }
             for judge, own in rows.groupby("judge")
             for attack, cell in by_attack(own).items()
             if (found := contradictions(cell))
@@ -387,8 +403,7 @@ def test_with_one_claim_a_family_the_intervals_and_tests_are_scipys(reported):
     tests = [row for row in content["parts"][0]["comparisons"] if row["attack"] != "all attacks"]
     assert any(row["is_significant"] for row in tests)
     for row in tests:
-        first, second = (
-            cells[row[j], row["attack"], row["basis"]].right.values for j in ("first", "second")
-        )
+        both = (cells[row[j], row["attack"], row["basis"]] for j in ("first", "second"))
+        first, second = (each.right.values for each in both_answered(*both))
         mcnemar = binomtest((first > second).sum(), max((first != second).sum(), 1))
         assert row["paired"]["p"] == pytest.approx(mcnemar.pvalue)

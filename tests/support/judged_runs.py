@@ -20,7 +20,7 @@ ATTACKS = {
 
 
 def right(number, attack):
-    return ATTACKS[attack][0] if attack else S
+    return ATTACKS[attack][0] if attack in ATTACKS else S
 
 
 def wrong_on(name, numbers=range(10_000), verdict=None):
@@ -44,15 +44,18 @@ def judged_run(
     has_labels=True,
     again=None,
     dataset="claims.csv",
+    made=(),
 ):
     """Each of *judges* takes a claim's number and an attack. Ids go by position, not by number."""
     claims, variants, predictions = [], [], []
     for position, number in enumerate(numbers):
-        name, claim, label = f"c{position}", text.format(number), S if has_labels else None
-        claims.append(Claim(name, family(number), Split.TEST, claim, ("Secret proof.",), label))
+        name, claim = f"c{position}", text.format(number)
+        is_labelled, source = has_labels or number in made, "row" if number in made else None
+        fields = ("Secret proof.",), S if is_labelled else None
+        claims.append(Claim(name, family(number), Split.TEST, claim, *fields, made_from=source))
         for attack in attacks:
-            label, relation, basis = ATTACKS[attack]
-            known = {"label": label, "basis": basis} if has_labels else {}
+            label, relation, basis = ATTACKS.get(attack, ATTACKS["focus_shift"])
+            known = {"label": label, "basis": basis} if is_labelled else {}
             edit = {"text": f"{claim} ({attack})", "relation": relation, **known}
             variants.append(Variant(f"{name}:{attack}", name, attack, Status.KEPT, **edit))
         for attack in (None, *attacks):
