@@ -18,6 +18,7 @@ from adversem_cli.options import (
     Calling,
     CommonWithDask,
     Evaluating,
+    Flag,
     Generating,
     Several,
     Training,
@@ -43,6 +44,8 @@ class Experimenting:
     """How many times each judge is trained. Seeds count up from --seed."""
     parallel: int = 1
     """How many cells run at a time, each in a process of its own."""
+    replace: Flag = False
+    """Let a file that now holds an unrelated dataset replace what was made from it."""
     training: Training = TRAINING
     generating: Generating = GENERATING
     evaluating: Evaluating = EVALUATING
@@ -52,6 +55,7 @@ class Experimenting:
 
     def settings(self) -> "Settings":
         return self.common.settings(
+            replace=self.replace or None,
             ingest=self.ingesting.flags,
             **self.generating.sections(self.calling),
             train=self.training.flags,

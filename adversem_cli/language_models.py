@@ -59,7 +59,7 @@ def show_cache(
     """Count the cached replies by model and step.
 
     Args:
-        location: The cache's folder or s3:// address. The default is your own cache.
+        location: A run, or a shared cache. The default is the user-wide cache of release 0.1.0.
         jsonl: Print the replies themselves.
     """
     replies = _cache_at(location)
@@ -90,7 +90,7 @@ def prune(
     """Delete cached replies. A run that needs them again pays again.
 
     Args:
-        location: The cache's folder or s3:// address. The default is your own cache.
+        location: A run, or a shared cache. The default is the user-wide cache of release 0.1.0.
         all: Delete every reply.
         dry_run: Only count what would be deleted.
     """
@@ -107,10 +107,19 @@ def prune(
 
 
 def _cache_at(location: str | None) -> "ReplyCache":
-    from adversem_core.config.llm import LlmSettings
-    from adversem_core.llm.cache import ReplyCache
+    from adversem_core.llm.cache import REPLIES, ReplyCache, former_cache
+    from adversem_core.store.carrying import carried_settings
+    from adversem_core.store.locations import store_at
+    from adversem_core.store.run import MANIFEST, Run
 
-    return ReplyCache.of(LlmSettings(cache=location))
+    if location is None:
+        return ReplyCache(former_cache())
+    if (store := store_at(location)).exists(MANIFEST):
+        shared = carried_settings(Run(store))["llm"].get("cache")
+        return ReplyCache(shared or store.address(REPLIES))
+    if not store.names():
+        raise AdversemError(f"There are no cached replies in {store.location}.")
+    return ReplyCache(location)
 
 
 def prompts(folder: Path, /) -> None:

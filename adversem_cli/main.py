@@ -25,7 +25,7 @@ from adversem_cli.reviewing import review
 from adversem_cli.roles import roles
 from adversem_cli.scoring import score
 from adversem_cli.terminal import printable
-from adversem_core.errors import AdversemError, NotPosted, Paused
+from adversem_core.errors import AdversemError, NeedsConfirmation, NotPosted, Paused
 
 # Set before any library is imported. The user's own values win.
 _QUIET = {
@@ -64,6 +64,18 @@ _add("Language models", cache, prompts)
 app["--help"].group = app["--version"].group = Group.create_ordered("About")
 
 
+def _run_command(arguments: list[str]) -> None:
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+    except NeedsConfirmation as estimate:
+        if not (sys.stdin.isatty() and sys.stderr.isatty()):
+            raise
+        print(f"{printable(str(estimate))}\nGo on? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise AdversemError("The paid calls were not confirmed.") from None
+        app([*arguments, "--yes"], exit_on_error=False, print_error=False)
+
+
 def main(arguments: list[str] | None = None) -> int:
     for name, value in _QUIET.items():
         os.environ.setdefault(name, value)
@@ -71,7 +83,7 @@ def main(arguments: list[str] | None = None) -> int:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        _run_command(sys.argv[1:] if arguments is None else arguments)
         sys.stdout.flush()
     except Paused as pause:
         print(printable(str(pause)), file=sys.stderr)

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 from adversem_cli.dataset_options import absolute
 from adversem_cli.exits import UNDER_THE_FLOOR, GateFailed
-from adversem_cli.options import Flag
+from adversem_cli.options import Configuring, Flag
 from adversem_cli.terminal import show, show_table
 from adversem_core.errors import NotPosted
 
@@ -22,15 +22,25 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class Monitoring:
     fail_under: str | None = None
-    """Exit with 4 if a judge's accuracy on all sound variants is under this, such as 0.8 or 80%."""
+    """Exit with 4 if a judge's leading figures are under this, such as 0.8 or 80%. Implies --afresh."""
     since: str | None = None
-    """The run that posts measure the change from. The default is this one's last evaluation."""
+    """The run that posts measure the change from. By default, this one's last. Implies --afresh."""
     no_post: Flag = False
     """Send nothing to ADVERSEM_SLACK_URL, ADVERSEM_WEBHOOK_URL or the webhooks in the settings."""
 
     @property
     def flags(self) -> dict[str, Any]:
         return {"since": absolute(self.since), "enabled": False if self.no_post else None}
+
+    def with_fresh_verdicts(self, settings: "Settings", given: Configuring) -> "Settings":
+        """A gate or a change must rest on what a judge says today, unless replies are replayed."""
+        from adversem_core.config import with_section
+
+        # A baseline that the run merely remembers is no reason to pay again.
+        is_watching = self.fail_under is not None or self.since or given.settings().post.since
+        if is_watching and settings.llm.delivery != "replay":
+            return with_section(settings, "evaluate", afresh=True)
+        return settings
 
     def check(self, settings: "Settings") -> None:
         from adversem_core.posting.destinations import check_addresses

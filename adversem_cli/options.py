@@ -43,7 +43,7 @@ class Configuring:
     def flags(self) -> dict[str, Any]:
         return {"seed": self.seed}
 
-    def settings(self, run: "Run | None" = None, **sections: dict[str, Any]) -> "Settings":
+    def settings(self, run: "Run | None" = None, **sections: Any) -> "Settings":
         """On top of what *run* stored, except what holds for one command, such as its limit."""
         from adversem_core.config.loading import given, load_settings
         from adversem_core.store.carrying import carried_settings
@@ -110,9 +110,11 @@ class Generating(Parsing):
 @dataclass(frozen=True, kw_only=True)
 class Calling:
     max_cost: float | None = None
-    """Stop before the run, over all its commands, can cost more than this many US dollars."""
+    """Stop before the run can cost more than this many US dollars. Later commands keep the cap."""
+    yes: Flag = False
+    """Make many paid calls though there is no cap."""
     cache: str | None = None
-    """A folder or s3:// address for cached replies."""
+    """A folder or s3:// address for replies that runs share. By default they stay in the run."""
     replay: Flag = False
     """Use cached replies only, and send nothing."""
 
@@ -121,6 +123,7 @@ class Calling:
         is_path = self.cache is not None and "://" not in self.cache
         return {
             "max_cost": self.max_cost,
+            "confirmed": self.yes or None,
             "cache": str(expanded(str(self.cache)).absolute()) if is_path else self.cache,
             "delivery": "replay" if self.replay else None,
         }
@@ -190,7 +193,7 @@ class Evaluating(Sampling):
     ask_twice: int | None = None
     """Questions to repeat, to measure a judge's noise. The default is a tenth, from 20 to 200."""
     afresh: Flag = False
-    """Ask remote judges again, past every cache, to see whether they have changed."""
+    """Ask functions and remote judges again, past every cache, in case they have changed."""
     no_first_check: Flag = False
     """Test a judge even if it looks inverted on obvious pairs."""
 

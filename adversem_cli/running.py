@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
 
 from adversem_cli.dataset_options import INGESTING, Ingesting, absolute
 from adversem_cli.forecasts import show_forecast
@@ -33,7 +35,8 @@ def run(
     /,
     *,
     out: str,
-    no_train: Flag = False,
+    train: Annotated[bool | None, Parameter(show_default=False)] = None,
+    replace: Flag = False,
     ingesting: Ingesting = INGESTING,
     generating: Generating = GENERATING,
     training: Training = TRAINING,
@@ -49,19 +52,26 @@ def run(
     Args:
         dataset: A file, folder or s3:// address, hf:NAME, fever, fever2 or averitec.
         out: The run folder. Work that it already holds is not done again.
-        no_train: Only test the judges that are named, on every split.
+        train: Train judges, and test on the test split. A run does, unless it is given a --judge.
+        replace: Let an unrelated dataset replace the one in the run folder, and its results.
     """
     dataset, wiki = absolute(dataset), absolute(ingesting.wiki)
     settings = common.settings(
+        replace=replace or None,
         ingest=ingesting.flags,
         **generating.sections(calling),
-        train={**training.flags, "enabled": False if no_train else None},
+        train={
+            **training.flags,
+            "enabled": (training != TRAINING or None) if train is None else train,
+        },
         evaluate=evaluating.flags,
         post=monitoring.flags,
     )
     with _head_start(calling.dry_run) as server:
         from adversem_core.stages.preflight import check_new_run, claims_of_new_run
+        from adversem_core.stages.training import decide_on_training
 
+        settings = decide_on_training(monitoring.with_fresh_verdicts(settings, common))
         monitoring.check(settings)
         if calling.dry_run:
             existing, claims = claims_of_new_run(out, settings, dataset, wiki)
@@ -77,20 +87,29 @@ def run(
 
 
 def ingest(
-    dataset: str, /, *, out: str, ingesting: Ingesting = INGESTING, common: Common = COMMON
+    dataset: str,
+    /,
+    *,
+    out: str,
+    replace: Flag = False,
+    ingesting: Ingesting = INGESTING,
+    common: Common = COMMON,
 ) -> None:
     """Read a dataset into a run folder, and split it by family.
 
     Args:
         dataset: A file, folder or s3:// address, hf:NAME, fever, fever2 or averitec.
         out: The run folder.
+        replace: Let an unrelated dataset replace the one in the run folder, and its results.
     """
     with _head_start() as server:
         from adversem_core.stages.preflight import check_new_run
         from adversem_core.store.run import Run
 
         source, wiki = absolute(dataset), absolute(ingesting.wiki)
-        settings = common.settings(Run.find(out), ingest=ingesting.flags)
+        # What the old dataset's columns and labels meant says nothing of the new one's.
+        earlier = None if replace else Run.find(out)
+        settings = common.settings(earlier, replace=replace or None, ingest=ingesting.flags)
         folder = check_new_run(out, settings, (), source, wiki)
 
         from adversem_prefect.flows import stages
@@ -171,6 +190,8 @@ def _start(
         settings = common.settings(folder, **flags, post=monitoring.flags if monitoring else {})
         if monitoring:
             monitoring.check(settings)
+            if stage == "evaluate":
+                settings = monitoring.with_fresh_verdicts(settings, common)
         if is_dry:
             show_forecast(folder, settings, claims_for_stage(folder, stage), [stage])
             return

@@ -17,6 +17,7 @@ from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.generation.outcomes import Request
 from adversem_core.generation.standalone import variants_of
 from adversem_core.labels import Label, label_named
+from adversem_core.llm.ledger import Ledger
 from adversem_core.records import Claim, Prediction, Record, Variant, to_table
 from adversem_core.stages.preflight import check_stage
 from adversem_core.store import run as stored
@@ -64,7 +65,9 @@ class Run:
 
     def settings(self) -> Settings:
         """What a stage uses if it is given none: those of earlier stages, but for their limit."""
-        return load_settings(base=carried_settings(self._folder))
+        cap = Ledger(self._folder.store, Settings().llm).cap
+        stored = carried_settings(self._folder)
+        return load_settings(base=stored, overrides={"llm": {"max_cost": cap}})
 
     def claims(self) -> Iterator[Claim]:
         return self._rows(stored.CLAIMS, "ingest")

@@ -12,6 +12,10 @@ class Paused(AdversemError):
     """The run stopped where it was told to, as at a cost cap, and the same command carries on."""
 
 
+class NeedsConfirmation(AdversemError):
+    """Many paid calls lie ahead, and there is neither a cost cap nor a yes."""
+
+
 class Damaged(AdversemError):
     """What a run stored is not what it wrote. The stage that made it can make it again."""
 

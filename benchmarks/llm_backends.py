@@ -100,7 +100,7 @@ def draw(arguments):
 
 def graph_outcomes(folder):
     outcomes = Counter()
-    for _, entry in ReplyCache.of(settings_for(folder, "llm").llm).entries():
+    for _, entry in ReplyCache(settings_for(folder, "llm").llm.cache).entries():
         if entry.step in ("parse", "manipulate"):
             try:
                 outcome = "repaired" if graph_or_decline(entry.text)[1] else "valid"

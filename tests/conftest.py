@@ -54,6 +54,7 @@ SLOW_FILES = (
     "test_served.py",
     "test_flows.py",
     "test_command.py",
+    "test_defaults.py",
     "test_dask.py",
     "test_processes.py",
     "test_faults_and_restarts.py",

@@ -50,7 +50,7 @@ class Trial:
     claim: Claim
     variant: Variant | None
     prediction: Prediction
-    #: The label and the verdict as they are scored: merged, if any judge or the data merges.
+    #: The label and the verdict as they are scored: merged, on the two-way scale.
     label: Label | None
     verdict: Label | None
     is_sound: bool
@@ -94,16 +94,17 @@ def trials_in(run: Run) -> list[Trial]:
 def trials_of(
     predictions: Iterable[Prediction], claims: Mapping[str, Claim], variants: Mapping[str, Variant]
 ) -> list[Trial]:
-    """Return a trial for every prediction, labelled or not, with all judges on one scale."""
-    trials = [_trial(each, claims, variants) for each in predictions]
-    judges = by_judge(trials).values()
-    if merges_labels(claim.label for claim in claims.values()) or any(map(_is_two_way, judges)):
-        return _with_originals(map(_merged_trial, trials))
-    return _with_originals(trials)
+    """Return a trial for every prediction, labelled or not, with each judge on its own scale."""
+    data_merges, trials = merges_labels(claim.label for claim in claims.values()), []
+    for own in grouped(predictions, lambda prediction: prediction.judge).values():
+        judged = [_trial(each, claims, variants) for each in own]
+        is_merged = data_merges or _is_two_way(judged)
+        trials += _with_originals(map(_merged_trial, judged) if is_merged else judged)
+    return trials
 
 
 def put_on_one_scale(judges: Sequence[Sequence[Trial]]) -> list[Sequence[Trial]]:
-    """Rescore judges that were scored apart as support against the rest, if any of them was.
+    """Rescore each judge's trials as support against the rest, if any judge's are scored so.
 
     That is the easier test, so a judge that takes it cannot be compared with one that does not.
     """
@@ -112,16 +113,20 @@ def put_on_one_scale(judges: Sequence[Sequence[Trial]]) -> list[Sequence[Trial]]
     return [_with_originals(map(_merged_trial, own)) for own in judges]
 
 
+def make_comparable(trials: Iterable[Trial]) -> list[Trial]:
+    """Return the trials of several judges on one scale, as whatever shows them side by side must."""
+    return list(chain.from_iterable(put_on_one_scale(list(by_judge(trials).values()))))
+
+
 def _is_two_way(trials: Iterable[Trial]) -> bool:
     return judge_merges(trial.verdict for trial in trials)
 
 
 def _with_originals(trials: Iterable[Trial]) -> list[Trial]:
     listed = list(trials)
-    originals = {(t.judge, t.claim.claim_id): t for t in listed if t.variant is None}
+    originals = {trial.claim.claim_id: trial for trial in listed if trial.variant is None}
     for trial in listed:
-        if trial.variant:
-            trial.original = originals.get((trial.judge, trial.claim.claim_id))
+        trial.original = originals.get(trial.claim.claim_id) if trial.variant else None
     return listed
 
 

@@ -21,6 +21,9 @@ class Settings(Section):
 
     seed: int = Field(default=0, ge=0, description="Decides splits, wordings and training order.")
     limit: int | None = Field(default=None, ge=1, description="Work on at most this many claims.")
+    replace: bool = Field(
+        default=False, description="Let an unrelated dataset replace the one that the run holds."
+    )
     ingest: IngestSettings = IngestSettings()
     scrape: ScrapeSettings = ScrapeSettings()
     generate: GenerateSettings = GenerateSettings()

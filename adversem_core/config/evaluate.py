@@ -37,7 +37,9 @@ class EvaluateSettings(Section):
     explain: int = Field(
         default=2, ge=0, le=20, description="Variants to shade in the report, for each local judge."
     )
-    afresh: bool = Field(default=False, description="Ask remote judges again, past every cache.")
+    afresh: bool = Field(
+        default=False, description="Ask functions and remote judges again, past every cache."
+    )
     timeout: float | None = Field(
         default=None, gt=0, le=86_400, description="Seconds for a function or endpoint to answer."
     )

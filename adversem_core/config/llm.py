@@ -73,7 +73,11 @@ class LlmSettings(Section):
     max_cost: float | None = Field(
         default=None, ge=0, allow_inf_nan=False, description="US dollars for the whole run."
     )
-    cache: str | None = Field(default=None, description="A folder or s3:// address for replies.")
+    confirmed: bool = Field(default=False, description="Make many paid calls with no cap.")
+    cache: str | None = Field(
+        default=None,
+        description="A folder or s3:// address for replies that runs share. Null keeps them in the run.",
+    )
 
     delivery: Delivery = Field(default="live", description="How requests reach the model.")
     offline_folder: str | None = Field(

@@ -17,7 +17,10 @@ HOW_IT_RUNS = {"accumulation", "gradient_checkpointing", "processes", "fsdp", "t
 class TrainSettings(Section):
     """How the judges are trained. All get the same settings and the same number of steps."""
 
-    enabled: bool = Field(default=True, description="Whether a whole run trains judges of its own.")
+    enabled: bool | None = Field(
+        default=None,
+        description="Whether a whole run trains judges of its own. Null means unless one is named.",
+    )
     base_model: str = Field(
         default="cross-encoder/nli-deberta-v3-small",
         description="An NLI classifier, an encoder or a chat model: its name or its folder.",

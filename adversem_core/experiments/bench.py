@@ -11,7 +11,8 @@ from adversem_core.attacks.catalogue import chains_named
 from adversem_core.config import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.experiments import folder
-from adversem_core.experiments.cells import BASE, Cell, Outcome
+from adversem_core.experiments.budget import keep_cap, share_cap
+from adversem_core.experiments.cells import BASE, Cell, Job, Outcome
 from adversem_core.experiments.pool import Through, directly, do_jobs
 from adversem_core.experiments.publishing import Report, publish
 from adversem_core.experiments.scores import CLAIM_ONLY
@@ -19,13 +20,15 @@ from adversem_core.ingest.files.sources import opened
 from adversem_core.ingest.formats.averitec import Averitec
 from adversem_core.ingest.tables import NoPointers
 from adversem_core.progress import tell
+from adversem_core.stages.consent import forecast_uncapped, require_consent
+from adversem_core.stages.forecast import StepForecast
 from adversem_core.stages.lineup import named_files
 from adversem_core.stages.opening import opened_ahead
-from adversem_core.stages.preflight import check_stage, check_storage
+from adversem_core.stages.preflight import check_stage, check_storage, try_judges
 from adversem_core.stages.reading import NoLinks
 from adversem_core.stages.training import find_base, steps_for
 from adversem_core.store.base import Store
-from adversem_core.store.run import Run
+from adversem_core.store.run import CLAIMS, Run
 
 MOST_SEEDS, MOST_PARALLEL = 100, 64
 
@@ -105,7 +108,7 @@ class Bench:
         with store.lease():
             folder.mark(store)
             how = orchestration or Orchestration()
-            yield cls(store, settings, range(first, first + seeds), parallel, how)
+            yield cls(store, keep_cap(store, settings), range(first, first + seeds), parallel, how)
 
     def data(self, *datasets: str | None, wiki: str | None = None) -> list[Run]:
         """A generated run for each dataset, or the dataset itself if it is one. None is the sample.
@@ -124,6 +127,9 @@ class Bench:
                 made.append((run, settings))
             runs.append(run)
         for run, settings in made:
+            share_cap(self.store, run, settings)
+            if settings.generate.is_prompted:  # a broken judge must not show only after paid work
+                try_judges(run, settings, list(run.read(CLAIMS)))
             self.orchestration.generate(run, settings)
         return runs
 
@@ -158,6 +164,7 @@ class Bench:
                 "your judge's file."
             )
         jobs, outcomes = folder.lay_out(self.store, cells, self.settings)
+        require_consent(step for job in jobs if job.paid_from for step in _forecast(job))
         do_jobs(jobs, self.parallel, self.orchestration.through)
         return outcomes
 
@@ -169,6 +176,12 @@ class Bench:
             markdown = publish(self.store, each.name, each.report(outcomes), own)
             self.orchestration.show(each.name, markdown)
         return [self.store.address(f"{each.name}/report.html") for each in experiments]
+
+
+def _forecast(job: Job) -> Iterator[StepForecast]:
+    for test in job.tests:
+        run = Run.open(test.location)
+        yield from forecast_uncapped(run, test.settings, list(run.read(CLAIMS)), ["evaluate"])
 
 
 def _suited_to(

@@ -7,6 +7,8 @@ from typing import Any
 from adversem_core import stages
 from adversem_core.config import Settings, with_section
 from adversem_core.config.loading import load_settings
+from adversem_core.experiments.budget import share_cap
+from adversem_core.store.locations import store_at
 from adversem_core.store.run import Run
 
 BASE = "base"
@@ -59,6 +61,8 @@ class Job:
     name: str
     training: Step | None
     tests: list[Step]
+    #: The folder of experiments, if its judge may cost money and so counts against the cap there.
+    paid_from: str | None = None
 
 
 @dataclass(frozen=True)
@@ -100,4 +104,6 @@ def do_job(job: Job, apart: bool = False) -> None:
             settings = with_section(
                 settings, "evaluate", judges=(f"hf:{model}",), first_check=False
             )
+        if job.paid_from:
+            share_cap(store_at(job.paid_from), Run.open(test.location), settings)
         stages.evaluate(Run.open(test.location), settings)

@@ -81,7 +81,8 @@ def lay_out(
         outcomes[cell] = Outcome(cell, trained, tested)
         name = f"{cell.name}, seed {cell.seed}" if trained else cell.name
         training = Step(trained.location, settings) if trained else None
-        job = jobs.setdefault((trained or tested).location, Job(name, training, []))
+        payer = None if trained or cell.judge == BASE else store.location
+        job = jobs.setdefault((trained or tested).location, Job(name, training, [], payer))
         if all(test.location != tested.location for test in job.tests):
             job.tests.append(Step(tested.location, settings))
     return list(jobs.values()), outcomes

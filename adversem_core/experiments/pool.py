@@ -8,6 +8,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from contextvars import copy_context
 from functools import partial
 from pathlib import Path
@@ -27,11 +28,14 @@ def directly(name: str, work: Callable[[], None]) -> None:
 def do_jobs(jobs: Sequence[Job], parallel: int, through: Through = directly) -> None:
     """A job that fails does not stop the others, whose work the next try then finds done."""
     failures: list[tuple[str, AdversemError]] = []
+    paying = threading.Lock()  # jobs that share a cost cap take turns
 
     def attempt(number: int, job: Job, work: Callable[[Job], None]) -> None:
         tell(f"cell {number} of {len(jobs)}: {job.name}")
         try:
-            through(job.name, partial(work, job))
+            is_capped = job.paid_from and job.tests[0].settings.llm.max_cost is not None
+            with paying if is_capped else nullcontext():
+                through(job.name, partial(work, job))
         except AdversemError as error:
             tell(f"  {job.name} stopped: {error}")
             failures.append((job.name, error))

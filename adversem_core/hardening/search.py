@@ -23,6 +23,7 @@ from adversem_core.llm.usage import summary
 from adversem_core.models.hub import find_model
 from adversem_core.progress import tell
 from adversem_core.stages.afresh import round_of_asking
+from adversem_core.stages.consent import may_pay_unasked, require_consent
 from adversem_core.stages.forecast import Forecast, Tally
 from adversem_core.stages.lineup import named_files
 from adversem_core.store.run import Run
@@ -42,6 +43,8 @@ def harden(run: Run, settings: Settings, judge: str, out: str | Path | None = No
     If none help, nothing is written and the test split stays unseen.
     """
     file, path = _checked(judge, settings, out)
+    if may_pay_unasked(run, settings, [file]):
+        require_consent(forecast_hardening(run, settings, judge, out).steps)
     with run.store.lease(), _sitting(Sitting, run, settings, file) as (sitting, plain):
         choice = _choose(sitting, plain, path)
         outcome, name = choice.outcome, "none"
@@ -117,9 +120,9 @@ def _sitting(
 def _choose(sitting: Sitting, plain: Judge, path: Path) -> _Choice:
     samples = sitting.samples
     questions = sitting.questions(plain, [*samples.dev, *samples.train])
-    sitting.send_together([(plain, [*sitting.obvious(plain), *questions])])
     with plain:
         sitting.check(plain)
+        sitting.send_together([(plain, questions)])
         dev = sitting.sit(plain, samples.dev)
         train = sitting.sit(plain, samples.train, dev)
     tried = _candidates(sitting, train, path)

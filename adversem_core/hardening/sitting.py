@@ -69,7 +69,7 @@ class Sitting:
         return obvious_for(judge, self.samples.claims, self.settings, self._asking)
 
     def questions(self, judge: Judge, items: Iterable[Item]) -> list[Question | None]:
-        return [i.question(judge.columns, self._asking if judge.is_remote else "") for i in items]
+        return [i.question(judge.columns, self._asking if judge.may_vary else "") for i in items]
 
     def send_together(self, papers: Iterable[tuple[Judge, Sequence[Question | None]]]) -> None:
         """Each round of batches may take a day, so all that can be asked now goes in one."""

@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 from platformdirs import user_cache_path
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
-from adversem_core.config.llm import LlmSettings
-from adversem_core.errors import AdversemError
 from adversem_core.llm.calls import Reply
 from adversem_core.llm.loop import using
 from adversem_core.llm.tokens import Tokens
-from adversem_core.store.base import Store
 from adversem_core.store.locations import cache_beside, store_at
+
+#: In a run folder. They hold its text, so by default they go when it goes.
+REPLIES = "llm/replies"
 
 _FORMAT = "v1"
 _FOLDER = re.compile(rf"{_FORMAT}/[0-9a-f]{{2}}")
@@ -37,23 +37,22 @@ class Entry(BaseModel):
         return Reply(self.text, self.tokens, self.seconds)
 
 
-def shared_cache(settings: LlmSettings, run: str) -> str | None:
-    """The one that is set; else for a run on S3, one beside it. None stands for the user's own."""
-    return settings.cache or cache_beside(run, "llm-cache")
+def former_cache(run: str = "") -> str:
+    """Return where release 0.1.0 kept replies by default: beside a run on S3, or else user-wide."""
+    return cache_beside(run, "llm-cache") or str(user_cache_path("adversem") / "llm")
 
 
 class ReplyCache:
-    def __init__(self, store: Store, payer: str) -> None:
-        self._store, self._payer = store, payer
-        self.location = store.location
+    """Replies that are missing here are looked for in *former*, which is never written."""
 
-    @classmethod
-    def of(cls, settings: LlmSettings, run: Store | None = None, payer: str = "") -> "ReplyCache":
-        shared = shared_cache(settings, run.location if run else "")
-        return cls(store_at(shared or user_cache_path("adversem") / "llm"), payer)
+    def __init__(self, location: str, payer: str = "", former: str | None = None) -> None:
+        self._store, self._payer = store_at(location), payer
+        self._former = ReplyCache(former) if former else None
+        self.location = self._store.location
 
     async def get(self, key: str) -> Entry | None:
-        return await using(self._store, self._entry, key)
+        entry = await using(self._store, self._entry, key)
+        return await self._former.get(key) if entry is None and self._former else entry
 
     async def put(self, key: str, reply: Reply, step: str, model: str, subject: str) -> None:
         entry = Entry(
@@ -73,8 +72,6 @@ class ReplyCache:
 
     def entries(self) -> Iterator[tuple[str, Entry | None]]:
         """Each key with its entry, or with None if that is damaged. Other files are passed over."""
-        if not self._store.exists(_FORMAT):
-            raise AdversemError(f"There are no cached replies in {self.location}.")
         with ThreadPoolExecutor(16) as threads:
             for folder in filter(_FOLDER.fullmatch, self._store.names(_FORMAT)):
                 keys = [m[1] for m in map(_ENTRY.fullmatch, self._store.names(folder)) if m]

@@ -12,14 +12,15 @@ instead, and the work is done again once the replies are in the cache:
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from adversem_core.config.llm import LlmSettings
 from adversem_core.errors import AdversemError
-from adversem_core.llm.cache import ReplyCache
+from adversem_core.llm.cache import REPLIES, ReplyCache, former_cache
 from adversem_core.llm.calls import Call, CallFailed, Reply, Waiting
 from adversem_core.llm.ledger import Ledger
 from adversem_core.llm.loop import BackgroundLoop
@@ -49,7 +50,7 @@ class Engine:
         self.settings, self._is_dry = settings, is_dry
         #: That of the run which it works for.
         self.store = run
-        self._loop = BackgroundLoop()
+        self._loop, self._closing = BackgroundLoop(), ExitStack()
         self._asking: dict[str, asyncio.Task[Reply]] = {}
         self._orders: dict[str, Order] = {}
         self._waiting: dict[str, Order] = {}
@@ -110,12 +111,13 @@ class Engine:
         return [row for row in rows if is_wanted(row.step)]
 
     def close(self, wait_for_replies: bool) -> None:
-        if self._loop.is_running:
-            try:
-                if wait_for_replies and "_live" in vars(self):
-                    self._loop.run(self._live.finish())
-            finally:
-                self._loop.stop(self._tidy_up())
+        with self._closing:
+            if self._loop.is_running:
+                try:
+                    if wait_for_replies and "_live" in vars(self):
+                        self._loop.run(self._live.finish())
+                finally:
+                    self._loop.stop(self._tidy_up())
 
     async def _answer(self, key: str, call: Call) -> Reply:
         entry = await self._cache.get(key)
@@ -182,7 +184,12 @@ class Engine:
 
     @cached_property
     def _cache(self) -> ReplyCache:
-        return ReplyCache.of(self.settings, self.store, self.desk.ledger.books.id)
+        books = self.desk.ledger.books
+        if self.settings.cache or self.store is None:
+            place = self.settings.cache or self._closing.enter_context(TemporaryDirectory())
+            return ReplyCache(place, books.id)
+        former = None if books.keeps_replies else former_cache(self.store.location)
+        return ReplyCache(self.store.address(REPLIES), books.id, former)
 
     @cached_property
     def _client(self) -> "AsyncOpenAI":

@@ -1,7 +1,8 @@
 """What a run has spent and what it may yet be billed for, kept in the run across its commands.
 
 A call's highest possible cost is saved before it is sent. If its true cost is never learnt, after
-a kill or a lost connection, that amount stays counted against the cap.
+a kill or a lost connection, that amount stays counted against the cap. The cap is kept here too,
+and holds until a command gives another.
 """
 
 import asyncio
@@ -16,6 +17,7 @@ from adversem_core.llm.loop import using
 from adversem_core.llm.tokens import Tokens, dollars
 from adversem_core.store.base import Store
 from adversem_core.store.records import Versioned, read_record
+from adversem_core.store.run import MANIFEST, Run
 
 _FILE = "llm/ledger.json"
 
@@ -45,7 +47,14 @@ class Account(BaseModel):
 
 class Books(Versioned):
     id: str = Field(default_factory=lambda: uuid4().hex)
+    max_cost: float | None = None
+    #: In an experiment, what its other runs have spent of the same cap.
+    spent_elsewhere: float = 0.0
+    #: False if release 0.1.0 began it, and so may have left its replies outside the run.
+    keeps_replies: bool = False
     accounts: list[Account] = Field(default=[])
+    #: The dollars of each function or endpoint that has a price for a call.
+    judges: dict[str, float] = Field(default={})
     #: The tags of the batches that are in the accounts, so that none is entered twice.
     batches_entered: list[str] = Field(default=[])
     #: The estimated dollars of each hosted tuning job, by its upload.
@@ -58,7 +67,7 @@ class Books(Versioned):
 class Ledger:
     def __init__(self, store: Store | None, settings: LlmSettings) -> None:
         self._store, self._settings = store, settings
-        self.books = (store and read_record(store, _FILE, Books)) or Books()
+        self.books = (store and read_record(store, _FILE, Books)) or Books(keeps_replies=True)
         for account in self.books.accounts:
             account.price = settings.prices.get(account.model, account.price)
             account.unconfirmed = account.unconfirmed.plus(account.in_flight)
@@ -66,11 +75,22 @@ class Ledger:
         self._version = self._saved_version = self._calls_in_flight = 0
         self._settled, self._turn_to_save = asyncio.Event(), asyncio.Lock()
         self._writing = threading.Lock()
+        kept = self.books.max_cost
+        if settings.max_cost is not None:
+            self.books.max_cost = settings.max_cost
+        elif kept is None and store and store.exists(MANIFEST):  # where release 0.1.0 kept it
+            self.books.max_cost = Run(store).manifest().settings.get("llm", {}).get("max_cost")
+        if self.books.max_cost != kept and store and store.is_leased:
+            self._version += 1
+
+    @property
+    def cap(self) -> float | None:
+        return self.books.max_cost
 
     def require_prices(self, models: set[str]) -> None:
         unpriced = {a.model for a in self.books.accounts if a.price is None}
-        unpriced |= models - set(self._settings.prices)
-        if self._settings.max_cost is not None and unpriced:
+        unpriced |= {model for model in models if self._price(model) is None}
+        if self.cap is not None and unpriced:
             raise AdversemError(
                 f"A cost cap needs the price of {min(unpriced)}. Give it in dollars for a million "
                 f'tokens, in a config file: llm: {{prices: {{"{min(unpriced)}": {{input: …, output: …}}}}}}'
@@ -81,25 +101,33 @@ class Ledger:
             if (account.step, account.model, account.is_batch) == (step, model, is_batch):
                 return account
         self.require_prices({model})
-        price = self._settings.prices.get(model)
+        price = self._price(model)
         self.books.accounts.append(Account(step=step, model=model, is_batch=is_batch, price=price))
         return self.books.accounts[-1]
 
+    def _price(self, model: str) -> Price | None:
+        known = (account.price for account in self.books.accounts if account.model == model)
+        return self._settings.prices.get(model) or next(known, None)
+
     @property
-    def committed(self) -> float:
+    def spent(self) -> float:
         """The most that the run can have cost once its live calls are answered."""
-        return sum(self.books.tuning.values()) + sum(
+        return sum([*self.books.tuning.values(), *self.books.judges.values()]) + sum(
             (a.cost or 0) + a.highest_cost(a.unconfirmed.plus(a.in_flight))
             for a in self.books.accounts
         )
 
+    @property
+    def committed(self) -> float:
+        """All that counts against the cap."""
+        return self.spent + self.books.spent_elsewhere
+
     def has_room_for(self, amount: float) -> bool:
-        cap = self._settings.max_cost
-        return cap is None or self.committed + amount <= cap
+        return self.cap is None or self.committed + amount <= self.cap
 
     def cap_reached(self) -> Paused:
         return Paused(
-            f"Stopped at the cost cap of {dollars(self._settings.max_cost or 0)}: up to "
+            f"Stopped at the cost cap of {dollars(self.cap or 0)}: up to "
             f"{dollars(self.committed)} is spent, and the next call could pass it. The replies so "
             "far are kept; the same command with a higher --max-cost carries on."
         )
@@ -135,6 +163,26 @@ class Ledger:
             self.books.tuning[job] = amount
         self._version += 1
         await self.save()
+
+    def charge(self, judge: str, amount: float) -> None:
+        """Enter calls to a function or an endpoint before they are made, or pause at the cap."""
+        if not self.has_room_for(amount):
+            self.save_now()
+            raise self.cap_reached()
+        self.books.judges[judge] = self.books.judges.get(judge, 0) + amount
+        self._version += 1
+        self.save_now()
+
+    def share_cap(self, spent_elsewhere: float) -> None:
+        """Count what other runs have spent against this one's cap."""
+        self.books.spent_elsewhere = spent_elsewhere
+        self._version += 1
+        self.save_now()
+
+    def save_now(self) -> None:
+        """Save any change, from outside the event loop."""
+        if self._store is not None:
+            self._write(self._store, self.books.model_dump_json(), self._version)
 
     async def save(self) -> None:
         """All who wait for their turn share one write."""

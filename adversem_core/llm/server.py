@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from ipaddress import ip_address
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -51,6 +52,17 @@ _ADDRESSES: dict[ProviderName, str] = {
 }
 
 
+def _is_local(host: str) -> bool:
+    """
+    >>> [_is_local(host) for host in ("localhost", "10.0.0.7", "::1", "llm.example.com")]
+    [True, True, True, False]
+    """
+    try:
+        return not ip_address(host).is_global
+    except ValueError:
+        return "." not in host
+
+
 class Server:
     def __init__(self, settings: LlmSettings) -> None:
         self._settings = settings
@@ -72,6 +84,10 @@ class Server:
         known = (name for name, pattern in _ADDRESSES.items() if re.fullmatch(pattern, host))
         self.provider_name = settings.provider or next(known, "other")
         self.provider = _PROVIDERS[self.provider_name]
+        #: Whether to take its calls for paid ones, where their model has no price.
+        self.may_charge = self.provider.needs_key or (
+            self.provider_name == "other" and not _is_local(parts.hostname or "")
+        )
 
     @property
     def context_window(self) -> int | None:

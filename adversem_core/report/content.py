@@ -11,7 +11,14 @@ from adversem_core.analysis.figures import Figures, by_part, figures_of
 from adversem_core.analysis.funnel import Funnel, funnels_of
 from adversem_core.analysis.profile import Profile, profile_of
 from adversem_core.analysis.slices import Columns, columns_to_slice
-from adversem_core.analysis.trials import Part, Trial, by_judge, merges_labels, trials_in
+from adversem_core.analysis.trials import (
+    Part,
+    Trial,
+    by_judge,
+    make_comparable,
+    merges_labels,
+    trials_in,
+)
 from adversem_core.config import Settings
 from adversem_core.records import Guess
 from adversem_core.report.shading import Shaded, side_by_side
@@ -99,7 +106,7 @@ def gather(run: Run, settings: Settings) -> Report:
     manifest = run.manifest()
     claims = list(run.read(CLAIMS))
     columns = columns_to_slice(claims, settings.report.slice_by)
-    trials = trials_in(run)
+    trials = make_comparable(trials_in(run))
     parts, own = by_part(trials), by_judge(trials)
     guesses = {part: list(guesses_of(members, settings.seed)) for part, members in parts.items()}
     given = [claim for claim in claims if claim.made_from is None]

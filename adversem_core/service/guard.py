@@ -21,6 +21,7 @@ OPEN_SETTINGS = frozenset(
     {
         "seed",
         "limit",
+        "replace",
         "generate.attacks",
         "generate.sentences_per_response",
         "train.seed",

@@ -17,7 +17,7 @@ from adversem_core.service.pruning import prune
 from adversem_core.service.worker import SHARED, Worker, changed
 from adversem_core.stages.opening import opened_once
 from adversem_core.stages.preflight import check_new_run
-from adversem_core.store.locations import is_on_s3, require_access, store_at
+from adversem_core.store.locations import require_access, store_at
 from adversem_core.store.manifest import StageName
 from adversem_core.store.run import ASSIGNMENTS, Run
 from adversem_core.store.series import Series, turn_at
@@ -58,7 +58,6 @@ class Regeneration:
             specs.append(f"champion:{pairing}")
         latest = series.pointed_at("latest")
         since = series.store.address(latest) if latest and latest != name else None
-        replies = f"{shared}/llm-cache" if is_on_s3(shared) else None
         settings = changed(
             settings,
             ingest={"splits_from": f"{shared}/{chosen.dataset}/splits"},
@@ -68,7 +67,7 @@ class Regeneration:
             },
             evaluate={"judges": specs, "afresh": settings.llm.delivery != "replay"},
             post={"since": settings.post.since or since},
-            llm={"cache": settings.llm.cache or replies},
+            llm={"cache": settings.llm.cache or f"{shared}/llm-cache"},
         )
         return cls(worker, chosen, name, settings, is_usual_test)
 

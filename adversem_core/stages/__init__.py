@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from adversem_core.config import Settings as Settings
+from adversem_core.stages.consent import forecast_uncapped, require_consent
 from adversem_core.stages.evaluation import evaluate as evaluate
 from adversem_core.stages.generation import generate as generate
 from adversem_core.stages.ingestion import ingest as ingest
@@ -10,7 +11,7 @@ from adversem_core.stages.posting import post as post
 from adversem_core.stages.preflight import try_judges
 from adversem_core.stages.reporting import report as report
 from adversem_core.stages.roles import label_roles as label_roles
-from adversem_core.stages.training import should_train
+from adversem_core.stages.training import decide_on_training, should_train
 from adversem_core.stages.training import train as train
 from adversem_core.store.run import CLAIMS
 from adversem_core.store.run import Run as Run
@@ -20,9 +21,12 @@ def run_pipeline(
     run: Run, settings: Settings, dataset: str | Path | None = None, wiki: str | Path | None = None
 ) -> None:
     """Every stage in turn, on the bundled sample if no *dataset* is given."""
+    settings = decide_on_training(settings)
     with run.store.lease():
         ingest(run, settings, dataset, wiki)
-        try_judges(run, settings, list(run.read(CLAIMS)))
+        claims = list(run.read(CLAIMS))
+        require_consent(forecast_uncapped(run, settings, claims, ("generate", "evaluate")))
+        try_judges(run, settings, claims)
         generate(run, settings)
         if should_train(run, settings):
             train(run, settings)

@@ -1,4 +1,4 @@
-"""Asking remote judges afresh. Each such round has a name, which is part of its cache keys.
+"""Asking functions and remote judges afresh. Each such round has a name, which is part of its cache keys.
 
 The run keeps the latest name. So a round that is cut short is resumed, and a later command that
 adds a judge goes on using the newest answers.
@@ -26,7 +26,7 @@ class _Round(Versioned):
 
 
 def round_of_asking(run: Run | None, settings: Settings, is_dry: bool = False) -> str:
-    """The name that remote judges' questions carry; empty if the run never asked afresh."""
+    """The name that their questions carry; empty if the run never asked afresh."""
     latest = run and read_record(run.store, _FILE, _Round)
     if not settings.evaluate.afresh:
         return latest.name if latest else ""

@@ -19,6 +19,8 @@ from adversem_core.stages.workers import Judging, Workers
 from adversem_core.store.run import Run
 from adversem_core.store.work import WorkCache
 
+# A shard is paid for whole, so a small one stops nearer to the cost cap.
+_PRICED_SHARD = 16
 _NO_VALUE = unanswered("the row has no value in a column that the judge reads")
 
 
@@ -51,7 +53,7 @@ class Asker:
         failures = Counter[str]()
         with track(f"evaluate {self.judge.file.title}", len(missing)) as advance:
             while missing:
-                waiting, shards = [], in_groups(missing, self.judge.questions_per_shard)
+                waiting, shards = [], in_groups(missing, self._shard_size)
                 for place, made in self._judged([[by_key[k] for k in each] for each in shards]):
                     given = dict(zip(shards[place], made, strict=True))
                     waiting += [key for key in given if given[key] is WAITING]
@@ -71,7 +73,18 @@ class Asker:
         judge = self.judge
         if self.workers and isinstance(judge, LocalJudge) and judge.can_travel and len(shards) > 1:
             return self.workers.each(f"judge {judge.file.title}", Judging(judge), shards)
-        return enumerate(map(judge.judge, shards))
+        return enumerate(map(self._judge_under_cap, shards))
+
+    @property
+    def _shard_size(self) -> int:
+        size = self.judge.questions_per_shard
+        return min(size, _PRICED_SHARD) if self.judge.file.price_per_call else size
+
+    def _judge_under_cap(self, shard: list[Question]) -> list[Verdict]:
+        if price := self.judge.file.price_per_call:
+            calls = sum(len(self.judge.parts(question)) for question in shard)
+            self.engine.desk.ledger.charge(self.judge.file.title, price * calls)
+        return self.judge.judge(shard)
 
     def _stop_if_failing(self, failures: Counter[str], tried: int) -> None:
         if is_nearly_all(failures.total(), tried):

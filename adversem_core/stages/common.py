@@ -5,12 +5,20 @@ from typing import TypeVar
 
 from adversem_core.config import Settings
 from adversem_core.hashing import content_key
+from adversem_core.llm.ledger import Ledger
 from adversem_core.progress import tell
 from adversem_core.records import Claim
+from adversem_core.store.carrying import carry_forward
 from adversem_core.store.manifest import StageName, StageRecord
 from adversem_core.store.run import Run
 
 Row = TypeVar("Row")
+
+
+def remember_settings(run: Run, settings: Settings, stage: StageName | None = None) -> None:
+    """Keep the cost cap and the other stages' settings, whether or not *stage* gets to its end."""
+    carry_forward(run, settings, stage)
+    Ledger(run.store, settings.llm).save_now()
 
 
 def unchanged(run: Run, stage: StageName, key: str) -> StageRecord | None:

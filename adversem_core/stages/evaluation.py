@@ -16,7 +16,7 @@ from adversem_core.records import Prediction
 from adversem_core.stages import examination
 from adversem_core.stages.afresh import finish_round, round_of_asking
 from adversem_core.stages.asking import Asker, verdict_cache
-from adversem_core.stages.common import unchanged
+from adversem_core.stages.common import remember_settings, unchanged
 from adversem_core.stages.explaining import explanations_for_report, lacks_explainer
 from adversem_core.stages.lineup import exam_for, judges_of
 from adversem_core.stages.questions import Item, split_to_test
@@ -29,14 +29,19 @@ _BESIDE_THE_KEY = {"threshold", "price_per_call", "remote"}
 
 
 def evaluate(run: Run, settings: Settings, workers: Workers | None = None) -> StageRecord:
-    with run.store.lease(), open_engine(settings.llm, run.store) as engine:
+    with run.store.lease():
+        remember_settings(run, settings, "evaluate")
+        return _evaluate(run, settings, workers)
+
+
+def _evaluate(run: Run, given: Settings, workers: Workers | None) -> StageRecord:
+    with open_engine(given.llm, run.store) as engine:
         run.verify_if_frozen()
         started, generated = time.monotonic(), run.finished("generate")
         claims = list(run.read(CLAIMS))
-        # Recorded, so that a later command which adds a judge tests on the same claims.
-        split = split_to_test(claims, settings)
-        settings = with_section(settings, "evaluate", split=split)
-        judges, asking = judges_of(run, settings, engine, claims), round_of_asking(run, settings)
+        judges, asking = judges_of(run, given, engine, claims), round_of_asking(run, given)
+        split = split_to_test(claims, given, judges.values())
+        settings = with_section(given, "evaluate", split=split)
         inputs = {name: judge.key for name, judge in judges.items()}
         is_unexplained = lacks_explainer(judges.values(), settings)
         key = content_key(
@@ -47,7 +52,8 @@ def evaluate(run: Run, settings: Settings, workers: Workers | None = None) -> St
             ],
             settings.evaluate.model_dump(exclude={"judges", "afresh"}),
             (settings.limit, settings.seed, settings.llm.model_dump(include={"prices"})),
-            (asking, is_unexplained, source_key(examination.__name__)),
+            asking if any(judge.may_vary for judge in judges.values()) else "",
+            (is_unexplained, source_key(examination.__name__)),
         )
         if record := unchanged(run, "evaluate", key):
             finish_round(run)
@@ -83,7 +89,7 @@ def evaluate(run: Run, settings: Settings, workers: Workers | None = None) -> St
                 seconds=time.monotonic() - started,
                 cost_usd=known_cost(usage),
             )
-            run.record("evaluate", record, settings)
+            run.record("evaluate", record, given)
         finish_round(run)
     tested = record.counts["claims"]
     tell(

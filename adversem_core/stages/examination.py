@@ -36,7 +36,7 @@ class Questionnaire:
 
     @classmethod
     def of(cls, judge: Judge, exam: Exam, asking: str) -> "Questionnaire":
-        columns, first = judge.columns, asking if judge.is_remote else ""
+        columns, first = judge.columns, asking if judge.may_vary else ""
         places = exam.places_to_repeat if judge.may_vary else ()
         return cls(
             obvious_for(judge, exam.claims, exam.settings, asking),
@@ -83,9 +83,9 @@ def examine(asker: Asker, exam: Exam, asking: str) -> tuple[list[Prediction], di
     """A prediction for each of the exam's items, and what the manifest says of the judge."""
     judge, items = asker.judge, exam.items
     to_ask = Questionnaire.of(judge, exam, asking)
-    if comes_in_batches(judge, exam.settings):  # each round may take a day, so make it one
-        asker.ask(to_ask.questions, must_work=True)
     check, threshold = first_check(asker, to_ask.obvious), judge.file.set_threshold
+    if comes_in_batches(judge, exam.settings):  # each round may take a day, so the rest go in one
+        asker.ask(to_ask.questions, must_work=True)
     if to_ask.dev:
         threshold = _chosen(judge, exam.dev, _without_confidences(judge, asker.ask(to_ask.dev)))
     given = asker.ask(to_ask.test, must_work=True)

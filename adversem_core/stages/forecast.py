@@ -42,6 +42,8 @@ class StepForecast:
     tokens: Tokens
     #: None if the model has no price.
     cost_usd: float | None
+    #: Whether its calls cost money, with no cap over them.
+    is_uncapped: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +105,12 @@ class Tally:
         for kind in dict.fromkeys([*hits, *self._calls]):
             tokens, price = self._tokens.get(kind, Tokens()), settings.prices.get(kind[1])
             cost = tokens.cost(price, settings.delivery in ("batch", "offline")) if price else None
-            steps.append(StepForecast(*kind, self._calls[kind], hits[kind], tokens, cost))
+            is_paid = self._engine.server.may_charge if cost is None else cost > 0
+            is_sent = settings.delivery in ("live", "batch")
+            is_uncapped = is_paid and is_sent and self._engine.desk.ledger.cap is None
+            steps.append(
+                StepForecast(*kind, self._calls[kind], hits[kind], tokens, cost, is_uncapped)
+            )
         return steps + self.others
 
 
@@ -165,7 +172,13 @@ def _count_judging(run: Run | None, exam: Exam, engine: Engine, tally: Tally) ->
         elif parts:
             price, cached = judge.file.price_per_call, len(every) - len(new)
             cost = None if price is None else price * len(parts)
-            tally.others.append(StepForecast(JUDGING, name, len(parts), cached, Tokens(), cost))
+            # No cap can hold calls that have no price.
+            is_uncapped = (
+                engine.desk.ledger.cap is None if price else price is None and judge.file.remote
+            )
+            tally.others.append(
+                StepForecast(JUDGING, name, len(parts), cached, Tokens(), cost, is_uncapped)
+            )
 
 
 def _cells(items: Sequence[Item]) -> list[CellForecast]:

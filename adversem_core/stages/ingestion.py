@@ -15,9 +15,10 @@ from adversem_core.hashing import content_key, source_key
 from adversem_core.progress import tell
 from adversem_core.records import Assignment, Claim, Split
 from adversem_core.review.labelling import labels_by_kind, stored_reviews, with_reviewed_labels
-from adversem_core.stages.common import unchanged
+from adversem_core.stages.common import remember_settings, unchanged
 from adversem_core.stages.opening import Opened, opened_once, read_into
 from adversem_core.stages.reading import Reading
+from adversem_core.stages.replacing import require_related
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import ASSIGNMENTS, CLAIMS, SET_ASIDE, SOURCES, Run
 
@@ -34,7 +35,10 @@ def ingest(
         with opened_once(settings, dataset, wiki) as found:
             inputs, key = _inputs(found), _key(settings, found)
             if record := unchanged(run, "ingest", key):
+                remember_settings(run, settings, "ingest")
                 return record
+            require_related(run, settings, found)
+            remember_settings(run, settings, "ingest")
             reading = read_into(run, settings, found)
         claims = _claims_of(reading, settings, run)
         details = {
@@ -82,6 +86,8 @@ def expected_claims(found: Opened, settings: Settings, run: Run | None) -> list[
     """What ingest would leave in *run*. The dataset is read only if that would change."""
     if run and run.current("ingest", _key(settings, found)):
         return list(run.read(CLAIMS))
+    if run:
+        require_related(run, settings, found)
     return _claims_of(found.reading(settings, run), settings, run)
 
 

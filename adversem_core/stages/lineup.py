@@ -49,7 +49,7 @@ def judges_of(
     is_trained = "train" in manifest.stages
     base = (manifest.settings["train"] if is_trained else settings.train.model_dump())["base_model"]
     wanted = list(named or ["base"])
-    if is_trained and settings.train.enabled:
+    if is_trained and settings.train.enabled is not False:
         has_base = not find_model(base).is_bare_encoder
         wanted = [*named, *["base"] * has_base, *manifest.stages["train"].details]
     own = []

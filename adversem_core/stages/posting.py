@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from adversem_core.analysis.trials import trials_in
+from adversem_core.analysis.trials import make_comparable, trials_in
 from adversem_core.config import Settings
 from adversem_core.errors import AdversemError, NotPosted
 from adversem_core.hashing import content_key
@@ -15,6 +15,7 @@ from adversem_core.posting.history import history_with
 from adversem_core.posting.links import link_to_send
 from adversem_core.posting.summary import Summary, summary_of
 from adversem_core.progress import tell
+from adversem_core.stages.common import remember_settings
 from adversem_core.store.run import REPORT_PAGE, Run
 
 _CONTENT = {"link_base", "link_days", "since", "examples"}
@@ -36,13 +37,13 @@ def try_to_post(run: Run, settings: Settings, read_block: BlockReader | None = N
     wanted = settings.post
     with run.store.lease():
         run.finished("report")
-        run.remember(settings, "post")
+        remember_settings(run, settings)
         trials = trials_in(run)
         answers = answers_of(trials)
         history = history_with(run, answers)
         newest = history.evaluations[0]
         change = change_since(run, answers, history, wanted.since)
-        summary = summary_of(run, trials, newest.at, change, wanted.examples)
+        summary = summary_of(run, make_comparable(trials), newest.at, change, wanted.examples)
         key = content_key(newest.number, newest.key, newest.at, wanted.model_dump(include=_CONTENT))
         faults = []
         for destination in destinations(wanted):

@@ -10,12 +10,12 @@ from adversem_core.extras import require_extra
 from adversem_core.generation.loading import input_keys
 from adversem_core.generation.prompted.generator import PromptedGenerator
 from adversem_core.judges.verdicts import GIVEN_UP, TIMED_OUT
-from adversem_core.llm.cache import shared_cache
 from adversem_core.llm.engine import Engine, open_engine
 from adversem_core.records import Claim
 from adversem_core.stages.afresh import round_of_asking
 from adversem_core.stages.asking import Asker, verdict_cache, verdict_key
-from adversem_core.stages.examination import comes_in_batches, first_check, obvious_for
+from adversem_core.stages.consent import forecast_uncapped, require_consent
+from adversem_core.stages.examination import first_check, obvious_for
 from adversem_core.stages.ingestion import expected_claims
 from adversem_core.stages.lineup import exam_for, judges_from, judges_of, named_files
 from adversem_core.stages.opening import opened_ahead, opened_once
@@ -48,6 +48,7 @@ def check_new_run(
         stages = [stage for stage in stages if stage != "train" or can_train(settings, claims)]
         with open_engine(settings.llm, existing.store if existing else None) as engine:
             _check(settings, stages, claims, engine)
+        require_consent(forecast_uncapped(existing, settings, claims, stages))
         run = Run.create(location)
         with run.store.lease():
             if "evaluate" in stages:
@@ -67,7 +68,7 @@ def check_storage(location: str, settings: Settings, stages: Collection[StageNam
     generates = "generate" in stages and settings.generate.is_prompted
     judges = "evaluate" in stages and any(file.kind == "llm" for file in named_files(settings))
     if (generates or judges) and settings.llm.delivery != "replay":
-        caches["llm.cache"] = shared_cache(settings.llm, location)
+        caches["llm.cache"] = settings.llm.cache
     for setting, cache in caches.items():
         try:
             require_access(cache or "")
@@ -108,6 +109,7 @@ def check_stage(run: Run, settings: Settings, stage: StageName) -> None:
         _check(settings, [stage], claims, engine)
         if stage == "evaluate":
             judges_of(run, settings, engine, claims)
+    require_consent(forecast_uncapped(run, settings, claims, [stage]))
     if stage == "evaluate":
         try_judges(run, settings, claims)
 
@@ -140,8 +142,6 @@ def try_judges(run: Run, settings: Settings, claims: Sequence[Claim]) -> None:
     with run.store.lease(), open_engine(settings.llm, run.store) as engine:
         cache, asking = verdict_cache(run), round_of_asking(run, settings)
         for judge in judges_from(named_files(settings), engine, claims).values():
-            if comes_in_batches(judge, settings):
-                continue
             obvious = obvious_for(judge, claims, settings, asking)
             tried = cache.fetch(verdict_key(judge, question) for question in obvious)
             if any(verdict.reason in (TIMED_OUT, GIVEN_UP) for verdict in tried.values()):

@@ -12,6 +12,10 @@ from adversem_core.config.evaluate import SplitChoice
 from adversem_core.counting import counted
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
+from adversem_core.ingest.families import text_key
+from adversem_core.judges.base import Judge
+from adversem_core.judges.learnt import training_record
+from adversem_core.judges.local import LocalJudge
 from adversem_core.judges.templates import QUESTION_COLUMNS
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
@@ -90,9 +94,24 @@ class Exam:
         return places[: usual if wanted is None else wanted]
 
 
-def split_to_test(claims: Sequence[Claim], settings: Settings) -> SplitChoice:
-    """Where nothing is trained, nothing need be held out."""
-    return settings.evaluate.split or ("test" if can_train(settings, claims) else "all")
+def split_to_test(
+    claims: Sequence[Claim], settings: Settings, judges: Iterable[Judge] = ()
+) -> SplitChoice:
+    """Hold claims out only if the run trains, or one of *judges* has learnt from some of them."""
+    if settings.evaluate.split:
+        return settings.evaluate.split
+    is_held_out = can_train(settings, claims) or any(has_learnt(j, claims) for j in judges)
+    return "test" if is_held_out else "all"
+
+
+def has_learnt(judge: Judge, claims: Iterable[Claim]) -> bool:
+    """Whether the judge was trained on any of *claims*, or has an example with its evidence."""
+    record = training_record(judge.files.folder) if isinstance(judge, LocalJudge) else {}
+    trained_on = set(record.get("claim_keys", ()))
+    shown = {tuple(example.evidence) for example in judge.file.examples}
+    return bool(trained_on or shown) and any(
+        claim.evidence in shown or text_key(claim.claim) in trained_on for claim in claims
+    )
 
 
 def _claims_to_test(claims: Sequence[Claim], settings: Settings, spares_dev: bool) -> list[Claim]:

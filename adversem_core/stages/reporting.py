@@ -8,7 +8,7 @@ from adversem_core.report.content import gather
 from adversem_core.report.exports import as_content, as_files, as_json
 from adversem_core.report.layout import lay_out
 from adversem_core.report.rendering import as_html, as_markdown
-from adversem_core.stages.common import unchanged
+from adversem_core.stages.common import remember_settings, unchanged
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIM_ONLY, REPORT_JSON, REPORT_PAGE, Run
 
@@ -16,6 +16,7 @@ from adversem_core.store.run import CLAIM_ONLY, REPORT_JSON, REPORT_PAGE, Run
 def report(run: Run, settings: Settings) -> StageRecord:
     with run.store.lease():
         started = time.monotonic()
+        remember_settings(run, settings, "report")
         code = [source_key(f"adversem_core.{package}") for package in ("report", "analysis")]
         chosen = settings.model_dump(mode="json", include={"seed", "report"})
         key = content_key(run.finished("evaluate").key, code, chosen)
@@ -31,9 +32,8 @@ def report(run: Run, settings: Settings) -> StageRecord:
         }
         with run.replacing("report"):
             run.write(CLAIM_ONLY, layout.report.guesses)
-            with run.store.writing_folder("tables") as folder:
-                for name, text in exports.items():
-                    (folder / name).write_bytes(text.encode())
+            for name, text in exports.items():
+                run.store.write(f"tables/{name}", text.encode())
             for name, form in forms.items():
                 with run.store.writing(name) as stream:
                     stream.write(form)

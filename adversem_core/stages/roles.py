@@ -8,7 +8,7 @@ from adversem_core.progress import tell
 from adversem_core.records import Status
 from adversem_core.roles.annotator import Annotator, stored_form
 from adversem_core.roles.tags import vocabulary
-from adversem_core.stages.common import row_id, within_limit
+from adversem_core.stages.common import remember_settings, row_id, within_limit
 from adversem_core.store.run import CLAIMS, ROLES, VARIANTS_WITHOUT_GRAPHS, Run
 
 
@@ -26,7 +26,7 @@ def label_roles(run: Run, settings: Settings) -> dict[str, int]:
         found = Annotator.of(settings, run.store)(texts)
         rows = [stored_form(text, each) for text, each in found.items()]
         run.write(ROLES, rows)
-        run.remember(settings, "roles")
+        remember_settings(run, settings)
     counts = {
         "texts": len(rows),
         "propositions": sum(len(row.roles) for row in rows),

@@ -12,6 +12,7 @@ from adversem_core.config import Settings, with_section
 from adversem_core.config.train import HOW_IT_RUNS, Mix, TrainSettings
 from adversem_core.errors import AdversemError, Damaged, unknown_name
 from adversem_core.hashing import content_key, source_key
+from adversem_core.judges.judge_file import TRAINED_JUDGES
 from adversem_core.judges.learnt import training_record
 from adversem_core.llm.prompting import Prompts
 from adversem_core.models.classes import class_labels
@@ -19,7 +20,7 @@ from adversem_core.models.hub import ModelFiles, find_model
 from adversem_core.progress import tell, track
 from adversem_core.records import Claim, Status, Variant
 from adversem_core.roles.annotator import Annotator
-from adversem_core.stages.common import unchanged, within_limit
+from adversem_core.stages.common import remember_settings, unchanged, within_limit
 from adversem_core.stages.roles import sembert_design
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, VARIANTS_WITHOUT_GRAPHS, Run
@@ -60,8 +61,17 @@ def find_base(settings: Settings) -> ModelFiles:
     return base
 
 
+def decide_on_training(settings: Settings) -> Settings:
+    """Settle `train.enabled` for a whole run: whoever names a judge wants it tested on all claims."""
+    if settings.train.enabled is not None:
+        return settings
+    named = settings.evaluate.judges
+    is_wanted = not named or any(name in TRAINED_JUDGES for name in named)
+    return with_section(settings, "train", enabled=is_wanted)
+
+
 def can_train(settings: Settings, claims: Iterable[Claim]) -> bool:
-    return settings.train.enabled and any(map(has_own_label, claims))
+    return bool(settings.train.enabled) and any(map(has_own_label, claims))
 
 
 def should_train(run: Run, settings: Settings) -> bool:
@@ -97,6 +107,7 @@ def train(run: Run, settings: Settings, apart: bool = False) -> StageRecord:
     """*apart* runs the job in a process of its own."""
     with run.store.lease():
         run.require_not_frozen("train")
+        remember_settings(run, settings, "train")
         # This stage was asked for by name, so the run must go on to test what it trains.
         settings = with_section(settings, "train", enabled=True)
         wanted = settings.train
@@ -118,7 +129,6 @@ def train(run: Run, settings: Settings, apart: bool = False) -> StageRecord:
         # Here and not in the job, whose processes would each do the same work.
         annotator(text for job in jobs if job.sembert for text in job.texts)
         with run.replacing("train"):
-            run.remember(settings, "roles")
             _do(run, [j for j in jobs if _record_of(run, j.mix).get("key") != j.key], apart)
             claims = sum(row.attack is None for row in jobs[0].rows)
             record = StageRecord(

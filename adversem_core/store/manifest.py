@@ -4,7 +4,7 @@ import platform
 from importlib import metadata
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 FORMAT_VERSION = 1
 
@@ -43,9 +43,20 @@ class Manifest(BaseModel):
     format_version: int
     updated_at: str | None = None
     versions: dict[str, str] = {}
+    #: What each stage ran with.
     settings: dict[str, Any] = {}
+    #: By section, what commands have been given since, for later ones to start from.
+    given_settings: dict[str, dict[str, Any]] = {}
     stages: dict[StageName, StageRecord] = {}
     frozen: Frozen | None = None
+
+    @field_validator("settings")
+    @classmethod
+    def _drop_unasked_link(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        """Release 0.1.0 stored its default of a presigned link here, as if it had been asked for."""
+        if settings.get("post", {}).get("link_days") == 7:
+            del settings["post"]["link_days"]
+        return settings
 
 
 def installed_versions() -> dict[str, str]:

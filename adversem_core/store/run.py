@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -86,8 +87,16 @@ _OUTPUTS: dict[StageName, tuple[str, ...]] = {
     "generate": (VARIANTS.file,),
     "train": (),
     "evaluate": (PREDICTIONS.file, EXPLANATIONS.file),
-    "report": (REPORT_PAGE, "report.md", REPORT_JSON, "tables", CLAIM_ONLY.file),
+    "report": (REPORT_PAGE, "report.md", REPORT_JSON, "tables/conduct.csv", CLAIM_ONLY.file),
 }
+#: Every name that the report gives a file in `tables/`.
+EXPORTS = re.compile(
+    r"tables/((results|overall|averages|measures|contradictions|confusion|calibration|comparisons"
+    r"|claim_only|slices|capabilities|not_bias|profile_slices|conduct|generation|llm|profile|cues)\.csv"
+    r"|(accuracy|summary|attack_success|fall|false_support|false_refusal|contradictions|harm|averages"
+    r"|claim_only|comparisons|slices|capabilities|not_bias|profile_slices|generation|conduct|llm"
+    r"|profile|cues)(-(gold|selected|unlabelled|made))?\.tex)"
+)
 
 
 class Run:
@@ -222,6 +231,7 @@ class Run:
             for outdated in later:
                 for name in _OUTPUTS[outdated]:
                     self.store.delete(name)
+            self._delete_exports()
             if stage in ("ingest", "generate"):
                 self.store.delete(ROLES.file)
             yield
@@ -233,17 +243,32 @@ class Run:
         update = {
             "stages": {**manifest.stages, stage: record},
             "settings": {**manifest.settings, **concerned},
+            "given_settings": {
+                section: values
+                for section, values in manifest.given_settings.items()
+                if section not in concerned
+            },
             "versions": installed_versions(),
         }
         self._save(manifest.model_copy(update=update))
         return record
 
-    def remember(self, settings: Settings, section: str) -> None:
-        """Keep a section of the settings that is no stage's own, for later commands to start from."""
-        manifest = self.manifest()
-        kept = {**manifest.settings, **settings.model_dump(mode="json", include={section})}
-        if kept != manifest.settings:
-            self._save(manifest.model_copy(update={"settings": kept}))
+    def remember(self, given: Mapping[str, Mapping[str, Any]]) -> None:
+        """Keep settings, by section, that no stage has run with yet."""
+        manifest, kept = self.manifest(), {}
+        for section in {**manifest.given_settings, **given}:
+            values = {**manifest.given_settings.get(section, {}), **given.get(section, {})}
+            used = manifest.settings.get(section, {}).items()
+            if new := {name: value for name, value in values.items() if (name, value) not in used}:
+                kept[section] = new
+        if kept != manifest.given_settings:
+            self._save(manifest.model_copy(update={"given_settings": kept}))
+
+    def _delete_exports(self) -> None:
+        """Delete the report's files in `tables/`, and none that a user has put there."""
+        for name in filter(EXPORTS.fullmatch, self.store.names("tables")):
+            self.store.delete(name)
+        self.store.delete("tables/.index.json")  # on S3, release 0.1.0 listed them there
 
     def read(self, table: Table[Record]) -> Iterator[Record]:
         columns = [name for name in schema_of(table.kind).names if name not in table.unread]

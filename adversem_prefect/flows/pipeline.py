@@ -2,7 +2,7 @@
 
 from adversem_core.config import Settings
 from adversem_core.stages.preflight import try_judges
-from adversem_core.stages.training import should_train
+from adversem_core.stages.training import decide_on_training, should_train
 from adversem_core.store.run import CLAIMS, Run
 from adversem_prefect.flows.stages import DEFAULTS, evaluate, generate, ingest, train
 from adversem_prefect.flows.trusting import trusting_flow
@@ -20,7 +20,7 @@ def pipeline(
         wiki: FEVER's Wikipedia dump, for a dataset whose evidence points into it.
         settings: The run's settings.
     """
-    folder = Run.create(run)
+    folder, settings = Run.create(run), decide_on_training(settings)
     with folder.store.lease():
         ingest(run, dataset, wiki, settings)
         try_judges(folder, settings, list(folder.read(CLAIMS)))

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from scripted_server import completion
 
 from adversem_core import stages
 from adversem_core.config.loading import load_settings
-from adversem_core.errors import AdversemError
+from adversem_core.errors import AdversemError, NeedsConfirmation, Paused
 from adversem_core.experiments.bench import Bench, Orchestration
 from adversem_core.experiments.cells import Cell
 from adversem_core.experiments.comparison import comparison, out_of_domain
@@ -225,3 +226,24 @@ def test_a_folder_of_other_files_or_of_a_later_version_is_left_alone(small, mill
 def test_shares_that_cannot_be_used(share):
     with pytest.raises(AdversemError, match="Give fractions over 0 and up to 1"):
         shares_named(["1/2", share])
+
+
+@pytest.mark.parametrize("parallel", [1, 2])
+def test_one_cap_holds_for_all_cells_and_later_commands(mills, small, server, tmp_path, parallel):
+    server.script = lambda body, earlier: completion("SUPPORTS", tokens=(5, 1))
+    dollar_a_call = {model: {"input": 0, "output": 1e6} for model in "ab"}
+    judging = {"judges": ["llm:a", "llm:b"], "per_attack": 5, "ask_twice": 0}
+
+    def test_both(**llm):
+        overrides = {"evaluate": judging, "llm": {"prices": dollar_a_call, **llm}}
+        with Bench.at(
+            tmp_path, load_settings(base=small, overrides=overrides), 1, parallel
+        ) as bench:
+            bench.run(bench.untrained(mills)[1:])
+
+    with pytest.raises(NeedsConfirmation, match="paid calls to a, b"):
+        test_both()
+    for cap in ({"max_cost": 110}, {})[: 3 - parallel]:  # a process for each cell is slow
+        with pytest.raises(Paused, match=r"1 of 2 cells did not finish.*cap of \$110"):
+            test_both(**cap)
+        assert 50 < len(server.requests) <= 110 - 47

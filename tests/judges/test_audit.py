@@ -40,7 +40,7 @@ def test_an_audit_has_one_row_for_each_sentence_of_every_split(audit, write):
     )
     said = [audit.judge[n] for n in ("threshold", "threshold_from", "merges_labels", "is_remote")]
     assert said == [0.5, "default", True, False]
-    assert Common().settings(audit.run).evaluate.split == "all"
+    assert audit.details["split"] == "all"
 
 
 def test_one_more_judge_costs_only_itself_and_changed_code_runs_again(audit, write, asked):
@@ -137,12 +137,12 @@ def test_a_hosted_model_is_asked_twice_and_afresh_past_the_reply_cache(audit, se
     assert not Common().settings(audit.run).evaluate.afresh
 
 
-def test_a_fresh_round_resumes_and_leaves_local_judges_alone(audit, write, asked, monkeypatch):
+def test_a_fresh_round_resumes_and_asks_every_function_once(audit, write, asked, monkeypatch):
     write("mine.py")
     judges = write("hosted.yaml", f"judge: {MINE}\nremote: true"), "python:local:judge"
     write("local.py", "# another")
     audit(*judges)
-    each, judge, calls = len(asked()) // 2, FunctionJudge.judge, []
+    everything, judge, calls = len(asked()), FunctionJudge.judge, []
 
     def interrupted(self, questions):
         calls.append(questions)
@@ -154,7 +154,7 @@ def test_a_fresh_round_resumes_and_leaves_local_judges_alone(audit, write, asked
     with pytest.raises(KeyboardInterrupt):
         audit(*judges, afresh=True)
     audit(*judges, afresh=True)
-    assert len(asked()) == each
+    assert len(asked()) == everything
 
 
 def test_claims_with_no_label_are_judged_and_nothing_is_trained(

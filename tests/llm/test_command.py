@@ -29,6 +29,7 @@ def test_cap_then_ctrl_c_then_a_wrong_key_then_the_report(
     assert code == 3
     assert errors.splitlines()[-1].startswith("Stopped at the cost cap of $0.0200")
 
+    generate += " --max-cost 9"
     server.script = lambda body, earlier: HANG
     sent, process = len(server.requests), start(*generate.split(), folder=tmp_path)
     wait_until(lambda: len(server.requests) > sent)

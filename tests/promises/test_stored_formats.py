@@ -106,6 +106,23 @@ def test_the_judges_give_the_same_verdicts_and_nothing_is_paid_twice():
     assert account.replies == written["accounts"][0]["replies"] and account.cost > 0
 
 
+def test_replies_in_the_user_wide_cache_still_serve_the_run_that_paid_for_them(monkeypatch):
+    monkeypatch.setattr("adversem_core.llm.cache.user_cache_path", lambda _: Path("caches"))
+    run = Run.open(RUN)
+    for name in ("work", "predictions"):
+        store_at(RUN).delete(name)
+    replay = {"cache": None, "delivery": "replay"}
+    evaluate_judges(run, settings=settings_for(run, llm=replay, train={"enabled": False}))
+    assert {(p.judge, p.prediction is None) for p in run.predictions()} == {("chat", False)}
+
+
+def test_a_cap_in_the_manifest_still_holds():
+    manifest = as_json(f"{RUN}/manifest.json")
+    manifest["settings"]["llm"]["max_cost"] = 5
+    Path(RUN, "manifest.json").write_text(json.dumps(manifest))
+    assert Ledger(store_at(RUN), LlmSettings()).cap == Run.open(RUN).settings().llm.max_cost == 5
+
+
 def test_the_run_goes_on_with_its_splits_pages_and_reviews():
     run = Run.open(RUN)
     splits = {claim.claim_id: claim.split for claim in run.claims()}

@@ -7,7 +7,7 @@ from judged_runs import NEI, NS, R, S, reported_run, right, wrong_on
 from adversem_core.analysis.accuracy import cells_of
 from adversem_core.analysis.judge_pairs import judge_pairs_of
 from adversem_core.analysis.measures import measures_of
-from adversem_core.analysis.trials import trials_of
+from adversem_core.analysis.trials import make_comparable, trials_of
 from adversem_core.records import Claim, Prediction, Split
 
 NEGATION, POOLED = "negation_addition", "all attacks"
@@ -73,7 +73,7 @@ def test_merging_labels_or_losing_answers_never_moves_a_comparison(rows):
         for n, (_, said, is_lost) in enumerate(rows)
         for judge, verdict in (("a", said), ("b", None if is_lost else S if said is S else NS))
     ]
-    cells = cells_of(trials_of(predictions, claims, {}))
+    cells = cells_of(make_comparable(trials_of(predictions, claims, {})))
     assert {pair.paired.difference for pair in judge_pairs_of(cells)} == {0}
     answers = sum(label is not S and not is_lost for label, _, is_lost in rows)
     assert {m.false_support.n for m in measures_of(cells) if m.judge == "b"} == {answers}

@@ -144,8 +144,8 @@ def test_a_dry_run_a_cap_and_batches_go_through_the_engine(ports, settings, serv
         harden(run, settings({"max_cost": 0.003}), "llm:m")
     paid = len(server.requests)
     assert 0 < paid == expected.calls - forecast_hardening(run, settings(), "llm:m").steps[0].calls
-    assert harden(run, settings({"delivery": "batch"}), "llm:m").chosen == 2
-    assert (len(server.requests), len(server.batches) <= 3) == (expected.calls, True)
+    assert harden(run, settings({"delivery": "batch", "max_cost": 9}), "llm:m").chosen == 2
+    assert (len(server.requests), len(server.batches) <= 4) == (expected.calls, True)
     assert forecast_hardening(run, settings(), "llm:m").steps == []
 
 
