@@ -1,6 +1,10 @@
 """DeepEval's faithfulness metric as a judge. `deepeval.yaml` names this function."""
 
 import asyncio
+import os
+
+# DeepEval reports its use to its makers unless this is set before it is imported.
+os.environ.setdefault("DEEPEVAL_TELEMETRY_OPT_OUT", "1")
 
 from deepeval.metrics import FaithfulnessMetric
 from deepeval.test_case import LLMTestCase

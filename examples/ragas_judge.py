@@ -1,6 +1,10 @@
 """Ragas's faithfulness metric as a judge. `ragas.yaml` names this function."""
 
 import asyncio
+import os
+
+# Ragas reports its use to its makers unless this is set before it is imported.
+os.environ.setdefault("RAGAS_DO_NOT_TRACK", "true")
 
 from openai import AsyncOpenAI
 from ragas.llms import llm_factory

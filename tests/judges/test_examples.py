@@ -26,9 +26,10 @@ def score(question, response, contexts):
     assert (question, contexts) == ("What is Pell?", ["Pell is a port.", "It lies in Norway."])
     return 1 / ("BROKEN" not in response) * (response in contexts)
 """
+_UNTRACKED = "import os; assert os.environ.get({!r}) == {!r}, 'imported with telemetry on'"
 STAND_INS = {
     "openai.py": "AsyncOpenAI = object",
-    "ragas/__init__.py": _SCORE,
+    "ragas/__init__.py": _UNTRACKED.format("RAGAS_DO_NOT_TRACK", "true") + _SCORE,
     "ragas/llms.py": "def llm_factory(model, client): pass",
     "ragas/metrics/collections.py": """
 import ragas, types
@@ -37,7 +38,7 @@ class Faithfulness:
     async def ascore(self, user_input, response, retrieved_contexts):
         return types.SimpleNamespace(value=ragas.score(user_input, response, retrieved_contexts))
 """,
-    "deepeval/__init__.py": _SCORE,
+    "deepeval/__init__.py": _UNTRACKED.format("DEEPEVAL_TELEMETRY_OPT_OUT", "1") + _SCORE,
     "deepeval/test_case.py": "from types import SimpleNamespace as LLMTestCase",
     "deepeval/metrics.py": """
 import deepeval
@@ -58,7 +59,9 @@ def check_example(package):
 
 
 @pytest.mark.parametrize("package", ["ragas", "deepeval"])
-def test_a_metric_on_a_stand_in_for_its_package(write, package):
+def test_a_metric_on_a_stand_in_for_its_package_has_telemetry_off(write, monkeypatch, package):
+    for name in ("RAGAS_DO_NOT_TRACK", "DEEPEVAL_TELEMETRY_OPT_OUT"):
+        monkeypatch.delenv(name, raising=False)
     for name, text in STAND_INS.items():
         write(name, text)
     check_example(package)
