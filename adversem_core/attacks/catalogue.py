@@ -1,8 +1,9 @@
 """Every attack by name: ours, then those that installed packages add."""
 
+import sys
 from collections.abc import Sequence
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points, packages_distributions, version
 
 from adversem_core.attacks.base import Attack
 from adversem_core.attacks.families import (
@@ -23,6 +24,8 @@ from adversem_core.attacks.families import (
     structure,
 )
 from adversem_core.errors import AdversemError, unknown_name
+from adversem_core.hashing import content_key, source_key
+from adversem_core.imports import follow_imports
 
 ENTRY_POINT_GROUP = "adversem.attacks"
 
@@ -66,6 +69,10 @@ BUILT_IN = (
 )
 
 
+# Taken as each plug-in loads: a file that is edited later is not the code that this process runs.
+_plug_in_keys: dict[str, str] = {}
+
+
 @cache
 def catalogue() -> dict[str, Attack]:
     attacks = {attack.name: attack for attack in BUILT_IN}
@@ -81,8 +88,23 @@ def catalogue() -> dict[str, Attack]:
             raise AdversemError(f"{where} is no attack. Decorate its function with @attack(...).")
         if attack.name in attacks:
             raise AdversemError(f"{where} repeats the name {attack.name!r}. Rename its function.")
-        attacks[attack.name] = attack
+        attacks[attack.name], _plug_in_keys[attack.name] = attack, _hash_plug_in(entry, attack)
     return attacks
+
+
+def attack_key(attack: Attack) -> str:
+    """Return a key of the code behind one of the catalogue's attacks, beside AdvERSEM's own."""
+    return content_key(source_key(attack.edit.__module__), _plug_in_keys.get(attack.name))
+
+
+def _hash_plug_in(entry: EntryPoint, attack: Attack) -> str:
+    """Hash its modules, the author's others that they import, and their libraries' versions."""
+    files = (entry.dist and entry.dist.files) or ()
+    packages = {file.parts[0].removesuffix(".py") for file in files}
+    keys, libraries = follow_imports({entry.module, attack.edit.__module__}, sys.path, packages)
+    installed = packages_distributions() if libraries else {}
+    versions = {name: version(name) for top in libraries for name in installed.get(top, ())}
+    return content_key(keys, versions)
 
 
 def chains_named(names: Sequence[str]) -> dict[str, tuple[Attack, ...]]:

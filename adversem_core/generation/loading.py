@@ -4,7 +4,6 @@ import gc
 from functools import lru_cache
 from importlib import metadata
 
-from adversem_core.attacks.base import Attack
 from adversem_core.config.generate import GenerateSettings
 from adversem_core.generation.generator import Generator
 from adversem_core.hashing import content_key, file_key, source_key
@@ -27,17 +26,14 @@ def input_keys(settings: GenerateSettings) -> dict[str, str]:
         "spacy_model": file_key(find_spacy_model(settings.spacy_model)),
     }
     if settings.backend == "amrlib":
-        keys["amrlib_parser"] = file_key(find_amrlib_model(settings.amrlib_parser))
+        # The one that may be refused comes before the one that is downloaded.
         keys["amrlib_generator"] = file_key(find_amrlib_model(settings.amrlib_generator))
+        keys["amrlib_parser"] = file_key(find_amrlib_model(settings.amrlib_parser))
     if settings.entailment_model and not settings.is_prompted:
         files = find_model(settings.entailment_model)
         class_labels(files)
         keys["entailment_model"] = files.key
     return keys
-
-
-def attack_key(attack: Attack) -> str:
-    return source_key(attack.edit.__module__)
 
 
 def load_backend(settings: GenerateSettings) -> tuple[Backend, EmbeddedParser]:

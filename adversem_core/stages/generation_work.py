@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from adversem_core.attacks.catalogue import chains_named
+from adversem_core.attacks.catalogue import attack_key, chains_named
 from adversem_core.config import Settings
-from adversem_core.generation.loading import attack_key, input_keys, load_generator
+from adversem_core.generation.loading import input_keys, load_generator
 from adversem_core.generation.outcomes import Request, variant_id
 from adversem_core.generation.prompted.generator import PromptedGenerator
 from adversem_core.generation.relabelling import relabelled, without_third_label

@@ -1,0 +1,85 @@
+"""Following imports through the source, to key a user's code. Nothing of theirs is run."""
+
+import ast
+import sysconfig
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from adversem_core.hashing import file_key
+
+_STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
+
+
+class Imported(NamedTuple):
+    #: By module, a key of each of the user's own files.
+    keys: dict[str, str]
+    #: The top-level names of the installed libraries that those import.
+    libraries: set[str]
+
+
+def follow_imports(
+    modules: Collection[str], search: Sequence[str], packages: Iterable[str] = ()
+) -> Imported:
+    """Find *modules* in the folders *search*, with the user's own modules that they import.
+
+    An installed module is the user's if it lies in the package of one of *modules*, or in *packages*.
+    """
+    own = {*packages, *(module.partition(".")[0] for module in modules)}
+    found = Imported({}, set())
+    waiting = [each for module in modules for each in find_files(module, search)]
+    while waiting:
+        name, path = waiting.pop()
+        top = name.partition(".")[0]
+        # Our own code has its keys, and must count the same however it was installed.
+        if name in found.keys or top == __package__:
+            continue
+        if top not in own and {"site-packages", "dist-packages"} & set(path.parts):
+            found.libraries.add(top)
+        elif top in own or not path.is_relative_to(_STANDARD_LIBRARY):
+            found.keys[name] = file_key(path)
+            waiting += [
+                each for other in _imports(name, path) for each in find_files(other, search)
+            ]
+    return found
+
+
+def find_files(module: str, search: Sequence[str], whole: bool = False) -> list[tuple[str, Path]]:
+    """Return the files that importing *module* runs, as far as found; with *whole*, all or none."""
+    files: list[tuple[str, Path]] = []
+    parts = module.split(".")
+    folders = search
+    PathFinder.invalidate_caches()
+    for depth, part in enumerate(parts, start=1):
+        spec = PathFinder.find_spec(part, folders)
+        if spec is None and depth == 1:
+            with suppress(ImportError, ValueError):
+                spec = find_spec(part)  # an editable install
+        if spec is None:
+            return [] if whole else files
+        if spec.origin and Path(spec.origin).is_file():
+            files.append((".".join(parts[:depth]), Path(spec.origin)))
+        if spec.origin:
+            folders = list(spec.submodule_search_locations or ())
+        else:  # with no __init__.py, the spec's own list would follow sys.path
+            folders = [f"{each}/{part}" for each in folders]
+    return files
+
+
+def _imports(module: str, path: Path) -> Iterator[str]:
+    """Those inside functions too. A name that is imported from a package may be a module."""
+    try:
+        tree = ast.parse(path.read_bytes())
+    except (SyntaxError, ValueError):
+        return  # importing it will say what is wrong
+    package = module.split(".") if path.stem == "__init__" else module.split(".")[:-1]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            start = package[: len(package) + 1 - node.level] if node.level else []
+            parent = [*start, *filter(None, [node.module])]
+            yield from (".".join([*parent, alias.name]) for alias in node.names)
