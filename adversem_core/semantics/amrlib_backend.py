@@ -2,14 +2,16 @@
 
 import json
 import logging
+import shlex
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from adversem_core.errors import AdversemError
 from adversem_core.extras import require_extra
 from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.downloads import cached_folder, unpack_archive
+from adversem_core.semantics.downloads import cache_path, cached_folder, unpack_archive
 from adversem_core.semantics.graphs import Amr
 from adversem_core.semantics.parser import EmbeddedParser, Parse
 from adversem_core.semantics.syntax.clues import Clues
@@ -24,10 +26,18 @@ _PUBLISHED = {
     "parse_xfm_bart_large": "parse_xfm_bart_large-v0_1_0/model_parse_xfm_bart_large-v0_1_0",
     "generate_t5wtense": "model_generate_t5wtense-v0_1_0/model_generate_t5wtense-v0_1_0",
 }
+#: amrlib's repository lists no hashes. Unrelated projects that fetched these archives agree on these.
+_SHA256 = {
+    "parse_xfm_bart_base": "ecaa2d9b6b17d6a86af54a784e9ed1dd1c879a23f79918aa68b53b4a3766cc26",
+    "parse_xfm_bart_large": "2fcfe2113527accb752b6c574994022b3375b66d59da5042356c0f853e879849",
+}
 
 
 def find_amrlib_model(name: str) -> Path:
-    """The folder of a model that the user names, or of a published one, downloaded once."""
+    """Return the folder that the user names, or that of a published model in the user's cache.
+
+    An archive holds pickles and names code to run, so it is downloaded only if its hash is known.
+    """
     require_extra("amrlib", "The amrlib back end")
     if (expanded(name) / _META).is_file():
         return expanded(name)
@@ -36,14 +46,18 @@ def find_amrlib_model(name: str) -> Path:
             f"{name} is not a folder with an {_META}. Name one that is, or a published model: "
             f"{', '.join(_PUBLISHED)}."
         )
-    url = f"{_RELEASES}/{_PUBLISHED[name]}.tar.gz"
-    if folder := cached_folder(
-        f"amrlib/{name}", f"*/{_META}", [lambda to: unpack_archive(url, to)]
-    ):
+    url, folder = f"{_RELEASES}/{_PUBLISHED[name]}.tar.gz", cache_path(f"amrlib/{name}")
+    fault = "we know no checksum for it, and it can run code when it loads"
+    if sha256 := _SHA256.get(name):
+        cached_folder(f"amrlib/{name}", f"*/{_META}", [partial(unpack_archive, url, sha256)])
+        fault = "the download failed"
+    if (folder / _META).is_file():
         return folder
+    place = shlex.quote(str(folder))
     raise AdversemError(
-        f"Cannot download the amrlib model {name} from {_RELEASES}. Unpack it yourself, and set "
-        "generate.amrlib_parser or generate.amrlib_generator to its folder."
+        f"Cannot fetch the amrlib model {name}: {fault}. Set generate.amrlib_parser or "
+        f"generate.amrlib_generator to a copy's folder or, if you trust its source, run: "
+        f"mkdir -p {place} && curl -fL {url} | tar -xz --strip-components=1 -C {place}"
     )
 
 

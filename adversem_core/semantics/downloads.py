@@ -1,5 +1,7 @@
 """Fetching a published model into the user's cache, whole or not at all."""
 
+import hashlib
+import shutil
 import subprocess
 import tarfile
 import tempfile
@@ -10,12 +12,18 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from adversem_core.errors import AdversemError
 from adversem_core.progress import tell
+
+
+def cache_path(name: str) -> Path:
+    """Return where the user's cache keeps the model *name*."""
+    return user_cache_path("adversem") / name
 
 
 def cached_folder(name: str, marker: str, sources: Sequence[Callable[[Path], None]]) -> Path | None:
     """The model's folder, from the first of *sources* that yields a file matching *marker*."""
-    destination = user_cache_path("adversem") / name
+    destination = cache_path(name)
     if destination.is_dir():
         return destination
     tell(f"Downloading {destination.name}; this happens once.")
@@ -34,9 +42,23 @@ def cached_folder(name: str, marker: str, sources: Sequence[Callable[[Path], Non
     return None
 
 
-def unpack_archive(url: str, folder: Path) -> None:
-    with (
-        urllib.request.urlopen(url, timeout=15) as reply,
-        tarfile.open(fileobj=reply, mode="r|gz") as archive,
-    ):
-        archive.extractall(folder, filter="data")
+def unpack_archive(url: str, sha256: str, folder: Path) -> None:
+    """Download an archive, and unpack it into *folder* only if it has the hash *sha256*.
+
+    A wrong hash raises `AdversemError`, so that `cached_folder` does not hide it by trying on.
+    """
+    with tempfile.TemporaryFile(dir=folder) as copy:
+        with urllib.request.urlopen(url, timeout=15) as reply:
+            shutil.copyfileobj(reply, copy)
+            if reply.length:
+                raise EOFError(f"the connection closed {reply.length} bytes early")
+        copy.seek(0)
+        if (found := hashlib.file_digest(copy, "sha256").hexdigest()) != sha256:
+            raise AdversemError(
+                f"{url} did not give the published file: its SHA-256 is {found}, not {sha256}. "
+                "Nothing was unpacked. Check whether a proxy answers in its place, or install the "
+                "model from a source that you trust."
+            )
+        copy.seek(0)
+        with tarfile.open(fileobj=copy, mode="r:gz") as archive:
+            archive.extractall(folder, filter="data")
