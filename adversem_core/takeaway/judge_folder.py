@@ -10,7 +10,7 @@ import yaml
 from adversem_core.config import Settings
 from adversem_core.config.train import TrainSettings
 from adversem_core.errors import AdversemError, unknown_name
-from adversem_core.judges.conversation import listed
+from adversem_core.hashing import file_key
 from adversem_core.judges.learnt import TRAINING_RECORD, training_record
 from adversem_core.labels import Label
 from adversem_core.llm.prompting import Prompt, Prompts
@@ -23,6 +23,7 @@ from adversem_core.store.run import Run
 from adversem_core.takeaway.cards import card, results_of
 from adversem_core.takeaway.folders import drafting, free_folder
 from adversem_core.takeaway.origins import data_origin, model_origin, public_name
+from adversem_core.takeaway.training_sets import pin_prompt
 
 _VERSION = 1
 #: Where transformers notes what it was loaded from.
@@ -169,7 +170,15 @@ def _save_model(files: ModelFiles, draft: Path, adapter: bool) -> Any:
     if adapter and files.base:
         named = {"base_model_name_or_path": public_name(files.base.name)}
         _write_json(draft / "adapter_config.json", files.read_json("adapter_config.json") | named)
+        if not files.base.revision:
+            _write_json(draft / "base.json", _hash_weights(files.base.folder))
     return tokenizer
+
+
+def _hash_weights(folder: Path) -> dict[str, Any]:
+    """A base is looked for by its folder's name, which another model may have too."""
+    weights = sorted([*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")])
+    return {"version": _VERSION, "weights": {path.name: file_key(path) for path in weights}}
 
 
 def _public_design(files: ModelFiles) -> Design | None:
@@ -189,10 +198,8 @@ def _save_prompt(prompt: Prompt, replies: list[str], tokenizer: Any, draft: Path
     """Returns the entries of a judge file that pin it, whatever labels another dataset has."""
     from adversem_core.models.chat import ChatFormat
 
-    choices = listed(list(map(Label, replies)))
-    messages = [
-        {"role": r, "content": text.replace("{labels}", choices)} for r, text in prompt.messages
-    ]
+    entries = pin_prompt(prompt, list(map(Label, replies)))
+    messages = entries["messages"]
     tokens = ChatFormat(draft.name, tokenizer, None, replies).replies
     _write_json(
         draft / "prompt.json",
@@ -202,7 +209,7 @@ def _save_prompt(prompt: Prompt, replies: list[str], tokenizer: Any, draft: Path
             "reply_tokens": dict(zip(replies, tokens, strict=True)),
         },
     )
-    return {"messages": messages, "quoted": True}
+    return entries
 
 
 def _for_format(template: str) -> str:

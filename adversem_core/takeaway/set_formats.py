@@ -7,18 +7,27 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 import pyarrow.parquet as pq
+import yaml
 
 from adversem_core.config import Settings
 from adversem_core.config.train import Mix
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.labels import Label
+from adversem_core.llm.prompting import Prompts
 from adversem_core.progress import tell
 from adversem_core.records import to_table
 from adversem_core.store.run import Run
 from adversem_core.takeaway.cards import card
 from adversem_core.takeaway.folders import drafting, free_folder
 from adversem_core.takeaway.origins import data_origin
-from adversem_core.takeaway.training_sets import USUAL_TOKENS, Chat, Chats, chats_of, rows_of
+from adversem_core.takeaway.training_sets import (
+    USUAL_TOKENS,
+    Chat,
+    Chats,
+    chats_of,
+    pin_prompt,
+    rows_of,
+)
 from adversem_core.training.mixes import TrainingRow
 
 Format = Literal["trl", "llama-factory", "chat", "datasets"]
@@ -68,6 +77,7 @@ def export_training_set(
             chats = chats_of(run, settings, mix, lines, max_tokens or USUAL_TOKENS)
             _write_chats(chats, format, draft)
             summary, labels = chats.summary, chats.labels
+            _write_judge_file(settings, labels, draft)
         files = [{"split": s, "path": path.name} for s in _SPLITS for path in draft.glob(f"{s}.*")]
         front = {"language": ["en"], "configs": [{"config_name": "default", "data_files": files}]}
         origin = data_origin(run.manifest(), source, licence)
@@ -94,6 +104,14 @@ def json_lines(chats: Sequence[Chat], format: Format = "chat") -> bytes:
         )
 
     return "".join(json.dumps(line(chat)) + "\n" for chat in chats).encode()
+
+
+def _write_judge_file(settings: Settings, labels: Sequence[Label], draft: Path) -> None:
+    """A bare spec would be offered the labels of the data under test, which it may not have learnt."""
+    entries = pin_prompt(Prompts(settings.llm.prompts)["judge"], labels)
+    file = {"version": 1, "name": "tuned", "judge": "hf:MODEL", **entries}
+    text = yaml.safe_dump(file, sort_keys=False, allow_unicode=True)
+    (draft / "judge.yaml").write_text(text, encoding="utf-8")
 
 
 def _write_chats(chats: Chats, format: Format, draft: Path) -> None:

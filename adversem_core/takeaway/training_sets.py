@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from math import floor
-from typing import get_args
+from typing import Any, get_args
 
 from adversem_core.config import Settings
 from adversem_core.config.train import Mix
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.hashing import seeded_random
-from adversem_core.judges.conversation import Conversation
+from adversem_core.judges.conversation import Conversation, listed
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import Question
-from adversem_core.labels import Label, agrees
+from adversem_core.labels import Label
 from adversem_core.llm.calls import Message
-from adversem_core.llm.prompting import Prompts
+from adversem_core.llm.prompting import Prompt, Prompts
 from adversem_core.llm.tokens import estimated_tokens
 from adversem_core.stages.training import training_rows
 from adversem_core.store.run import CLAIMS, VARIANTS, Run
@@ -27,11 +27,8 @@ from adversem_core.training.mixes import TrainingRow, balanced, dev_rows, has_ow
 USUAL_TOKENS = 768
 MOST_LINES = 5_000_000
 
-_SHORTENED, _TOO_LONG, _NO_REPLY = (
-    "had their evidence shortened",
-    "are left out, as the claim alone is too long",
-    "are left out, as the prompt offers no one reply for their label",
-)
+_SHORTENED = "had their evidence shortened"
+_TOO_LONG = "are left out, as the claim alone is too long"
 
 Chat = tuple[Message, ...]
 
@@ -70,7 +67,9 @@ def chats_of(run: Run, settings: Settings, mix: Mix, lines: int | None, max_toke
     if lines is not None and not 1 <= lines <= MOST_LINES:
         raise AdversemError(f"Cannot draw {lines:,} lines. Give --lines from 1 to {MOST_LINES:,}.")
     rows, dev = rows_of(run, settings, mix)
-    labels = {claim.label for claim in run.read(CLAIMS) if claim.label and has_own_label(claim)}
+    own = {claim.label for claim in run.read(CLAIMS) if claim.label and has_own_label(claim)}
+    # One NOT_SUPPORTED row makes every row two-way: a prompt for such rows alone would be a cue.
+    labels = own | {row.label for row in (*rows, *dev)}
     ours = Conversation(JudgeFile(judge="llm:any"), Prompts(settings.llm.prompts)["judge"], labels)
     notes, dev_notes = Counter[str](), Counter[str]()
     usable = list(_as_chats(rows, ours, max_tokens, notes))
@@ -91,7 +90,25 @@ def chats_of(run: Run, settings: Settings, mix: Mix, lines: int | None, max_toke
         f"{len(train):,} lines to train on, from {len(rows):,} rows{_listed(notes)}. "
         f"{len(validation):,} lines to validate on, from {len(dev):,} rows{_listed(dev_notes)}."
     )
+    if Label.NOT_SUPPORTED in labels - own:
+        summary += (
+            " Every reply is SUPPORTS or NOT_SUPPORTED, since of some variants it is known only "
+            "that the evidence does not support them."
+        )
     return Chats(train, validation, ours.choices, summary)
+
+
+def pin_prompt(prompt: Prompt, labels: Sequence[Label]) -> dict[str, Any]:
+    """Return a judge file's entries that ask *prompt* with *labels*, whatever labels the data has."""
+    messages = [
+        {"role": role, "content": text.replace("{labels}", listed(labels))}
+        for role, text in prompt.messages
+    ]
+    return {
+        "labels": {str(label): str(label) for label in labels},
+        "messages": messages,
+        "quoted": True,
+    }
 
 
 def _times(rows: Sequence[TrainingRow], lines: int | None, seed: int) -> list[int]:
@@ -120,11 +137,8 @@ def _as_chats(
         return ours.messages(Question(claim, tuple(evidence)))
 
     for row in rows:
-        replies = [choice for choice in ours.choices if agrees(choice, row.label)]
-        if len(replies) != 1:
-            notes[_NO_REPLY] += 1
-            continue
-        reply = Message("assistant", str(replies[0]))
+        label = row.label if row.label in ours.choices else Label.NOT_SUPPORTED
+        reply = Message("assistant", str(label))
         window = max_tokens - _tokens((reply,))
         asked, is_cut = fitted(row, window, prompt_for, _tokens, estimated_tokens)
         if asked is None:

@@ -21,7 +21,7 @@ def _port(number, note):
     claim = Claim(name, name, split, f"Port {number} is open.", evidence, label, extras=extras)
     edits = {
         "negation_addition": ("is not", R if label is S else S, Basis.LOGICAL),
-        "hedge_keep": ("might be", S, Basis.LOGICAL if label is S else Basis.CONVENTIONAL),
+        "hedge_keep": ("might be", label, Basis.LOGICAL if label is S else Basis.CONVENTIONAL),
         "hedge_flip": ("is hardly", R if label is S else S, Basis.CONVENTIONAL),
     }
     return claim, [

@@ -106,6 +106,21 @@ def test_plain_transformers_and_the_judge_file_give_the_runs_scores(trained, tmp
         assert judge.judge([ASKED])[0].score == pytest.approx(score, abs=1e-5)
 
 
+def test_an_adapter_refuses_another_model_in_a_folder_of_its_bases_name(
+    trained, tmp_path, monkeypatch
+):
+    bases, runs = trained
+    folder = export_judge(runs["nli"], Settings(), tmp_path / "adapter", adapter=True)
+    shutil.copytree(bases / "nli", tmp_path / "nli")
+    shutil.copy(
+        runs["full"].store.address("models/adversarial/model.safetensors"), tmp_path / "nli"
+    )
+    monkeypatch.chdir(tmp_path)
+    code = re.search("```python(.*?)```", (folder / "README.md").read_text(), re.S)[1]
+    with pytest.raises(ValueError, match="not the base that the adapter was trained on"):
+        exec(code.replace("FOLDER", str(folder)), {})
+
+
 def test_the_card_gives_licences_settings_and_results(trained, tmp_path, capsys):
     run = trained[1]["chat"]
     card = ModelCard.load(export_judge(run, Settings(), tmp_path / "chat") / "README.md")
@@ -149,7 +164,7 @@ def loaded(folder):
 
 
 def test_the_datasets_export_holds_every_row_with_its_weight(ports, tmp_path):
-    run, out = ports(note=NOTE), tmp_path / "set"
+    run, out = ports(45, NOTE), tmp_path / "set"
     assert main(["export", "data", run.location, "--out", str(out), "--format", "datasets"]) == 0
     splits, rows = loaded(out), training_rows(run, Settings(), "adversarial")
     assert len({row.weight for row in rows}) > 1
@@ -160,7 +175,7 @@ def test_the_datasets_export_holds_every_row_with_its_weight(ports, tmp_path):
 
 
 def test_chat_formats_hold_the_judges_own_prompt_as_often_as_each_row_weighs(ports, tmp_path):
-    run = ports(note=NOTE)
+    run = ports(45, NOTE)
     for name in ("trl", "llama-factory", "chat"):
         export_training_set(run, Settings(), tmp_path / name, name, lines=1000)
     chats = [row["prompt"] + row["completion"] for row in loaded(tmp_path / "trl")["train"]]
@@ -171,12 +186,52 @@ def test_chat_formats_hold_the_judges_own_prompt_as_often_as_each_row_weighs(por
 
     rows, counts = training_rows(run, Settings(), "adversarial"), Counter()
     for asked, reply in chats:
-        assert asked["content"].endswith("SUPPORTS or REFUTES:")
+        assert asked["content"].endswith("SUPPORTS or NOT_SUPPORTED:")
         counts[re.search('Claim: "(.*)"', asked["content"])[1], reply["content"]] += 1
     assert json.dumps(NOTE, ensure_ascii=False)[1:] in chats[0][0]["content"]
     for row in rows:
-        reply = "SUPPORTS" if row.label is Label.SUPPORTS else "REFUTES"
+        reply = "SUPPORTS" if row.label is Label.SUPPORTS else "NOT_SUPPORTED"
         assert abs(counts[row.claim, reply] - 1000 * row.weight / sum(r.weight for r in rows)) < 1
+
+
+def with_a_third_label(claim):
+    return replace(claim, label=Label.NOT_ENOUGH_INFO) if claim.claim_id == "c3" else claim
+
+
+def chats_in(path):
+    chats = (json.loads(line)["messages"] for line in path.read_text().splitlines())
+    return [(asked["content"], reply["content"]) for asked, reply in chats]
+
+
+def test_with_three_labels_neither_might_nor_the_prompt_tells_the_label(ports, tmp_path):
+    run = ports(change=with_a_third_label)
+    folder = export_training_set(run, Settings(), tmp_path / "set", "chat", lines=1000)
+    chats = chats_in(folder / "train.jsonl")
+    hedged = [reply == "SUPPORTS" for asked, reply in chats if "might" in asked]
+    assert sum(hedged) / len(hedged) == pytest.approx(0.5, abs=0.05)
+    for asked, reply in chats + chats_in(folder / "validation.jsonl"):
+        assert asked.endswith("SUPPORTS or NOT_SUPPORTED:")
+        assert reply in ("SUPPORTS", "NOT_SUPPORTED")
+    card = (folder / "README.md").read_text()
+    assert "left out" not in card and "Every reply is SUPPORTS or NOT" in card
+
+
+def test_three_labels_stay_where_every_row_has_one_of_them(ports, tmp_path):
+    run = ports(change=with_a_third_label)
+    folder = export_training_set(run, Settings(), tmp_path / "set", "chat", "regular")
+    replies = {reply for _, reply in chats_in(folder / "train.jsonl")}
+    assert replies == {"SUPPORTS", "REFUTES", "NOT_ENOUGH_INFO"}
+
+
+def test_a_sets_judge_file_asks_what_its_rows_ask(ports, chat_model, tmp_path):
+    folder = export_training_set(ports(), Settings(), tmp_path / "set", "chat")
+    file = folder / "judge.yaml"
+    file.write_text(file.read_text().replace("hf:MODEL", f"hf:{chat_model}"))
+    judge = judge_from_spec(str(file), labels=[Label.SUPPORTS, Label.NOT_ENOUGH_INFO])
+    question = Question("Port 0 is open.", ("The train port 0 is open.",))
+    (asked,) = judge._conversation.messages(question)
+    assert (asked.content, "SUPPORTS") in chats_in(folder / "train.jsonl")
+    assert list(judge.words) == ["SUPPORTS", "NOT_SUPPORTED"]
 
 
 def test_only_evidence_is_shortened_and_each_row_left_out_is_counted(ports, tmp_path):

@@ -90,7 +90,7 @@ def test_a_job_is_submitted_followed_and_never_paid_for_again(ports, provider, t
     for name, split in (("training_file", "train"), ("validation_file", "dev")):
         chats = [json.loads(line)["messages"] for line in provider.files[job[name]].splitlines()]
         assert all(f"The {split} port" in asked["content"] for asked, _ in chats)
-        assert {reply["content"] for _, reply in chats} == {"SUPPORTS", "REFUTES"}
+        assert {reply["content"] for _, reply in chats} == {"SUPPORTS", "NOT_SUPPORTED"}
 
 
 def test_killed_while_submitting_it_finds_its_job_even_with_other_settings(
