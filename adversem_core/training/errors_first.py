@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from adversem_core.training.mixes import TrainingRow
+from adversem_core.training.mixes import TrainingRow, balanced
 
 _MINED_SHARE, _MOST_BOOST = 0.5, 8.0
 
@@ -19,7 +19,9 @@ def by_dev_errors(rows: Sequence[TrainingRow], errors: Mapping[str, int]) -> lis
         return list(rows)
     whole = sum(held.values())
     scale = {name: errors.get(name, 0) / total * whole / held[name] for name in held}
-    return [replace(row, weight=row.weight * scale.get(str(row.attack), 1)) for row in rows]
+    scaled = [replace(row, weight=row.weight * scale.get(str(row.attack), 1)) for row in rows]
+    # Scaling an attack that leans to one label would make its wording a cue again.
+    return balanced(scaled) if any(row.cues for row in rows) else scaled
 
 
 def with_mined(rows: Sequence[TrainingRow], wrong: Collection[int]) -> list[TrainingRow]:

@@ -151,6 +151,17 @@ def test_attacks_are_drawn_in_proportion_to_their_errors():
     assert by_dev_errors(rows, {}) == rows
 
 
+def test_drawing_by_errors_does_not_make_a_cue_of_an_attacks_wording():
+    lean = [
+        variant(c, "deny", c.claim.replace(" a ", " not a "), R, Relation.CONTRARY)
+        for c in CLAIMS
+        if c.label is S
+    ]
+    rows = mix_of("proportional", CLAIMS, VARIANTS + lean, TrainSettings())
+    drawn = by_dev_errors(rows, {"deny": 6, "negate": 3, "hedge": 1})
+    assert share_supported(drawn, "not") == pytest.approx(0.5, abs=0.05)
+
+
 def test_mined_rows_get_half_of_the_variants_draws():
     rows = [TrainingRow("", (), S, attack=attack) for attack in [None] + ["a"] * 10]
     weights = [row.weight for row in with_mined(rows, {1, 2})]
