@@ -1,9 +1,9 @@
 """The commands that take variants through review to a frozen test set."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from adversem_cli.options import CREDITS, Credits, Flag
 from adversem_cli.terminal import show, show_table
@@ -21,7 +21,7 @@ def export(
     out: Path,
     per_attack: int = 20,
     originals: int | None = None,
-    hide_labels: Flag = False,
+    hide_labels: Annotated[bool, Parameter(negative="--show-labels", show_default=False)] = True,
     sound_only: Flag = False,
     seed: int = 0,
 ) -> None:
@@ -32,7 +32,8 @@ def export(
         out: The sheet to write, ending in .csv or .xlsx.
         per_attack: Sentences for each attack, and as many originals.
         originals: Write only originals that have no label, this many, from every split.
-        hide_labels: Show only the evidence and the sentence.
+        hide_labels: The default shows only the evidence and the sentence. --show-labels adds the
+            attack and the proposed label, and the answers then do not count as blind.
         sound_only: Leave out variants whose label is conventional or missing.
         seed: Decides the sample and its order.
     """
@@ -80,12 +81,19 @@ def agreement(run: str, /) -> None:
     Args:
         run: The run folder.
     """
-    from adversem_core.review.agreement import AGREEMENT_COLUMNS, between_reviewers, with_labels
+    from adversem_core.review.agreement import (
+        AGREEMENT_COLUMNS,
+        between_reviewers,
+        split_by_blinding,
+        with_labels,
+    )
     from adversem_core.review.reviews import current_reviews
     from adversem_core.store.run import Run
 
     reviewed = current_reviews(Run.open(run))
-    show_table(AGREEMENT_COLUMNS, (row.cells for row in with_labels(reviewed)))
+    for heading, answers in split_by_blinding(reviewed).items():
+        show(f"{heading}:")
+        show_table(AGREEMENT_COLUMNS, (row.cells for row in with_labels(answers)))
     for pair in between_reviewers(reviewed):
         show(str(pair))
 

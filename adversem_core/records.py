@@ -186,6 +186,7 @@ class Review:
     grammatical: bool | None
     corrected: str | None
     note: str | None
+    blind: bool | None = None  # whether the proposed label was hidden; null if not recorded
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,12 @@ AGREEMENT_COLUMNS = (
     "% (95% interval)",
     "grammatical",
 )
+#: By `Review.blind`.
+_HEADINGS = {
+    True: "Blind answers",
+    False: "Answers given with the proposed label in view, which inflates agreement",
+    None: "Answers that may have been given with the proposed label in view",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +62,19 @@ class Agreement:
         ]
 
 
+def split_by_blinding(reviewed: Sequence[Reviewed]) -> dict[str, list[Reviewed]]:
+    """Group the answers under a heading each, so that no figure pools blind ones with others."""
+    groups = {
+        heading: [
+            Reviewed(each.item, own)
+            for each in reviewed
+            if (own := [review for review in each.reviews if review.blind is blind])
+        ]
+        for blind, heading in _HEADINGS.items()
+    }
+    return {heading: group for heading, group in groups.items() if group}
+
+
 def with_labels(reviewed: Sequence[Reviewed]) -> list[Agreement]:
     """A row for each attack, then totals: label kept or flipped, and sound or conventional."""
     attacks: dict[str, list[tuple[Item, Review]]] = defaultdict(list)
@@ -77,25 +96,32 @@ class ReviewerPair:
     shared: int
     agreed: int
     kappa: float | None
+    #: Of the shared sentences, those that both are known to have answered blind.
+    blind: int
 
     def __str__(self) -> str:
         kappa = "undefined" if self.kappa is None else f"{self.kappa:.2f}"
+        sighted = self.shared - self.blind
+        caution = f" On {sighted} of them, one or both may have seen the proposed label."
         return (
             f"{self.first} and {self.second} agree on {self.agreed} of {self.shared}; "
-            f"Cohen's kappa is {kappa}."
+            f"Cohen's kappa is {kappa}.{caution if sighted else ''}"
         )
 
 
 def between_reviewers(reviewed: Sequence[Reviewed]) -> list[ReviewerPair]:
-    labels = defaultdict(list)
+    labels, blind = defaultdict(list), Counter[tuple[str, str]]()
     for each in reviewed:
         comparable = sorted(
             (r for r in each.reviews if r.label and not r.corrected), key=lambda r: r.reviewer
         )
         for one, other in combinations(comparable, 2):
             labels[one.reviewer, other.reviewer].append((one.label, other.label))
+            blind[one.reviewer, other.reviewer] += bool(one.blind and other.blind)
     return [
-        ReviewerPair(*names, len(pairs), sum(a == b for a, b in pairs), cohens_kappa(pairs))
+        ReviewerPair(
+            *names, len(pairs), sum(a == b for a, b in pairs), cohens_kappa(pairs), blind[names]
+        )
         for names, pairs in sorted(labels.items())
     ]
 

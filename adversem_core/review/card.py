@@ -8,7 +8,12 @@ from datetime import UTC, datetime
 from adversem_core.errors import AdversemError
 from adversem_core.records import Claim, Variant
 from adversem_core.report.markdown_templates import markdown_templates
-from adversem_core.review.agreement import AGREEMENT_COLUMNS, between_reviewers, with_labels
+from adversem_core.review.agreement import (
+    AGREEMENT_COLUMNS,
+    between_reviewers,
+    split_by_blinding,
+    with_labels,
+)
 from adversem_core.review.reviews import Reviewed
 from adversem_core.store.manifest import Manifest
 
@@ -78,7 +83,8 @@ def dataset_card(
         by_attack=Counter(variant.attack for variant in variants),
         reviewers=Counter((r.reviewer, r.reviewer_kind) for each in reviewed for r in each.reviews),
         columns=AGREEMENT_COLUMNS,
-        agreement=with_labels(reviewed),
+        agreement={title: with_labels(own) for title, own in split_by_blinding(reviewed).items()},
+        not_blind=sum(not review.blind for each in reviewed for review in each.reviews),
         pairs=between_reviewers(reviewed),
         left_out=left_out,
     )

@@ -1,6 +1,6 @@
 """Reviewers' answers: reading them from a sheet, and keeping them in the run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from adversem_core.errors import AdversemError
@@ -10,7 +10,7 @@ from adversem_core.progress import tell
 from adversem_core.records import Review
 from adversem_core.review.items import Item, reviewable_items
 from adversem_core.review.labelling import apply_reviews, stored_reviews
-from adversem_core.review.sheets import DROP, read_sheet
+from adversem_core.review.sheets import DROP, is_blind, read_sheet
 from adversem_core.store.run import REVIEWS, Run
 
 _YES_OR_NO = {
@@ -50,6 +50,9 @@ def import_sheet(run: Run, path: Path, reviewer: str, kind: str) -> tuple[int, i
         if not answers:
             raise AdversemError(f"{path} has nothing under your_label. Fill it in and save it.")
         earlier = {(review.reviewer, review.item): review for review in stored_reviews(run)}
+        for key in answers.keys() & earlier.keys():
+            if earlier[key].blind is False:  # a label once seen stays seen
+                answers[key] = replace(answers[key], blind=False)
         run.write(REVIEWS, (earlier | answers).values())
         apply_reviews(run)
     return len(answers), sum(not row.fields["your_label"] for row in rows)
@@ -77,9 +80,8 @@ def _review(row: Row, items: dict[str, Item], reviewer: str, kind: str) -> Revie
     if grammatical.lower() not in _YES_OR_NO:
         raise ValueError(f"grammatical is {grammatical[:30]!r}. Use yes or no")
     rewritten = corrected if corrected and corrected != item.sentence else None
-    return Review(
-        reviewer, kind, item.key, label, _YES_OR_NO[grammatical.lower()], rewritten, note or None
-    )
+    is_grammatical, blind = _YES_OR_NO[grammatical.lower()], is_blind(row, item)
+    return Review(reviewer, kind, item.key, label, is_grammatical, rewritten, note or None, blind)
 
 
 def _letters(text: str) -> str:

@@ -86,7 +86,7 @@ def _write_xlsx(path: Path, rows: list[list[str]]) -> None:
 def read_sheet(path: Path) -> list[Row]:
     """The sheet's rows as text, under the column names that it was written with."""
     rows = list(read_rows(path, _is_header))
-    known = {plain_name(name): name for name in (*_SHOWN, *_ANSWERS)}
+    known = {plain_name(name): name for name in (*_SHOWN, *_REVEALING, *_ANSWERS)}
     if not rows or not _is_header(list(rows[0].fields)):
         raise AdversemError(
             f"{path} needs rows under the columns item and your_label. Use an exported sheet."
@@ -100,6 +100,11 @@ def read_sheet(path: Path) -> list[Row]:
         )
         for row in rows
     ]
+
+
+def is_blind(row: Row, item: Item) -> bool:
+    """Tell whether a sheet's row hid the proposed label, and all that hints at it."""
+    return item.needs_label or not any(row.fields.get(name) for name in _REVEALING)
 
 
 def _is_header(names: list[str]) -> bool:

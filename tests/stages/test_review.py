@@ -1,7 +1,9 @@
 import csv
 import json
+import re
 import shutil
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import openpyxl
@@ -18,7 +20,7 @@ from adversem_core.review.items import Item, sample_items
 from adversem_core.review.reviews import current_reviews, import_sheet
 from adversem_core.review.sheets import read_sheet, write_sheet
 from adversem_core.stages import Run
-from adversem_core.store.run import VARIANTS
+from adversem_core.store.run import REVIEWS, VARIANTS
 
 OTHER = {"SUPPORTS": "REFUTES", "REFUTES": "SUPPORTS"}
 
@@ -38,6 +40,7 @@ def rows(finished_run, tmp_path):
                 "--per-attack",
                 "4",
                 "--sound-only",
+                "--show-labels",
             ]
         )
         == 0
@@ -82,6 +85,46 @@ def test_a_blind_sheet_gives_nothing_away_and_holds_no_formula(tmp_path, suffix)
         assert [cell.data_type for cell in openpyxl.load_workbook(path).active[2][:3]] == ["s"] * 3
     with pytest.raises(AdversemError, match="may hold a reviewer's work"):
         write_sheet(path, [item], hide_labels=True)
+
+
+@pytest.mark.parametrize("flags", [[], ["--hide-labels"]])
+def test_a_sheet_is_blind_by_default(finished_run, tmp_path, flags):
+    out = tmp_path / "sheet.csv"
+    assert main(["review", "export", finished_run.location, "--out", str(out), *flags]) == 0
+    filled = {name for row in read_sheet(out) for name, value in row.fields.items() if value}
+    assert filled == {"item", "evidence", "sentence"}
+
+
+def without_labels(rows):
+    return [{name: row[name] for name in ("item", "sentence", "your_label")} for row in rows]
+
+
+def test_sighted_answers_never_pass_for_blind(finished_run, rows, submit, tmp_path, capsys):
+    def card(name):
+        frozen = freeze_reviewed(finished_run, str(tmp_path / name), "Trial", "1.0")
+        return frozen.store.read("README.md").decode()
+
+    submit(without_labels(rows), "blind")
+    assert "The review was blind" in card("first")
+    submit(rows[:6], "sighted")
+    submit(without_labels(rows[:3]), "sighted")
+    submit([{**row, "proposed_label": ""} for row in rows[6:8]], "told the attack")
+    assert main(["review", "agreement", finished_run.location]) == 0
+    printed, text = capsys.readouterr().out, card("second")
+    assert "**The review was not blind**, or not known to be, for 8 of its 20 answers" in text
+    for shown in (printed, text):
+        blind, sighted = shown.split("Answers given with the proposed label in view")
+        assert re.findall(r"all sound\W+(\d+)", blind + sighted) == ["8", "8"]
+        assert "On 6 of them, one or both may have seen the proposed label" in shown
+
+
+def test_answers_stored_without_a_record_of_it_are_not_called_blind(
+    finished_run, rows, submit, capsys
+):
+    submit(without_labels(rows))
+    finished_run.write(REVIEWS, [replace(r, blind=None) for r in finished_run.read(REVIEWS)])
+    assert main(["review", "agreement", finished_run.location]) == 0
+    assert capsys.readouterr().out.startswith("Answers that may have been given with the proposed")
 
 
 def test_answers_in_a_workbook_are_imported(finished_run, tmp_path):

@@ -152,7 +152,7 @@ def test_a_sheet_of_originals_comes_back_as_an_accuracy(run, tmp_path, tiny_mode
     stages.evaluate(run, settings)
     assert main(["review", "export", run.location, "--out", str(sheet), "--originals", "5"]) == 0
     text = sheet.read_text(encoding="utf-8-sig")
-    sheet.write_text(text.replace(",,,,,,\n", ",,,SUPPORTS,,,\n"), encoding="utf-8")
+    sheet.write_text(text.replace(",,,,\n", ",SUPPORTS,,,\n"), encoding="utf-8")
     line = ["review", "import", run.location, str(sheet), "--reviewer", "A", "--kind", "model"]
     assert main(line) == 0
     stages.report(run, settings)
