@@ -1,19 +1,31 @@
 """Deleting a series' old runs."""
 
 import json
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from adversem_core.errors import AdversemError, Busy
+from adversem_core.judges.judge_file import TRAINED_JUDGES
+from adversem_core.store import run as run_folder
 from adversem_core.store.base import Store
 from adversem_core.store.locations import is_on_s3, store_at
-from adversem_core.store.run import MANIFEST, REPORT_JSON, REVIEWS, Run
+from adversem_core.store.run import MANIFEST, REPORT_JSON, REPORT_PAGE, REVIEWS, Run
 from adversem_core.store.series import Series, date_of, turn_at
 
 #: Each can hold many thousands of files, and no one keeps a test set there.
 _BULKY = {"work", "llm"}
 _DEEPEST = 3
+_TABLES = [each for each in vars(run_folder).values() if isinstance(each, run_folder.Table)]
+#: The folders that people open, and so may save a file in.
+_SEARCHED = {"tables", "models", *(table.folder for table in _TABLES)}
+_OURS = {
+    *(MANIFEST, REPORT_JSON, REPORT_PAGE, "report.md", *_SEARCHED, *_BULKY),
+    *("checkpoints", "hardening", "history", "logs", "tuning"),
+    *(table.file for table in _TABLES),
+    *(f"models/{judge}" for judge in TRAINED_JUDGES),
+}
 
 
 def prune(
@@ -56,7 +68,18 @@ def _irreplaceable(store: Store) -> str | None:
             return "frozen set"
     except (AdversemError, ValueError, AttributeError):
         return "cannot be read"
-    return "holds reviews" if store.exists(REVIEWS.file) else None
+    if store.exists(REVIEWS.file):
+        return "holds reviews"
+    return f"holds {name}, which is not ours" if (name := _find_users_file(store)) else None
+
+
+def _find_users_file(store: Store) -> str | None:
+    names = store.names()
+    names += [name for folder in sorted(_SEARCHED & {*names}) for name in store.names(folder)]
+    # The page offers each table that was written with it, by name.
+    offered = re.findall(rb'download="([^"]+)"', store.read(REPORT_PAGE) or b"")
+    ours = _OURS | {f"tables/{name.decode()}" for name in offered}
+    return next((n for n in names if n not in ours and not n.endswith(".DS_Store")), None)
 
 
 def _holds_a_frozen_set(store: Store, folder: str = "", depth: int = 0) -> bool:

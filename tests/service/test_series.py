@@ -237,6 +237,22 @@ def test_pruning_spares_all_that_is_needed_or_cannot_be_made_again(series, tmp_p
     assert series.store.read("notes/mine.txt") == b"not ours"
 
 
+def test_pruning_spares_a_run_that_holds_a_file_of_the_users(series, finished_run):
+    theirs = ["sheet.xlsx", "my-judge/config.json", "tables/mine.csv", "claims/checked.csv"]
+    files = [path for path in Path(finished_run.location).rglob("*") if path.is_file()]
+    for day, name in zip(DAYS, [*theirs, ".DS_Store"], strict=False):
+        run = finished(series, day)
+        for path in files if name == ".DS_Store" else ():
+            if not (ours := path.relative_to(finished_run.location).as_posix()).startswith("."):
+                run.store.write(ours, path.read_bytes())
+        run.store.write(name, b"a day's work")
+    assert run.store.names("tables") and run.store.names("models")
+    finished(series, DAYS[5])
+    series.move_latest(DAYS[5])
+    assert prune(series, 0)[DAYS[0]] == "holds sheet.xlsx, which is not ours"
+    assert series.runs() == [*DAYS[:4], DAYS[5]]
+
+
 def test_the_prune_command(tmp_path, capsys):
     series = Series(str(tmp_path / AUDIT))
     for name in DAYS[:3]:
