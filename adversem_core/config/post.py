@@ -39,7 +39,11 @@ class PostSettings(Section):
         description="Where a browser finds the run folder. {run} stands for the folder's name.",
     )
     link_days: float = Field(
-        default=7.0, ge=0, le=7, description="How long a presigned link lasts. 0 makes none."
+        default=0.0,
+        ge=0,
+        le=7,
+        description="On S3, post a presigned link that lasts this long. Whoever has it can read "
+        "the report, claims included. 0 makes none.",
     )
     since: str | None = Field(
         default=None,
@@ -47,6 +51,9 @@ class PostSettings(Section):
     )
     examples: int = Field(
         default=0, ge=0, le=5, description="Quote this many variants that fooled a judge."
+    )
+    quote_errors: bool = Field(
+        default=False, description="Put the error in a notice of failure. It may quote the data."
     )
     attempts: int = Field(default=4, ge=1, le=10, description="Tries for each post.")
     timeout: float = Field(default=10.0, gt=0, le=120, description="Seconds to wait for a reply.")

@@ -1,5 +1,6 @@
 """Short posts about a run that are no report: a failure, a crash, or the outcome of the gate."""
 
+import re
 from dataclasses import asdict, dataclass
 from typing import Literal
 
@@ -10,11 +11,13 @@ from adversem_core.judges.secrets import redacted
 from adversem_core.posting import slack
 from adversem_core.posting.delivery import deliver
 from adversem_core.posting.destinations import SLACK, BlockReader, destinations
+from adversem_core.posting.links import mask_addresses
 from adversem_core.posting.summary import PAYLOAD_VERSION, clipped
 
 Event = Literal["adversem.failure", "adversem.champion"]
 
 _LONGEST_TEXT = 1000
+_LOGIN = re.compile(r"(?<=://)[^/]*@")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,19 +27,25 @@ class Notice:
     run: str
     link: str | None
     outcome: str
+    #: In our own words, with nothing from the data.
     text: str
+    #: It may quote a row, so it is sent, in place of the text, only under `post.quote_errors`.
+    error: str | None = None
 
 
 def send(notice: Notice, settings: PostSettings, read_block: BlockReader | None) -> list[str]:
     """Returns what went wrong, since a notice is no reason to fail a run."""
     wanted, faults, key = destinations(settings), [], content_key(asdict(notice))
     variables = [destination.source for destination in wanted]
-    text = clipped(redacted(notice.text, variables), _LONGEST_TEXT)
+    said = notice.error if settings.quote_errors and notice.error else notice.text
+    run, text = (mask_addresses(redacted(each, variables)) for each in (notice.run, said))
+    text, link = clipped(text, _LONGEST_TEXT), notice.link and _LOGIN.sub("", notice.link)
     for destination in wanted:
         if destination.kind == SLACK:
-            message = slack.notice(f"{notice.run}: {notice.outcome}. {text}", notice.link)
+            message = slack.notice(f"{run}: {notice.outcome}. {text}", link)
         else:
-            message = {**asdict(notice), "text": text, "version": PAYLOAD_VERSION, "id": key}
+            header = {"event": notice.event, "version": PAYLOAD_VERSION, "id": key}
+            message = header | {"run": run, "link": link, "outcome": notice.outcome, "text": text}
         try:
             deliver(destination.address(read_block), message, key, settings)
         except AdversemError as error:

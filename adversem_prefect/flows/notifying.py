@@ -17,12 +17,15 @@ from adversem_core.service.worker import Worker
 from adversem_prefect.tasks.posting import read_block
 
 SILENCE = "Its worker fell silent. Finished work is kept: retry the run to carry on."
+_SEE_THE_RUN = "The reason is on the run's page in Prefect."
 
 
-def notify(flow_run: FlowRun, event: Event, outcome: str, text: str) -> None:
+def notify(
+    flow_run: FlowRun, event: Event, outcome: str, text: str, error: str | None = None
+) -> None:
     ui = get_current_settings().ui_url
     link = ui and f"{ui.rstrip('/')}/runs/flow-run/{flow_run.id}"
-    notice = Notice(event, flow_run.name, link, outcome, text)
+    notice = Notice(event, flow_run.name, link, outcome, text, error)
     for fault in send(notice, _post_settings(flow_run), read_block):
         flow_run_logger(flow_run).error("%s", fault)
 
@@ -31,7 +34,7 @@ def on_trouble(flow: Flow[Any, Any], flow_run: FlowRun, state: State[Any]) -> No
     if flow_run.parent_task_run_id is None:  # else its parent fails in turn, and tells of that
         with suppress(Exception), get_client(sync_client=True) as client:
             flow_run = client.read_flow_run(flow_run.id)  # a worker knows only its first name
-        notify(flow_run, "adversem.failure", state.name or "Failed", state.message or "")
+        notify(flow_run, "adversem.failure", state.name or "Failed", _SEE_THE_RUN, state.message)
 
 
 @flow(name="adversem-notify", flow_run_name="notify of {silent_run}")

@@ -228,7 +228,8 @@ def test_neither_the_form_nor_an_edited_deployment_runs_code_on_the_worker(serve
     run = served.run(audit, parameters=parameters, enforce_parameter_schema=False)
     notice = served.notice_of(run)
     assert (notice["event"], notice["outcome"]) == ("adversem.failure", "Failed")
-    assert "does not take that judge from run parameters" in notice["text"]
+    assert "does not take that judge from run parameters" in run["state"]["message"]
+    assert "does not take" not in notice["text"]
 
     (switch := served.folder / "kill-the-run").touch()
     run = served.run(audit)  # after a crash, Prefect's own worker would run the pull step itself
