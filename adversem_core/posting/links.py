@@ -43,8 +43,8 @@ def mask_addresses(content: Content) -> Content:
     ['s3://bucket/run', 'http://judge.example:8000']
     """
     masked: Any = content
-    if type(content) is str:
-        masked = _ADDRESS.sub(_mask, content)
+    if type(masked) is str:  # a label is a str too, and must stay a label
+        masked = _ADDRESS.sub(_mask, masked)
     elif isinstance(content, list):
         masked = list(map(mask_addresses, content))
     elif is_dataclass(content) and not isinstance(content, type):
