@@ -32,8 +32,7 @@ def export(
         out: The sheet to write, ending in .csv or .xlsx.
         per_attack: Sentences for each attack, and as many originals.
         originals: Write only originals that have no label, this many, from every split.
-        hide_labels: The default shows only the evidence and the sentence. --show-labels adds the
-            attack and the proposed label, and the answers then do not count as blind.
+        hide_labels: Hidden by default. Answers on a sheet that shows them do not count as blind.
         sound_only: Leave out variants whose label is conventional or missing.
         seed: Decides the sample and its order.
     """

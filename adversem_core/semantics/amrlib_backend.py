@@ -50,7 +50,7 @@ def find_amrlib_model(name: str) -> Path:
     fault = "we know no checksum for it, and it can run code when it loads"
     if sha256 := _SHA256.get(name):
         cached_folder(f"amrlib/{name}", f"*/{_META}", [partial(unpack_archive, url, sha256)])
-        fault = "the download failed"
+        fault = f"the download failed, of an archive whose SHA-256 is {sha256}"
     if (folder / _META).is_file():
         return folder
     place = shlex.quote(str(folder))

@@ -24,7 +24,7 @@ def cache_path(name: str) -> Path:
 def cached_folder(name: str, marker: str, sources: Sequence[Callable[[Path], None]]) -> Path | None:
     """The model's folder, from the first of *sources* that yields a file matching *marker*."""
     destination = cache_path(name)
-    if destination.is_dir():
+    if any(destination.glob("*")):  # a fetch by hand that failed leaves an empty folder
         return destination
     tell(f"Downloading {destination.name}; this happens once.")
     for download in sources:
@@ -33,11 +33,11 @@ def cached_folder(name: str, marker: str, sources: Sequence[Callable[[Path], Non
             with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:
                 download(Path(scratch))
                 found = next(Path(scratch).rglob(marker), None)
-                if found and not destination.exists():  # another process may have been quicker
+                if found and not any(destination.glob("*")):  # another process may be quicker
                     found.parent.rename(destination)
         except (OSError, EOFError, HTTPException, tarfile.TarError, subprocess.SubprocessError):
             continue
-        if destination.is_dir():
+        if any(destination.glob("*")):
             return destination
     return None
 

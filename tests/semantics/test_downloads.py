@@ -44,7 +44,8 @@ def release(address, tmp_path):
     return lambda name: partial(downloads.unpack_archive, f"{address}/{name}.tar.gz", sha256)
 
 
-def test_the_first_source_that_works_fills_the_cache(release):
+def test_the_first_source_that_works_fills_the_cache(release, tmp_path):
+    (tmp_path / "cache" / "model").mkdir(parents=True)
     sources = [release("missing"), release("cut"), release("whole")]
     folder = downloads.cached_folder("model", "*/config.cfg", sources)
     assert (folder / "config.cfg").read_text().startswith("weights")
