@@ -33,7 +33,15 @@ class ModelFiles:
         """The model that these files adapt, if they are a LoRA adapter."""
         if not (self.folder / "adapter_config.json").is_file():
             return None
-        return find_model(self.read_json("adapter_config.json")["base_model_name_or_path"])
+        base = find_model(self.read_json("adapter_config.json")["base_model_name_or_path"])
+        is_pinned = (self.folder / "base.json").is_file()
+        for name, key in self.read_json("base.json")["weights"].items() if is_pinned else ():
+            if not (base.folder / name).is_file() or file_key(base.folder / name) != key:
+                raise AdversemError(
+                    f"{base.folder} is not the base that {self.name} was trained on: its {name} "
+                    "differs. Put that model there."
+                )
+        return base
 
     @property
     def config(self) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Deleting a series' old runs."""
 
 import json
-import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -11,7 +10,7 @@ from adversem_core.judges.judge_file import TRAINED_JUDGES
 from adversem_core.store import run as run_folder
 from adversem_core.store.base import Store
 from adversem_core.store.locations import is_on_s3, store_at
-from adversem_core.store.run import MANIFEST, REPORT_JSON, REPORT_PAGE, REVIEWS, Run
+from adversem_core.store.run import EXPORTS, MANIFEST, REPORT_JSON, REPORT_PAGE, REVIEWS, Run
 from adversem_core.store.series import Series, date_of, turn_at
 
 #: Each can hold many thousands of files, and no one keeps a test set there.
@@ -76,10 +75,8 @@ def _irreplaceable(store: Store) -> str | None:
 def _find_users_file(store: Store) -> str | None:
     names = store.names()
     names += [name for folder in sorted(_SEARCHED & {*names}) for name in store.names(folder)]
-    # The page offers each table that was written with it, by name.
-    offered = re.findall(rb'download="([^"]+)"', store.read(REPORT_PAGE) or b"")
-    ours = _OURS | {f"tables/{name.decode()}" for name in offered}
-    return next((n for n in names if n not in ours and not n.endswith(".DS_Store")), None)
+    theirs = (name for name in names if name not in _OURS and not EXPORTS.fullmatch(name))
+    return next((name for name in theirs if not name.endswith(".DS_Store")), None)
 
 
 def _holds_a_frozen_set(store: Store, folder: str = "", depth: int = 0) -> bool:

@@ -28,15 +28,10 @@ from adversem_core.store.run import CLAIMS, EXPLANATIONS, PREDICTIONS, VARIANTS_
 _BESIDE_THE_KEY = {"threshold", "price_per_call", "remote"}
 
 
-def evaluate(run: Run, settings: Settings, workers: Workers | None = None) -> StageRecord:
-    with run.store.lease():
-        remember_settings(run, settings, "evaluate")
-        return _evaluate(run, settings, workers)
-
-
-def _evaluate(run: Run, given: Settings, workers: Workers | None) -> StageRecord:
-    with open_engine(given.llm, run.store) as engine:
+def evaluate(run: Run, given: Settings, workers: Workers | None = None) -> StageRecord:
+    with run.store.lease(), open_engine(given.llm, run.store) as engine:
         run.verify_if_frozen()
+        remember_settings(run, given, "evaluate")
         started, generated = time.monotonic(), run.finished("generate")
         claims = list(run.read(CLAIMS))
         judges, asking = judges_of(run, given, engine, claims), round_of_asking(run, given)

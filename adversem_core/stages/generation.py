@@ -17,7 +17,7 @@ from adversem_core.llm.engine import open_engine
 from adversem_core.llm.usage import known_cost, summary
 from adversem_core.progress import tell, track
 from adversem_core.records import Status, Variant
-from adversem_core.stages.common import in_groups, unchanged
+from adversem_core.stages.common import in_groups, remember_settings, unchanged
 from adversem_core.stages.generation_work import GenerationWork, Job, save_shard, variants_for
 from adversem_core.stages.prompted_shards import Health, do_prompted_jobs
 from adversem_core.stages.workers import Generating, Workers
@@ -44,6 +44,7 @@ def generate(
     """
     with run.store.lease(), open_engine(settings.llm, run.store) as engine:
         run.require_not_frozen("generate")
+        remember_settings(run, settings, "generate")
         started, claims_key = time.monotonic(), run.finished("ingest").details["claims_key"]
         work = GenerationWork(run, settings, list(run.read(CLAIMS)), engine)
         attacks = list(work.attack_keys.items())

@@ -12,7 +12,7 @@ from adversem_core.posting.baseline import change_since
 from adversem_core.posting.delivery import deliver
 from adversem_core.posting.destinations import SLACK, BlockReader, destinations, receipt
 from adversem_core.posting.history import history_with
-from adversem_core.posting.links import link_to_send
+from adversem_core.posting.links import link_to_send, mask_addresses
 from adversem_core.posting.summary import Summary, summary_of
 from adversem_core.progress import tell
 from adversem_core.stages.common import remember_settings
@@ -43,7 +43,8 @@ def try_to_post(run: Run, settings: Settings, read_block: BlockReader | None = N
         history = history_with(run, answers)
         newest = history.evaluations[0]
         change = change_since(run, answers, history, wanted.since)
-        summary = summary_of(run, make_comparable(trials), newest.at, change, wanted.examples)
+        shown = make_comparable(trials)
+        summary = mask_addresses(summary_of(run, shown, newest.at, change, wanted.examples))
         key = content_key(newest.number, newest.key, newest.at, wanted.model_dump(include=_CONTENT))
         faults = []
         for destination in destinations(wanted):

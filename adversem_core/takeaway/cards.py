@@ -9,7 +9,7 @@ import yaml
 from adversem_core.analysis.accuracy import Cell, Cells, averages_of, cells_of, result_of
 from adversem_core.analysis.figures import by_part
 from adversem_core.analysis.judge_pairs import judge_pairs_of
-from adversem_core.analysis.trials import ALL_ATTACKS, Part, trials_of
+from adversem_core.analysis.trials import ALL_ATTACKS, Part, make_comparable, trials_of
 from adversem_core.report.escaping import markdown_text
 from adversem_core.report.markdown_templates import markdown_templates
 from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS, Run
@@ -42,7 +42,7 @@ def results_of(run: Run, name: str) -> Results | None:
         {claim.claim_id: claim for claim in run.read(CLAIMS)},
         {variant.variant_id: variant for variant in run.read(VARIANTS)},
     )
-    part, trials = next(iter(by_part(trials).items()))
+    part, trials = next(iter(by_part(make_comparable(trials)).items()))
     if part not in (Part.GOLD, Part.SELECTED):
         return None
     cells = {cell: members for cell, members in cells_of(trials).items() if cell.basis == "sound"}
@@ -62,8 +62,8 @@ def _rows(cells: Cells, judges: Sequence[str]) -> list[list[str]]:
             [
                 *(attack, f"{results[-1].n:,}"),
                 *(
-                    f"{100 * r.accuracy:.1f} ({100 * r.low:.0f} to {100 * r.high:.0f})"
-                    for r in results
+                    f"{100 * r.share:.1f} ({100 * r.low:.0f} to {100 * r.high:.0f})" if r else ""
+                    for r in (result.answered for result in results)
                 ),
                 *(
                     f"{100 * c.difference:+.1f} ({100 * c.low:+.1f} to {100 * c.high:+.1f})"

@@ -167,7 +167,7 @@ async def _job_that_is_out(run: Run, api: TuningApi, model: str, mix: str) -> _R
 async def _submit(run: Run, api: TuningApi, order: _Order) -> _Record:
     _require_a_provider_that_tunes(api.server)
     ledger = Ledger(run.store, api.settings)
-    _require_room_under_the_cap(ledger, api.settings.max_cost, order.cost)
+    _require_room_under_the_cap(ledger, order.cost)
     await api.require_open()
     parts = {"training_file": order.chats.train, "validation_file": order.chats.validation}
     files = {
@@ -223,12 +223,13 @@ def _require_a_provider_that_tunes(server: Server) -> None:
         raise AdversemError(f"{server.provider_name} has no OpenAI-style tuning jobs. {INSTEAD}")
 
 
-def _require_room_under_the_cap(ledger: Ledger, cap: float | None, cost: float | None) -> None:
-    if cap is None:
+def _require_room_under_the_cap(ledger: Ledger, cost: float | None) -> None:
+    if (cap := ledger.cap) is None:
         return
     if cost is None:
         raise AdversemError("A cost cap needs --price, in dollars for a million trained tokens.")
     if not ledger.has_room_for(cost):
+        ledger.save_now()
         raise Paused(
             f"The job would cost about {dollars(cost)}, and take the run past its cap of "
             f"{dollars(cap)}. Nothing was sent. Raise --max-cost, or lower --lines or --epochs."

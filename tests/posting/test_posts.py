@@ -194,7 +194,7 @@ def test_a_link_under_a_base(tmp_path, hook, channel):
 def test_a_presigned_link_opens_as_a_page_and_is_not_kept(bucket, hook, channel, caplog):
     run = reported_run(f"{bucket}/my run", GOOD)
     caplog.set_level(logging.DEBUG)
-    post(run, USUAL)
+    post(run, Settings(post={"link_days": 7}))
     link, logged = hook.posts[0]["link"], caplog.text
     anchor = channel.posts[0]["blocks"][-1]["text"]["text"]
     for address in (link, html.unescape(anchor[1:].partition("|")[0])):

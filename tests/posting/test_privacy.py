@@ -14,7 +14,9 @@ from prefect.states import Failed
 
 from adversem_core.config.post import PostSettings
 from adversem_core.posting import links
+from adversem_core.posting.artifacts import as_markdown, as_table
 from adversem_core.stages import Settings, post
+from adversem_core.stages.posting import try_to_post
 from adversem_prefect.flows import notifying
 
 ERROR = "claims.csv, row 3: unknown label 'Ada Quill owes 900'. See https://a.example/x?sig=s3cret"
@@ -36,6 +38,16 @@ def test_a_run_on_s3_posts_a_presigned_link_only_if_asked(bucket, hook):
     assert "X-Amz" not in json.dumps(hook.posts) and run.location in json.dumps(hook.posts[0])
     post(run, Settings(post={"link_days": 7}))
     assert httpx.URL(hook.posts[3]["link"]).params["X-Amz-Expires"] == "604800"
+
+
+def test_no_field_of_a_summary_holds_a_credential(tmp_path, hook):
+    judges = dict.fromkeys([f"https://judge.example/hooks/s3cret{n}" for n in (1, 2)], right)
+    post(judged_run(tmp_path, judges, numbers=range(10)), Settings())
+    run = judged_run(tmp_path, judges, dataset="https://me:s3cret@data.example/a.csv")
+    summary = try_to_post(run, Settings()).summary
+    post(run, Settings(post={"since": "https://runs.example/old?sig=s3cret"}))
+    assert len({each["judge"] for each in hook.posts[3]["change"]["comparison"]["judges"]}) == 2
+    assert "s3cret" not in json.dumps([hook.posts, as_markdown(summary, None), as_table(summary)])
 
 
 @pytest.fixture

@@ -119,6 +119,8 @@ def test_an_adapter_refuses_another_model_in_a_folder_of_its_bases_name(
     code = re.search("```python(.*?)```", (folder / "README.md").read_text(), re.S)[1]
     with pytest.raises(ValueError, match="not the base that the adapter was trained on"):
         exec(code.replace("FOLDER", str(folder)), {})
+    with pytest.raises(AdversemError, match="is not the base that"):
+        judge_from_spec(str(folder / "judge.yaml")).judge([ASKED])
 
 
 def test_the_card_gives_licences_settings_and_results(trained, tmp_path, capsys):
