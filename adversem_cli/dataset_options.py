@@ -1,13 +1,17 @@
 """The flags that say how a dataset is read."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from adversem_cli.options import Flag
 from adversem_core.errors import AdversemError
 from adversem_core.text_files import expanded
+
+Encoding = Annotated[
+    str | None, Parameter(help="The text's encoding, such as cp1250. By default it is detected.")
+]
 
 
 @Parameter(name="*", group="Reading the dataset")
@@ -27,6 +31,7 @@ class Ingesting:
     """The column that says train, dev or test, or none."""
     labels: str | None = None
     """What the file's labels mean, such as 0=NEI,1=SUPPORTS,2=REFUTES."""
+    encoding: Encoding = None
     scrape: Flag = False
     """Fetch the evidence from the dataset's links."""
     knowledge_store: str | None = None
@@ -50,6 +55,7 @@ class Ingesting:
         return {
             "columns": {role: name for role, name in columns.items() if name} or None,
             "labels": None if self.labels is None else _pairs(self.labels),
+            "encoding": self.encoding,
             "scrape": self.scrape or None,
             "knowledge_store": absolute(self.knowledge_store),
             "evidence_tokens": self.evidence_tokens,

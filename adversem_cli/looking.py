@@ -4,6 +4,7 @@ import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from adversem_cli.dataset_options import Encoding
 from adversem_cli.options import (
     CALLING,
     COMMON,
@@ -97,6 +98,7 @@ def parse(
     file: Path,
     /,
     *,
+    encoding: Encoding = None,
     parsing: Parsing = PARSING,
     calling: Calling = CALLING,
     common: Common = COMMON,
@@ -109,8 +111,8 @@ def parse(
     from adversem_core.generation.standalone import parses_of
     from adversem_core.text_files import open_text
 
-    settings = common.settings(**parsing.sections(calling))
-    with open_text(file) as stream:
+    settings = common.settings(**parsing.sections(calling), ingest={"encoding": encoding})
+    with open_text(file, settings.ingest.encoding) as stream:
         lines = [" ".join(line.split()) for line in stream if line.strip()][: settings.limit]
     if not lines:
         raise AdversemError(f"{file} is empty. It needs one sentence on each line.")

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from adversem_cli.dataset_options import Encoding
 from adversem_cli.options import COMMON, Common, Flag, Tags
 from adversem_cli.terminal import show
 from adversem_core.errors import AdversemError
@@ -20,6 +21,7 @@ def roles(
     tags: Tags = None,
     role_model: str | None = None,
     claim_column: str | None = None,
+    encoding: Encoding = None,
     jsonl: Flag = False,
     common: Common = COMMON,
 ) -> None:
@@ -43,8 +45,8 @@ def roles(
         label_roles(run, common.settings(run, roles={"model": role_model}))
         show(run.store.address(ROLES.folder))
         return
-    settings = common.settings(roles={"model": role_model})
-    lines = texts_in(Path(file_or_run), claim_column)[: settings.limit]
+    settings = common.settings(roles={"model": role_model}, ingest={"encoding": encoding})
+    lines = texts_in(Path(file_or_run), claim_column, settings.ingest.encoding)[: settings.limit]
     if not lines:
         raise AdversemError(f"{file_or_run} is empty. It needs one sentence on each line.")
     found = Annotator.of(settings)(lines)

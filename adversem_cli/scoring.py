@@ -4,9 +4,11 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
+from adversem_cli.dataset_options import Encoding
 from adversem_cli.options import Json
 from adversem_cli.terminal import show
 from adversem_core.errors import AdversemError
+from adversem_core.text_files import check_encoding
 
 
 def score(
@@ -15,6 +17,7 @@ def score(
     /,
     *,
     max_evidence: int = 5,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Print the FEVER score and its parts, to six places.
@@ -30,7 +33,11 @@ def score(
 
     if max_evidence < 1:
         raise AdversemError("--max-evidence must be at least 1.")
-    result = fever_score(joined(predictions, gold), max_evidence)
+    try:
+        encoding = encoding and check_encoding(encoding)
+    except ValueError as error:
+        raise AdversemError(f"--encoding: {error}.") from None
+    result = fever_score(joined(predictions, gold, encoding), max_evidence)
     if as_json:
         print(json.dumps(asdict(result)))
         return

@@ -1,26 +1,24 @@
 """Opening a text file in whichever encoding it was saved in."""
 
-import codecs
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import IO, TextIO
+from typing import TextIO
 
 from adversem_core.errors import AdversemError
 
-_Opener = Callable[[], IO[bytes]]
-
-_BLOCK = 1 << 20
-_UNDECODED = re.compile("[\udc80-\udcff]")
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+#: What editors and spreadsheets save. With rarer code pages on the list, a lone accent in English
+#: text is taken for one of those.
+USUAL_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("utf-32", "utf-32-le", "utf-32-be", "mac-roman", "koi8-r"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
+    *("cp932", "euc-jp", "gb18030", "big5", "cp949"),
 )
+_BEYOND_ASCII = re.compile(r"\w{0,12}[^\x00-\x7f]\w{0,12}")
 
 
 def expanded(name: str | Path) -> Path:
@@ -30,60 +28,74 @@ def expanded(name: str | Path) -> Path:
     return Path(name)
 
 
-def open_text(path: Path) -> TextIO:
-    """The file with its line endings as they are. UTF-8, UTF-16, UTF-32 and cp1252 are told apart."""
+def check_encoding(name: str) -> str:
+    """Return *name*, or raise ValueError if it is not that of a text encoding."""
     try:
-        opened = _opener(path)
-        encoding = _encoding_of(path, opened)
-        return io.TextIOWrapper(opened(), encoding, newline="")
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(
+            f"{name!r} is not an encoding. Name one such as utf-8, cp1250, mac_roman or shift_jis"
+        ) from None
+    return name
+
+
+def detect_encoding(data: bytes, candidates: Collection[str] = USUAL_ENCODINGS) -> str:
+    """Return the name of the codec that *data* is most likely written in."""
+    import chardet
+
+    found = chardet.detect(
+        data,
+        max_bytes=len(data) + 1,
+        include_encodings=candidates,
+        prefer_superset=True,
+        compat_names=False,
+    )
+    encoding = found["encoding"] or "utf-8"
+    return "utf-8" if not encoding.startswith("utf") and _is_damaged_utf8(data) else encoding
+
+
+def _is_damaged_utf8(data: bytes) -> bool:
+    """One bad byte rules UTF-8 out for chardet, and a code page would garble all the rest."""
+    text = data.decode(errors="replace")
+    damaged = text.count("\ufffd")
+    return 0 < damaged <= len(text) - len(text.encode("ascii", "ignore")) - damaged
+
+
+def open_text(
+    path: Path, encoding: str | None = None, warn: Callable[[str], None] | None = None
+) -> TextIO:
+    """Open a file with its line endings as they are.
+
+    Without an *encoding* it is detected, and *warn* is told if it is not UTF-8.
+    """
+    data = _read_bytes(path)
+    used = encoding or detect_encoding(data)
+    try:
+        text = data.decode(used).removeprefix("\ufeff")
+    except UnicodeError as error:
+        line = data[: getattr(error, "start", 0)].decode(used, "ignore").count("\n") + 1
+        raise AdversemError(
+            f"{path}, line {line}: the text is not valid {used}. Save the file as UTF-8, or for "
+            "a dataset name its encoding with --encoding."
+        ) from None
+    if "\0" in text[:4096]:
+        raise AdversemError(f"{path} is not a text file in {used}. Save it as text, in UTF-8.")
+    as_utf8 = text.encode(errors="replace")
+    if warn and not encoding and not data.endswith(as_utf8):
+        lines = (line for line in text.splitlines() if not line.isascii())
+        words = (word for line in lines for word in _BEYOND_ASCII.findall(line))
+        sample = ", ".join(map(repr, dict.fromkeys(islice(words, 3))))
+        warn(f"was read as {used}" + (f", which gives {sample}" if sample else ""))
+    # A StringIO would take four bytes for each character.
+    return io.TextIOWrapper(io.BytesIO(as_utf8), "utf-8", newline="")
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
     except FileNotFoundError:
         raise AdversemError(f"There is no file {path}. Check the path.") from None
     except OSError as error:
         raise AdversemError(
             f"Cannot read {path}: {error.strerror}. Name a file that you can read."
         ) from None
-
-
-def _opener(path: Path) -> _Opener:
-    """Finding the encoding takes a pass of its own, and a pipe can be read only once."""
-    if path.is_fifo():
-        return partial(io.BytesIO, path.read_bytes())
-    return lambda: path.open("rb")
-
-
-def _encoding_of(path: Path, opened: _Opener) -> str:
-    with opened() as stream:
-        start = stream.read(4096)
-    marked = [encoding for mark, encoding in _MARKS if start.startswith(mark)]
-    if not marked and start.count(0) > len(start) / 4:
-        marked = ["utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"]
-    if not marked and 0 in start:
-        raise AdversemError(f"{path} is not a text file. Save it as text, in UTF-8.")
-    encoding = marked[0] if marked else "utf-8-sig"
-    line, saw_accents = _first_bad_line(opened, encoding)
-    if line is None:
-        return encoding
-    # Sound UTF-8 beside the bad byte means a damaged or mixed file, not one from Windows.
-    if not marked and not saw_accents and _first_bad_line(opened, "cp1252")[0] is None:
-        return "cp1252"
-    raise AdversemError(
-        f"{path}, line {line}: the text's encoding is broken. Save the file as UTF-8."
-    )
-
-
-def _first_bad_line(opened: _Opener, encoding: str) -> tuple[int | None, bool]:
-    """The first line that does not decode, and whether anything beyond ASCII does."""
-    line, bad_line, saw_accents = 1, None, False
-    errors = "surrogateescape" if encoding.startswith("utf-8") else "strict"
-    with io.TextIOWrapper(opened(), encoding, errors) as stream:
-        try:
-            while block := stream.read(_BLOCK):
-                if not block.isascii():
-                    escaped = [match.start() for match in _UNDECODED.finditer(block)]
-                    saw_accents |= len(escaped) < len(block) - len(block.encode("ascii", "ignore"))
-                    if escaped and bad_line is None:
-                        bad_line = line + block.count("\n", 0, escaped[0])
-                line += block.count("\n")
-        except UnicodeError:
-            return line, saw_accents
-    return bad_line, saw_accents

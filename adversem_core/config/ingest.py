@@ -2,10 +2,11 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from adversem_core.config.base import Section
 from adversem_core.labels import Label, label_named
+from adversem_core.text_files import check_encoding
 
 ColumnRole = Literal["claim", "evidence", "label", "id", "split"]
 
@@ -22,6 +23,9 @@ class IngestSettings(Section):
     )
     labels: dict[str, Annotated[Label, BeforeValidator(_by_any_name)]] = Field(
         default={}, description="What the file's own labels mean, where they are not usual ones."
+    )
+    encoding: Annotated[str, AfterValidator(check_encoding)] | None = Field(
+        default=None, description="The encoding of the dataset's text files. Null detects it."
     )
     scrape: bool = Field(default=False, description="Fetch the evidence from the dataset's links.")
     knowledge_store: str | None = Field(

@@ -64,9 +64,9 @@ class _Line:
         return label
 
 
-def joined(predictions: Path, gold: Path) -> list[tuple[Cited, Gold]]:
+def joined(predictions: Path, gold: Path, encoding: str | None = None) -> list[tuple[Cited, Gold]]:
     """By id where both files tell their rows apart by it, and otherwise row by row."""
-    ours, theirs = list(_lines(predictions)), list(_lines(gold))
+    ours, theirs = list(_lines(predictions, encoding)), list(_lines(gold, encoding))
     cited, right = list(map(_cited, ours)), list(map(_gold, theirs))
     if _has_ids(ours) and _has_ids(theirs) and [a.id for a in ours] != [b.id for b in theirs]:
         _require_same_ids(ours, theirs)
@@ -82,9 +82,9 @@ def joined(predictions: Path, gold: Path) -> list[tuple[Cited, Gold]]:
     return list(zip(cited, right, strict=True))
 
 
-def _lines(path: Path) -> Iterator[_Line]:
+def _lines(path: Path, encoding: str | None) -> Iterator[_Line]:
     fields = None
-    with open_text(path) as stream:
+    with open_text(path, encoding) as stream:
         for number, text in enumerate(stream, start=1):
             if not text.strip():
                 continue

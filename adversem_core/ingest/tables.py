@@ -41,7 +41,7 @@ def recognised(source: Source, settings: IngestSettings, warnings: list[str]) ->
             with file.named_in_errors():
                 yield
         except NoTable as error:
-            if len(source.files) == 1 or not _may_be_no_data(file):
+            if len(source.files) == 1 or not _may_be_no_data(file, settings.encoding):
                 raise
             errors.append(error)
             warnings.append(f"{file.name} was passed over: it holds no claims with evidence.")
@@ -49,7 +49,7 @@ def recognised(source: Source, settings: IngestSettings, warnings: list[str]) ->
     tables, found = {}, []
     for file in source.files:
         with unless_it_is_no_data(file):
-            tables[file] = _table(file, settings)
+            tables[file] = _table(file, settings, warnings)
     # A column that is named need be in only some of the files. The others have their usual names.
     present = {role for table in tables.values() for role in settings.columns if table.has(role)}
     wikipedia = Wikipedia(source.wiki) if source.wiki else None
@@ -71,20 +71,25 @@ def recognised(source: Source, settings: IngestSettings, warnings: list[str]) ->
     return found
 
 
-def _may_be_no_data(file: File) -> bool:
+def _may_be_no_data(file: File, encoding: str | None) -> bool:
     """A sheet of notes, a README, a file of settings, or the export of a week with no rows."""
     if file.sheet or file.name.lower().endswith(".txt"):
         return True
     with file.named_in_errors():
         try:
-            rows = iter(read_rows(file.path, lambda names: True))
+            rows = iter(read_rows(file.path, lambda names: True, encoding=encoding))
             return next(rows, None) is None or (file.name.endswith(".json") and not any(rows))
         except NoTable:
             return True
 
 
-def _table(file: File, settings: IngestSettings) -> Table:
-    rows = list(read_rows(file.path, partial(is_header, chosen=settings.columns), file.sheet))
+def _table(file: File, settings: IngestSettings, warnings: list[str]) -> Table:
+    def warn(reading: str) -> None:
+        name = file.name or "The dataset"
+        warnings.append(f"{name} {reading}. If that is wrong, name its encoding with --encoding.")
+
+    header_test = partial(is_header, chosen=settings.columns)
+    rows = list(read_rows(file.path, header_test, file.sheet, settings.encoding, warn))
     if not rows:
         raise NoTable(f"{file.path} has no rows. It needs rows with a claim and its evidence.")
     if all(row.fault for row in rows):

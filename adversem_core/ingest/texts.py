@@ -14,24 +14,24 @@ from adversem_core.ingest.files.unpacking import PACKED_SUFFIXES
 from adversem_core.text_files import open_text
 
 
-def texts_in(path: Path, claim_column: str | None = None) -> list[str]:
+def texts_in(path: Path, claim_column: str | None = None, encoding: str | None = None) -> list[str]:
     """The claims of a file that is named as a table, or else its lines. Blank ones are left out."""
     texts: list[str] = []
     if claim_column or path.suffix.lower() in (TABLE_SUFFIXES | PACKED_SUFFIXES) - {".txt"}:
         with opened(path) as source:
             for file in source.files:
                 with file.named_in_errors():
-                    texts += _claims(file, claim_column)
+                    texts += _claims(file, claim_column, encoding)
     else:
-        with open_text(path) as stream:
+        with open_text(path, encoding) as stream:
             texts += stream
     return [" ".join(text.split()) for text in texts if text.strip()]
 
 
-def _claims(file: File, column: str | None) -> Iterator[str]:
+def _claims(file: File, column: str | None, encoding: str | None) -> Iterator[str]:
     chosen: dict[ColumnRole, str] = {"claim": column} if column else {}
     chosen |= {"label": "none", "id": "none", "split": "none"}
-    rows = list(read_rows(file.path, partial(is_header, chosen=chosen), file.sheet))
+    rows = list(read_rows(file.path, partial(is_header, chosen=chosen), file.sheet, encoding))
     if broken := next((row for row in rows if row.fault), None):
         raise AdversemError(f"{file.path}, row {broken.number}: {broken.fault}. Mend it there.")
     if not rows:

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -38,8 +38,10 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_object, strict=False)
 
 
-def text_rows(path: Path, is_header: HeaderTest) -> Iterator[Row]:
-    with open_text(path) as stream:
+def text_rows(
+    path: Path, is_header: HeaderTest, encoding: str | None, warn: Callable[[str], None] | None
+) -> Iterator[Row]:
+    with open_text(path, encoding, warn) as stream:
         opening = stream.read(1 << 16).lstrip()
         stream.seek(0)
         if not opening:

@@ -6,9 +6,9 @@ import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from adversem_core.ingest.web.charsets import decoded
 from adversem_core.ingest.web.notices import raise_if_notice, without_banners
 from adversem_core.ingest.web.pages import Outcome, Unusable
+from adversem_core.text_files import USUAL_ENCODINGS, detect_encoding
 
 _HTML = ("text/html", "application/xhtml+xml")
 _PLAIN = ("text/plain", "text/markdown")
@@ -16,6 +16,12 @@ _UNDECLARED = ("", "application/octet-stream", "binary/octet-stream", "applicati
 _LOOKS_LIKE_HTML = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html|head|body|!--)", re.I)
 _REFRESH = re.compile(r"\s*\d(?:\.\d*)?\s*[;,]\s*url\s*=\s*['\"]?([^'\"]+)", re.IGNORECASE)
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\ud800-\udfff\ufeff]")
+_CHARSET = re.compile(r"charset\s*=\s*[\"']?([\w:.-]{1,40})", re.IGNORECASE | re.ASCII)
+_WEB_ENCODINGS = (
+    *USUAL_ENCODINGS,
+    *(f"iso8859-{part}" for part in (1, 2, 5, 7, 8, 9, 15)),
+    *("cp1257", "cp1258", "koi8-u", "tis-620", "shift_jis", "iso-2022-jp", "euc-kr"),
+)
 _FEWEST_LETTERS = 15
 _LONGEST_TITLE = 300
 _LONGEST_FORWARDING_PAGE = 500
@@ -51,7 +57,7 @@ def _by_type(body: bytes, content_type: str) -> Extracted:
     if body[:1024].lstrip().startswith(b"%PDF-"):
         return _from_pdf(body)
     if kind in _HTML + _PLAIN + _UNDECLARED:
-        text = decoded(body, content_type)
+        text = _decode(body, content_type)
         is_binary = len(_CONTROLS.findall(text[:1000])) > 20
         if not is_binary and (kind in _HTML or _LOOKS_LIKE_HTML.match(text)):
             return _from_html(text)
@@ -60,6 +66,15 @@ def _by_type(body: bytes, content_type: str) -> Extracted:
     if kind == "application/pdf":
         return _from_pdf(body)
     raise Unusable(Outcome.UNSUPPORTED_TYPE, f"not HTML, PDF or text ({kind[:80] or 'no type'})")
+
+
+def _decode(body: bytes, content_type: str) -> str:
+    # chardet checks a page's label against its bytes, so the server's label is given as one.
+    # The padding keeps the bytes of UTF-16 in step.
+    charset = _CHARSET.search(content_type)
+    label = f'<meta charset="{charset[1]}">'.encode().ljust(64) if charset else b""
+    encoding = detect_encoding(label + body, _WEB_ENCODINGS)
+    return body.decode(encoding, errors="replace").removeprefix("\ufeff")
 
 
 def _from_html(html: str) -> Extracted:
