@@ -12,6 +12,8 @@ ColumnRole = Literal["claim", "evidence", "label", "id", "split"]
 
 
 def _by_any_name(value: Any) -> Any:
+    if str(value).strip().casefold() == "false":  # as in a dataset, it need not mean refuted
+        return Label.NOT_SUPPORTED
     return label_named(value) or value if isinstance(value, str) else value
 
 

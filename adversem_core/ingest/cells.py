@@ -12,6 +12,13 @@ from typing import Any
 _WORDS_FOR_NOTHING = {"", "nan", "none", "null", "n/a", "#n/a", "<na>"}
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0")
 _NUMPY_ITEMS = re.compile(r"""['"}]\s+['"{]""")
+_FILE_NAME = re.compile(
+    r"(?!https?://|www\.)(?:[^\s]+ ){0,6}[^\s]+\.(?:pdf|docx?|pptx?|xlsx?|txt|md|rst|html?|csv|jsonl?|xml)"
+    r"(?:[#:,]? ?\(?(?:p\.?|page|chunk)?[ =_-]?\d+\)?)?",
+    re.IGNORECASE,
+)
+# One token with a digit, a slash or an underscore, or a hash that happens to have no digit.
+_ID = re.compile(r"(?!https?://|www\.)(?=.*[\d/\\_])[\w/\\:#.=@-]*\w|[a-f]{8,}", re.ASCII)
 
 
 def as_text(value: Any) -> str | None:
@@ -37,6 +44,31 @@ def is_nothing(value: Any) -> bool:
     if isinstance(value, str):
         return len(text := value.strip()) < 5 and text.casefold() in _WORDS_FOR_NOTHING
     return value is None or value != value or value in ([], {})
+
+
+def is_file_name(text: str) -> bool:
+    """Return whether the text is only a document's name, perhaps with a page.
+
+    >>> is_file_name("kb/Price list 2024.pdf, page 3"), is_file_name("It is in prices.pdf.")
+    (True, False)
+    """
+    return len(text) < 200 and _FILE_NAME.fullmatch(text) is not None
+
+
+def is_identifier(value: Any) -> bool:
+    """Return whether a cell only names documents, by file name, path or id. A link does not count.
+
+    >>> [*map(is_identifier, ['["a.pdf", "kb/12"]', "doc_1; doc_2", 7, "Pell is a port.", "Paris"])]
+    [True, True, True, False, False]
+    """
+    match decoded(value):
+        case str() as text:
+            parts = (part.strip() for part in re.split(r"[;|\n]|,(?! ?p(?:age|\.))", text.strip()))
+            return all(is_file_name(p) or (len(p) < 200 and _ID.fullmatch(p)) for p in parts)
+        case [_, *_] as items:
+            return all(not isinstance(item, list) and is_identifier(item) for item in items)
+        case other:
+            return isinstance(other, int)
 
 
 def decoded(value: Any) -> Any:

@@ -41,7 +41,7 @@ def gather(
     if settings.ingest.scrape:
         return _from_links(pairs, settings, budget or _USUAL_BUDGET)
     if store:
-        return _from_store(pairs, store, budget or _USUAL_BUDGET)
+        return _from_store(pairs, entries, store, budget or _USUAL_BUDGET)
     if budget is None:
         return Gathered(list(claims))
     gathered = Gathered()
@@ -67,8 +67,13 @@ def _fall_back(gathered: Gathered, claim: Claim, entry: Entry, why: str, budget:
         gathered.set_aside.append(entry.set_aside("no evidence could be had for it", why))
 
 
-def _from_store(pairs: Sequence[tuple[Claim, Entry]], store: Dump, budget: int) -> Gathered:
-    gathered, found = Gathered(), passages_from(store, [entry for _, entry in pairs], budget)
+def _from_store(
+    pairs: Sequence[tuple[Claim, Entry]], entries: Sequence[Entry], store: Dump, budget: int
+) -> Gathered:
+    gathered, found = (
+        Gathered(),
+        passages_from(store, [entry for _, entry in pairs], budget, entries),
+    )
     if not any(found.values()):
         raise AdversemError(
             f"{store.address} has text for none of these claims. Name the store that belongs to "
@@ -94,7 +99,7 @@ def _from_links(pairs: Sequence[tuple[Claim, Entry]], settings: Settings, budget
     cited = (_link_of(citation, entry) for _, entry in pairs for citation in entry.citations)
     links = list(dict.fromkeys(filter(None, cited)))
     page_of = dict(zip(links, fetch_pages(links, settings.scrape), strict=True))
-    gathered = Gathered(failed=sum(page.outcome.is_transient for page in page_of.values()))
+    gathered = Gathered(failed=sum(page.outcome.may_change for page in page_of.values()))
     for claim, entry in pairs:
         own_links = [_link_of(citation, entry) for citation in entry.citations]
         pages = [page_of[link] for link in dict.fromkeys(own_links) if link]

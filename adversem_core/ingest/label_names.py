@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
+from unicodedata import normalize
 
 from adversem_core.ingest.cells import as_code
 from adversem_core.ingest.columns import plain_name
@@ -12,6 +13,8 @@ from adversem_core.labels import FAITHFULNESS_WORDS, Label, label_named
 UNKNOWN_LABEL = "the label is unknown"
 
 _YES, _NO = ("true", "yes", "y", "1"), ("false", "no", "n", "0")
+_APPROVING = (*_YES, "pass", "passed", "correct", "right", "good", "accurate", "factual")
+_DISAPPROVING = (*_NO, "fail", "failed", "incorrect", "wrong", "bad", "inaccurate", "nonfactual")
 _CONFLICTING = "conflicting"
 _GOOD = "support|faithful|ground(?!truth)|consistent"
 _OTHER_FAULTS = "contradict|refute|error|incorrect|wrong|false|fake|fabricat|misleading"
@@ -27,12 +30,16 @@ _QUALIFYING = re.compile(
 
 @lru_cache
 def _key(name: str) -> str:
-    key = re.sub(r"[\s_]|(?<=\w)-", "", as_code(name) or name).casefold()
+    text = normalize("NFKC", as_code(name) or name)
+    key = re.sub(r"[\s_]|(?<=\w)-|[.-](?!\d)", "", text).casefold()
     return _CONFLICTING if key.startswith(_CONFLICTING) else key
 
 
 def _two_way(supported: tuple[str, ...], others: tuple[str, ...]) -> dict[str, Label]:
     return dict.fromkeys(supported, Label.SUPPORTS) | dict.fromkeys(others, Label.NOT_SUPPORTED)
+
+
+_LIKELIEST = _two_way(_APPROVING, _DISAPPROVING)
 
 
 def _yes_and_no(column: str) -> dict[str, Label] | None:
@@ -46,17 +53,29 @@ def _yes_and_no(column: str) -> dict[str, Label] | None:
     return _two_way(_NO, _YES) if _AGAINST.search(name) else _two_way(_YES, _NO)
 
 
+def is_label_word(name: str) -> bool:
+    """Return whether *name* is a label under any heading, as true and false are not."""
+    return not is_yes_or_no(name) and bool(label_named(name) or _key(name) in FAITHFULNESS_WORDS)
+
+
+def is_yes_or_no(name: str) -> bool:
+    """Return whether *name* is one of a pair such as true and false, or pass and fail."""
+    return _key(name) in _APPROVING + _DISAPPROVING
+
+
 class LabelNames:
-    def __init__(self, format: Format, given: Mapping[str, Label]) -> None:
-        implied = _yes_and_no(format.columns.get("label", ("",))[0])
-        self._is_true_unclear = implied == {}
-        self._labels = FAITHFULNESS_WORDS | (implied or {})
-        self._labels |= format.labels if implied is None else {}
+    """The meanings of the labels in one column."""
+
+    def __init__(self, column: str, format: Format, given: Mapping[str, Label]) -> None:
+        self._implied = _yes_and_no(column)
+        self._labels = FAITHFULNESS_WORDS | (self._implied or {})
+        if self._implied is None:
+            # False may mean no more than unsupported, and the negation of such a claim is unknown.
+            self._labels |= {"false": Label.NOT_SUPPORTED, **format.labels}
         self._labels |= {_key(name): label for name, label in given.items()}
 
     def label(self, name: str) -> Label:
-        is_unclear = self._is_true_unclear and _key(name) in _YES + _NO
-        if label := self._labels.get(_key(name)) or (None if is_unclear else label_named(name)):
+        if label := self._known(name):
             return label
         if _key(name) == _CONFLICTING:
             raise Unusable(
@@ -64,3 +83,12 @@ class LabelNames:
                 "to keep such rows, add --labels conflicting=NOT_SUPPORTED",
             )
         raise Unusable(UNKNOWN_LABEL, repr(name[:60]), fault=True)
+
+    def guess(self, name: str) -> Label | None:
+        """Return the likeliest meaning, which may compare two columns but never labels a row."""
+        by_heading = (self._implied or {}).get(_key(name))
+        return by_heading or self._known(name) or _LIKELIEST.get(_key(name))
+
+    def _known(self, name: str) -> Label | None:
+        is_unclear = self._implied == {} and _key(name) in _YES + _NO
+        return self._labels.get(_key(name)) or (None if is_unclear else label_named(name))

@@ -6,7 +6,7 @@ from typing import Any
 
 from adversem_core.config.ingest import ColumnRole, IngestSettings
 from adversem_core.hashing import content_key
-from adversem_core.ingest.cells import as_code, as_text, flattened, is_nothing
+from adversem_core.ingest.cells import as_code, as_text, flattened, is_file_name, is_nothing, reach
 from adversem_core.ingest.columns import Table, field_named, first_filled
 from adversem_core.ingest.entries import Entry, Format, Unusable
 from adversem_core.ingest.files.row import Row
@@ -30,7 +30,10 @@ _UNPAIRED_SURROGATE = re.compile("[\ud800-\udfff]")
 class RowReader:
     def __init__(self, file: File, table: Table, format: Format, settings: IngestSettings) -> None:
         self._file, self._format, self._settings = file, format, settings
-        self._names = LabelNames(format, settings.labels)
+        self._names = {
+            column: LabelNames(column, format, settings.labels)
+            for column in format.columns.get("label", ())
+        }
         self.is_labelled = any(as_code(self._cell(row, "label")) for row in table.rows)
         withheld = table.named(*format.withheld, *giveaways_in(table.plain_names))
         self._not_carried = set(withheld).union(*format.columns.values())
@@ -57,6 +60,8 @@ class RowReader:
         will_gather = self._settings.knowledge_store or any(c.url or c.archived_url for c in cited)
         if all(map(is_link, evidence)) and not will_gather:
             raise Unusable(NO_EVIDENCE, "add --scrape to fetch links" if evidence else None)
+        if evidence and all(map(is_file_name, evidence)) and not will_gather:
+            raise Unusable(NO_EVIDENCE, "it names a file; put the file's text in its place")
         own_id, source_id = (
             None if is_nothing(cell) else as_text(cell)
             for cell in (self._cell(row, "id"), field_named(row.fields, "originalid"))
@@ -112,10 +117,12 @@ class RowReader:
         return claim.strip()
 
     def _label(self, row: Row) -> Label | None:
-        name = as_code(self._cell(row, "label"))
-        if name is None and self.is_labelled and self._format.needs_labels:
+        for column, names in self._names.items():
+            if name := as_code(reach(row.fields, column)):
+                return names.label(name)
+        if self.is_labelled and self._format.needs_labels:
             raise Unusable(NO_LABEL, fault=True)
-        return None if name is None else self._names.label(name)
+        return None
 
     def _split(self, row: Row) -> Split | None:
         name = as_code(self._cell(row, "split"))

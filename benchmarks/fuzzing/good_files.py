@@ -26,7 +26,7 @@ _SHAPES = {
         "faithful": n % 2 == 0,
         "meta": {"user": n},
     },
-    "aggrefact": lambda text, n: {"doc": text, "label": 1 - n % 2},
+    "aggrefact": lambda text, n: {"dataset": "Wice", "doc": text, "label": 1 - n % 2},
     "fever": lambda text, n: {"evidence": [[[1, 2, f"Mill_{n}", 0]]], "label": _label(n)},
     "retrieved": lambda text, n: {"evidence": [[f"Mill_{n}", 0, text, 0.5]], "label": _label(n)},
     "fm2": lambda text, n: {

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from adversem_core.config.ingest import IngestSettings
 from adversem_core.errors import AdversemError
+from adversem_core.ingest.cells import is_identifier
 from adversem_core.ingest.dataset import read_dataset
 from adversem_core.ingest.passages import passages_in
 
@@ -22,7 +23,9 @@ EXPECTED = [
 GOOD = [{"claim": f"Claim {n}.", "evidence": "Evidence.", "label": "SUPPORTS"} for n in range(20)]
 TEXT = st.text(
     st.characters(exclude_categories=["Cs"], exclude_characters="\0[\ufeff"), min_size=1
-).filter(lambda text: text.strip() and passages_in(text) == [text.strip()])
+).filter(
+    lambda text: text.strip() and passages_in(text) == [text.strip()] and not is_identifier(text)
+)
 
 
 def read(path, **settings):

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from adversem_core.ingest.cells import as_text, decoded, is_nothing
+from adversem_core.ingest.cells import as_text, decoded, is_file_name, is_nothing
 from adversem_core.ingest.columns import Columns, Table, field_named, first_filled
 from adversem_core.ingest.entries import Format, Unusable
+from adversem_core.ingest.passages import is_link
 from adversem_core.ingest.wikipedia import Pointer, Wikipedia, as_prose, page_key
 from adversem_core.labels import Label
 from adversem_core.records import EvidenceOrigin
@@ -76,10 +77,10 @@ class Fever(Format):
         raise Unusable(NOT_IN_THE_DUMP, f"lacks sentence {line} of {page}")
 
 
-class RetrievedFever(Format):
+class Retrieved(Format):
     """Each passage is [title, line, text, score]."""
 
-    name = "FEVER"
+    name = "claims with retrieved passages"
     origin = EvidenceOrigin.SELECTED
 
     def evidence(self, fields: Mapping[str, Any], label: Label | None) -> list[str]:
@@ -89,3 +90,12 @@ class RetrievedFever(Format):
             for page, _, text, *_ in retrieved
             if (sentence := as_prose(text.partition("\t")[0]))
         ]
+
+
+class RetrievedFever(Retrieved):
+    name = "FEVER"
+
+
+def cites_documents(cell: Any) -> bool:
+    """Return whether retrieved passages come from a file or a link, and so not from FEVER."""
+    return is_retrieved(cell) and (is_file_name(title := decoded(cell)[0][0]) or is_link(title))

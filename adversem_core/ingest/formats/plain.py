@@ -28,14 +28,8 @@ class Plain(Format):
 class RagLog(Plain):
     name = "RAG log"
     needs_labels = False
-    # An unfaithful response need not be one that its contexts refute.
-    labels: ClassVar[Mapping[str, Label]] = {"false": Label.NOT_SUPPORTED}
 
 
 class AggreFact(RagLog):
     name = "LLM-AggreFact"
-    labels: ClassVar[Mapping[str, Label]] = {
-        **RagLog.labels,
-        "0": Label.NOT_SUPPORTED,
-        "1": Label.SUPPORTS,
-    }
+    labels: ClassVar[Mapping[str, Label]] = {"0": Label.NOT_SUPPORTED, "1": Label.SUPPORTS}

@@ -14,8 +14,6 @@ from adversem_core.llm.loop import using
 from adversem_core.store.locations import store_at
 
 _FORMAT = "v1"
-_DECIDED_BY_US = (Outcome.REFUSED_ADDRESS, Outcome.NOT_A_LINK)
-_DECIDED_BY_A_LIMIT = (Outcome.TOO_LARGE, Outcome.TOO_MANY_REDIRECTS)
 
 
 class _Entry(BaseModel):
@@ -38,13 +36,13 @@ class PageCache:
             entry = _Entry.model_validate_json(stored or b"")
         except ValidationError:
             return None  # missing or damaged: a page still to fetch
-        is_stale = entry.visit.page.outcome in _DECIDED_BY_A_LIMIT and entry.limits != self._limits
-        return None if is_stale else entry.visit
+        outcome = entry.visit.page.outcome
+        is_still_too_large = outcome is Outcome.TOO_LARGE and entry.limits == self._limits
+        return entry.visit if outcome is Outcome.FETCHED or is_still_too_large else None
 
     async def put(self, address: str, visit: Visit) -> None:
-        """Keep *visit* if its outcome is settled."""
-        outcome = visit.page.outcome
-        if not outcome.is_transient and outcome not in _DECIDED_BY_US:
+        """Keep *visit* if it has text, or was too large. Any other outcome may change."""
+        if visit.page.outcome in (Outcome.FETCHED, Outcome.TOO_LARGE):
             entry = _Entry(visit=visit, limits=self._limits).model_dump_json().encode()
             await using(self._store, self._store.write, self._name(address), entry)
 

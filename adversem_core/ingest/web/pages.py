@@ -27,13 +27,24 @@ class Outcome(StrEnum):
 
     @property
     def is_transient(self) -> bool:
-        """Whether asking again later may well end otherwise."""
+        """Whether the host could not answer for the moment."""
         return self in (
             Outcome.CAPTCHA,
             Outcome.RATE_LIMITED,
             Outcome.SERVER_ERROR,
             Outcome.UNREACHABLE,
             Outcome.TIMED_OUT,
+        )
+
+    @property
+    def may_change(self) -> bool:
+        """Whether a later run may get text. A block, a notice or a 404 can be lifted."""
+        return self not in (
+            Outcome.FETCHED,
+            Outcome.NOT_A_LINK,
+            Outcome.REFUSED_ADDRESS,
+            Outcome.BARRED,
+            Outcome.TOO_LARGE,
         )
 
 

@@ -97,6 +97,7 @@ def _summed_up(tried: list[Page]) -> Page:
         key=lambda page: (
             page.outcome is not Outcome.FETCHED,
             not page.outcome.is_transient,
+            not page.outcome.may_change,
             page.outcome is Outcome.NOT_A_LINK,
         ),
     )

@@ -256,8 +256,9 @@ def test_a_rerun_asks_only_for_what_was_not_settled(site, fetch, tmp_path):
     assert outcomes(first) == ["fetched", "dead", "too_large", "server_error"]
     site.seen.clear()
     second = fetch(*links, max_bytes=1000)
-    assert (second[:3], second[3].text, site.paths) == (first[:3], PROSE, ["/flaky"])
-    assert fetch(*links)[2].outcome == "fetched" and site.paths == ["/flaky", "/large"]
+    assert (second[0], second[2], second[3].text) == (first[0], first[2], PROSE)
+    assert sorted(site.paths) == ["/flaky", "/missing"]
+    assert fetch(*links)[2].outcome == "fetched" and site.paths.count("/large") == 1
     for entry in (tmp_path / "pages" / "v1").rglob("*.json"):
         entry.write_text('{"visit": ')
     assert fetch(links[0])[0].text == PROSE

@@ -76,6 +76,36 @@ def test_a_rerun_asks_only_for_links_that_failed_for_the_moment(
     assert sorted(site.paths) == ["/busy", "/busy", "/good"]
 
 
+@pytest.mark.parametrize(
+    ("first", "outcome"),
+    [
+        (Reply("", 403), "denied"),
+        (CONSENT, "consent_page"),
+        (Reply("", 404), "dead"),
+        (html("<p></p>"), "no_text"),
+    ],
+)
+def test_a_page_that_gave_no_text_is_asked_for_again(
+    site, scraping, write_rows, tmp_path, first, outcome
+):
+    links = site.serve("/good"), site.serve("/later", first, Reply(PROSE))
+    path = write_rows([{"claim": f"A {n}.", "url": url} for n, url in enumerate(links)])
+    run = Run.create(tmp_path / "run")
+    for expected in (outcome, "fetched", "fetched"):
+        ingest(run, scraping, path)
+        assert [link.outcome for link in run.read(SOURCES)] == ["fetched", expected]
+    assert sorted(site.paths) == ["/good", "/later", "/later"]
+
+
+def test_a_refusal_that_is_already_in_the_cache_is_not_served(site, fetch, tmp_path):
+    fetch(link := site.serve("/a"))
+    (stored,) = (tmp_path / "pages").rglob("*.json")
+    entry = json.loads(stored.read_text())
+    entry["visit"]["page"] |= {"outcome": "denied", "status": 403, "text": None}
+    stored.write_text(json.dumps(entry))
+    assert fetch(link)[0].text == PROSE
+
+
 def test_links_in_data_do_not_reach_loopback_unless_allowed(site, scraping, write_rows):
     guarded = scraping.model_copy(
         update={"scrape": scraping.scrape.model_copy(update={"allowed_networks": []})}
