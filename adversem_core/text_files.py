@@ -79,7 +79,7 @@ def open_text(
             "a dataset name its encoding with --encoding."
         ) from None
     if "\0" in text[:4096]:
-        raise AdversemError(f"{path} is not a text file in {used}. Save it as text, in UTF-8.")
+        raise AdversemError(f"{path} is not a text file. Save it as text, in UTF-8.")
     as_utf8 = text.encode(errors="replace")
     if warn and not encoding and not data.endswith(as_utf8):
         lines = (line for line in text.splitlines() if not line.isascii())
