@@ -18,6 +18,7 @@ USUAL_ENCODINGS = (
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
     *("cp932", "euc-jp", "gb18030", "big5", "cp949"),
 )
+_LONG_ASCII = re.compile(rb"([\t-~]{12})[\t-~]+([\t-~]{12})")
 _BEYOND_ASCII = re.compile(r"\w{0,12}[^\x00-\x7f]\w{0,12}")
 
 
@@ -70,6 +71,8 @@ def open_text(
     """
     data = _read_bytes(path)
     used = encoding or detect_encoding(data)
+    if used == "cp1252" and not encoding:
+        _require_one_reading(path, data)
     try:
         text = data.decode(used).removeprefix("\ufeff")
     except UnicodeError as error:
@@ -88,6 +91,20 @@ def open_text(
         warn(f"was read as {used}" + (f", which gives {sample}" if sample else ""))
     # A StringIO would take four bytes for each character.
     return io.TextIOWrapper(io.BytesIO(as_utf8), "utf-8", newline="")
+
+
+def _require_one_reading(path: Path, data: bytes) -> None:
+    """English outweighs a few Polish or Czech names, so ask about those by themselves too."""
+    names = _LONG_ASCII.sub(rb"\1 \2", data)
+    if detect_encoding(names) != "cp1250":
+        return
+    western, central = (names.decode(code, "replace") for code in ("cp1252", "cp1250"))
+    for word in _BEYOND_ASCII.finditer(western):
+        if word[0] != (other := central[word.start() : word.end()]):
+            raise AdversemError(
+                f"{path} has {other!r} if it is in cp1250, and {word[0]!r} if it is in cp1252. Save "
+                "it as UTF-8, or for a dataset give --encoding cp1250 or --encoding cp1252."
+            )
 
 
 def _read_bytes(path: Path) -> bytes:

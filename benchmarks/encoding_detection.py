@@ -15,6 +15,7 @@ import io
 import json
 import random
 import re
+import tempfile
 import time
 from collections import Counter, defaultdict
 from contextlib import suppress
@@ -25,10 +26,21 @@ import chardet
 import chardetng_py
 import charset_normalizer
 
-from adversem_core.text_files import detect_encoding
+from adversem_core.errors import AdversemError
+from adversem_core.text_files import open_text
+
+
+def as_opened_here(data):
+    with tempfile.NamedTemporaryFile() as file:
+        Path(file.name).write_bytes(data)
+        said = ["was read as utf-8"]
+        with suppress(AdversemError), open_text(Path(file.name), warn=said.append):
+            return said[-1].split()[3].rstrip(",")
+    return None
+
 
 DETECTORS = {
-    "chardet, as called here": detect_encoding,
+    "chardet, as called here": as_opened_here,
     "chardet's defaults": lambda data: chardet.detect(data)["encoding"],
     "charset-normalizer": lambda data: charset_normalizer.detect(data)["encoding"],
     "chardetng": lambda data: chardetng_py.detect(data, allow_utf8=True),

@@ -55,7 +55,9 @@ def run_named(dataset: str | None) -> Run | None:
 
 def place_for_data(store: Store, dataset: str | None, settings: Settings) -> str:
     """A run keeps its splits for good, so each way of dealing them has a folder of its own."""
-    dealing = settings.model_dump(mode="json", include={"seed", "ingest"})
+    dealing = settings.model_dump(
+        mode="json", include={"seed", "ingest"}, exclude={"ingest": {"encoding"}}
+    )
     return _place(store, "data", Path(dataset or "sample").stem, dataset, dealing)
 
 

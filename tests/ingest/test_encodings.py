@@ -52,6 +52,12 @@ def test_the_first_accent_may_be_megabytes_in(save, encoding):
         assert stream.read().endswith("The crème is Zoë’s.,It is so.,true\n")
 
 
+def test_english_with_a_few_polish_names_is_not_passed_as_cp1252(save):
+    path = save("The mill was founded in Łódź by Paweł Żak.", "cp1250", PLAIN[:5000] + "\n")
+    with pytest.raises(AdversemError, match=r"'Łódź' if it is in cp1250, and '£ódŸ'.*--encoding"):
+        read_dataset(path, IngestSettings())
+
+
 @given(
     st.sampled_from(["", "+AGE-", "\x1b$B", "%PDF-", "MZ", '<meta charset="cp1251">', "~{<:~}"]),
     st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\ufeff")),
