@@ -4,7 +4,9 @@ from collections.abc import Mapping
 
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.labels import Label, label_named
+from adversem_core.models.design import SemBertDesign, design_in
 from adversem_core.models.hub import ModelFiles
+from adversem_core.models.kinds import ModelKind
 
 
 class UnnamedClasses(AdversemError):
@@ -32,6 +34,8 @@ def class_labels(
 
     *mapping* gives the label for a class's name or number, and may give two classes one label.
     """
+    if not isinstance(design_in(model.folder), SemBertDesign):  # its head is in a file of its own
+        model.require_kind(ModelKind.CLASSIFIER)
     names = class_names(model, mapping)
     given = {name.casefold(): label for name, label in (mapping or {}).items()}
     keys = [(name.casefold(), str(index)) for index, name in enumerate(names)]

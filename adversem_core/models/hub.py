@@ -9,10 +9,14 @@ from typing import Any
 
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key, file_key
+from adversem_core.models.kinds import ADAPTER_KINDS, ModelKind, read_kind
 from adversem_core.progress import tell
 from adversem_core.text_files import expanded
 
 _SMALL_FILES = ["*.json", "*.model", "*.txt", "*.jinja"]
+_VOCABULARIES = ("tokenizer.json", "tekken.json", "*vocab*", "*.model", "*.spm", "*.tiktoken")
+_BYTE_TOKENIZERS = ("ByT5Tokenizer", "CanineTokenizer", "PerceiverTokenizer")
+_HEADLESS = (ModelKind.ENCODER, ModelKind.EMBEDDER, ModelKind.MASKED)
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin", "adapter_model.*")
 
 
@@ -33,7 +37,7 @@ class ModelFiles:
         """The model that these files adapt, if they are a LoRA adapter."""
         if not (self.folder / "adapter_config.json").is_file():
             return None
-        base = find_model(self.read_json("adapter_config.json")["base_model_name_or_path"])
+        base = _locate(self.read_json("adapter_config.json")["base_model_name_or_path"])
         is_pinned = (self.folder / "base.json").is_file()
         for name, key in self.read_json("base.json")["weights"].items() if is_pinned else ():
             if not (base.folder / name).is_file() or file_key(base.folder / name) != key:
@@ -49,19 +53,51 @@ class ModelFiles:
         return (self.base or self).read_json("config.json")
 
     @property
+    def kind(self) -> ModelKind | None:
+        """What it was built for, or None if only its weights can tell."""
+        if self.base:
+            if task := self.read_json("adapter_config.json").get("task_type"):
+                return ADAPTER_KINDS.get(task, ModelKind.OTHER)
+            # It may bring the head that its base lacks.
+            return None if self.base.kind in _HEADLESS else self.base.kind
+        kind = read_kind(self.config)
+        is_embedder = kind is ModelKind.ENCODER and (self.folder / "modules.json").is_file()
+        return ModelKind.EMBEDDER if is_embedder else kind
+
+    @property
     def is_chat_model(self) -> bool:
-        if self.base and (task := self.read_json("adapter_config.json").get("task_type")):
-            return bool(task == "CAUSAL_LM")
-        kinds = self.config.get("architectures") or ()
-        return any(kind.endswith(("ForCausalLM", "LMHeadModel")) for kind in kinds)
+        return self.kind is ModelKind.CHAT
 
     @property
     def is_bare_encoder(self) -> bool:
         """Whether it needs a classification head before it can judge."""
-        kinds = self.config.get("architectures") or ()
-        is_classifier = any(kind.endswith("ForSequenceClassification") for kind in kinds)
-        has_named_classes = "id2label" in self.config
-        return not (self.is_chat_model or is_classifier or (has_named_classes and not kinds))
+        if self.kind is None:
+            return "id2label" not in self.config
+        return self.kind not in (ModelKind.CHAT, ModelKind.CLASSIFIER, ModelKind.SCORER)
+
+    @property
+    def has_tokenizer(self) -> bool:
+        """Whether its own folder has a vocabulary, or names a tokenizer that needs none."""
+        if any(any(self.folder.glob(pattern)) for pattern in _VOCABULARIES):
+            return True
+        has_config = (self.folder / "tokenizer_config.json").is_file()
+        named = has_config and self.read_json("tokenizer_config.json").get("tokenizer_class")
+        return named in _BYTE_TOKENIZERS
+
+    def require_kind(self, wanted: ModelKind) -> None:
+        """Raise if it was built for something else, which transformers might load with no error."""
+        if self.kind in (wanted, None):
+            return
+        stated = self.base and self.read_json("adapter_config.json").get("task_type")
+        stated = stated or ", ".join(self.config["architectures"])
+        if self.kind in _HEADLESS:
+            harm = "It has no head for that, so its output would be random"
+        else:
+            harm = "Its output would be misread"
+        raise AdversemError(
+            f"{self.name} is {self.kind} ({stated}), and {wanted} is needed here. {harm}. Name "
+            "another model. As a judge, a model of any kind can be wrapped in a python: function."
+        )
 
     def read_json(self, name: str) -> dict[str, Any]:
         try:
@@ -75,6 +111,21 @@ class ModelFiles:
 
 def find_model(name: str) -> ModelFiles:
     """The model's files, downloaded if *name* is no folder and is not yet in the cache."""
+    files = _locate(name)
+    whole = files.base or files
+    # transformers would make up a tokenizer with an empty vocabulary.
+    if (whole.folder / "config.json").is_file() and not (
+        files.has_tokenizer or whole.has_tokenizer
+    ):
+        raise AdversemError(
+            f"{whole.name} has no tokenizer files, such as tokenizer.json or vocab.txt, so every "
+            "text would look the same to it. Put the model in a folder with the tokenizer that it "
+            "was trained with: tokenizer.save_pretrained(FOLDER)."
+        )
+    return files
+
+
+def _locate(name: str) -> ModelFiles:
     if (folder := expanded(name)).is_dir():
         return ModelFiles(name, folder.resolve())
     if name.startswith((".", "/", "~")) or name.count("/") > 1:

@@ -1,6 +1,9 @@
-"""Loading a model with any adapter merged in, and refusing one whose output would be random."""
+"""Loading a model with any adapter merged in, and refusing one that would load as something else."""
 
+import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -8,47 +11,152 @@ import transformers
 
 from adversem_core.errors import AdversemError
 from adversem_core.models.hub import ModelFiles
+from adversem_core.models.kinds import ModelKind
 
 # In float32, weights of more bytes than this would not fit on a common GPU.
 _LARGE_BYTES = 6e9
+_KINDS = {
+    "AutoModelForSequenceClassification": ModelKind.CLASSIFIER,
+    "AutoModelForTokenClassification": ModelKind.TOKEN_CLASSIFIER,
+    "AutoModelForCausalLM": ModelKind.CHAT,
+}
+# Sound checkpoints carry these over from pre-training, though their own architecture never reads them.
+_LEFT_OVER = re.compile(
+    r"(^|\.)(pooler|position_embeddings|lm_head|cls|lm_predictions|mask_predictions|mtp)\."
+)
+# A tokenizer that was built from no vocabulary may still have a piece for the space.
+_LEAST_PIECES = 3
+# Embeddings are padded to a round number, or keep some rows in reserve.
+_SPARE_SHARE, _SPARE_ROWS = 0.2, 1024
 
 
 def load(files: ModelFiles, kind: Any, new_head: bool = False, **options: Any) -> tuple[Any, Any]:
-    """The tokenizer and the model in *files*. *kind* is one of transformers' Auto classes."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    """Return the tokenizer and the model in *files*, or raise unless all their parts fit.
+
+    *kind* is one of transformers' Auto classes. With *new_head*, only the body is taken from *files*.
+    """
+    if not new_head and (wanted := _KINDS.get(kind.__name__)):
+        files.require_kind(wanted)
     base = files.base or files
     is_large = sum(file.stat().st_size for file in base.folder.glob("*.safetensors")) > _LARGE_BYTES
     options.setdefault("dtype", torch.bfloat16 if is_large and has_bf16() else torch.float32)
     # On a GPU, transformers would fetch compiled code from the hub, and fail where it cannot.
     options["use_kernels"] = False
-    has_own_tokenizer = (files.folder / "tokenizer_config.json").is_file()
+    tokenizer = load_tokenizer(files)
+    with _loading_quietly(files):
+        model, report = kind.from_pretrained(
+            base.folder, output_loading_info=True, trust_remote_code=False, **options
+        )
+        missing = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
+        unused = {name for name in report["unexpected_keys"] if _is_a_parameter(name)}
+        if new_head:
+            missing = {name for name in missing if _is_in_body(name, model)}
+            if files.kind is ModelKind.TOKEN_CLASSIFIER and hasattr(model, "classifier"):
+                _reset(model.classifier)  # it loads wherever the number of classes is the same
+        if new_head or files.base:
+            unused = {name for name in unused if _is_in_body(name, model)}
+        if files.base:
+            model, missing, unused = _adapt(model, files, missing, unused)
+            if options["dtype"] is torch.float32:  # fewer bits would round the adapter away
+                model = model.merge_and_unload()
+    _require_weights(files, missing, unused)
+    _require_fit(files, tokenizer, model)
+    return tokenizer, model
+
+
+def load_tokenizer(files: ModelFiles) -> Any:
+    """Return the tokenizer in *files* or in an adapter's base, or raise if it has no vocabulary."""
+    source = files if files.has_tokenizer else files.base or files
+    with _loading_quietly(files):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            source.folder, trust_remote_code=False
+        )
+    if len(tokenizer) - len(_marker_ids(tokenizer)) < _LEAST_PIECES:
+        raise AdversemError(
+            f"The tokenizer of {source.name} has only special tokens in its vocabulary, so every "
+            "text would look the same. Save the tokenizer that the model was trained with beside it."
+        )
+    return tokenizer
+
+
+@contextmanager
+def _loading_quietly(files: ModelFiles) -> Iterator[None]:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     try:
         with warnings.catch_warnings(action="ignore"):
-            tokenizer = transformers.AutoTokenizer.from_pretrained(
-                files.folder if has_own_tokenizer else base.folder, trust_remote_code=False
-            )
-            model, loading = kind.from_pretrained(
-                base.folder, output_loading_info=True, trust_remote_code=False, **options
-            )
-            missing = sorted(loading["missing_keys"])
-            if files.base:
-                from peft import PeftModel, load_peft_weights
-
-                model = PeftModel.from_pretrained(model, files.folder)
-                if options["dtype"] is torch.float32:  # fewer bits would round the adapter away
-                    model = model.merge_and_unload()
-                saved = load_peft_weights(str(files.folder), device="cpu")
-                missing = [name for name in missing if not any(k.endswith(name) for k in saved)]
+            yield
     except Exception as error:  # each weight and tokenizer format has errors of its own
         reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        if "ignore_mismatched_sizes" in reason:  # it points to a report that is not shown
+            reason = "its weights have other shapes than its config.json gives"
         raise AdversemError(f"Cannot load {files.name}: {reason}") from error
-    if missing and not new_head:
+
+
+def _adapt(
+    model: Any, files: ModelFiles, missing: set[str], unused: set[str]
+) -> tuple[Any, set[str], set[str]]:
+    """peft, too, carries on past weights that it lacks or cannot place."""
+    from peft import PeftModel, get_peft_model_state_dict, load_peft_weights
+
+    model = PeftModel.from_pretrained(model, files.folder)
+    saved = set(load_peft_weights(str(files.folder), device="cpu"))
+    placed = set(get_peft_model_state_dict(model, save_embedding_layers=False))
+    missing = {name for name in missing if not any(key.endswith(name) for key in saved)}
+    missing |= {name for name in placed - saved if ".lora_" in name}
+    return model, missing, unused | {name for name in saved - placed if ".lora_" in name}
+
+
+def _is_a_parameter(name: str) -> bool:
+    return name.endswith((".weight", ".bias")) and not _LEFT_OVER.search(name)
+
+
+def _is_in_body(name: str, model: Any) -> bool:
+    part = name.removeprefix(f"{model.base_model_prefix}.").partition(".")[0]
+    return part != "pooler" and part in dict(model.base_model.named_children())
+
+
+def _reset(head: torch.nn.Module) -> None:
+    for layer in head.modules():
+        if isinstance(layer, torch.nn.Linear):
+            layer.reset_parameters()
+
+
+def _require_weights(files: ModelFiles, missing: set[str], unused: set[str]) -> None:
+    if missing:
         raise AdversemError(
-            f"{files.name} has no weights for {', '.join(missing[:3])}, so its verdicts would be "
-            "random. Name a chat model, or a model that was trained to classify."
+            f"{files.name} has no weights that fit {', '.join(sorted(missing)[:3])}, so its output "
+            "would be random. Check that it was saved whole, with its own config.json."
         )
-    return tokenizer, model
+    if unused:
+        raise AdversemError(
+            f"{files.name} has weights that its architecture would leave unused, such as "
+            f"{', '.join(sorted(unused)[:3])}, so it would not answer as it was trained to. Check "
+            "its config.json. A judge that needs code of its own can be a python: function."
+        )
+
+
+def _require_fit(files: ModelFiles, tokenizer: Any, model: Any) -> None:
+    try:
+        rows = model.get_input_embeddings().num_embeddings
+    except (AttributeError, NotImplementedError):  # it reads characters, and has no such table
+        return
+    # Sound models have markers past their embeddings, which no text is given.
+    idle = _marker_ids(tokenizer) - {*tokenizer("a", "b")["input_ids"]}
+    if not files.is_chat_model:
+        idle.discard(tokenizer.pad_token_id)
+    is_too_large = not idle.issuperset(range(rows, len(tokenizer)))
+    if is_too_large or len(tokenizer) < (1 - _SPARE_SHARE) * rows - _SPARE_ROWS:
+        raise AdversemError(
+            f"The tokenizer of {files.name} has {len(tokenizer):,} tokens and its embeddings have "
+            f"{rows:,}, so they do not belong together. Save the tokenizer that the model was "
+            "trained with beside it."
+        )
+
+
+def _marker_ids(tokenizer: Any) -> set[int]:
+    added = tokenizer.added_tokens_decoder
+    return {*tokenizer.all_special_ids, *(index for index in added if added[index].special)}
 
 
 def has_bf16() -> bool:

@@ -150,7 +150,7 @@ def _save_model(files: ModelFiles, draft: Path, adapter: bool) -> Any:
     import torch
     import transformers
 
-    from adversem_core.models.loading import load
+    from adversem_core.models.loading import load, load_tokenizer
 
     if files.base and not adapter:
         kinds = transformers.AutoModelForSequenceClassification, transformers.AutoModelForCausalLM
@@ -158,9 +158,7 @@ def _save_model(files: ModelFiles, draft: Path, adapter: bool) -> Any:
         model.save_pretrained(draft)
     else:
         shutil.copytree(files.folder, draft, dirs_exist_ok=True)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(
-        (files.base or files).folder, trust_remote_code=False
-    )
+    tokenizer = load_tokenizer(files)
     tokenizer.save_pretrained(draft)
     for path in filter(Path.is_file, (draft / name for name in _FILES_WITH_PATHS)):
         entries = json.loads(path.read_text(encoding="utf-8"))

@@ -31,6 +31,19 @@ def save_bert(folder, pieces, classes=NLI_CLASSES, is_cased=False, **config):
     return _save(folder, tokenizer, BertForSequenceClassification if classes else BertModel, shape)
 
 
+def save_architecture(folder, name, classes=NLI_CLASSES, **config):
+    """A model of transformers' class *name*, with a tokenizer that spells."""
+    import transformers
+
+    pieces = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *spelling()])
+    tokenizer = transformers.BertTokenizer({piece: number for number, piece in enumerate(pieces)})
+    build = getattr(transformers, name)
+    markers = {f"{marker}_token_id": 0 for marker in ("pad", "bos", "eos", "cls", "sep")}
+    sizes = {"vocab_size": len(pieces), "num_hidden_layers": 1, **SIZES, **markers}
+    shape = build.config_class(id2label=dict(enumerate(classes)), **sizes | config)
+    return _save(folder, tokenizer, build, shape)
+
+
 def save_deberta(folder):
     """The default judge's architecture and tokenizer, with its commoner pieces."""
     from transformers import AutoConfig, AutoModelForSequenceClassification, DebertaV2Tokenizer
