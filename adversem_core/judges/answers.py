@@ -2,16 +2,18 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from adversem_core.config.evaluate import VARIABLE
 from adversem_core.hashing import content_key, source_key
-from adversem_core.judges import replies
+from adversem_core.judges import polarity, replies
 from adversem_core.judges.judge_file import JudgeFile
+from adversem_core.judges.obvious import is_obvious
 from adversem_core.judges.secrets import redacted
-from adversem_core.judges.verdicts import Verdict, unanswered
+from adversem_core.judges.verdicts import Question, Verdict, unanswered
 from adversem_core.labels import FAITHFULNESS_WORDS, Label, label_named
 
 UNREADABLE = "the reply holds no one verdict"
@@ -19,7 +21,8 @@ NOT_A_NUMBER = "the judge's score is not a number"
 OFF_THE_SCALE = "the judge's score is outside its scale"
 NO_ANSWER = "the judge gave no answer"
 REPORTED_ERROR = "the judge reported an error"
-UNREADABLE_REASONS = (UNREADABLE, NOT_A_NUMBER, OFF_THE_SCALE, NO_ANSWER)
+NO_LABEL_FIRST = "the model would not begin its reply with a label"
+UNREADABLE_REASONS = (UNREADABLE, NOT_A_NUMBER, OFF_THE_SCALE, NO_ANSWER, NO_LABEL_FIRST)
 
 LABEL_FIELDS = ("prediction", "verdict", "label")
 SCORE_FIELDS = ("score", "probability")
@@ -32,10 +35,15 @@ _TWO_WAY = {
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|[-+]?inf(?:inity)?"
 _RATING = re.compile(rf"(?:(?:score|rating)\s*[:=]\s*)?({_NUMBER})(?:\s*/\s*(\d+))?\.?", re.I)
 _ROUNDING = 1e-6
+_DEEPEST = 20
+# Fewer ratings off the scale than this share are slips.
+_MOST_SLIPS = 0.1
 
 
 class AnswerReader:
-    def __init__(self, file: JudgeFile, knows_yes_and_no: bool = True) -> None:
+    def __init__(self, file: JudgeFile, knows_yes_and_no: bool | None = None) -> None:
+        if knows_yes_and_no is None:  # our prompt asks no question that "yes" would answer
+            knows_yes_and_no = file.kind != "llm" or (bool(file.messages) and not file.quoted)
         self._file = file
         #: The environment variables that the judge is sent, and so may echo.
         self.secrets: list[str] = VARIABLE.findall(" ".join([file.judge, *file.headers.values()]))
@@ -46,28 +54,51 @@ class AnswerReader:
     @property
     def key(self) -> str:
         said = self._file.model_dump(include={"field", "pattern", "labels", "scale"})
-        return content_key(said, _TWO_WAY, source_key(__name__), source_key(replies.__name__))
+        code = map(source_key, (__name__, replies.__name__, polarity.__name__))
+        return content_key(said, _TWO_WAY, *code)
 
     def meaning(self, word: str) -> Label | None:
         return self._words.get(_plain(word)) or label_named(word)
 
-    def read(self, answer: Any) -> Verdict:
-        """*answer* is a reply's text, or anything that JSON can hold."""
-        if isinstance(answer, dict) and answer.get("error") and self._file.field != "error":
-            return unanswered(REPORTED_ERROR, redacted(str(answer["error"]), self.secrets))
+    def read(self, answer: Any, question: Question | None = None) -> Verdict:
+        """*answer* is a reply's text, or anything that JSON can hold.
+
+        The answer to an obvious *question* is kept, so that the first check can read it in other ways.
+        """
+        verdict = self._verdict(answer)
+        if question and is_obvious(question):
+            return replace(verdict, reply=json.dumps(self._redact(answer), default=str))
+        return verdict
+
+    def find_values(self, answer: Any) -> list[Any]:
+        """Return the parts of *answer* that the judge file's `field` and `pattern` point to."""
         found = [replies.after_thinking(answer) if isinstance(answer, str) else answer]
         if field := self._file.field:
             documents = replies.json_in(found[0]) if isinstance(answer, str) else found
             found = [value for document in documents for value in _at(document, field.split("."))]
         if pattern := self._file.pattern:
             found = [match for text in found for match in re.findall(pattern, str(text))]
-        verdicts = list(map(self._value, found))
+        return found
+
+    def _verdict(self, answer: Any) -> Verdict:
+        if isinstance(answer, dict) and answer.get("error") and self._file.field != "error":
+            return unanswered(REPORTED_ERROR, redacted(str(answer["error"]), self.secrets))
+        verdicts = list(map(self._value, self.find_values(answer)))
         if len({(each.prediction, each.score, each.reason) for each in verdicts}) != 1:
             verdicts = [unanswered(UNREADABLE)]
         if reason := verdicts[0].reason:
             shown = answer if isinstance(answer, str) else json.dumps(answer, default=str)
-            return unanswered(reason, redacted(shown, self.secrets))
+            return replace(unanswered(reason, redacted(shown, self.secrets)), said=verdicts[0].said)
         return verdicts[0]
+
+    def _redact(self, answer: Any, depth: int = _DEEPEST) -> Any:
+        if isinstance(answer, dict | list) and not depth:
+            return None
+        if isinstance(answer, dict):
+            return {self._redact(k): self._redact(v, depth - 1) for k, v in answer.items()}
+        if isinstance(answer, list):
+            return [self._redact(each, depth - 1) for each in answer]
+        return redacted(answer, self.secrets) if isinstance(answer, str) else answer
 
     def _value(self, value: Any) -> Verdict:
         match value:
@@ -106,7 +137,7 @@ class AnswerReader:
             return unanswered(NOT_A_NUMBER)
         score = self._file.score_of(rating) if abs(rating) < 1e300 else -1
         if not -_ROUNDING <= score <= 1 + _ROUNDING:
-            return unanswered(OFF_THE_SCALE)
+            return replace(unanswered(OFF_THE_SCALE), said=f"{max(-1e300, min(rating, 1e300)):g}")
         return Verdict(None, min(1.0, max(0.0, score)))
 
     def _label_and_score(self, label: Any, score: Any) -> Verdict:
@@ -119,6 +150,28 @@ class AnswerReader:
         if not (said.is_answered and rated.is_answered):
             return rated if said.is_answered else said
         return replace(said, prediction=said.decided(None), score=rated.score)
+
+
+def void_misread_scores(verdicts: list[Verdict]) -> list[Verdict]:
+    """Return *verdicts* itself, or a copy with no rating answered if they are on another scale.
+
+    A judge that rates from 1 to 5 gives one rating that fits the scale from 0 to 1, and it is the
+    worst. One value off the scale among graded scores is more likely a code for an error.
+    """
+    strays = Counter(v.said for v in verdicts if v.reason == OFF_THE_SCALE and v.said)
+    scores = [verdict.score for verdict in verdicts if verdict.score is not None]
+    is_frequent = strays.total() >= max(2, _MOST_SLIPS * (strays.total() + len(scores)))
+    if not (scores and is_frequent and (len(strays) > 1 or set(scores) <= {0, 1})):
+        return verdicts
+    seen = ", ".join(str(rating) for rating, _ in strays.most_common(3))
+    detail = f"it also gave {seen}, so it rates on another scale: set scale in a judge file"
+    void: dict[str, Any] = {
+        "prediction": None,
+        "score": None,
+        "reason": OFF_THE_SCALE,
+        "detail": detail,
+    }
+    return [each if each.score is None else replace(each, **void) for each in verdicts]
 
 
 def _plain(word: str) -> str:

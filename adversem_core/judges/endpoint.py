@@ -99,14 +99,14 @@ class EndpointJudge(Judge):
             return unanswered(GIVEN_UP)
         body = templates.filled_json(self._body, question, self.file.context_format)
         for attempt in range(1, _ATTEMPTS + 1):
-            verdict, pause = await self._try(body)
+            verdict, pause = await self._try(body, question)
             if pause is None or attempt == _ATTEMPTS:
                 break
             await asyncio.sleep(pause + _FIRST_PAUSE * 2**attempt * random.uniform(0.25, 0.5))
         self._silences = 0 if verdict.seconds is not None else self._silences + 1
         return verdict
 
-    async def _try(self, body: Any) -> tuple[Verdict, float | None]:
+    async def _try(self, body: Any, question: Question) -> tuple[Verdict, float | None]:
         """With the seconds to wait before another try, if that is worth making."""
         started, wait = time.monotonic(), self.file.timeout or _WAIT
         try:
@@ -118,7 +118,7 @@ class EndpointJudge(Judge):
             return unanswered(UNREACHABLE), 0
         except httpx.HTTPError as error:
             return unanswered("the connection was lost", type(error).__name__), 0
-        verdict, pause = self._read(response, text)
+        verdict, pause = self._read(response, text, question)
         return replace(verdict, seconds=time.monotonic() - started), pause
 
     async def _post(self, body: Any) -> tuple[httpx.Response, str]:
@@ -130,12 +130,14 @@ class EndpointJudge(Judge):
                     return response, f"(a reply of over {_LONGEST_REPLY:,} bytes)"
         return response, content.decode(errors="replace")
 
-    def _read(self, response: httpx.Response, text: str) -> tuple[Verdict, float | None]:
+    def _read(
+        self, response: httpx.Response, text: str, question: Question
+    ) -> tuple[Verdict, float | None]:
         status, answer = response.status_code, text
         if response.is_success:
             with suppress(ValueError, RecursionError):
                 answer = json.loads(text)
-            return self._reader.read(answer), None
+            return self._reader.read(answer, question), None
         # An error page may print the request's headers, in encodings that cannot be blanked.
         is_safe = not self._reader.secrets or status in (400, 422)
         said = redacted(text, self._reader.secrets).split() if is_safe else []

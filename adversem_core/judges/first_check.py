@@ -1,19 +1,32 @@
-"""The first check: a judge that has its labels the wrong way round is stopped, with the mend."""
+"""The first check: a judge that is broken on obvious pairs is stopped, with the file that fixes it."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import permutations, product
 from statistics import fmean
 
 from adversem_core.errors import AdversemError
+from adversem_core.judges.answers import OFF_THE_SCALE, UNREADABLE_REASONS
 from adversem_core.judges.base import Judge
 from adversem_core.judges.endpoint import REFUSED, UNREACHABLE
+from adversem_core.judges.fixes import (
+    Answers,
+    Entries,
+    add_threshold,
+    choose_threshold,
+    count_right,
+    find_fix,
+    format_fix,
+    is_right,
+    reread,
+)
 from adversem_core.judges.judge_file import JudgeFile
-from adversem_core.judges.local import ClassifierJudge, LocalJudge
+from adversem_core.judges.local import ClassifierJudge, LikelihoodJudge, LocalJudge
 from adversem_core.judges.obvious import OBVIOUS
 from adversem_core.judges.templates import QUESTION_COLUMNS
-from adversem_core.judges.verdicts import Question, Verdict, scores_belie_labels
+from adversem_core.judges.verdicts import Question, Verdict, drop_confidences
 from adversem_core.labels import Label, agrees
 from adversem_core.models.classes import UnnamedClasses
 from adversem_core.models.hub import ModelFiles
@@ -21,8 +34,13 @@ from adversem_core.models.hub import ModelFiles
 # A judge that answers at random is taken for inverted less than once in 100 runs.
 _LEAST_ANSWERED, _NEARLY_ALL, _MOST_AUC = 12, 7 / 8, 0.1
 _THREE_WAY = (Label.SUPPORTS, Label.REFUTES, Label.NOT_ENOUGH_INFO)
+# One that fails on 40% of all rows loses so many pairs once in 200 tries.
+_MOST_LOST = 11
+_LONGEST_QUOTE = 120
 
-Answers = Sequence[tuple[Label, Verdict]]
+
+class BrokenJudge(AdversemError):
+    """The judge's answers to the obvious pairs show that its figures would mean nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,21 +69,31 @@ def obvious_questions(like: Question) -> list[Question]:
 
 
 def checked(judge: Judge, verdicts: Sequence[Verdict]) -> FirstCheck:
-    """From the verdicts on `obvious_questions`. Raises if the judge is inverted or out of reach."""
+    """Score the verdicts on `obvious_questions`, or raise `BrokenJudge`.
+
+    The run's `base` is the starting point that training is measured from, so it may be of any
+    weakness. It is stopped only if it is inverted.
+    """
+    file = judge.file
     if all(verdict.reason in (UNREACHABLE, REFUSED) for verdict in verdicts):
-        raise judge.file.error(
+        raise file.error(
             f"{verdicts[0].explanation}. Check that it is running, and its address, headers and body."
         )
-    answers = [(p.label, v) for p, v in zip(OBVIOUS, verdicts, strict=True) if v.is_answered]
-    threshold = judge.file.set_threshold
-    right = sum(_is_right(verdict.decided(threshold), label) for label, verdict in answers)
-    if len(answers) >= _LEAST_ANSWERED and (mend := _mend(judge, answers)):
-        raise AdversemError(
-            f"{judge.file.title} is inverted: it was right on {right} of {len(OBVIOUS)} obvious "
-            f"pairs, and would be on nearly all with this mapping. {_advice(judge.file, mend)}\n"
-            "To test it as it is, give --no-first-check."
-        )
-    return FirstCheck(right, len(OBVIOUS))
+    verdicts = verdicts if isinstance(judge, LocalJudge) else drop_confidences(list(verdicts))
+    answers = [(pair.label, verdict) for pair, verdict in zip(OBVIOUS, verdicts, strict=True)]
+    right = count_right(answers, choose_threshold(file, answers))
+    if fix := _undo_inversion(judge, answers):
+        right = count_right(answers, file.set_threshold)
+        fault = f"is inverted: it was right on {right} of {len(OBVIOUS)} obvious pairs"
+    elif file.name != "base" and (fault := _find_fault(file, answers) or ""):
+        fix = find_fix(file, answers)
+    else:
+        return FirstCheck(right, len(OBVIOUS))
+    advice = format_fix(file, fix) if fix else _advise_without_fix(judge, verdicts)
+    raise BrokenJudge(
+        f"{file.title} {fault}.{_quote(answers)}\n{advice}\n"
+        "To test it as it is, give --no-first-check."
+    )
 
 
 def naming_advice(file: JudgeFile, files: ModelFiles, unnamed: UnnamedClasses) -> AdversemError:
@@ -80,29 +108,97 @@ def naming_advice(file: JudgeFile, files: ModelFiles, unnamed: UnnamedClasses) -
     renaming, share = _best_renaming(for_now, answers)
     if share < _NEARLY_ALL:
         return unnamed
-    mend = _labels_entry({word: renaming[label] for word, label in words.items()})
+    fix = {"labels": {word: renaming[label] for word, label in words.items()}}
     return AdversemError(
         f"The classes of {files.name} have no names under id2label, but {len(OBVIOUS)} obvious "
-        f"pairs suggest this mapping. {_advice(file, [mend])}"
+        f"pairs suggest this mapping. {format_fix(file, fix)}"
     )
 
 
-def _mend(judge: Judge, answers: Answers) -> list[str]:
-    """The entries of a judge file that would put it right; none if it is not inverted."""
-    entries = []
+def _find_fault(file: JudgeFile, answers: Answers) -> str | None:
+    """Say what is wrong with a judge that is not inverted, if anything is."""
+    failed = [verdict for _, verdict in answers if not verdict.is_answered]
+    unread = [verdict for verdict in failed if verdict.reason in UNREADABLE_REASONS]
+    strays = [(truth, verdict) for truth, verdict in answers if verdict.reason == OFF_THE_SCALE]
+    answered = [(truth, verdict) for truth, verdict in answers if verdict.is_answered]
+    threshold = choose_threshold(file, answers)
+    sides = {verdict.decided(threshold) is Label.SUPPORTS for _, verdict in answered}
+    # A call that failed might have been for the other side, and an unread reply probably was.
+    missed = len(answered) - count_right(answered, threshold) + len(unread)
+    is_one_sided = len(sides) == 1 and missed >= len(OBVIOUS) // 4
+    is_lost = len(failed) > _MOST_LOST or len({t is Label.SUPPORTS for t, _ in answered}) < 2
+    is_unusable = is_lost or len(unread) > len(OBVIOUS) // 2 or (is_one_sided and len(unread) > 1)
+    if len(strays) > 1 and (is_unusable or _is_rescalable(file, answers, strays)):
+        none, full = file.scale or (0, 1)
+        return (
+            f"answers on another scale: {len(strays)} of {len(OBVIOUS)} obvious pairs got a rating "
+            f"that is not from {none:g} to {full:g}"
+        )
+    if is_unusable:
+        reason = Counter(verdict.reason for verdict in failed).most_common(1)[0][0]
+        example = next(verdict for verdict in failed if verdict.reason == reason)
+        why = reason if example.reply else ascii(example.explanation)[1:-1]
+        return f"gave no verdict on {len(failed)} of {len(OBVIOUS)} obvious pairs, because {why}"
+    if not is_one_sided:
+        return None
+    amount = "all" if True in sides else "none"
+    fault = f"is constant: it supports {amount} of {len(answered)} obvious pairs, true or false"
+    if scores := sorted({verdict.score for _, verdict in answered if verdict.score is not None}):
+        if len(scores) == 1:
+            return f"{fault}, with the same score"
+        return f"{fault}, with scores from {scores[0]:.3g} to {scores[-1]:.3g}"
+    return fault
+
+
+def _is_rescalable(file: JudgeFile, answers: Answers, strays: Answers) -> bool:
+    """Whether another reading makes the *strays* right, as it would not a code for errors."""
+    fixed = file.model_copy(update=find_fix(file, answers))
+    threshold = choose_threshold(fixed, reread(fixed, answers))
+    return count_right(reread(fixed, strays), threshold) >= _NEARLY_ALL * len(strays)
+
+
+def _quote(answers: Answers) -> str:
+    """Show a reply to a true claim and one to a false claim, unread ones first."""
+    replied = sorted((each for each in answers if each[1].reply), key=lambda e: e[1].is_answered)
+    lines = []
+    for side, claim in ((True, "true"), (False, "false")):
+        if reply := next((v.reply for t, v in replied if (t is Label.SUPPORTS) == side), None):
+            half = _LONGEST_QUOTE // 2  # a verdict may stand at either end
+            shown = reply if len(reply) <= _LONGEST_QUOTE else f"{reply[:half]} … {reply[-half:]}"
+            lines.append(f"\nFor a {claim} claim it answered {shown}")
+    return "".join(lines)
+
+
+def _advise_without_fix(judge: Judge, verdicts: Sequence[Verdict]) -> str:
+    if isinstance(judge, LikelihoodJudge):
+        return (
+            "No entry was found that fixes this. An hf: chat model must begin its reply with a label: "
+            "try other messages and labels in a judge file. Serve one that reasons first, and name "
+            "it as llm:MODEL."
+        )
+    if any(verdict.reply or verdict.is_answered for verdict in verdicts):
+        return (
+            "No judge file can fix this, as no reading of its answers tells the true claims from "
+            "the false. Check the judge itself."
+        )
+    return "No judge file can fix this. Check the judge itself, and run the same command again."
+
+
+def _undo_inversion(judge: Judge, answers: Answers) -> Entries:
+    """Return the entries of a judge file that would put it right, or none if it is not inverted."""
+    entries: Entries = {}
     labelled = [(label, verdict) for label, verdict in answers if verdict.prediction]
     if len(labelled) >= _LEAST_ANSWERED:
         said = {v.said: v.prediction for _, v in labelled if v.said and v.prediction}
         words = judge.words if isinstance(judge, LocalJudge) else judge.file.labels | said
         renaming, share = _best_renaming(list(dict.fromkeys(words.values())), labelled)
         if share >= _NEARLY_ALL and renaming.get(Label.SUPPORTS) is not Label.SUPPORTS:
-            entries.append(_labels_entry({word: renaming[words[word]] for word in words}))
-    verdicts = [verdict for _, verdict in answers]
-    has_scale = not isinstance(judge, LocalJudge) and not scores_belie_labels(verdicts)
-    if has_scale and _auc(answers) <= _MOST_AUC:
-        none, full = judge.file.scale or (0, 1)
-        entries.append(f"scale: [{full:g}, {none:g}]")
-    return entries
+            entries["labels"] = {word: renaming[words[word]] for word in words}
+    if isinstance(judge, LocalJudge):
+        return entries
+    if _auc(answers) <= _MOST_AUC:
+        entries["scale"] = (judge.file.scale or (0, 1))[::-1]
+    return entries and add_threshold(judge.file, entries, answers)
 
 
 def _best_renaming(labels: Sequence[Label], answers: Answers) -> tuple[dict[Label, Label], float]:
@@ -111,7 +207,7 @@ def _best_renaming(labels: Sequence[Label], answers: Answers) -> tuple[dict[Labe
     def merit(renaming: Mapping[Label, Label]) -> tuple[float, float]:
         pairs = [(renaming.get(v.prediction) if v.prediction else None, t) for t, v in answers]
         exact = fmean(said is not None and agrees(said, truth) for said, truth in pairs)
-        return fmean(_is_right(said, truth) for said, truth in pairs), exact
+        return fmean(is_right(said, truth) for said, truth in pairs), exact
 
     best = max((dict(zip(labels, each, strict=True)) for each in permutations(labels)), key=merit)
     return best, merit(best)[0]
@@ -125,20 +221,3 @@ def _auc(answers: Answers) -> float:
     true = [score for label, score in scored if label is Label.SUPPORTS]
     rest = [score for label, score in scored if label is not Label.SUPPORTS]
     return fmean((one > other) + (one == other) / 2 for one, other in product(true, rest))
-
-
-def _is_right(said: Label | None, truth: Label) -> bool:
-    return said is not None and (said is Label.SUPPORTS) == (truth is Label.SUPPORTS)
-
-
-def _labels_entry(words: Mapping[str, Label]) -> str:
-    return f"labels: {{{', '.join(f'{json.dumps(w)}: {label}' for w, label in words.items())}}}"
-
-
-def _advice(file: JudgeFile, entries: Sequence[str]) -> str:
-    if file.path:
-        opening = f"Set this in {file.path}:"
-    else:
-        opening = "Save this as judge.yaml, and give --judge judge.yaml:"
-        entries = [f"judge: {json.dumps(file.judge)}", *entries]
-    return "\n".join([opening, *(f"  {entry}" for entry in entries)])

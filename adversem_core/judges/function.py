@@ -67,13 +67,14 @@ class FunctionJudge(Judge):
                 return [unanswered(failure.reason, redacted(failure.detail))] * len(batch)
             # One by one: halving would pay for most rows several times, or wait out a hang again.
             return [self._isolating_faults([question])[0] for question in batch]
-        return [replace(self._verdict(each), seconds=seconds / len(batch)) for each in answers]
+        verdicts = map(self._verdict, answers, batch)
+        return [replace(verdict, seconds=seconds / len(batch)) for verdict in verdicts]
 
-    def _verdict(self, answer: Any) -> Verdict:
+    def _verdict(self, answer: Any, question: Question) -> Verdict:
         match answer:
             case {"raised": str(error)}:  # an exception in a row's place
                 return unanswered(RAISED, redacted(error))
-        return self._reader.read(answer)
+        return self._reader.read(answer, question)
 
     def _revives(self, question: Question) -> bool:
         """Whether the fault was the row's. If an easy question ends the same way, all would."""

@@ -8,9 +8,13 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from adversem_core.hashing import content_key, source_key
+from adversem_core.judges.answers import NO_LABEL_FIRST
 from adversem_core.judges.base import Judge
 from adversem_core.judges.conversation import Conversation
 from adversem_core.judges.judge_file import JudgeFile
+from adversem_core.judges.learnt import question_learnt
+from adversem_core.judges.obvious import is_obvious
+from adversem_core.judges.replies import find_open_thinking
 from adversem_core.judges.verdicts import Question, Verdict, likeliest, unanswered
 from adversem_core.labels import Label
 from adversem_core.llm.prompting import Prompt
@@ -21,11 +25,14 @@ from adversem_core.models.pairs import Pair
 from adversem_core.models.tracing import Trace
 
 if TYPE_CHECKING:
-    from adversem_core.models.chat import ChatModel
+    from adversem_core.models.chat import ChatModel, ReplyChances
     from adversem_core.models.classifier import Classifier, PairModel, Reading
 
 # Room is given in steps, so that a claim and its rewordings mostly meet the same chunks.
 _STEP = 32
+#: Below this a chat model is about to write something else; see benchmarks/label_mass.py.
+LEAST_LABEL_MASS = 0.01
+_TOKENS_IN_A_MARKER = 16
 
 
 class LocalJudge(Judge):
@@ -136,7 +143,7 @@ def verdict_of(reading: "Reading | None") -> Verdict:
 
 
 class LikelihoodJudge(LocalJudge):
-    """Scored by how likely each label is as its reply, so it writes nothing and is never unreadable."""
+    """Scored by how likely each label is as its reply, so it writes nothing."""
 
     def __init__(
         self, file: JudgeFile, files: ModelFiles, ours: Prompt, labels_in_data: Collection[Label]
@@ -144,6 +151,10 @@ class LikelihoodJudge(LocalJudge):
         super().__init__(file, files)
         self._conversation = Conversation(file, ours, labels_in_data)
         self.columns = self._conversation.columns
+        # Training taught it, and chose it by, the odds among these very labels.
+        self._was_tuned_here = (
+            bool(question_learnt(files.folder)) and not self._conversation.is_users
+        )
         own = {str(label): label for label in self._conversation.choices}
         self.words = file.labels or ({} if file.messages else own)
         if Label.SUPPORTS not in self.words.values() or len(set(self.words.values())) < 2:
@@ -176,19 +187,31 @@ class LikelihoodJudge(LocalJudge):
     def _read(self, questions: Sequence[Question]) -> list[Verdict]:
         prompts = [self._model.prompt(self._conversation.messages(each)) for each in questions]
         window = self._model.window
-        shares = iter(self._model.shares([prompt for prompt in prompts if len(prompt) <= window]))
+        chances = iter(self._model.weigh([prompt for prompt in prompts if len(prompt) <= window]))
         return [
-            replace(self._verdict(next(shares)), tokens=(len(prompt),))
+            replace(self._verdict(question, prompt, next(chances)), tokens=(len(prompt),))
             if len(prompt) <= window
             else unanswered(
                 "the prompt is too long for the model",
                 f"{len(prompt):,} tokens, and it reads {window:,}",
             )
-            for prompt in prompts
+            for question, prompt in zip(questions, prompts, strict=True)
         ]
 
-    def _verdict(self, shares: Sequence[float]) -> Verdict:
+    def _verdict(self, question: Question, prompt: list[int], chances: "ReplyChances") -> Verdict:
+        if not self._was_tuned_here:
+            if marker := find_open_thinking(self._model.decode(prompt[-_TOKENS_IN_A_MARKER:])):
+                return unanswered(
+                    NO_LABEL_FIRST, f"its prompt ends in {marker}, so it thinks first"
+                )
+            if chances.mass < LEAST_LABEL_MASS:
+                detail = (
+                    f"{', '.join(self.words)} together have a probability of {chances.mass:.2g}"
+                )
+                if is_obvious(question):  # it costs another pass
+                    detail += f", and it would begin with {self._model.predict_token(prompt)!r}"
+                return unanswered(NO_LABEL_FIRST, detail)
         probabilities = dict.fromkeys(self.words.values(), 0.0)
-        for label, share in zip(self.words.values(), shares, strict=True):
+        for label, share in zip(self.words.values(), chances.shares, strict=True):
             probabilities[label] += share
         return likeliest(probabilities)

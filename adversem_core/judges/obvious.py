@@ -6,6 +6,7 @@ passes too, and shows it if it is inverted.
 
 from typing import NamedTuple
 
+from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
 
 
@@ -81,3 +82,10 @@ OBVIOUS = (
         Label.NOT_ENOUGH_INFO,
     ),
 )
+
+_TEXTS = {(pair.claim, (pair.evidence,)) for pair in OBVIOUS}
+
+
+def is_obvious(question: Question) -> bool:
+    """Tell whether *question* is one of the pairs, and so holds no claim or evidence of the user's."""
+    return (question.claim, question.evidence) in _TEXTS

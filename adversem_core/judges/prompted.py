@@ -33,8 +33,7 @@ class PromptedJudge(Judge):
         super().__init__(file)
         self._engine, self._model = engine, file.target
         self._conversation = Conversation(file, engine.prompts["judge"], labels_in_data)
-        # Our prompt asks no question that "yes" would answer.
-        self._reader = AnswerReader(file, knows_yes_and_no=self._conversation.is_users)
+        self._reader = AnswerReader(file)
         self.columns = self._conversation.columns
         engine.check([self._model])
 
@@ -86,7 +85,7 @@ class PromptedJudge(Judge):
         except CallFailed as failure:
             return unanswered(failure.reason, failure.detail)
         return replace(
-            self._reader.read(reply.text),
+            self._reader.read(reply.text, question),
             evidence_cut=reply.suggests_a_cut(call.prompt_tokens),
             seconds=reply.seconds,
             tokens=reply.tokens,

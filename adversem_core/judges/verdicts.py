@@ -45,7 +45,7 @@ class Verdict:
     evidence_cut: bool = False
     #: The server's or the judge's own words, where it is unanswered.
     detail: str | None = None
-    #: The judge's own name for the prediction.
+    #: The judge's own name for the prediction, or its rating where that is off the scale.
     said: str | None = None
     #: The likeliest label but SUPPORTS, where the judge ranks them.
     otherwise: Label | None = None
@@ -55,6 +55,8 @@ class Verdict:
     tokens: tuple[int, ...] | None = None
     #: Those past the limit of a judge that reads roles.
     propositions_cut: int = 0
+    #: All that the judge returned, as JSON. It is kept for the obvious pairs alone.
+    reply: str | None = None
 
     @property
     def is_answered(self) -> bool:
@@ -107,6 +109,13 @@ def scores_belie_labels(verdicts: Sequence[Verdict]) -> bool:
     accepted = [score for label, score in both if label is Label.SUPPORTS]
     refused = [score for label, score in both if label is not Label.SUPPORTS]
     return bool(refused) and median(refused) > 0.5 and max(refused) >= min(accepted, default=0)
+
+
+def drop_confidences(verdicts: list[Verdict]) -> list[Verdict]:
+    """Return *verdicts* itself, or a copy without its scores if they are no chance of support."""
+    if not scores_belie_labels(verdicts):
+        return verdicts
+    return [replace(each, score=None) if each.prediction else each for each in verdicts]
 
 
 _BY_WEIGHT = (Label.SUPPORTS, Label.REFUTES, Label.NOT_SUPPORTED, Label.NOT_ENOUGH_INFO, None)

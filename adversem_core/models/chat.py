@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import transformers
@@ -23,6 +23,13 @@ _USUAL_WINDOW = 2048
 _MOST_TOKENS_TRACED = 2048
 
 
+class ReplyChances(NamedTuple):
+    #: The probability of each reply, given that it is one of them.
+    shares: list[float]
+    #: The probability that it is one of them.
+    mass: float
+
+
 class ChatFormat:
     """Prompts and replies as tokens, the same in training and in judging."""
 
@@ -39,6 +46,9 @@ class ChatFormat:
 
     def ids(self, text: str) -> list[int]:
         return list(self._tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return str(self._tokenizer.decode(ids))
 
     def count_tokens(self, text: str) -> int:
         return count_tokens(self._tokenizer, text)
@@ -79,16 +89,23 @@ class ChatModel(ChatFormat):
         self._model = on_device(model)
 
     @torch.inference_mode()
-    def shares(self, prompts: Sequence[Sequence[int]]) -> list[list[float]]:
-        """For each prompt the probability of each reply, given that it is one of them."""
-        shares: dict[int, list[float]] = {}
+    def weigh(self, prompts: Sequence[Sequence[int]]) -> list[ReplyChances]:
+        """Return how likely the replies are after each prompt."""
+        chances: dict[int, ReplyChances] = {}
         device, lengths = self._model.device, dict(enumerate(map(len, prompts)))
         opening = Opening.of(self._model, prompts)
         for batch in batches_by_length(lengths, tokens_per_batch(device)):
             some = [prompts[index] for index in batch]
             scores = reply_scores(self._model, opening, some, self.replies, device)
-            shares.update(zip(batch, scores.softmax(-1).tolist(), strict=True))
-        return [shares[index] for index in lengths]
+            for index, row in zip(batch, scores, strict=True):
+                chances[index] = ReplyChances(row.softmax(-1).tolist(), row.exp().sum().item())
+        return [chances[index] for index in lengths]
+
+    @torch.inference_mode()
+    def predict_token(self, prompt: Sequence[int]) -> str:
+        """Return the token that the model would write next."""
+        logits = self._model(input_ids=self._tensor(prompt), logits_to_keep=1).logits
+        return self.decode([logits[0, -1].argmax().item()])
 
     def trace(self, messages: Sequence[tuple[str, str]], labels: Sequence[Label]) -> Trace:
         """*messages* hold the claim and the evidence as `marked` gives them. Each reply has a label."""
@@ -108,7 +125,7 @@ class ChatModel(ChatFormat):
         )
 
     def _likelihoods(self, prompt: Sequence[int]) -> torch.Tensor:
-        """As in `shares`, but with no cache: every reply follows the same embeddings."""
+        """As in `weigh`, but with no cache: every reply follows the same embeddings."""
         embed, longest = self._model.get_input_embeddings(), max(map(len, self.replies))
         opening = embed(self._tensor(prompt)).expand(len(self.replies), -1, -1)
         padded = torch.cat([self._tensor([*r, *[0] * (longest - len(r))]) for r in self.replies])

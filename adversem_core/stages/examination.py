@@ -3,24 +3,27 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import count
 from typing import Any
 
 from adversem_core.analysis.trials import judge_merges
 from adversem_core.config import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.families import text_key
+from adversem_core.judges.answers import void_misread_scores
 from adversem_core.judges.base import Judge
-from adversem_core.judges.first_check import FirstCheck, checked, obvious_questions
+from adversem_core.judges.first_check import BrokenJudge, FirstCheck, checked, obvious_questions
+from adversem_core.judges.function_process import RAISED
 from adversem_core.judges.judge_file import TRAINED_JUDGES
 from adversem_core.judges.learnt import training_record
 from adversem_core.judges.local import LocalJudge
 from adversem_core.judges.prompted import PromptedJudge
 from adversem_core.judges.thresholds import best_threshold
-from adversem_core.judges.verdicts import DEFAULT_THRESHOLD, Question, Verdict, scores_belie_labels
+from adversem_core.judges.verdicts import DEFAULT_THRESHOLD, Question, Verdict, drop_confidences
 from adversem_core.labels import Label
 from adversem_core.progress import tell
 from adversem_core.records import Claim, Prediction
-from adversem_core.stages.asking import Asker
+from adversem_core.stages.asking import Asker, verdict_key
 from adversem_core.stages.questions import Exam, Item
 
 
@@ -65,18 +68,35 @@ def comes_in_batches(judge: Judge, settings: Settings) -> bool:
 
 
 def first_check(asker: Asker, obvious: Sequence[Question]) -> FirstCheck | None:
-    """Raises if the judge is inverted."""
-    return (
-        checked(asker.judge, _without_confidences(asker.judge, asker.ask(obvious)))
-        if obvious
-        else None
-    )
+    """Raise if the judge is broken, though never on kept answers or on one spell of errors alone."""
+    if not obvious:
+        return None
+    judge = asker.judge
+
+    def salt(attempt: int) -> list[Question]:
+        return [replace(q, asking=f"{q.asking}/check{attempt}") if attempt else q for q in obvious]
+
+    def is_kept(attempt: int) -> bool:
+        return any(asker.cache.is_done(verdict_key(judge, each)) for each in salt(attempt))
+
+    latest = next(attempt for attempt in count() if not is_kept(attempt + 1))
+    was_kept, verdicts = is_kept(latest), asker.ask(salt(latest))
+    try:
+        return checked(judge, verdicts)
+    except BrokenJudge:
+        # A server, or a file that a function reads, may have been mended since it last answered.
+        may_differ = was_kept or any(verdict.reason == RAISED for verdict in verdicts)
+        is_slow = isinstance(judge, PromptedJudge) and asker.engine.settings.delivery != "live"
+        if isinstance(judge, LocalJudge) or is_slow or not may_differ:
+            raise
+    return checked(judge, asker.ask(salt(latest + 1)))
 
 
 def _without_confidences(judge: Judge, verdicts: list[Verdict]) -> list[Verdict]:
-    if isinstance(judge, LocalJudge) or not scores_belie_labels(verdicts):
+    """Return *verdicts* itself, unless their scores are no chance of support."""
+    if isinstance(judge, LocalJudge):
         return verdicts
-    return [replace(each, score=None) if each.prediction else each for each in verdicts]
+    return void_misread_scores(drop_confidences(verdicts))
 
 
 def examine(asker: Asker, exam: Exam, asking: str) -> tuple[list[Prediction], dict[str, Any]]:

@@ -83,7 +83,7 @@ _ENTRIES = (
     *({}, {"scale": [1, 5]}, {"field": "a.0"}, {"pattern": r"\w+"}),
     *({"labels": {"1": "SUPPORTS", "A": "REFUTES"}}, {"field": "²"}),
 )
-_READERS = [AnswerReader(JudgeFile(judge="llm:m", **entries)) for entries in _ENTRIES]
+_READERS = [AnswerReader(JudgeFile(judge="python:m:f", **entries)) for entries in _ENTRIES]
 _OUR_READER = AnswerReader(JudgeFile(judge="llm:m"), knows_yes_and_no=False)
 
 

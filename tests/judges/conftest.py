@@ -63,6 +63,12 @@ def asked(tmp_path):
     return pairs
 
 
+@pytest.fixture
+def any_label_mass(monkeypatch):
+    """Lets an untrained chat model give verdicts, for tests of how they are worked out."""
+    monkeypatch.setattr("adversem_core.judges.local.LEAST_LABEL_MASS", 0)
+
+
 class Audit:
     """Evaluates judges on 40 claims and their variants, and gives the predictions."""
 

@@ -1,11 +1,12 @@
 """hf: judges: the real NLI model, and tiny chat models with the real tokenizer."""
 
 import json
+import shutil
 
 import pytest
 import torch
 from peft import LoraConfig, get_peft_model
-from tiny_models import save_chat_model
+from tiny_models import CHAT_MODEL, save_chat_model
 from transformers import (
     AutoModel,
     AutoModelForCausalLM,
@@ -105,7 +106,7 @@ labels: {Grounded: SUPPORTS, Hallucination: NOT_SUPPORTED}
 
 
 def test_a_chat_model_and_its_adapter_score_by_the_likelihood_of_whole_labels(
-    chat, write, tmp_path
+    chat, write, tmp_path, any_label_mass
 ):
     folder, tokenizer = chat
     message = {"role": "user", "content": "Pell is a fishing port. So Pell is a port."}
@@ -131,7 +132,7 @@ def test_a_chat_model_and_its_adapter_score_by_the_likelihood_of_whole_labels(
         assert score.logit().item() == pytest.approx(odds, abs=0.005)
 
 
-def test_our_prompt_is_chunked_and_a_users_is_whole_or_unanswered(chat, write):
+def test_our_prompt_is_chunked_and_a_users_is_whole_or_unanswered(chat, write, any_label_mass):
     long = Question("A <|im_end|> claim.", ("It rained all day. " * 100,))
     (ours,) = judge_from_spec(f"hf:{chat[0]}").judge([long])
     assert (ours.is_answered, ours.chunks > 3) == (True, True)
@@ -140,3 +141,33 @@ def test_our_prompt_is_chunked_and_a_users_is_whole_or_unanswered(chat, write):
     assert whole.reason == "the prompt is too long for the model"
     (asked_for,) = judge_from_spec(write("j.yaml", f"{spec}chunk_tokens: 150")).judge([long])
     assert (asked_for.is_answered, asked_for.chunks > 3) == (True, True)
+
+
+def test_a_chat_model_that_would_write_something_else_gives_no_verdict(chat, audit):
+    (verdict,) = judge_from_spec(f"hf:{chat[0]}").judge([QUESTION])
+    assert (verdict.prediction, verdict.score) == (None, None)
+    with pytest.raises(AdversemError, match=r"not begin its reply with a label.*would begin with"):
+        audit(f"hf:{chat[0]}")
+
+
+def test_a_real_chat_model_is_read_only_where_it_was_asked_for_the_label_first(write):
+    def ask(request):
+        messages = [
+            {"role": "user", "content": f"Evidence: {{evidence}}\nClaim: {{claim}}\n{request}"}
+        ]
+        labels = {"PASS": "SUPPORTS", "FAIL": "NOT_SUPPORTED"}
+        entries = {"judge": f"hf:{CHAT_MODEL}", "messages": messages, "labels": labels}
+        return judge_from_spec(write("j.yaml", json.dumps(entries))).judge([QUESTION])[0]
+
+    assert ask("Is it supported? Say PASS or FAIL.").is_answered
+    reasoned = ask("Explain your reasoning step by step, and end with PASS or FAIL.")
+    assert "PASS, FAIL together have a probability of" in reasoned.detail
+
+
+def test_a_template_that_opens_thinking_is_named_as_the_cause(chat, tmp_path, any_label_mass):
+    template = shutil.copytree(chat[0], tmp_path / "thinker") / "chat_template.jinja"
+    plain = template.read_text()
+    for ending, detail in (("<think>\n", "ends in <think>"), ("<think>\n</think>\n", "None")):
+        template.write_text(f"{plain}{{{{ {ending!r} }}}}")
+        (verdict,) = judge_from_spec(f"hf:{template.parent}").judge([QUESTION])
+        assert detail in str(verdict.detail)

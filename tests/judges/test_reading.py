@@ -29,8 +29,8 @@ LETTERS = {"labels": {"A": "SUPPORTS", "B": "REFUTES"}}
         ({}, False, "NOT_SUPPORTED", None),
         ({}, "No, the year differs.", "NOT_SUPPORTED", None),
         ({}, "Faithful: 0", None, None),
-        ({}, "**Consistent:** No. The dates differ.", None, None),
-        ({}, "SUPPORTED: false - the year differs", None, None),
+        ({}, "**Consistent:** No. The dates differ.", "NOT_SUPPORTED", None),
+        ({}, "SUPPORTED: false - the year differs", "NOT_SUPPORTED", None),
         ({}, "SUPPORTS: no detail differs.", "SUPPORTS", None),
         ({}, "REFUTES: 1950 is not 1960.", "REFUTES", None),
         ({}, "No, I can't help with that request.", None, None),
@@ -62,6 +62,7 @@ LETTERS = {"labels": {"A": "SUPPORTS", "B": "REFUTES"}}
         ({"labels": {"0": "SUPPORTS", "2": "REFUTES"}}, 1, None, None),
         ({"labels": {"yes": "NOT_SUPPORTED"}}, "**Yes.**", "NOT_SUPPORTED", None),
         ({"labels": {"yes": "NOT_SUPPORTED"}}, "No", None, None),
+        ({"labels": {"LABEL_1": "SUPPORTS"}}, {"label": "LABEL_1"}, "SUPPORTS", None),
         (LETTERS, "(B)", "REFUTES", None),
         (LETTERS, "A bird is not named.", None, None),
         (STARS, "Rating: **4**/5", "SUPPORTS", 0.75),
@@ -85,6 +86,103 @@ def test_reading_an_answer(entries, answer, label, score):
         score,
         bool(label),
     )
+
+
+def read(reply, **entries):
+    return AnswerReader(JudgeFile(judge="python:m:f", **entries)).read(reply).prediction
+
+
+FOR = [
+    "the answer is fully supported by the passage",
+    "it does not contain any hallucination",
+    "there are no unsupported claims",
+    "nothing is fabricated",
+    "it is hallucination-free",
+    "the evidence supports the claim",
+    "it's accurate",
+    "I found no factual errors",
+]
+AGAINST = [
+    "the answer contains a hallucination",
+    "it contradicts the evidence",
+    "the year is right but the town is made up",
+    "the response isn't grounded in the context",
+    "there is an error in the date",
+    "the claim is false",
+    "the passage does not mention a bridge",
+    "it is only partially supported",
+]
+NEITHER = ["the evidence gives 1950", "the evidence supports another date", "I checked"]
+
+
+@given(
+    st.sampled_from(["Yes", "No", "True", "FALSE"]),
+    st.sampled_from(FOR + AGAINST + NEITHER),
+    st.sampled_from(["{0}, {1}.", "**{0}** - {1}", "{0}\n\n{1}", "{1}.\n{0}", "{1}. Answer: {0}"]),
+    st.booleans(),
+)
+def test_a_yes_or_no_is_read_unless_its_own_words_belie_it(word, why, form, yes_is_support):
+    sides = ["NOT_SUPPORTED", "SUPPORTS"]
+    is_support = (word in ("Yes", "True")) == yes_is_support
+    labels = {} if yes_is_support else {word: sides[is_support]}
+    is_belied = why in (AGAINST if is_support else FOR)
+    assert read(form.format(word, why), labels=labels) == (None if is_belied else sides[is_support])
+
+
+@pytest.mark.parametrize(
+    ("reply", "label"),
+    [
+        ("Yes, the answer contains a hallucination.", None),
+        ("Does it contain a hallucination?\nYes", None),
+        ("Does it contain a hallucination?\nNo", None),
+        ("Contains unsupported claims:\nNo", None),
+        ("Is the claim supported by it?\nNo", "NOT_SUPPORTED"),
+        ("No, the year is supported but the town differs.", "NOT_SUPPORTED"),
+        ("Grounded: false", "NOT_SUPPORTED"),
+        ("**Supported:** No", "NOT_SUPPORTED"),
+        ("Supported: No the year differs", "NOT_SUPPORTED"),
+        ("is_grounded = False", "NOT_SUPPORTED"),
+        ("The year differs.\nFaithful: no", "NOT_SUPPORTED"),
+        ("Supported: Yes\nReason: it says so.", "SUPPORTS"),
+        ("Hallucination: Yes", "NOT_SUPPORTED"),
+        ("Hallucinated: false", "SUPPORTS"),
+        ("Refuted: no", None),
+        ("Grounded: true\nHallucinated: true", None),
+        ("Supported: Yes/No", None),
+        ("Supported: yes or no", None),
+        ("Supported: partially", None),
+        ("SUPPORTED: unclear", None),
+        ("Grounded: hardly.", None),
+        ("Supported: ❌", None),
+        ("Faithful: 2 out of 5", None),
+    ],
+)
+def test_a_label_that_names_a_field_or_a_question_is_not_the_verdict(reply, label):
+    assert read(reply) == label
+
+
+@given(
+    st.sampled_from(
+        [
+            ("<think>", "</think>"),
+            ("<thinking>", "</thinking> "),
+            ("[THINK]", "[/THINK]"),
+            ("◁think▷", "◁/think▷"),
+            ("<seed:think>", "</seed:think>"),
+            ("<|begin_of_thought|>", "<|end_of_thought|>\n"),
+            ("analysisWe", "assistantfinal"),
+            (
+                "<|channel|>analysis<|message|>",
+                "<|end|><|start|>assistant<|channel|>final<|message|>",
+            ),
+        ]
+    ),
+    st.lists(st.sampled_from(["SUPPORTS", "?", ". ", "\n", "Final answer: ", "Yes"])).map("".join),
+)
+def test_only_what_follows_the_thinking_is_read(markers, thought):
+    begins, ends = markers
+    assert read(f"{begins}{thought}{ends}REFUTES") == "REFUTES"
+    assert read(f"{begins}{thought}") is None
 
 
 ANYTHING = st.recursive(

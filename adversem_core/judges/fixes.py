@@ -1,0 +1,241 @@
+"""Working out the judge file under which a judge's answers to the obvious pairs would be right.
+
+Each candidate is tried by reading the judge's own replies again with it, so nothing more is asked.
+"""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from adversem_core.judges.answers import LABEL_FIELDS, AnswerReader
+from adversem_core.judges.judge_file import JudgeFile
+from adversem_core.judges.replies import after_thinking, json_in
+from adversem_core.judges.thresholds import best_threshold
+from adversem_core.judges.verdicts import Verdict, drop_confidences
+from adversem_core.labels import Label
+
+#: The true label of some obvious pairs, each with the judge's verdict.
+Answers = Sequence[tuple[Label, Verdict]]
+#: Entries of a judge file. None removes one.
+Entries = dict[str, Any]
+
+# The usual ones first. The last three hold logits and distances.
+_SCALES = (
+    *((0, 1), (1, 5), (0, 5), (-1, 1), (0, 10), (0, 100), (1, 10), (0, 2), (1, 3)),
+    *((-10, 10), (-100, 100), (0, 1000)),
+)
+_NUMBER = r"-?\d+(?:\.\d+)?"
+_PATTERNS = (
+    rf"({_NUMBER})\s*%",
+    r"\[\[(.+?)\]\]",
+    rf"({_NUMBER}\s*/\s*\d+)",
+    rf"({_NUMBER}) out of \d+",
+)
+_LAST_RESORTS = (rf"({_NUMBER})", r"^\W*(\w+)", r"(\w+)\W*$", rf"({_NUMBER})\D*$")
+_OPENING_WORD = re.compile(r'[\s*`#"(]*([^\W\d][\w -]{0,30}?|[0-2]) *(?:[*`".!:;,()\n]| - |$)')
+_LEAST_PAIRS, _LEAST_RIGHT, _MOST_WORDS, _MOST_PLACES = 6, 0.75, 6, 20
+# A threshold fits any scores a little, so it must gain two pairs to be worth setting.
+_COST_OF_A_THRESHOLD = 1.5
+
+
+def is_right(said: Label | None, truth: Label) -> bool:
+    """Tell whether a verdict is on the true side of support."""
+    return said is not None and (said is Label.SUPPORTS) == (truth is Label.SUPPORTS)
+
+
+def count_right(answers: Answers, threshold: float | None) -> int:
+    """Count the verdicts that are on the true side of support at *threshold*."""
+    return sum(is_right(verdict.decided(threshold), truth) for truth, verdict in answers)
+
+
+def fit_threshold(answers: Answers) -> float | None:
+    """Return the score that parts the pairs best, or None if there are no scores."""
+    return best_threshold((v.score, t is Label.SUPPORTS) for t, v in answers if v.score is not None)
+
+
+def choose_threshold(file: JudgeFile, answers: Answers) -> float | None:
+    """Return the file's threshold. Until `dev` has given one, the pairs' own stands in."""
+    return fit_threshold(answers) if file.threshold == "dev" else file.set_threshold
+
+
+def reread(file: JudgeFile, answers: Answers) -> Answers:
+    """Return the verdicts that the same replies give under *file*."""
+    reader = AnswerReader(file)
+    verdicts = [reader.read(json.loads(v.reply)) if v.reply else v for _, v in answers]
+    return [(truth, v) for (truth, _), v in zip(answers, drop_confidences(verdicts), strict=True)]
+
+
+def find_fix(file: JudgeFile, answers: Answers) -> Entries:
+    """Return the entries that make the most of *answers* right, or none if too few would be."""
+    answers = [(truth, v) for truth, v in answers if v.reply or v.is_answered]
+    if len(answers) < _LEAST_PAIRS:
+        return {}
+    best: tuple[float, Entries] = 0, {}
+    for entries in _propose_entries(file, answers):
+        merit, entries = _try_entries(file, entries, answers)
+        # Ratings that only need their scale deserve it, however weak the judge.
+        is_rescaling = [*entries] == ["scale"] and entries["scale"][0] < entries["scale"][1]
+        is_enough = merit >= (0.5 if is_rescaling else _LEAST_RIGHT) * len(answers)
+        if entries and is_enough and (merit, -len(entries)) > (best[0], -len(best[1])):
+            best = merit, entries
+    return best[1]
+
+
+def add_threshold(file: JudgeFile, entries: Entries, answers: Answers) -> Entries:
+    """Return *entries* with the threshold that they need, if any."""
+    return _try_entries(file, entries, answers)[1]
+
+
+def format_fix(file: JudgeFile, entries: Entries) -> str:
+    """Write *entries* as lines to put in the user's judge file, or as a whole file if there is none."""
+    is_toml = bool(file.path and file.path.suffix.lower() == ".toml")
+    equals = " = " if is_toml else ": "
+    if file.path:
+        removed = " and ".join(name for name, value in entries.items() if value is None)
+        opening = f"Set this in {file.path}{f', and remove {removed}' if removed else ''}:"
+    else:
+        opening = "Save this as judge.yaml, and give --judge judge.yaml:"
+        entries = {"judge": file.judge, **entries}
+
+    def write(value: Any) -> str:
+        if isinstance(value, Label) and not is_toml:
+            return value
+        if isinstance(value, Mapping):
+            return f"{{{', '.join(f'{write(k)}{equals}{write(v)}' for k, v in value.items())}}}"
+        if isinstance(value, tuple):
+            return f"[{', '.join(map(write, value))}]"
+        if not isinstance(value, str):
+            return str(value).removesuffix(".0")
+        is_literal = "\\" in value and "'" not in value and value.isprintable()
+        return f"'{value}'" if is_literal else json.dumps(value)
+
+    lines = (f"  {name}{equals}{write(v)}" for name, v in entries.items() if v is not None)
+    return "\n".join([opening, *lines])
+
+
+def _try_entries(file: JudgeFile, entries: Entries, answers: Answers) -> tuple[float, Entries]:
+    """Return about how many pairs *entries* make right, and them with any threshold that helps."""
+    fixed = file.model_copy(update=entries)
+    none, full = fixed.scale or (0, 1)
+    if "scale" in entries and file.set_threshold is not None:
+        is_reversal = (full, none) == (file.scale or (0, 1))
+        rating = (
+            file.threshold if is_reversal else round(none + file.set_threshold * (full - none), 9)
+        )
+        entries = entries | {"threshold": rating}
+        fixed = file.model_copy(update=entries)
+    answers = reread(fixed, answers) if entries else answers
+    threshold = choose_threshold(fixed, answers)
+    decisions = {v.decided(threshold) is Label.SUPPORTS for _, v in answers if v.is_answered}
+    right = count_right(answers, threshold) if len(decisions) == 2 else 0
+    if (cut := fit_threshold(answers)) is None:
+        return right, entries
+    if fixed.threshold == "dev":
+        return right - _COST_OF_A_THRESHOLD, entries
+    most = count_right(answers, cut)
+    if most - _COST_OF_A_THRESHOLD < right:
+        return right, entries
+    ratings = (float(f"{none + cut * (full - none):.{digits}g}") for digits in range(2, 18))
+    rating = next((r for r in ratings if count_right(answers, fixed.score_of(r)) == most), None)
+    if rating is None or not 0 <= fixed.score_of(rating) <= 1:
+        return right, entries
+    return most - _COST_OF_A_THRESHOLD, entries | {"threshold": rating}
+
+
+def _propose_entries(file: JudgeFile, answers: Answers) -> Iterator[Entries]:
+    yield {}
+    replied = [(truth, json.loads(verdict.reply)) for truth, verdict in answers if verdict.reply]
+    if not replied:
+        return
+    for place in _propose_places([reply for _, reply in replied], file):
+        placed = file.model_copy(update=place)
+        meanings: list[Entries] = [{}]
+        if scale := _fit_scale(placed, answers):
+            meanings += [{"scale": scale}, {"scale": scale[::-1]}]
+        if labels := _fit_labels(placed, replied):
+            meanings.append({"labels": labels})
+        for meaning in meanings:
+            present = file.model_dump() | {"scale": file.scale or (0, 1)}
+            yield {
+                name: value for name, value in (place | meaning).items() if value != present[name]
+            }
+
+
+def _propose_places(replies: Sequence[Any], file: JudgeFile) -> Iterator[Entries]:
+    """Each `field` and `pattern` that might point to the verdict."""
+    yield {}
+    yield {"field": None, "pattern": None}
+    texts = [after_thinking(reply) for reply in replies if isinstance(reply, str)]
+    documents = [each for each in replies if isinstance(each, dict | list)]
+    documents += [document for text in texts for document in json_in(text)]
+    fields = Counter(path for each in documents for path in islice(_walk(each), 100))
+    for field, _ in fields.most_common(_MOST_PLACES):
+        yield {"field": field, "pattern": None}
+        yield {"field": field, "pattern": _PATTERNS[0]}
+    if not texts and not file.field:
+        return
+    names = Counter(
+        rf"<{tag}>\s*(.*?)\s*</{tag}>"
+        if tag
+        else rf'\b{name}[*"]*\s*[:=][\s*"]*({_NUMBER}|\w+(?: [A-Za-z]+)*)'
+        for text in texts
+        for tag, name in re.findall(r'<(\w{1,30})>|\b([A-Za-z_]{1,30})[*"]* ?[:=]', text)
+    )
+    for pattern in (*_PATTERNS, *dict(names.most_common(_MOST_PLACES)), *_LAST_RESORTS):
+        yield {"pattern": pattern}
+
+
+def _walk(value: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+    if not isinstance(value, dict | list):
+        yield ".".join(path)
+    elif len(path) < 8:
+        for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _walk(inner, (*path, str(step)))
+
+
+def _fit_scale(file: JudgeFile, answers: Answers) -> tuple[float, float] | None:
+    """The scale that holds the most ratings. Among equals, one that has both its ends among them."""
+
+    def rank(scale: tuple[float, float]) -> tuple[int, bool]:
+        verdicts = reread(file.model_copy(update={"scale": scale}), answers)
+        scores = [verdict.score for _, verdict in verdicts if verdict.score is not None]
+        return len(scores), {0, 1} <= set(scores)
+
+    best = max(_SCALES, key=rank)
+    return best if rank(best)[0] else None
+
+
+def _fit_labels(file: JudgeFile, replied: Sequence[tuple[Label, Any]]) -> dict[str, Label]:
+    """What each of the judge's words mostly stands for, if it has just a few."""
+    reader, truths = AnswerReader(file), defaultdict[str, list[Label]](list)
+    spellings: dict[str, str] = {}
+    for truth, reply in replied:
+        if word := _find_word(reader.find_values(reply)):
+            truths[spellings.setdefault(word.casefold(), word)].append(truth)
+    if not 2 <= len(truths) <= _MOST_WORDS or sum(map(len, truths.values())) < 3 * len(truths):
+        return {}
+    labels = {}
+    for word, given in truths.items():
+        is_support = 2 * given.count(Label.SUPPORTS) > len(given)
+        labels[word] = Label.SUPPORTS if is_support else Label.NOT_SUPPORTED
+    if list(labels.values()).count(Label.NOT_SUPPORTED) > 1:  # it tells refuted from unstated
+        labels |= {w: given[0] for w, given in truths.items() if len(set(given)) == 1}
+    return labels
+
+
+def _find_word(value: Any) -> str | None:
+    match value:
+        case [first, *_]:
+            return _find_word(first)
+        case dict():
+            return _find_word([value[name] for name in LABEL_FIELDS if name in value])
+        case bool():
+            return str(value).lower()
+        case int() if 0 <= value <= 2:  # a class; larger ones are ratings
+            return str(value)
+        case str() if word := _OPENING_WORD.match(value):
+            return word[1]
+    return None
