@@ -181,7 +181,7 @@ def _advise_without_fix(judge: Judge, verdicts: Sequence[Verdict]) -> str:
             "No judge file can fix this, as no reading of its answers tells the true claims from "
             "the false. Check the judge itself."
         )
-    return "No judge file can fix this. Check the judge itself, and run the same command again."
+    return "No judge file can be worked out without replies. Check the judge and its settings."
 
 
 def _undo_inversion(judge: Judge, answers: Answers) -> Entries:

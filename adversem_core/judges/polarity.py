@@ -13,19 +13,21 @@ _AGAINST = (
     r"|un(?:supported|grounded|faithful|substantiated|founded|verifiable)|inconsisten\w+"
     r"|inaccura\w+|discrepanc\w+|misleading|misrepresent\w+|invents|go(?:es)? beyond"
     r"|(?:factual|contains?|has|there (?:is|are))(?: an?| no| any| some| several)? (?:error|mistake)s?"
+    r"|(?:absent|missing) from|(?:adds|introduces) (?:\w+ )?(?:detail|information|fact|claim)s?"
     r"|(?:false|incorrect|invented) (?:information|claim|statement|detail|fact)s?"
     rf"|{_JUDGED}{_IS} (?:false|wrong|incorrect|untrue|invented)"
 )
 _FOR = (
     r"supported|grounded|faithful|consistent|entailed|backed|substantiated"
     rf"|(?:supports?|entails?|confirms?) (?:the )?{_JUDGED}|{_JUDGED}{_IS} (?:true|correct|accurate)"
+    r"|(?:everything|all|every)(?: \w+){0,4} (?:is|are) (?:stated|mentioned|present|found|in the)"
 )
 # These say something only when denied: evidence may well state another date.
-_IF_DENIED = r"support|mention(?:s|ed)?|stated|present in|found in|appear in"
+_IF_DENIED = r"support|mention(?:s|ed)?|stated|present in|found in|appear in|(?<=not )in the"
 _CUE = re.compile(rf"\b(?:(?P<against>{_AGAINST})|(?P<pro>{_FOR})|{_IF_DENIED})\b", re.I)
 _DENIAL = re.compile(
-    r"\b(?:no|not|never|none|nothing|neither|nor|without|cannot|free (?:of|from)|lacks?|zero"
-    r"|fails? to|only|partly|partially|rather than)\b|n['’]t\b",
+    r"\b(?:no|not(?! only)|never|none|nothing|neither|nor|without|cannot|free (?:of|from)|lacks?|zero"
+    r"|fails? to|(?<!the )(?<!not )only|partly|partially|rather than)\b|n['’]t\b",
     re.I,
 )
 _DENIED_AFTER = re.compile(r"[ -]free\b|s? (?:is |are |was |were )?(?:not \w+|absent)|: none", re.I)

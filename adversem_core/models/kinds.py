@@ -11,7 +11,7 @@ class ModelKind(StrEnum):
     CLASSIFIER = "a sequence classifier"
     CHAT = "a chat model"
     TOKEN_CLASSIFIER = "a token classifier"
-    SCORER = "a reranker or regression model, whose outputs are no classes"
+    SCORER = "a reranker or regression model"
     QUESTION_ANSWERING = "a question-answering model"
     MULTIPLE_CHOICE = "a multiple-choice model"
     MASKED = "a masked language model"

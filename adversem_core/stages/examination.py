@@ -80,7 +80,7 @@ def first_check(asker: Asker, obvious: Sequence[Question]) -> FirstCheck | None:
         return any(asker.cache.is_done(verdict_key(judge, each)) for each in salt(attempt))
 
     latest = next(attempt for attempt in count() if not is_kept(attempt + 1))
-    was_kept, verdicts = is_kept(latest), asker.ask(salt(latest))
+    was_kept, verdicts = is_kept(latest), asker.ask(salt(latest), must_work=True)
     try:
         return checked(judge, verdicts)
     except BrokenJudge:

@@ -100,6 +100,8 @@ FOR = [
     "it is hallucination-free",
     "the evidence supports the claim",
     "it's accurate",
+    "everything in the answer is stated in the passage",
+    "the only claim is supported",
     "I found no factual errors",
 ]
 AGAINST = [
@@ -109,6 +111,8 @@ AGAINST = [
     "the response isn't grounded in the context",
     "there is an error in the date",
     "the claim is false",
+    "it includes information not in the context",
+    "it adds details that are absent from the passage",
     "the passage does not mention a bridge",
     "it is only partially supported",
 ]
