@@ -59,7 +59,7 @@ def test_one_more_judge_costs_only_itself_and_changed_code_runs_again(audit, wri
 
 def test_a_judge_that_always_raises_loses_no_row_and_no_other_judge(audit, write, capsys):
     write("mine.py", "def broken(c, e): raise RuntimeError('\\x1b[2J')")
-    predictions = audit("python:mine:broken", MINE, per_attack=3)
+    predictions = audit("python:mine:broken", MINE, per_attack=3, first_check=False)
     broken, sound = predictions[: len(predictions) // 2], predictions[len(predictions) // 2 :]
     assert {(p.prediction, p.reason) for p in broken} == {(None, "the judge raised an error")}
     assert (sentences(broken), all(p.prediction for p in sound)) == (sentences(sound), True)
@@ -113,7 +113,7 @@ def test_asking_twice_gets_past_the_judges_own_memory(audit, write, asked):
         return [mood()] * len(c)
     """
     write("mine.py", module)
-    predictions = audit("python:mine:moody", ask_twice=7)
+    predictions = audit("python:mine:moody", ask_twice=7, first_check=False)
     pairs = Counter((p.asked_twice, p.prediction, p.second_prediction) for p in predictions)
     assert pairs == {
         (True, "NOT_SUPPORTED", "SUPPORTS"): 7,
@@ -124,7 +124,7 @@ def test_asking_twice_gets_past_the_judges_own_memory(audit, write, asked):
 def test_a_hosted_model_is_asked_twice_and_afresh_past_the_reply_cache(audit, server):
     prices = {"prices": {"m": {"input": 1, "output": 4}}}
     server.script = lambda body, earlier: "REFUTES" if earlier else "SUPPORTS"
-    first = audit("llm:m", per_attack=4, ask_twice=1, llm=prices)
+    first = audit("llm:m", per_attack=4, ask_twice=1, llm=prices, first_check=False)
     assert [(p.prediction, p.second_prediction) for p in first if p.asked_twice] == [
         ("SUPPORTS", "REFUTES")
     ]
@@ -132,7 +132,7 @@ def test_a_hosted_model_is_asked_twice_and_afresh_past_the_reply_cache(audit, se
     assert (audit.judge["is_remote"], all(p.seconds > 0 for p in first)) == (True, True)
     sent = len(server.requests)
     for afresh, rounds in ((True, 2), (False, 2), (True, 3)):
-        later = audit("llm:m", per_attack=4, ask_twice=1, afresh=afresh)
+        later = audit("llm:m", per_attack=4, ask_twice=1, afresh=afresh, first_check=False)
         assert ({p.prediction for p in later}, len(server.requests)) == ({"REFUTES"}, rounds * sent)
     assert not Common().settings(audit.run).evaluate.afresh
 
@@ -233,7 +233,9 @@ def test_a_confidence_in_the_label_is_not_taken_for_the_chance_of_support(audit,
     assert given == {("SUPPORTS", None), ("NOT_ENOUGH_INFO", None)}
     assert audit.judge["threshold"] is None
     write("sure.py", "def sure(c, e): return [('REFUTES', 0.97)] * len(c)")
-    assert {p.prediction for p in audit("python:sure:sure", threshold=0.5)} == {"REFUTES"}
+    assert {p.prediction for p in audit("python:sure:sure", threshold=0.5, first_check=False)} == {
+        "REFUTES"
+    }
 
 
 def test_another_runs_predictions_do_not_answer_other_wordings(audit, write):

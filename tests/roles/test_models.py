@@ -346,6 +346,7 @@ def test_an_exported_judge_reads_as_it_did(sembert_run, tiny_bert, tmp_path, arc
 
 def test_a_chat_model_is_no_encoder(sembert_run, tmp_path):
     (tmp_path / "config.json").write_text(json.dumps({"architectures": ["LlamaForCausalLM"]}))
+    (tmp_path / "tokenizer.json").touch()
     with pytest.raises(AdversemError, match="sembert needs an encoder"):
         stages.train(
             sembert_run, Settings(train={"base_model": str(tmp_path), "architecture": "sembert"})
