@@ -35,7 +35,8 @@ _TWO_WAY = {
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|[-+]?inf(?:inity)?"
 _RATING = re.compile(rf"(?:(?:score|rating)\s*[:=]\s*)?({_NUMBER})(?:\s*/\s*(\d+))?\.?", re.I)
 _ROUNDING = 1e-6
-_DEEPEST = 20
+# A kept reply is read again some hundred times, which a whole web page would make slow.
+_DEEPEST, _LONGEST_KEPT = 20, 40_000
 # Fewer ratings off the scale than this share are slips.
 _MOST_SLIPS = 0.1
 
@@ -67,7 +68,8 @@ class AnswerReader:
         """
         verdict = self._verdict(answer)
         if question and is_obvious(question):
-            return replace(verdict, reply=json.dumps(self._redact(answer), default=str))
+            reply = json.dumps(self._redact(answer), default=str)
+            return replace(verdict, reply=reply) if len(reply) <= _LONGEST_KEPT else verdict
         return verdict
 
     def find_values(self, answer: Any) -> list[Any]:
