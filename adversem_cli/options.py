@@ -195,7 +195,7 @@ class Evaluating(Sampling):
     afresh: Flag = False
     """Ask functions and remote judges again, past every cache, in case they have changed."""
     no_first_check: Flag = False
-    """Test a judge even if it looks inverted on obvious pairs."""
+    """Test a judge even if it looks broken on obvious pairs."""
 
     @property
     def flags(self) -> dict[str, Any]:

@@ -16,9 +16,10 @@ class Label(StrEnum):
 
 _LABEL_NAMES = {
     Label.SUPPORTS: "supports support supported entailment entails entailed true",
-    Label.REFUTES: "refutes refute refuted contradiction contradicts contradicted false",
+    Label.REFUTES: "refutes refute refuted contradiction contradicts contradicted",
     Label.NOT_ENOUGH_INFO: "notenoughinfo notenoughinformation notenoughevidence nei neutral",
-    Label.NOT_SUPPORTED: "notsupported unsupported notentailment nonentailment",
+    # False may mean no more than unsupported, and the negation of such a claim has no label.
+    Label.NOT_SUPPORTED: "notsupported unsupported notentailment nonentailment false",
 }
 _LABEL_BY_NAME = {name: label for label, names in _LABEL_NAMES.items() for name in names.split()}
 

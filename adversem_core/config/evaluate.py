@@ -30,7 +30,9 @@ class EvaluateSettings(Section):
     threshold: Annotated[float, Field(ge=0, le=1)] | Literal["dev"] | None = Field(
         default=None, description="The score that counts as support, or dev to choose it there."
     )
-    first_check: bool = Field(default=True, description="Whether to stop an inverted judge.")
+    first_check: bool = Field(
+        default=True, description="Stop a judge that is broken on obvious pairs."
+    )
     ask_twice: int | None = Field(
         default=None, ge=0, description="Questions to repeat. Null means a tenth, from 20 to 200."
     )

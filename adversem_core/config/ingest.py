@@ -12,8 +12,7 @@ ColumnRole = Literal["claim", "evidence", "label", "id", "split"]
 
 
 def _by_any_name(value: Any) -> Any:
-    if str(value).strip().casefold() == "false":  # as in a dataset, it need not mean refuted
-        return Label.NOT_SUPPORTED
+    value = str(value) if isinstance(value, bool) else value
     return label_named(value) or value if isinstance(value, str) else value
 
 

@@ -1,7 +1,7 @@
 """Several judges' answers on the same sentences, over their seeds, and the figures made of them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -67,7 +67,8 @@ class Scores:
 
     def of_judges(self, names: Mapping[str, str]) -> "Scores":
         """Only the judges that are keys of *names*, each under its value."""
-        return replace(self, marks={new: self.marks[old] for old, new in names.items()})
+        marks = {new: self.marks[old] for old, new in names.items() if old in self.marks}
+        return replace(self, marks=marks)
 
     @property
     def bases(self) -> list[BasisFilter]:
@@ -126,23 +127,15 @@ def scores_of(outcomes: Sequence[Outcome], seed: int) -> list[Scores]:
     claims = {claim.claim_id: claim for claim in tested.read(CLAIMS)}
     variants = {variant.variant_id: variant for variant in tested.read(VARIANTS)}
     judged = [trials_of(outcome.tested.read(PREDICTIONS), claims, variants) for outcome in outcomes]
-    answers: dict[str, list[dict[Hashable, bool]]] = defaultdict(list)
-    unanswered, asked, gaps = Counter[str](), Counter[str](), set()
+    by_name: dict[str, list[list[Trial]]] = defaultdict(list)
     for outcome, own in zip(outcomes, put_on_one_scale(judged), strict=True):
-        trials, name = labelled(own), outcome.cell.name
-        answers[name].append({each.sentence_id: each.is_correct for each in trials})
-        missing = {each.sentence_id for each in trials if not each.is_answered}
-        unanswered[name] += len(missing)
-        asked[name] += len(trials)
-        gaps |= missing
+        by_name[outcome.cell.name].append(labelled(own))
+    trials, notes = _answered_by_all(by_name, {o.cell.name for o in outcomes if o.trained})
+    answers = {
+        name: [{each.sentence_id: each.is_correct for each in own} for own in by_seed]
+        for name, by_seed in by_name.items()
+    }
     learnt = _families_learnt(trials, outcomes)
-    notes = [
-        f"{name} left {count:,} of {asked[name]:,} sentences unanswered. They are left out for "
-        "every judge; the same command asks them again."
-        for name, count in (+unanswered).items()
-    ]
-    if not (trials := [trial for trial in trials if trial.sentence_id not in gaps]) and notes:
-        raise AdversemError(f"No sentence was answered by every judge. {' '.join(notes)}")
     if learnt:
         notes.append(f"{len(learnt):,} test families are left out, as training has their claims.")
     parts = by_part([trial for trial in trials if trial.family not in learnt])
@@ -157,6 +150,26 @@ def scores_of(outcomes: Sequence[Outcome], seed: int) -> list[Scores]:
             "Test on a labelled dataset of its own."
         )
     return scores
+
+
+def _answered_by_all(
+    judges: dict[str, list[list[Trial]]], trained: Collection[str]
+) -> tuple[list[Trial], list[str]]:
+    """Return the sentences to score, with notes. Mostly silent judges are deleted from *judges*."""
+    sentences, gaps, notes = next(iter(judges.values()))[0], set(), []
+    for name, by_seed in list(judges.items()):
+        asked = [trial for own in by_seed for trial in own]
+        if missing := [trial.sentence_id for trial in asked if not trial.is_answered]:
+            note = f"{name} left {len(missing):,} of {len(asked):,} sentences unanswered"
+            if name not in trained and 2 * len(missing) > len(asked):
+                del judges[name]  # or it would take most of the test from the others
+                notes.append(f"{note}, so it is left out.")
+            else:
+                gaps.update(missing)
+                notes.append(f"{note}. They are left out for every judge.")
+    if not (answered := [trial for trial in sentences if trial.sentence_id not in gaps]) and gaps:
+        raise AdversemError(f"No sentence was answered by every judge. {' '.join(notes)}")
+    return answered, notes
 
 
 def title_of(data: Run) -> str:

@@ -69,9 +69,7 @@ class LabelNames:
     def __init__(self, column: str, format: Format, given: Mapping[str, Label]) -> None:
         self._implied = _yes_and_no(column)
         self._labels = FAITHFULNESS_WORDS | (self._implied or {})
-        if self._implied is None:
-            # False may mean no more than unsupported, and the negation of such a claim is unknown.
-            self._labels |= {"false": Label.NOT_SUPPORTED, **format.labels}
+        self._labels |= format.labels if self._implied is None else {}
         self._labels |= {_key(name): label for name, label in given.items()}
 
     def label(self, name: str) -> Label:

@@ -58,7 +58,7 @@ def obvious_for(
     judge: Judge, claims: Sequence[Claim], settings: Settings, asking: str
 ) -> list[Question]:
     is_checked = settings.evaluate.first_check and judge.file.name not in TRAINED_JUDGES
-    rows = (Item(c).question(judge.columns, asking if judge.is_remote else "") for c in claims)
+    rows = (Item(c).question(judge.columns, asking if judge.may_vary else "") for c in claims)
     example = next(filter(None, rows), None)
     return obvious_questions(example) if is_checked and judge.takes_any_question and example else []
 

@@ -9,11 +9,10 @@ from adversem_core.errors import AdversemError
 from adversem_core.extras import require_extra
 from adversem_core.generation.loading import input_keys
 from adversem_core.generation.prompted.generator import PromptedGenerator
-from adversem_core.judges.verdicts import GIVEN_UP, TIMED_OUT
 from adversem_core.llm.engine import Engine, open_engine
 from adversem_core.records import Claim
 from adversem_core.stages.afresh import round_of_asking
-from adversem_core.stages.asking import Asker, verdict_cache, verdict_key
+from adversem_core.stages.asking import Asker, verdict_cache
 from adversem_core.stages.consent import forecast_uncapped, require_consent
 from adversem_core.stages.examination import first_check, obvious_for
 from adversem_core.stages.ingestion import expected_claims
@@ -135,7 +134,7 @@ def _check(
 
 
 def try_judges(run: Run, settings: Settings, claims: Sequence[Claim]) -> None:
-    """An inverted judge or a wrong key must not wait until after generation and training.
+    """A broken judge or a wrong key must not wait until after generation and training.
 
     The questions are ones that evaluate needs, so they cost nothing more.
     """
@@ -143,8 +142,5 @@ def try_judges(run: Run, settings: Settings, claims: Sequence[Claim]) -> None:
         cache, asking = verdict_cache(run), round_of_asking(run, settings)
         for judge in judges_from(named_files(settings), engine, claims).values():
             obvious = obvious_for(judge, claims, settings, asking)
-            tried = cache.fetch(verdict_key(judge, question) for question in obvious)
-            if any(verdict.reason in (TIMED_OUT, GIVEN_UP) for verdict in tried.values()):
-                continue  # evaluate will wait for it again, which is enough
             with judge:
                 first_check(Asker(judge, cache, engine), obvious)

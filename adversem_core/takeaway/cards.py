@@ -72,8 +72,8 @@ def _rows(cells: Cells, judges: Sequence[str]) -> list[list[str]]:
             ]
         )
     macro = {each.judge: each.macro for each in averages_of(cells) if each.group == ALL_ATTACKS}
-    if macro:
-        shares = [f"{100 * macro[judge]:.1f}" for judge in judges]
+    if macro.keys() >= set(judges[-2:]):
+        shares = [f"{100 * macro[judge]:.1f}" if judge in macro else "" for judge in judges]
         lead = [f"{100 * (macro[judges[-1]] - macro[other]):+.1f}" for other in judges[-2:-1]]
         rows.append(["macro average of attacks", "", *shares, *lead])
     return rows

@@ -81,6 +81,16 @@ def test_a_yes_or_no_judge_gains_nothing_on_one_that_tells_refusals_apart(tmp_pa
     assert (line.accuracy["regular"].value, line.change["yes-no"].value) == (1, 0)
 
 
+def test_a_base_that_gives_no_verdicts_takes_no_sentence_from_the_others(tmp_path):
+    judges = {"base": lambda *_: {"prediction": None, "score": None}, "regular": careful}
+    base, _, *trained = outcomes_in(tmp_path, list(made_up_claims(40, ["gold"])), **judges)
+    (scores,) = scores_of([replace(base, trained=None), *trained], 0)
+    assert (scores.line("original", "sound").n, list(scores.marks)) == (40, ["regular"])
+    assert scores.notes[0].endswith("unanswered, so it is left out.")
+    with pytest.raises(AdversemError, match="No sentence was answered by every judge"):
+        scores_of([base, *trained], 0)
+
+
 def test_a_cue_earns_half_of_balanced_accuracy(tmp_path):
     def by_cue(label, attack, draws):
         return {"prediction": "SUPPORTS" if "keep" in attack else "REFUTES", "score": None}

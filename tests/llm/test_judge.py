@@ -86,7 +86,7 @@ def test_evidence_is_chunked_only_to_fit_a_declared_window(server, calls):
 
 
 def test_unanswered_sentences_stand_beside_accuracy(server, prompted, sample_rows):
-    run, settings = prompted(judges=["llm:m"])
+    run, settings = prompted(judges=["llm:m"], asks_more=False)
     generate(run, settings)
     odd = {
         json.dumps(row["claim"]): reply
