@@ -131,7 +131,7 @@ def scores_of(outcomes: Sequence[Outcome], seed: int) -> list[Scores]:
     for outcome, own in zip(outcomes, put_on_one_scale(judged), strict=True):
         by_name[outcome.cell.name].append(labelled(own))
     trials, notes = _answered_by_all(by_name, {o.cell.name for o in outcomes if o.trained})
-    answers = {
+    answers: dict[str, list[dict[Hashable, bool]]] = {
         name: [{each.sentence_id: each.is_correct for each in own} for own in by_seed]
         for name, by_seed in by_name.items()
     }

@@ -35,10 +35,12 @@ def test_the_thesis_experiment(small, mills, tmp_path, monkeypatch):
     # Such small models all answer alike, so four get answers whose differences are known.
     claims = [claim for claim in mills.read(CLAIMS) if claim.split == "test"]
     four = ["baseline", "sembert-tags1", "baseline, adversarial", "sembert-tags1, adversarial"]
+    wrong = {c.claim_id: "REFUTES" if c.label == "SUPPORTS" else "SUPPORTS" for c in claims}
     for name, number in zip(four, [1, 2, 4, 8], strict=True):
         right = {claim.claim_id: claim.label for claim in claims[:number]}
         given = list(runs[name].read(PREDICTIONS))
-        runs[name].write(PREDICTIONS, [replace(p, prediction=right.get(p.claim_id)) for p in given])
+        said = wrong | right
+        runs[name].write(PREDICTIONS, [replace(p, prediction=said[p.claim_id]) for p in given])
     publish(bench.store, "thesis", experiment.report(outcomes), list(outcomes.values()))
     effects = json.loads((tmp_path / "thesis/report.json").read_text())["effects"]
     assert {

@@ -93,7 +93,9 @@ def test_batches_give_the_same_tables_in_a_batch_for_each_step(server, prompted,
     job = {"backend": backend, "rows": 30, "judges": ["llm:m"]}
     live = tables(*prompted(**job, **elsewhere(tmp_path, "live")))
     assert tables(*prompted(**job, delivery="batch")) == live
-    assert len(server.batches) == {"llm": 5, "hybrid": 4, "direct": 3}[backend]
+    assert (
+        len(server.batches) == {"llm": 6, "hybrid": 5, "direct": 4}[backend]
+    )  # one is the first check
 
 
 def test_a_run_stopped_at_its_cap_resumes_to_the_same_tables(server, prompted, tmp_path):
@@ -156,7 +158,8 @@ def test_a_dry_run_foresees_the_calls_less_those_cached(server, prompted, backen
 
 
 def test_on_s3_a_new_worker_pays_only_for_new_claims(server, prompted, bucket):
-    job = {"backend": "hybrid", "judges": ["llm:m"], "cache": None, "asks_more": False}
+    job = {"backend": "hybrid", "judges": ["llm:m"], "asks_more": False}
+    job["cache"] = f"{bucket}/weekly/llm-cache"
     first, _ = tables(*prompted(**job, rows=6, out=f"{bucket}/weekly/1"))
     sent = len(server.requests)
     run, settings = prompted(**job, rows=7, out=f"{bucket}/weekly/2")

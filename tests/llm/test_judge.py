@@ -16,7 +16,7 @@ from adversem_core.labels import Label, label_named
 from adversem_core.llm.calls import Call, Message
 from adversem_core.llm.engine import open_engine
 from adversem_core.llm.tokens import estimated_tokens
-from adversem_core.stages import evaluate, generate, report
+from adversem_core.stages import evaluate, generate, report, run_pipeline
 from adversem_core.store.run import PREDICTIONS
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -161,3 +161,11 @@ def test_on_a_real_server_with_a_small_model(calls, tmp_path, monkeypatch, promp
     (usage,) = record.details["llm"]
     assert (usage["replies"], usage["input_tokens"] > 100) == (2, True)
     assert all(p.prediction or p.detail for p in run.read(PREDICTIONS))
+
+
+def test_in_batches_a_constant_judge_is_stopped_before_anything_else_is_paid_for(server, prompted):
+    run, settings = prompted(judges=["llm:m"], delivery="batch")
+    server.script = lambda body, earlier: "SUPPORTS"
+    with pytest.raises(AdversemError, match="is constant"):
+        run_pipeline(run, settings, f"{run.location}/../claims.jsonl")
+    assert len(server.requests) == 16

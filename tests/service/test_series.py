@@ -110,7 +110,7 @@ def test_only_a_judge_that_passes_the_gate_becomes_the_champion(tmp_path):
     good, fair, poor = (wrong_on("focus_shift", range(count)) for count in (2, 3, 21))
     lopsided, weak = wrong_on("negation_addition", range(12)), wrong_on("focus_shift", range(14))
     for name, judges, is_usual, finding, champion in [
-        (DAYS[0], (poor,), True, "is under the floor of 75%", None),
+        (DAYS[0], (poor,), True, "falls short of the floor of 75%", None),
         (DAYS[1], (right,), False, "parameters changed the test", None),
         (DAYS[2], (right, None, "all"), True, "not tested on the test split", None),
         (DAYS[3], (good,), True, "is the new champion", DAYS[3]),

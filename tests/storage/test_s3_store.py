@@ -64,7 +64,7 @@ def test_workers_with_empty_disks_take_a_stage_each_and_give_the_tables_of_a_run
     assert list(run.read(PREDICTIONS)) == list(finished_run.read(PREDICTIONS))
 
 
-def test_pages_and_replies_are_cached_beside_the_run(bucket, server, write_rows, empty_disk):
+def test_pages_are_cached_beside_the_run_and_replies_in_it(bucket, server, write_rows, empty_disk):
     server.script = toy_model
     settings = Settings(
         ingest={"scrape": True},
@@ -82,9 +82,9 @@ def test_pages_and_replies_are_cached_beside_the_run(bucket, server, write_rows,
             stages.generate(run, settings)
             asked.append((len(site.seen), len(server.requests)))
             assert not disk.exists()
-    assert asked[0] == asked[1] and min(asked[0]) > 0
-    assert store_at(f"{bucket}/runs").names() == ["first", "llm-cache", "page-cache", "second"]
-    assert Run.open(f"{bucket}/runs/first").store.exists("llm/ledger.json")
+    assert asked == [(2, 2), (2, 4)]
+    assert store_at(f"{bucket}/runs").names() == ["first", "page-cache", "second"]
+    assert Run.open(f"{bucket}/runs/first").store.exists("llm/replies")
 
 
 def test_a_command_fetches_and_hashes_its_dataset_once(bucket, link, sample_rows, monkeypatch):
