@@ -44,10 +44,11 @@ def _key_of_bytes(path: Path) -> str:
 
 @cache
 def source_key(module: str) -> str:
-    """A key of a module's or package's source, so that changed code redoes its work."""
+    """Hash a module's or package's source, so that changed code redoes its work."""
     spec = find_spec(module)
     if spec is None or spec.origin is None:
-        return module
+        # A stale name must not switch invalidation off in silence.
+        raise ModuleNotFoundError(f"There is no source to hash for {module}.", name=module)
     origin = Path(spec.origin)
     if not spec.submodule_search_locations:
         return file_key(origin)
