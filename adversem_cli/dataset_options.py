@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from adversem_cli.options import Flag
 from adversem_core.errors import AdversemError
-from adversem_core.text_files import expanded
+from adversem_core.text.files import expanded
 
 Encoding = Annotated[
     str | None, Parameter(help="The text's encoding, such as cp1250. By default it is detected.")

@@ -28,7 +28,7 @@ from adversem_cli.terminal import show
 from adversem_core.errors import AdversemError
 
 if TYPE_CHECKING:
-    from adversem_core.config import Settings
+    from adversem_core.config.settings import Settings
 
 experiment = App(
     name="experiment", help="Train judges in several ways and with several seeds, and compare them."

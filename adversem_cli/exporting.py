@@ -49,11 +49,11 @@ def export_judge(
         adapter: Keep it a LoRA adapter, which needs peft and its base. The default is to merge them.
         base_licence: The base model's licence, where its own card gives none.
     """
-    from adversem_core import takeaway
+    from adversem_core.export import export_judge as write_judge
     from adversem_core.store.run import Run
 
     opened = Run.open(run)
-    folder = takeaway.export_judge(
+    folder = write_judge(
         opened,
         configuring.settings(opened),
         out,
@@ -86,8 +86,8 @@ def export_data(
         format: chat is for hosted tuning. All but datasets repeat rows in place of weights.
         mix: The rows to train on.
     """
+    from adversem_core.export import export_training_set
     from adversem_core.store.run import Run
-    from adversem_core.takeaway import export_training_set
 
     opened, options = Run.open(run), asdict(drawing) | asdict(credits)
     folder = export_training_set(opened, configuring.settings(opened), out, format, mix, **options)
@@ -124,8 +124,8 @@ def tune(
         no_wait: Look once, and end with code 3 if the job has not ended.
         cancel: Cancel the job for this model and mix.
     """
+    from adversem_core.export import cancel_tuning, tune_hosted
     from adversem_core.store.run import Run
-    from adversem_core.takeaway import cancel_tuning, tune_hosted
 
     opened, model = Run.open(run), model.removeprefix("llm:")
     settings = configuring.settings(opened, llm={"max_cost": max_cost})

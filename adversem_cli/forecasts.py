@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from adversem_cli.terminal import show, show_table
 
 if TYPE_CHECKING:
-    from adversem_core.config import Settings
+    from adversem_core.config.settings import Settings
     from adversem_core.records import Claim
     from adversem_core.stages.forecast import Forecast
     from adversem_core.store.manifest import StageName

@@ -109,7 +109,7 @@ def parse(
         file: One sentence on each line. Blank lines are skipped.
     """
     from adversem_core.generation.standalone import parses_of
-    from adversem_core.text_files import open_text
+    from adversem_core.text.files import open_text
 
     settings = common.settings(**parsing.sections(calling), ingest={"encoding": encoding})
     with open_text(file, settings.ingest.encoding) as stream:

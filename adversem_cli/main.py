@@ -11,19 +11,19 @@ from importlib import metadata
 from cyclopts import App, CycloptsError, Group
 
 from adversem_cli import exits, running, serving
-from adversem_cli.comparing import compare
+from adversem_cli.compare import compare
 from adversem_cli.experimenting import experiment, reproduce
-from adversem_cli.explaining import explain
+from adversem_cli.explain import explain
 from adversem_cli.exporting import export, tune
-from adversem_cli.hardening import harden
-from adversem_cli.inspecting import inspect
-from adversem_cli.judging import questions
+from adversem_cli.harden import harden
+from adversem_cli.inspect import inspect
 from adversem_cli.language_models import cache, prompts
 from adversem_cli.looking import attack, attacks, parse
-from adversem_cli.profiling import profile
-from adversem_cli.reviewing import review
+from adversem_cli.profile import profile
+from adversem_cli.questions import questions
+from adversem_cli.review import review
 from adversem_cli.roles import roles
-from adversem_cli.scoring import score
+from adversem_cli.score import score
 from adversem_cli.terminal import printable
 from adversem_core.errors import AdversemError, NeedsConfirmation, NotPosted, Paused
 

@@ -14,7 +14,7 @@ from adversem_cli.terminal import show, show_table
 from adversem_core.errors import NotPosted
 
 if TYPE_CHECKING:
-    from adversem_core.config import Settings
+    from adversem_core.config.settings import Settings
     from adversem_core.store.run import Run
 
 
@@ -34,7 +34,7 @@ class Monitoring:
 
     def with_fresh_verdicts(self, settings: "Settings", given: Configuring) -> "Settings":
         """A gate or a change must rest on what a judge says today, unless replies are replayed."""
-        from adversem_core.config import with_section
+        from adversem_core.config.settings import with_section
 
         # A baseline that the run merely remembers is no reason to pay again.
         is_watching = self.fail_under is not None or self.since or given.settings().post.since
@@ -43,8 +43,8 @@ class Monitoring:
         return settings
 
     def check(self, settings: "Settings") -> None:
-        from adversem_core.posting.destinations import check_addresses
-        from adversem_core.posting.gate import floor_from
+        from adversem_core.evaluation.gate import floor_from
+        from adversem_core.notify.destinations import check_addresses
         from adversem_core.store.run import Run
 
         check_addresses(settings.post)
@@ -56,7 +56,7 @@ class Monitoring:
     @contextmanager
     def ending(self, run: "Run") -> Iterator[None]:
         """Wrap a flow. A failed post hides neither the results nor the gate, which outranks it."""
-        from adversem_core.posting.gate import checks, floor_from
+        from adversem_core.evaluation.gate import checks, floor_from
 
         unposted = None
         try:
@@ -81,8 +81,7 @@ MONITORING = Monitoring()
 
 
 def _show_results(run: "Run") -> None:
-    from adversem_core.analysis.trials import ALL_ATTACKS, ORIGINAL
-    from adversem_core.report.content import PART_NAMES
+    from adversem_core.analysis.trials import ALL_ATTACKS, ORIGINAL, PART_NAMES
     from adversem_core.store.run import REPORT_PAGE
 
     report = run.report()

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter, convert
 
 from adversem_core.errors import AdversemError
-from adversem_core.text_files import expanded
+from adversem_core.text.files import expanded
 
 if TYPE_CHECKING:
-    from adversem_core.config import Settings
+    from adversem_core.config.settings import Settings
     from adversem_core.store.run import Run
 
 Flag = Annotated[bool, Parameter(negative="", show_default=False)]

@@ -10,8 +10,8 @@ from adversem_cli.terminal import show
 from adversem_core.errors import AdversemError
 
 if TYPE_CHECKING:
-    from adversem_core.config.roles import TagSet
-    from adversem_core.roles.propositions import Annotation
+    from adversem_core.config.settings import TagSet
+    from adversem_core.srl.propositions import Annotation
 
 
 def roles(
@@ -35,7 +35,7 @@ def roles(
         jsonl: Print a JSON object for each text.
     """
     from adversem_core.ingest.texts import texts_in
-    from adversem_core.roles.annotator import Annotator
+    from adversem_core.srl.annotator import Annotator
 
     if file_or_run.startswith("s3://") or Path(file_or_run).is_dir():
         from adversem_core.stages.roles import label_roles
@@ -57,7 +57,7 @@ def roles(
 def _tagged(
     text: str, annotation: "Annotation", tag_set: "TagSet"
 ) -> tuple[list[str], list[list[str]]]:
-    from adversem_core.roles.tags import tagged_by, tags_of, word_places
+    from adversem_core.srl.tags import tagged_by, tags_of, word_places
 
     places = word_places(text)
     rows = [tags_of(places, each, tag_set) for each in tagged_by(annotation, tag_set)]
@@ -65,7 +65,7 @@ def _tagged(
 
 
 def _show(text: str, annotation: "Annotation", tag_set: "TagSet | None") -> None:
-    from adversem_core.roles.propositions import bracketed, triple_parts
+    from adversem_core.srl.propositions import bracketed, triple_parts
 
     show(text)
     for proposition in annotation.roles:
@@ -83,7 +83,7 @@ def _show(text: str, annotation: "Annotation", tag_set: "TagSet | None") -> None
 
 
 def _print_json(text: str, annotation: "Annotation", tag_set: "TagSet | None") -> None:
-    from adversem_core.roles.propositions import triple_parts
+    from adversem_core.srl.propositions import triple_parts
 
     described: dict[str, object] = {
         "text": text,

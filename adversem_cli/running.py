@@ -69,7 +69,7 @@ def run(
     )
     with _head_start(calling.dry_run) as server:
         from adversem_core.stages.preflight import check_new_run, claims_of_new_run
-        from adversem_core.stages.training import decide_on_training
+        from adversem_core.training.decision import decide_on_training
 
         settings = decide_on_training(monitoring.with_fresh_verdicts(settings, common))
         monitoring.check(settings)

@@ -60,6 +60,10 @@ __all__ = [  # noqa: RUF022  # by topic
 _HOMES = ("errors", "labels", "records", "config.loading", "attacks.target", "attacks.base", "api")
 
 if TYPE_CHECKING:
+    from adversem_core.amr.declined import Declined
+    from adversem_core.amr.graphs import Amr
+    from adversem_core.amr.syntax.words import Word
+    from adversem_core.amr.verbalizer.hints import Hints
     from adversem_core.api import (
         Run,
         attack_claim,
@@ -81,15 +85,11 @@ if TYPE_CHECKING:
         attack,
     )
     from adversem_core.attacks.target import Target
-    from adversem_core.config import Settings
     from adversem_core.config.loading import load_settings
+    from adversem_core.config.settings import Settings
     from adversem_core.errors import AdversemError, NotPosted, Paused
     from adversem_core.labels import Basis, Convention, Effect, Label, Relation
     from adversem_core.records import Claim, EvidenceOrigin, Prediction, Split, Status, Variant
-    from adversem_core.semantics.declined import Declined
-    from adversem_core.semantics.graphs import Amr
-    from adversem_core.semantics.syntax.words import Word
-    from adversem_core.semantics.verbalizer.hints import Hints
 else:
 
     def __getattr__(name: str) -> object:

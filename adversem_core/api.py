@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from adversem_core import stages
 from adversem_core.attacks.catalogue import chains_named
-from adversem_core.config import Settings
 from adversem_core.config.loading import load_settings
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.generation.outcomes import Request
 from adversem_core.generation.standalone import variants_of

@@ -27,7 +27,7 @@ import chardetng_py
 import charset_normalizer
 
 from adversem_core.errors import AdversemError
-from adversem_core.text_files import open_text
+from adversem_core.text.files import open_text
 
 
 def as_opened_here(data):

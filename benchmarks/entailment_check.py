@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
+from adversem_core.generation.checks.entailment import Comparison, confidences
 from adversem_core.hashing import seeded_random
 from adversem_core.labels import Label, Relation, label_named
 from adversem_core.models.classifier import Classifier
 from adversem_core.models.hub import find_model
-from adversem_core.validation.entailment import Comparison, confidences
 
 CANDIDATES = (
     "cross-encoder/nli-MiniLM2-L6-H768",

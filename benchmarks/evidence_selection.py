@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 from transformers import AutoTokenizer
 
-from adversem_core.config.train import TrainSettings
-from adversem_core.ingest.selection import select
+from adversem_core.config.settings import TrainSettings
 from adversem_core.models.hub import find_model
+from adversem_core.text.selection import select
 
 METHODS = {
     "selection, from a list of sentences": lambda row, n: select(row["claim"], row["evidence"], n),

@@ -13,7 +13,7 @@ from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
-from adversem_cli.hardening import show_hardening
+from adversem_cli.harden import show_hardening
 from adversem_core.hardening import harden
 from adversem_core.judges import local
 from adversem_core.stages import Run, Settings

@@ -1,6 +1,6 @@
 """The public claims that the benchmarks measure on, less those read while building the attacks."""
 
-from adversem_core.config.ingest import IngestSettings
+from adversem_core.config.settings import IngestSettings
 from adversem_core.hashing import seeded_random
 from adversem_core.ingest.dataset import read_dataset
 from adversem_core.ingest.families import text_key

@@ -22,10 +22,10 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from uuid import uuid4
 
-from adversem_core.config import Settings
+from adversem_core.amr.syntax.spacy_model import find_spacy_model
+from adversem_core.config.settings import Settings
 from adversem_core.hashing import file_key
 from adversem_core.ingest.dataset import SAMPLE
-from adversem_core.semantics.syntax.spacy_model import find_spacy_model
 from adversem_core.stages import run_pipeline
 from adversem_core.store import bucket
 from adversem_core.store import run as tables

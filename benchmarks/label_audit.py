@@ -17,13 +17,13 @@ from held_out import held_out_claims
 
 from adversem_core.analysis.intervals import clustered_interval
 from adversem_core.attacks.catalogue import catalogue, chains_named
-from adversem_core.config.generate import GenerateSettings
+from adversem_core.config.settings import GenerateSettings
+from adversem_core.generation.checks.entailment import vetoed
 from adversem_core.generation.loading import load_generator
 from adversem_core.generation.outcomes import Request
 from adversem_core.hashing import content_key, seeded_random
 from adversem_core.labels import Label, agrees, label_named
 from adversem_core.records import Status
-from adversem_core.validation.entailment import vetoed
 
 DATASETS = ("FEVER 2.0", "AVeriTeC", "Fool Me Twice")
 RESERVE = "FEVER"  # tops up the attacks that are too rare in the others

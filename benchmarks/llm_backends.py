@@ -17,6 +17,8 @@ from pathlib import Path
 from held_out import held_out_claims
 from label_audit import LONGEST_EVIDENCE, ORIGINAL, audited, share, write_lines, write_sheets
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.well_formed import MalformedGraph
 from adversem_core.attacks.catalogue import catalogue
 from adversem_core.errors import Paused
 from adversem_core.generation.prompted.replies import graph_or_decline
@@ -25,8 +27,6 @@ from adversem_core.hashing import content_key
 from adversem_core.labels import Relation, Step, derive_label
 from adversem_core.llm.cache import ReplyCache
 from adversem_core.records import Status
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.well_formed import MalformedGraph
 from adversem_core.stages import Run, Settings, generate, ingest
 from adversem_core.stages.forecast import forecast
 from adversem_core.store.run import CLAIMS, VARIANTS

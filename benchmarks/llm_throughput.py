@@ -20,7 +20,7 @@ from pathlib import Path
 import uvicorn
 from openai import AsyncOpenAI
 
-from adversem_core.config.llm import LlmSettings
+from adversem_core.config.settings import LlmSettings
 from adversem_core.llm.calls import Call
 from adversem_core.llm.engine import open_engine
 from adversem_core.llm.prompting import Prompts

@@ -15,7 +15,7 @@ import torch
 from held_out import FILES
 
 from adversem_core import Run, Settings, evaluate_judges, generate_variants, ingest_claims, stages
-from adversem_core.config.llm import Price
+from adversem_core.config.settings import Price
 from adversem_core.stages.forecast import forecast
 
 FEW, MANY, MILLION = 4, 104, 1_000_000

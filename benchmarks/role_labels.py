@@ -15,12 +15,12 @@ from pathlib import Path
 
 import numpy as np
 
+from adversem_core.amr.syntax.analyzer import Analyzer
+from adversem_core.amr.syntax.clues import Clues
+from adversem_core.amr.syntax.spacy_model import find_spacy_model
 from adversem_core.hashing import seeded_random
-from adversem_core.roles.arguments import arguments_of
-from adversem_core.roles.predicates import object_of, predicates_in
-from adversem_core.semantics.syntax.analyzer import Analyzer
-from adversem_core.semantics.syntax.clues import Clues
-from adversem_core.semantics.syntax.spacy_model import find_spacy_model
+from adversem_core.srl.arguments import arguments_of
+from adversem_core.srl.predicates import object_of, predicates_in
 
 
 @dataclass

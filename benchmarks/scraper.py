@@ -16,7 +16,7 @@ from collections import Counter
 from pathlib import Path
 from statistics import mean
 
-from adversem_core.config.scrape import ScrapeSettings
+from adversem_core.config.settings import ScrapeSettings
 from adversem_core.ingest.web import Link, fetch_pages
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from adversem_core.analysis.rates import SMALL_CELL
 from adversem_core.analysis.trials import ORIGINAL, grouped
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.experiments.cells import Cell, Outcome
 from adversem_core.experiments.scores import BALANCED, MACRO, scores_of, wordings_taught
 from adversem_core.experiments.tables import signed

@@ -19,8 +19,8 @@ from pathlib import Path
 
 import numpy as np
 
-from adversem_core.config import Settings
-from adversem_core.config.ingest import IngestSettings
+from adversem_core.config.settings import IngestSettings, Settings
+from adversem_core.evaluation.verdict_cache import Asker
 from adversem_core.experiments.estimates import Measure
 from adversem_core.hashing import content_key, seeded_random
 from adversem_core.ingest.dataset import read_dataset
@@ -31,7 +31,6 @@ from adversem_core.judges.verdicts import Question, Verdict
 from adversem_core.labels import Label
 from adversem_core.llm.engine import open_engine
 from adversem_core.records import Split
-from adversem_core.stages.asking import Asker
 from adversem_core.store.locations import store_at
 from adversem_core.store.run import CLAIMS, Run
 from adversem_core.store.work import WorkCache

@@ -16,10 +16,10 @@ from pathlib import Path
 
 import numpy as np
 
+from adversem_core.amr.syntax.spacy_model import find_spacy_model
 from adversem_core.hashing import seeded_random
-from adversem_core.roles.propositions import triple_parts
-from adversem_core.roles.rules import SentenceLabeller
-from adversem_core.semantics.syntax.spacy_model import find_spacy_model
+from adversem_core.srl.propositions import triple_parts
+from adversem_core.srl.rules import SentenceLabeller
 
 
 def slots(subject, relation, *others):

@@ -11,7 +11,7 @@ from held_out import FILES, held_out_claims
 
 from adversem_core.analysis.intervals import wilson
 from adversem_core.attacks.catalogue import catalogue, chains_named
-from adversem_core.config.generate import GenerateSettings
+from adversem_core.config.settings import GenerateSettings
 from adversem_core.generation.generator import ENTAILMENT_REASON
 from adversem_core.generation.loading import load_generator
 from adversem_core.generation.outcomes import Request

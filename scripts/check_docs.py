@@ -38,7 +38,7 @@ from tiny_models import save_deberta
 from toy_model import toy_model
 
 from adversem_core import Settings
-from adversem_core.semantics.syntax.spacy_model import find_spacy_model
+from adversem_core.amr.syntax.spacy_model import find_spacy_model
 
 NOT_RUN = {
     "install.md": "scripts/check_install.py tries the ways to install",

@@ -14,15 +14,15 @@ from tiny_models import save_deberta
 from toy_model import KEY
 
 from adversem_cli.main import main
+from adversem_core.amr.backend import EmbeddedBackend
+from adversem_core.amr.parser import EmbeddedParser
+from adversem_core.amr.syntax.clues import Clues
+from adversem_core.amr.syntax.spacy_model import find_spacy_model
 from adversem_core.attacks.catalogue import chains_named
 from adversem_core.generation.generator import Generator
 from adversem_core.generation.outcomes import Request
 from adversem_core.ingest.dataset import SAMPLE
 from adversem_core.labels import Label
-from adversem_core.semantics.backend import EmbeddedBackend
-from adversem_core.semantics.parser import EmbeddedParser
-from adversem_core.semantics.syntax.clues import Clues
-from adversem_core.semantics.syntax.spacy_model import find_spacy_model
 from adversem_core.stages import Run, Settings, run_pipeline
 
 os.environ.update(

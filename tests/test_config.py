@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel
 
-from adversem_core.config import Settings
 from adversem_core.config.loading import given, load_settings
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
 
 

@@ -10,8 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from adversem_core import AdversemError, load_settings
-from adversem_core.config.ingest import IngestSettings
-from adversem_core.config.llm import LlmSettings
+from adversem_core.config.settings import IngestSettings, LlmSettings
 from adversem_core.ingest.dataset import read_dataset
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.stored import StoredJudge

@@ -13,8 +13,7 @@ from transformers import (
     AutoTokenizer,
 )
 
-from adversem_core.config import Settings
-from adversem_core.config.train import TrainSettings
+from adversem_core.config.settings import Settings, TrainSettings
 from adversem_core.errors import AdversemError
 from adversem_core.generation.loading import input_keys
 from adversem_core.judges import judge_from_spec
@@ -23,7 +22,7 @@ from adversem_core.models.classifier import load_pretrained
 from adversem_core.models.hub import find_model
 from adversem_core.models.loading import load
 from adversem_core.models.pairs import Pair, encode
-from adversem_core.roles.token_classifier import TokenClassifier
+from adversem_core.srl.token_classifier import TokenClassifier
 from adversem_core.stages.training import find_base
 
 EVIDENCE = ("Pell is a fishing port in Norway.",)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adversem_core.sentences import sentence_spans, sentences_in
+from adversem_core.text.sentences import sentence_spans, sentences_in
 
 
 @pytest.mark.parametrize(

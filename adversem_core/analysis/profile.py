@@ -11,8 +11,8 @@ from adversem_core.analysis.traits import VALUES, traits_of
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
 from adversem_core.records import Claim
-from adversem_core.roles.annotator import Annotator
-from adversem_core.roles.propositions import Annotation
+from adversem_core.srl.annotator import Annotator
+from adversem_core.srl.propositions import Annotation
 
 #: Each trait's values, in the order in which they are shown.
 TRAITS: Mapping[str, Sequence[str]] = {**VALUES, CUE_WORDS: CUE_VALUES}

@@ -2,8 +2,8 @@
 
 import re
 
-from adversem_core.roles.propositions import Annotation
-from adversem_core.semantics.values import find_dates
+from adversem_core.amr.values import find_dates
+from adversem_core.srl.propositions import Annotation
 
 PREDICATES, TIME, ARITHMETIC = "predicates", "time", "arithmetic"
 

@@ -9,7 +9,12 @@ from typing import Literal, TypeVar
 
 from adversem_core.labels import Label, agrees
 from adversem_core.records import Claim, EvidenceOrigin, Prediction, Variant
-from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS_WITHOUT_GRAPHS, Run
+from adversem_core.store.run import (
+    CLAIMS,
+    PREDICTIONS,
+    VARIANTS_WITHOUT_GRAPHS,
+    Run,
+)
 
 ORIGINAL = "original"
 ALL_ATTACKS = "all attacks"
@@ -201,3 +206,11 @@ def grouped(members: Iterable[Member], key: Callable[[Member], Key]) -> dict[Key
     for member in members:
         groups[key(member)].append(member)
     return dict(groups)
+
+
+PART_NAMES = {
+    Part.GOLD: "claims with their own evidence",
+    Part.SELECTED: "claims with selected or fetched evidence",
+    Part.UNLABELLED: "claims with no label",
+    Part.MADE: "claims made from the contexts",
+}

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from random import Random
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.graphs import Amr
+from adversem_core.amr.parser import Parse
+from adversem_core.amr.syntax.words import Word, phrase_of
+from adversem_core.amr.verbalizer import Hints
 from adversem_core.attacks.evidence import Evidence
 from adversem_core.labels import Convention, Effect, Label, Relation
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.graphs import Amr
-from adversem_core.semantics.parser import Parse
-from adversem_core.semantics.syntax.words import Word, phrase_of
-from adversem_core.semantics.verbalizer import Hints
 
 
 class Group(StrEnum):

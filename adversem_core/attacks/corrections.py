@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
+from adversem_core.amr.syntax.words import Word
 from adversem_core.attacks.base import Target
 from adversem_core.attacks.evidence.bearing import stems
 from adversem_core.attacks.evidence.facts import Fact, facts_in, stated_values
 from adversem_core.attacks.evidence.statements import Statement, name_key
 from adversem_core.attacks.patterns.credits import Credit, credits_in
 from adversem_core.labels import Label
-from adversem_core.semantics.syntax.words import Word
 
 
 def corrections(target: Target, facts: Iterable[Fact]) -> Iterator[tuple[Fact, str, Statement]]:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from adversem_core.amr.graphs import Amr
+from adversem_core.amr.syntax.words import Word
 from adversem_core.labels import Label
-from adversem_core.semantics.graphs import Amr
-from adversem_core.semantics.syntax.words import Word
 
 
 class Evidence(Protocol):

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import yaml
 from pydantic import ValidationError
 
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError, unknown_name
-from adversem_core.text_files import open_text
+from adversem_core.text.files import open_text
 
 MOST_CHARACTERS = 100_000
 _PRESETS = Path(__file__).parent / "presets"

@@ -8,8 +8,9 @@ from typing import Any
 
 from adversem_core import stages
 from adversem_core.attacks.catalogue import chains_named
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
+from adversem_core.evaluation.load_judges import named_files
 from adversem_core.experiments import folder
 from adversem_core.experiments.budget import keep_cap, share_cap
 from adversem_core.experiments.cells import BASE, Cell, Job, Outcome
@@ -18,14 +19,11 @@ from adversem_core.experiments.publishing import Report, publish
 from adversem_core.experiments.scores import CLAIM_ONLY
 from adversem_core.ingest.files.sources import opened
 from adversem_core.ingest.formats.averitec import Averitec
+from adversem_core.ingest.reading import NoLinks, opened_ahead
 from adversem_core.ingest.tables import NoPointers
 from adversem_core.progress import tell
-from adversem_core.stages.consent import forecast_uncapped, require_consent
-from adversem_core.stages.forecast import StepForecast
-from adversem_core.stages.lineup import named_files
-from adversem_core.stages.opening import opened_ahead
+from adversem_core.stages.forecast import StepForecast, forecast_uncapped, require_consent
 from adversem_core.stages.preflight import check_stage, check_storage, try_judges
-from adversem_core.stages.reading import NoLinks
 from adversem_core.stages.training import find_base, steps_for
 from adversem_core.store.base import Store
 from adversem_core.store.run import CLAIMS, Run

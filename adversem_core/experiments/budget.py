@@ -1,6 +1,6 @@
 """One cost cap for a whole folder of experiments, though each of its runs has its own ledger."""
 
-from adversem_core.config import Settings, with_section
+from adversem_core.config.settings import Settings, with_section
 from adversem_core.llm.ledger import Ledger
 from adversem_core.store.base import Store
 from adversem_core.store.locations import store_at

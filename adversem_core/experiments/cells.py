@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from adversem_core import stages
-from adversem_core.config import Settings, with_section
 from adversem_core.config.loading import load_settings
+from adversem_core.config.settings import Settings, with_section
 from adversem_core.experiments.budget import share_cap
 from adversem_core.store.locations import store_at
 from adversem_core.store.run import Run

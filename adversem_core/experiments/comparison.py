@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import get_args
 
-from adversem_core.analysis.trials import ORIGINAL, Part
-from adversem_core.config.train import Mix
+from adversem_core.analysis.trials import ORIGINAL, PART_NAMES, Part
+from adversem_core.config.settings import Mix
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.experiments.bench import Bench, Experiment, Outcomes
 from adversem_core.experiments.cells import Cell, Outcome
@@ -31,7 +31,6 @@ from adversem_core.experiments.tables import (
 )
 from adversem_core.labels import agrees
 from adversem_core.records import Split
-from adversem_core.report.content import PART_NAMES
 from adversem_core.report.findings import Finding
 from adversem_core.store.run import CLAIMS, Run
 

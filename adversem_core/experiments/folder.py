@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
-from adversem_core.config import Settings
-from adversem_core.config.train import HOW_IT_RUNS
+from adversem_core.config.settings import HOW_IT_RUNS, Settings
 from adversem_core.errors import AdversemError
 from adversem_core.experiments.cells import BASE, Cell, Job, Outcome, Step
 from adversem_core.hashing import content_key

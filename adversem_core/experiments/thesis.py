@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from adversem_core.analysis.trials import ORIGINAL
-from adversem_core.config import Settings
 from adversem_core.config.loading import load_settings
+from adversem_core.config.settings import Settings
 from adversem_core.errors import unknown_name
 from adversem_core.experiments.bench import Bench, Experiment, Outcomes
 from adversem_core.experiments.cells import Cell

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.parser import EmbeddedParser, Parse
 from adversem_core.attacks.base import Attack, EvidenceEdit, Target
 from adversem_core.attacks.evidence import Evidence
+from adversem_core.generation.checks.rules import Rejected, check_evidence
 from adversem_core.generation.draws import draws_for, wordings_in_order
-from adversem_core.generation.in_place import parts_to_try
 from adversem_core.generation.outcomes import Request, row_for, unmade_row
+from adversem_core.generation.responses import parts_to_try
 from adversem_core.generation.rewriting import leading_refusal
 from adversem_core.labels import Basis, DerivedLabel, Effect, Relation, after_effect, compose
 from adversem_core.records import Status, Variant
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.parser import EmbeddedParser, Parse
-from adversem_core.validation.rules import Rejected, check_evidence
 
 
 def on_the_claim(request: Request) -> Request:

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from adversem_core.amr.backend import Backend
+from adversem_core.amr.parser import EmbeddedParser, Parse
 from adversem_core.attacks.base import Target
 from adversem_core.attacks.evidence import Evidence, reading_ahead
-from adversem_core.config.generate import GenerateSettings
+from adversem_core.config.settings import GenerateSettings
+from adversem_core.generation.checks.entailment import vetoed
 from adversem_core.generation.evidence_edits import EvidenceEditor, on_the_claim
-from adversem_core.generation.in_place import Tries
 from adversem_core.generation.outcomes import Request, Rewrite, label_after, made_row, unmade_row
+from adversem_core.generation.responses import Tries
 from adversem_core.generation.rewriting import rewrite
 from adversem_core.records import Status, Variant
-from adversem_core.semantics.backend import Backend
-from adversem_core.semantics.parser import EmbeddedParser, Parse
-from adversem_core.validation.entailment import vetoed
 
 if TYPE_CHECKING:
     from adversem_core.models.classifier import Classifier

@@ -4,17 +4,17 @@ import gc
 from functools import lru_cache
 from importlib import metadata
 
-from adversem_core.config.generate import GenerateSettings
+from adversem_core.amr.amrlib_backend import AmrlibBackend, find_amrlib_model
+from adversem_core.amr.backend import Backend, EmbeddedBackend
+from adversem_core.amr.parser import EmbeddedParser
+from adversem_core.amr.syntax.spacy_model import find_spacy_model
+from adversem_core.config.settings import GenerateSettings
 from adversem_core.generation.generator import Generator
 from adversem_core.hashing import content_key, file_key, source_key
 from adversem_core.models.classes import class_labels
 from adversem_core.models.hub import find_model
-from adversem_core.semantics.amrlib_backend import AmrlibBackend, find_amrlib_model
-from adversem_core.semantics.backend import Backend, EmbeddedBackend
-from adversem_core.semantics.parser import EmbeddedParser
-from adversem_core.semantics.syntax.spacy_model import find_spacy_model
 
-_PACKAGES = ("semantics", "attacks", "validation", "generation", "labels", "models", "sentences")
+_PACKAGES = ("amr", "attacks", "generation", "labels", "models", "text")
 _LIBRARIES = ("spacy", "lemminflect", "num2words")
 
 

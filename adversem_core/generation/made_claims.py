@@ -10,13 +10,13 @@ from functools import lru_cache
 from hashlib import blake2s
 from itertools import islice, pairwise
 
+from adversem_core.amr.discourse import utterances_in
+from adversem_core.amr.english import words
+from adversem_core.amr.syntax.clues import split_title
 from adversem_core.ingest.families import text_key
 from adversem_core.labels import Label
 from adversem_core.records import Claim, Split
-from adversem_core.semantics.discourse import utterances_in
-from adversem_core.semantics.english import words
-from adversem_core.semantics.syntax.clues import split_title
-from adversem_core.sentences import CITATION, sentences_in
+from adversem_core.text.sentences import CITATION, sentences_in
 
 _LENGTHS = range(4, 41)
 #: Words whose meaning lies outside the sentence, or that leave it short of a plain fact.

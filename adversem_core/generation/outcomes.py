@@ -5,7 +5,11 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.graphs import Amr
+from adversem_core.amr.well_formed import MalformedGraph
 from adversem_core.attacks.base import Attack
+from adversem_core.generation.checks.rules import Rejected
 from adversem_core.labels import (
     Convention,
     DerivedLabel,
@@ -17,10 +21,6 @@ from adversem_core.labels import (
 )
 from adversem_core.llm.calls import CallFailed
 from adversem_core.records import Status, Variant
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.graphs import Amr
-from adversem_core.semantics.well_formed import MalformedGraph
-from adversem_core.validation.rules import Rejected
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from adversem_core.amr.discourse import utterances_in
 from adversem_core.attacks.catalogue import catalogue
 from adversem_core.generation.outcomes import label_of_variant
 from adversem_core.labels import (
@@ -15,7 +16,6 @@ from adversem_core.labels import (
     after_effect,
 )
 from adversem_core.records import Claim, Variant
-from adversem_core.semantics.discourse import utterances_in
 
 
 def relabelled(variant: Variant, claim: Claim) -> Variant:

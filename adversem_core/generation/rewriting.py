@@ -3,14 +3,11 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from adversem_core.amr.backend import Backend
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.verbalizer.surface import with_replaced
 from adversem_core.attacks.base import Attack, Edit, GraphEdit, Group, Target, WordEdit
-from adversem_core.generation.draws import draws_for, wordings_in_order
-from adversem_core.generation.outcomes import Rewrite
-from adversem_core.labels import Step
-from adversem_core.semantics.backend import Backend
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.verbalizer.surface import with_replaced
-from adversem_core.validation.rules import (
+from adversem_core.generation.checks.rules import (
     Rejected,
     check_edit,
     check_is_new,
@@ -18,6 +15,9 @@ from adversem_core.validation.rules import (
     check_no_cleft_is_added,
     check_polarity_is_worded,
 )
+from adversem_core.generation.draws import draws_for, wordings_in_order
+from adversem_core.generation.outcomes import Rewrite
+from adversem_core.labels import Step
 
 
 class Wordings:

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from adversem_core.config import Settings
+from adversem_core.amr.parser import Parse
+from adversem_core.amr.syntax.clues import Clues
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.generation.loading import load_backend, load_generator
 from adversem_core.generation.outcomes import Request
 from adversem_core.generation.prompted.generator import PromptedGenerator, Unfinished
 from adversem_core.llm.engine import open_engine
 from adversem_core.records import Variant
-from adversem_core.semantics.parser import Parse
-from adversem_core.semantics.syntax.clues import Clues
 
 _SENTENCES_AT_ONCE = 256
 

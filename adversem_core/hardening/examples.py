@@ -13,15 +13,15 @@ from itertools import islice, zip_longest
 from random import Random
 
 from adversem_core.analysis.trials import Trial, grouped
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
+from adversem_core.evaluation.eval_set import Item
 from adversem_core.hardening.replies import reply_for
 from adversem_core.hardening.samples import is_supported, label_of
 from adversem_core.hashing import seeded_random
 from adversem_core.judges.judge_file import Example
 from adversem_core.judges.templates import as_text
 from adversem_core.labels import Label
-from adversem_core.llm.tokens import estimated_tokens
-from adversem_core.stages.questions import Item
+from adversem_core.text.tokens import estimated_tokens
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from adversem_core.analysis.trials import CONTROL, Part, part_of
-from adversem_core.config import Settings, with_section
+from adversem_core.config.settings import Settings, with_section
 from adversem_core.errors import AdversemError
+from adversem_core.evaluation.eval_set import Exam, Item
 from adversem_core.labels import Label
 from adversem_core.records import Claim, Split, Status, Variant
-from adversem_core.stages.questions import Exam, Item
 from adversem_core.store.run import CLAIMS, VARIANTS, Run
 
 

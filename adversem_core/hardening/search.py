@@ -5,8 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from adversem_core.config import Settings, with_section
+from adversem_core.config.settings import Settings, with_section
 from adversem_core.errors import AdversemError
+from adversem_core.evaluation.load_judges import named_files
+from adversem_core.evaluation.verdict_cache import round_of_asking
 from adversem_core.hardening import writing
 from adversem_core.hardening.examples import Lesson, example_sets, failures_in, lessons_from
 from adversem_core.hardening.outcome import Candidate, Hardening, OnTest
@@ -22,12 +24,9 @@ from adversem_core.llm.engine import open_engine
 from adversem_core.llm.usage import summary
 from adversem_core.models.hub import find_model
 from adversem_core.progress import tell
-from adversem_core.stages.afresh import round_of_asking
-from adversem_core.stages.consent import may_pay_unasked, require_consent
-from adversem_core.stages.forecast import Forecast, Tally
-from adversem_core.stages.lineup import named_files
+from adversem_core.stages.forecast import Forecast, Tally, may_pay_unasked, require_consent
 from adversem_core.store.run import Run
-from adversem_core.text_files import expanded
+from adversem_core.text.files import expanded
 
 
 @dataclass(frozen=True)

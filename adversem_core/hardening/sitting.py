@@ -5,7 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from adversem_core.analysis.trials import Trial, put_on_one_scale, trials_of
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
+from adversem_core.evaluation.eval_set import Item
+from adversem_core.evaluation.load_judges import judges_from
+from adversem_core.evaluation.predict import comes_in_batches, first_check, obvious_for
+from adversem_core.evaluation.verdict_cache import Asker, verdict_cache, verdict_key
 from adversem_core.hardening.samples import Samples, is_supported
 from adversem_core.judges.answers import UNREADABLE_REASONS
 from adversem_core.judges.base import Judge
@@ -16,12 +20,8 @@ from adversem_core.judges.verdicts import WAITING, Question, Verdict
 from adversem_core.llm.calls import HARDENING, Call
 from adversem_core.llm.engine import Engine
 from adversem_core.records import Prediction
-from adversem_core.stages.asking import Asker, verdict_cache, verdict_key
-from adversem_core.stages.common import is_nearly_all
-from adversem_core.stages.examination import comes_in_batches, first_check, obvious_for
-from adversem_core.stages.lineup import judges_from
-from adversem_core.stages.questions import Item
 from adversem_core.store.run import Run
+from adversem_core.subsets import is_nearly_all
 
 #: An example that makes the prompt too long, or the reply unreadable, has made the judge worse.
 _ITS_OWN_DOING = (*UNREADABLE_REASONS, "the prompt is too long for the model")

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from adversem_core.config.ingest import ColumnRole
+from adversem_core.config.settings import ColumnRole
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.cells import as_code, decoded, is_identifier, is_nothing, reach
 from adversem_core.ingest.column_names import names_model_answer

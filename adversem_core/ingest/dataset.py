@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from adversem_core.config.ingest import ColumnRole, IngestSettings
+from adversem_core.config.settings import ColumnRole, IngestSettings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.columns import Table
 from adversem_core.ingest.entries import Entry, Format, Unusable

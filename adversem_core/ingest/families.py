@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from adversem_core.config.ingest import IngestSettings
+from adversem_core.config.settings import IngestSettings
 from adversem_core.hashing import content_key
 from adversem_core.ingest.entries import Entry
 from adversem_core.records import Claim, SetAside, Split

@@ -7,17 +7,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.entries import Citation, Entry
 from adversem_core.ingest.files.dumps import Dump
 from adversem_core.ingest.knowledge_store import passages_from
 from adversem_core.ingest.passages import is_link
-from adversem_core.ingest.selection import select, select_titled
 from adversem_core.ingest.web import Link, Page, fetch_pages
-from adversem_core.llm.tokens import TOKENS_BETWEEN_PASSAGES, estimated_tokens
 from adversem_core.progress import track
 from adversem_core.records import Claim, EvidenceOrigin, SetAside, SourceLink
+from adversem_core.text.selection import select, select_titled
+from adversem_core.text.tokens import TOKENS_BETWEEN_PASSAGES, estimated_tokens
 
 _USUAL_BUDGET = 512
 

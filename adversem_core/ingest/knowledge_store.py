@@ -11,10 +11,10 @@ from adversem_core.errors import AdversemError
 from adversem_core.ingest.cells import as_text
 from adversem_core.ingest.entries import Entry
 from adversem_core.ingest.files.dumps import Dump
-from adversem_core.ingest.selection import select
 from adversem_core.ingest.store_check import StoreCheck
 from adversem_core.ingest.web import same_page
 from adversem_core.progress import track
+from adversem_core.text.selection import select
 
 
 class _Page(NamedTuple):

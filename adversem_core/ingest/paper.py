@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from adversem_core.config.ingest import IngestSettings
+from adversem_core.config.settings import IngestSettings
 from adversem_core.hashing import content_key
 from adversem_core.ingest.entries import Entry
 from adversem_core.ingest.families import Dealt, deal

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from adversem_core.config.ingest import ColumnRole, IngestSettings
+from adversem_core.config.settings import ColumnRole, IngestSettings
 from adversem_core.hashing import content_key
 from adversem_core.ingest.cells import as_code, as_text, flattened, is_file_name, is_nothing, reach
 from adversem_core.ingest.columns import Table, field_named, first_filled

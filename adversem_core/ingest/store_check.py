@@ -11,7 +11,7 @@ import numpy as np
 
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.entries import Entry
-from adversem_core.ingest.ranking import Scores, stems_of
+from adversem_core.text.ranking import Scores, stems_of
 
 _OTHER_CLAIMS, _PAGES, _CHARACTERS = 30, 100, 5000
 _LEAST_SHARE_OF_WORDS = 0.2  # of the claim's, in its best page

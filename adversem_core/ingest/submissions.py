@@ -11,7 +11,7 @@ from typing import Any
 
 from adversem_core.errors import AdversemError
 from adversem_core.labels import Label, label_named
-from adversem_core.text_files import open_text
+from adversem_core.text.files import open_text
 
 #: A page's title, and a line of it.
 Sentence = tuple[str, int]

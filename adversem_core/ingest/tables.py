@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from adversem_core.config.ingest import IngestSettings
+from adversem_core.config.settings import IngestSettings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.columns import Table, is_header
 from adversem_core.ingest.entries import Format

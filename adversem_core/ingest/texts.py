@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from adversem_core.config.ingest import ColumnRole
+from adversem_core.config.settings import ColumnRole
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.cells import is_nothing
 from adversem_core.ingest.columns import Table, first_filled, is_header
 from adversem_core.ingest.files.reading import read_rows
 from adversem_core.ingest.files.sources import TABLE_SUFFIXES, File, opened
 from adversem_core.ingest.files.unpacking import PACKED_SUFFIXES
-from adversem_core.text_files import open_text
+from adversem_core.text.files import open_text
 
 
 def texts_in(path: Path, claim_column: str | None = None, encoding: str | None = None) -> list[str]:

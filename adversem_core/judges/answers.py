@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from adversem_core.config.evaluate import VARIABLE
+from adversem_core.config.settings import VARIABLE
 from adversem_core.hashing import content_key, source_key
 from adversem_core.judges import polarity, replies
 from adversem_core.judges.judge_file import JudgeFile

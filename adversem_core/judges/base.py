@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-from adversem_core.judges.chunks import chunks_of
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import Question, Verdict, combined
-from adversem_core.llm.tokens import estimated_tokens
+from adversem_core.text.chunks import chunks_of
+from adversem_core.text.tokens import estimated_tokens
 
 
 class Judge(ABC):

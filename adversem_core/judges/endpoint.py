@@ -15,8 +15,7 @@ from urllib.parse import parse_qsl
 
 import httpx
 
-from adversem_core.config.evaluate import VARIABLE
-from adversem_core.config.llm import typed
+from adversem_core.config.settings import VARIABLE, typed
 from adversem_core.hashing import content_key, source_key
 from adversem_core.judges import templates
 from adversem_core.judges.answers import AnswerReader

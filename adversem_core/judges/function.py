@@ -16,7 +16,7 @@ from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.obvious import OBVIOUS
 from adversem_core.judges.secrets import redacted
 from adversem_core.judges.verdicts import GIVEN_UP, Question, Verdict, unanswered
-from adversem_core.text_files import expanded
+from adversem_core.text.files import expanded
 
 # Without a timeout of the user's, a call is given many times as long as the slowest so far.
 _FIRST_WAIT, _LEAST_WAIT, _LONGEST_WAIT, _TIMES_THE_SLOWEST = 60, 15, 900, 30

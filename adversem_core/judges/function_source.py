@@ -8,7 +8,7 @@ from pathlib import Path
 from adversem_core.hashing import content_key
 from adversem_core.imports import find_files, follow_imports
 from adversem_core.judges.judge_file import JudgeFile
-from adversem_core.text_files import expanded
+from adversem_core.text.files import expanded
 
 
 @dataclass(frozen=True)

@@ -13,15 +13,13 @@ from pydantic import (
     model_validator,
 )
 
-from adversem_core.config.base import Section
-from adversem_core.config.llm import ExtraParameters
 from adversem_core.config.loading import faults_in, read_settings_file
-from adversem_core.config.train import Mix
+from adversem_core.config.settings import ExtraParameters, Mix, Section
 from adversem_core.errors import AdversemError
 from adversem_core.format_versions import refuse_if_newer
 from adversem_core.labels import Label, label_named
 from adversem_core.store.series import champion_named, is_champion
-from adversem_core.text_files import expanded
+from adversem_core.text.files import expanded
 
 TRAINED_JUDGES: tuple[str, ...] = get_args(Mix)
 OWN_JUDGES = ("base", *TRAINED_JUDGES)

@@ -47,7 +47,7 @@ class LocalJudge(Judge):
 
     @cached_property
     def key(self) -> str:
-        code = source_key(str(__package__)), source_key("adversem_core.models")
+        code = [source_key(f"adversem_core.{package}") for package in ("judges", "models", "text")]
         options = self.file.chunk_tokens, self.file.precision
         return content_key(self.files.key, self.words, options, self._input_key, code)
 

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 from adversem_core.hashing import content_key, source_key
-from adversem_core.judges import chunks
 from adversem_core.judges.answers import AnswerReader
 from adversem_core.judges.base import Judge
 from adversem_core.judges.conversation import Conversation
@@ -17,6 +16,7 @@ from adversem_core.labels import Label
 from adversem_core.llm.calls import JUDGING, Call, CallFailed, Waiting
 from adversem_core.llm.engine import Engine
 from adversem_core.llm.tokens import Tokens
+from adversem_core.text import chunks
 
 _TOKENS_FOR_A_LABEL, _TOKENS_FOR_REASONS = 16, 200
 # Our count of tokens is an estimate, and a server that cuts a prompt does not say so.

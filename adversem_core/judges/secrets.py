@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from adversem_core.config.evaluate import VARIABLE
+from adversem_core.config.settings import VARIABLE
 from adversem_core.errors import AdversemError
 
 SECRET_NAME = re.compile(r"key|token|secret|passw|auth|credential|cookie|sig|webhook|^code$", re.I)

@@ -12,12 +12,12 @@ from adversem_core.judges.verdicts import Question, Verdict
 from adversem_core.models.design import SemBertDesign
 from adversem_core.models.hub import ModelFiles
 from adversem_core.models.tracing import Trace
-from adversem_core.roles.annotator import Annotator
+from adversem_core.srl.annotator import Annotator
 from adversem_core.store.base import Store
 
 if TYPE_CHECKING:
-    from adversem_core.roles.alignment import Aligned
-    from adversem_core.roles.reader import SemBertReader
+    from adversem_core.srl.alignment import Aligned
+    from adversem_core.srl.reader import SemBertReader
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,11 +57,11 @@ class SemBertJudge(PairJudge):
 
     @property
     def _input_key(self) -> str:
-        return content_key(self._annotator.key, source_key("adversem_core.roles"))
+        return content_key(self._annotator.key, source_key("adversem_core.srl"))
 
     @cached_property
     def _model(self) -> "SemBertReader":
-        from adversem_core.roles.reader import SemBertReader
+        from adversem_core.srl.reader import SemBertReader
 
         return SemBertReader(self.files, self._design, list(self.words.values()), self._annotator)
 

@@ -13,7 +13,7 @@ from adversem_core.judges.base import Judge
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import Question, Verdict, unanswered
 from adversem_core.store.run import CLAIMS, MANIFEST, PREDICTIONS, VARIANTS_WITHOUT_GRAPHS, Run
-from adversem_core.text_files import expanded
+from adversem_core.text.files import expanded
 
 Row = dict[str, Any]
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from adversem_core.llm.tokens import Tokens, estimated_tokens
+from adversem_core.llm.tokens import Tokens
+from adversem_core.text.tokens import estimated_tokens
 
 JUDGING, HARDENING = "judge", "harden"
 #: The steps whose calls go to a judge. All others make variants.

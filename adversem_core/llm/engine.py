@@ -18,7 +18,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from adversem_core.config.llm import LlmSettings
+from adversem_core.config.settings import LlmSettings
 from adversem_core.errors import AdversemError
 from adversem_core.llm.cache import REPLIES, ReplyCache, former_cache
 from adversem_core.llm.calls import Call, CallFailed, Reply, Waiting

@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from pydantic import BaseModel, Field
 
-from adversem_core.config.llm import LlmSettings, Price
+from adversem_core.config.settings import LlmSettings, Price
 from adversem_core.errors import AdversemError, Paused
 from adversem_core.llm.loop import using
 from adversem_core.llm.tokens import Tokens, dollars

@@ -13,7 +13,7 @@ from adversem_core.llm.calls import Reply
 from adversem_core.llm.orders import Order, OrderDesk
 from adversem_core.llm.responses import Fault, Remedy
 from adversem_core.store.local import LocalStore
-from adversem_core.text_files import open_text
+from adversem_core.text.files import open_text
 
 _REQUESTS = re.compile(r"requests-[a-z]+-\d+\.jsonl")
 

@@ -4,7 +4,7 @@ from collections import Counter, deque
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from adversem_core.config.llm import LlmSettings
+from adversem_core.config.settings import LlmSettings
 from adversem_core.errors import AdversemError
 from adversem_core.llm.calls import Call, CallFailed, Reply
 from adversem_core.llm.ledger import Account, Ledger

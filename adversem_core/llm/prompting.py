@@ -14,7 +14,7 @@ from typing import Any
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.hashing import content_key
 from adversem_core.llm.calls import Message
-from adversem_core.text_files import expanded, open_text
+from adversem_core.text.files import expanded, open_text
 
 BUILT_IN = Path(__file__).parent / "prompts"
 

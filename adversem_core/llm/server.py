@@ -10,7 +10,7 @@ from ipaddress import ip_address
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from adversem_core.config.llm import LlmSettings, ProviderName
+from adversem_core.config.settings import LlmSettings, ProviderName
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
 from adversem_core.llm.calls import Call

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from adversem_core.config.roles import Join, TagSet
+from adversem_core.config.settings import Join, TagSet
 from adversem_core.errors import AdversemError
 
 DESIGN = "design.json"

@@ -11,7 +11,7 @@ from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key, file_key
 from adversem_core.models.kinds import ADAPTER_KINDS, ModelKind, read_kind
 from adversem_core.progress import tell
-from adversem_core.text_files import expanded
+from adversem_core.text.files import expanded
 
 _SMALL_FILES = ["*.json", "*.model", "*.txt", "*.jinja"]
 _VOCABULARIES = ("tokenizer.json", "tekken.json", "*vocab*", "*.model", "*.spm", "*.tiktoken")

@@ -9,7 +9,7 @@ import torch
 from adversem_core.models.classifier import Classifier, Reading
 from adversem_core.models.pairs import Pair, traced_pair
 from adversem_core.models.tracing import Trace, Unit
-from adversem_core.sentences import sentence_spans
+from adversem_core.text.sentences import sentence_spans
 
 # A shorter sentence is mostly a page's title, which says nothing without the one after it.
 _LEAST_WORDS = 6

@@ -7,7 +7,6 @@ from adversem_core.analysis.accuracy import PAPERS_ATTACKS, Cell, group_of
 from adversem_core.analysis.figures import Figures
 from adversem_core.analysis.rates import SMALL_CELL
 from adversem_core.analysis.trials import ALL_ATTACKS, BASES, grouped
-from adversem_core.counting import counted
 from adversem_core.report.content import Report
 from adversem_core.report.failures import CONTRADICTION, FALSE_REFUSAL, FALSE_SUPPORT, FOOLED, WRONG
 from adversem_core.report.tables import (
@@ -25,6 +24,7 @@ from adversem_core.report.tables import (
     tone_of_loss,
     unanswered_entry,
 )
+from adversem_core.text.counting import counted
 
 
 def attack_rows(report: Report, entries: Callable[[str], Sequence[Entry]]) -> list[Row]:

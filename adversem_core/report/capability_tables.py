@@ -8,7 +8,6 @@ from adversem_core.analysis.figures import Figures
 from adversem_core.analysis.profile import TRAITS, Profile
 from adversem_core.analysis.traits import PREDICATES
 from adversem_core.analysis.trials import grouped
-from adversem_core.counting import counted
 from adversem_core.report import judge_tables
 from adversem_core.report.content import Report
 from adversem_core.report.tables import (
@@ -20,6 +19,7 @@ from adversem_core.report.tables import (
     percent,
     success_entry,
 )
+from adversem_core.text.counting import counted
 
 _BANDS = ["Claim edited", "Evidence edited"]
 

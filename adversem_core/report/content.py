@@ -19,25 +19,12 @@ from adversem_core.analysis.trials import (
     merges_labels,
     trials_in,
 )
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.records import Guess
 from adversem_core.report.shading import Shaded, side_by_side
-from adversem_core.roles.annotator import Annotator
+from adversem_core.srl.annotator import Annotator
 from adversem_core.store.manifest import Manifest
-from adversem_core.store.run import (
-    CLAIMS,
-    EXPLANATIONS,
-    SET_ASIDE,
-    VARIANTS_WITHOUT_GRAPHS,
-    Run,
-)
-
-PART_NAMES = {
-    Part.GOLD: "claims with their own evidence",
-    Part.SELECTED: "claims with selected or fetched evidence",
-    Part.UNLABELLED: "claims with no label",
-    Part.MADE: "claims made from the contexts",
-}
+from adversem_core.store.run import CLAIMS, EXPLANATIONS, SET_ASIDE, VARIANTS_WITHOUT_GRAPHS, Run
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from dataclasses import asdict
 from typing import Any
 
 from adversem_core.analysis.rates import SMALL_CELL
-from adversem_core.report.escaping import spreadsheet_text
 from adversem_core.report.latex import as_latex
 from adversem_core.report.layout import Layout
+from adversem_core.text.escaping import spreadsheet_text
 
 REPORT_VERSION = 1
 

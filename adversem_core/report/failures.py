@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from adversem_core.analysis.consistency import contradicts_itself
 from adversem_core.analysis.measures import is_false_refusal, is_false_support, was_first_right
 from adversem_core.analysis.slices import EMPTY
-from adversem_core.analysis.trials import Part, Trial, grouped, in_turn, part_of
+from adversem_core.analysis.trials import PART_NAMES, Part, Trial, grouped, in_turn, part_of
 from adversem_core.records import Status
-from adversem_core.report.content import PART_NAMES, Report
+from adversem_core.report.content import Report
 from adversem_core.report.marking import excerpt, marked_evidence, marked_graphs, marked_words
 from adversem_core.report.tables import ROW_NAMES, shortened
 from adversem_core.store.run import VARIANTS, Table

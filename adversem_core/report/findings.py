@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from adversem_core.analysis.accuracy import Cell, find_weakest
 from adversem_core.analysis.figures import Figures
 from adversem_core.analysis.rates import MOST_UNANSWERED, Rate
-from adversem_core.analysis.trials import ALL_ATTACKS, NOT_ATTACKS, ORIGINAL, Part
-from adversem_core.report.content import PART_NAMES, Report
+from adversem_core.analysis.trials import ALL_ATTACKS, NOT_ATTACKS, ORIGINAL, PART_NAMES, Part
+from adversem_core.report.content import Report
 from adversem_core.report.tables import percent
 
 _VARIANTS = {"sound": "sound variants", "all": "variants labelled by convention"}

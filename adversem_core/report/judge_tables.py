@@ -13,7 +13,6 @@ from adversem_core.analysis.rates import SMALL_CELL
 from adversem_core.analysis.slices import Slice
 from adversem_core.analysis.trials import ALL_ATTACKS, BASES, ORIGINAL, grouped
 from adversem_core.analysis.verdicts import Confusion
-from adversem_core.counting import counted
 from adversem_core.labels import Label, agrees
 from adversem_core.report.attack_tables import attack_rows, noise_floor_row
 from adversem_core.report.content import Report
@@ -33,6 +32,7 @@ from adversem_core.report.tables import (
     tone_of_loss,
     unanswered_entry,
 )
+from adversem_core.text.counting import counted
 
 _MOST_PAIRS = 15
 _LABEL_NAMES = {

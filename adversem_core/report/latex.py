@@ -3,8 +3,8 @@
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from adversem_core.report.escaping import latex_text
 from adversem_core.report.tables import Entry, Row, Table
+from adversem_core.text.escaping import latex_text
 
 _HEAD_WIDTH = 14
 

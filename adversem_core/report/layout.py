@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from adversem_core.analysis.figures import Figures
+from adversem_core.analysis.trials import PART_NAMES
 from adversem_core.report import capability_tables, judge_tables, run_tables
 from adversem_core.report.attack_tables import AttackTables
-from adversem_core.report.content import PART_NAMES, Report
+from adversem_core.report.content import Report
 from adversem_core.report.findings import Finding, findings
 from adversem_core.report.notes import notes_on
 from adversem_core.report.tables import Table

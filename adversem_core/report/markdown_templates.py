@@ -2,7 +2,7 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from adversem_core.report.escaping import markdown_text
+from adversem_core.text.escaping import markdown_text
 
 
 def markdown_templates(package: str) -> Environment:

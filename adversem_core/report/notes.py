@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from adversem_core.analysis.trials import Part, judge_merges, labelled
-from adversem_core.counting import counted
 from adversem_core.labels import Label
 from adversem_core.llm.tokens import dollars
 from adversem_core.report.content import Report
 from adversem_core.report.tables import shortened
+from adversem_core.text.counting import counted
 
 _ON_PARTS = {
     Part.SELECTED: "A label given for a dataset's own evidence may not hold for text that was "

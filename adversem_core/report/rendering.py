@@ -8,14 +8,14 @@ from importlib.resources import files
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, Template
 
 from adversem_core.analysis.trials import ORIGINAL
-from adversem_core.counting import counted
 from adversem_core.report.charts import heat, scatter
 from adversem_core.report.curves import curves_of
-from adversem_core.report.escaping import markdown_text
 from adversem_core.report.failures import failures_as_json, filter_choices
 from adversem_core.report.layout import Layout
 from adversem_core.report.shading import METHOD_NAMES
 from adversem_core.report.tables import BASIS_NAMES, percent, shortened
+from adversem_core.text.counting import counted
+from adversem_core.text.escaping import markdown_text
 
 MOST_PAGE_BYTES = 9_000_000
 

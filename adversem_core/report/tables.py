@@ -7,7 +7,7 @@ from typing import Literal
 from adversem_core.analysis.accuracy import Average
 from adversem_core.analysis.rates import SMALL_CELL, Rate
 from adversem_core.analysis.trials import ALL_ATTACKS, ORIGINAL
-from adversem_core.counting import counted
+from adversem_core.text.counting import counted
 
 #: The tone of a figure that is neither good nor bad. The worst is 0 and the best is 1.
 NEUTRAL = 0.75

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import astuple, replace
 
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
 from adversem_core.labels import Basis, Label, Relation

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.generation.relabelling import relabelled
 from adversem_core.hashing import content_key
 from adversem_core.records import Claim, Review, Status

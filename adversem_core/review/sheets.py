@@ -9,8 +9,8 @@ from adversem_core.ingest.columns import plain_name
 from adversem_core.ingest.files.reading import read_rows
 from adversem_core.ingest.files.row import Row, cell_text
 from adversem_core.labels import Label
-from adversem_core.report.escaping import spreadsheet_text
 from adversem_core.review.items import Item
+from adversem_core.text.escaping import spreadsheet_text
 
 DROP = "DROP"
 

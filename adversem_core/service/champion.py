@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from adversem_core.analysis.trials import ALL_ATTACKS, trials_in
-from adversem_core.posting.answers import answers_of
-from adversem_core.posting.comparison import compare
-from adversem_core.posting.gate import checks
+from adversem_core.evaluation.compare import answers_of, compare_answers
+from adversem_core.evaluation.gate import checks
 from adversem_core.store.run import Run
 from adversem_core.store.series import Series
 
@@ -43,7 +42,7 @@ def contest(series: Series, run: Run, floor: Fraction, is_usual_test: bool) -> C
 
 def _behind(run: Run, champion: str, judge: str) -> str | None:
     answers = answers_of(trials_in(run))
-    (pair,) = compare(answers, answers, [(champion, judge)]).judges
+    (pair,) = compare_answers(answers, answers, [(champion, judge)]).judges
     if pair.falls:
         attacks = ", ".join(dict.fromkeys(change.attack for change in pair.falls))
         return f"It is significantly worse than the champion on: {attacks}."

@@ -17,13 +17,11 @@ from pydantic import (
     model_validator,
 )
 
-from adversem_core.config import Settings
-from adversem_core.config.base import Section
-from adversem_core.config.generate import Backend
 from adversem_core.config.loading import Layer, faults_in, layered_settings, read_settings_file
+from adversem_core.config.settings import Backend, Section, Settings
 from adversem_core.errors import AdversemError, unknown_name
+from adversem_core.evaluation.gate import floor_from
 from adversem_core.format_versions import refuse_if_newer
-from adversem_core.posting.gate import floor_from
 
 Entry = TypeVar("Entry")
 

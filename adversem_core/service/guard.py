@@ -14,7 +14,7 @@ from adversem_core.errors import AdversemError
 from adversem_core.judges.judge_file import OWN_JUDGES
 from adversem_core.service.file import Service
 from adversem_core.store.locations import is_on_s3, store_at
-from adversem_core.text_files import expanded
+from adversem_core.text.files import expanded
 
 #: Numbers, switches, fixed choices and names of columns: none is a path, address, model or price.
 OPEN_SETTINGS = frozenset(

@@ -4,15 +4,15 @@ import re
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-from adversem_core.config.post import PostSettings
+from adversem_core.config.settings import PostSettings
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
 from adversem_core.judges.secrets import redacted
-from adversem_core.posting import slack
-from adversem_core.posting.delivery import deliver
-from adversem_core.posting.destinations import SLACK, BlockReader, destinations
-from adversem_core.posting.links import mask_addresses
-from adversem_core.posting.summary import PAYLOAD_VERSION, clipped
+from adversem_core.notify import slack
+from adversem_core.notify.delivery import deliver
+from adversem_core.notify.destinations import SLACK, BlockReader, destinations
+from adversem_core.notify.links import mask_addresses
+from adversem_core.notify.summary import PAYLOAD_VERSION, clipped
 
 Event = Literal["adversem.failure", "adversem.champion"]
 

@@ -4,18 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from adversem_core.config import Settings
 from adversem_core.config.loading import layered_settings
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
-from adversem_core.posting.destinations import check_addresses
+from adversem_core.ingest.reading import opened_once
+from adversem_core.notify.destinations import check_addresses
 from adversem_core.progress import tell
 from adversem_core.records import Assignment
 from adversem_core.service.champion import Contest, contest
 from adversem_core.service.file import Dataset, Pairing
 from adversem_core.service.pruning import prune
 from adversem_core.service.worker import SHARED, Worker, changed
-from adversem_core.stages.opening import opened_once
 from adversem_core.stages.preflight import check_new_run
 from adversem_core.store.locations import require_access, store_at
 from adversem_core.store.manifest import StageName

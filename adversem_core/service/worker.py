@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from adversem_core.config import Settings
 from adversem_core.config.loading import Layer, layered_settings
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.service.file import Dataset, Pairing, Service
 from adversem_core.service.guard import open_judge, open_path, open_run, open_settings

@@ -2,19 +2,20 @@
 
 from pathlib import Path
 
-from adversem_core.config import Settings as Settings
-from adversem_core.stages.consent import forecast_uncapped, require_consent
+from adversem_core.config.settings import Settings as Settings
 from adversem_core.stages.evaluation import evaluate as evaluate
+from adversem_core.stages.forecast import forecast_uncapped, require_consent
 from adversem_core.stages.generation import generate as generate
 from adversem_core.stages.ingestion import ingest as ingest
 from adversem_core.stages.posting import post as post
 from adversem_core.stages.preflight import try_judges
 from adversem_core.stages.reporting import report as report
 from adversem_core.stages.roles import label_roles as label_roles
-from adversem_core.stages.training import decide_on_training, should_train
+from adversem_core.stages.training import should_train
 from adversem_core.stages.training import train as train
 from adversem_core.store.run import CLAIMS
 from adversem_core.store.run import Run as Run
+from adversem_core.training.decision import decide_on_training
 
 
 def run_pipeline(

@@ -4,8 +4,17 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from adversem_core.config import Settings, with_section
-from adversem_core.counting import counted
+from adversem_core.config.settings import Settings, with_section
+from adversem_core.evaluation import predict
+from adversem_core.evaluation.eval_set import Item, split_to_test
+from adversem_core.evaluation.load_judges import exam_for, judges_of
+from adversem_core.evaluation.verdict_cache import (
+    Asker,
+    finish_round,
+    round_of_asking,
+    verdict_cache,
+)
+from adversem_core.explain.runs import explanations_for_report, lacks_explainer
 from adversem_core.extras import EXTRAS, install_line
 from adversem_core.hashing import content_key, source_key
 from adversem_core.llm.calls import JUDGES_STEPS
@@ -13,16 +22,11 @@ from adversem_core.llm.engine import open_engine
 from adversem_core.llm.usage import known_cost, summary
 from adversem_core.progress import tell
 from adversem_core.records import Prediction
-from adversem_core.stages import examination
-from adversem_core.stages.afresh import finish_round, round_of_asking
-from adversem_core.stages.asking import Asker, verdict_cache
 from adversem_core.stages.common import remember_settings, unchanged
-from adversem_core.stages.explaining import explanations_for_report, lacks_explainer
-from adversem_core.stages.lineup import exam_for, judges_of
-from adversem_core.stages.questions import Item, split_to_test
-from adversem_core.stages.workers import Workers
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, EXPLANATIONS, PREDICTIONS, VARIANTS_WITHOUT_GRAPHS, Run
+from adversem_core.text.counting import counted
+from adversem_core.workers import Workers
 
 #: The entries of a judge file that change the results, though not the judge's key.
 _BESIDE_THE_KEY = {"threshold", "price_per_call", "remote"}
@@ -48,7 +52,7 @@ def evaluate(run: Run, given: Settings, workers: Workers | None = None) -> Stage
             settings.evaluate.model_dump(exclude={"judges", "afresh"}),
             (settings.limit, settings.seed, settings.llm.model_dump(include={"prices"})),
             asking if any(judge.may_vary for judge in judges.values()) else "",
-            (is_unexplained, source_key(examination.__name__)),
+            (is_unexplained, source_key(predict.__name__)),
         )
         if record := unchanged(run, "evaluate", key):
             finish_round(run)
@@ -58,7 +62,7 @@ def evaluate(run: Run, given: Settings, workers: Workers | None = None) -> Stage
         cache, predictions, explanations, described = verdict_cache(run), [], [], {}
         for name, judge in judges.items():
             with judge:  # one model in memory at a time
-                made, described[name] = examination.examine(
+                made, described[name] = predict.examine(
                     Asker(judge, cache, engine, workers), exam, asking
                 )
                 threshold = described[name]["threshold"]

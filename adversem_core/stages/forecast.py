@@ -8,24 +8,27 @@ from itertools import cycle
 
 from adversem_core.analysis.intervals import wilson
 from adversem_core.analysis.trials import ORIGINAL
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
+from adversem_core.errors import NeedsConfirmation
+from adversem_core.evaluation.eval_set import Exam, Item
+from adversem_core.evaluation.load_judges import exam_for, judges_from, named_files
+from adversem_core.evaluation.predict import Questionnaire
+from adversem_core.evaluation.verdict_cache import round_of_asking, verdict_cache, verdict_key
 from adversem_core.generation.loading import load_generator
 from adversem_core.generation.outcomes import variant_id
 from adversem_core.generation.prompted.generator import Unfinished
+from adversem_core.generation.work import GenerationWork, Job, request_for
 from adversem_core.hashing import content_key
+from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.prompted import PromptedJudge
 from adversem_core.judges.verdicts import WAITING
 from adversem_core.labels import Basis
 from adversem_core.llm.calls import JUDGING, Call
 from adversem_core.llm.engine import Engine, open_engine
-from adversem_core.llm.tokens import Tokens
+from adversem_core.llm.ledger import Ledger
+from adversem_core.llm.server import Server
+from adversem_core.llm.tokens import Tokens, dollars
 from adversem_core.records import Claim, Status, Variant
-from adversem_core.stages.afresh import round_of_asking
-from adversem_core.stages.asking import verdict_cache, verdict_key
-from adversem_core.stages.examination import Questionnaire
-from adversem_core.stages.generation_work import GenerationWork, Job, request_for
-from adversem_core.stages.lineup import exam_for, judges_from, named_files
-from adversem_core.stages.questions import Exam, Item
 from adversem_core.store.manifest import StageName
 from adversem_core.store.run import VARIANTS_WITHOUT_GRAPHS, Run
 from adversem_core.training.mixes import has_own_label
@@ -195,3 +198,50 @@ def _cells(items: Sequence[Item]) -> list[CellForecast]:
             families[attack][claim.family_id] += 1
     names = sorted(questions, key=lambda name: (name != ORIGINAL, name))
     return [CellForecast(name, questions[name], sorted(families[name].values())) for name in names]
+
+
+_MOST_CALLS, _MOST_DOLLARS = 500, 1.0
+
+
+def forecast_uncapped(
+    run: Run | None, settings: Settings, claims: Sequence[Claim], stages: Collection[StageName]
+) -> list[StepForecast]:
+    """Return the calls that *stages* would make, unless none can need consent."""
+    judges = named_files(settings) if "evaluate" in stages else []
+    generates = "generate" in stages and settings.generate.is_prompted
+    if not may_pay_unasked(run, settings, judges, generates):
+        return []
+    return forecast(run, settings, claims, stages).steps
+
+
+def may_pay_unasked(
+    run: Run | None, settings: Settings, judges: Sequence[JudgeFile], generates: bool = False
+) -> bool:
+    """Tell quickly whether a forecast, which takes seconds, could find a paid call with no cap."""
+    if settings.llm.confirmed:
+        return False
+    if any(file.remote and file.price_per_call is None for file in judges):
+        return True
+    calls_a_model = generates or any(file.kind == "llm" for file in judges)
+    is_paid = any(file.price_per_call for file in judges) or (
+        calls_a_model and (bool(settings.llm.prices) or Server(settings.llm).may_charge)
+    )
+    return is_paid and Ledger(run.store if run else None, settings.llm).cap is None
+
+
+def require_consent(steps: Iterable[StepForecast]) -> None:
+    """Raise with the estimate if the paid calls that no cap holds are many or dear."""
+    paid = [step for step in steps if step.is_uncapped and step.calls]
+    calls, cost = sum(step.calls for step in paid), sum(step.cost_usd or 0 for step in paid)
+    if calls <= _MOST_CALLS and cost <= _MOST_DOLLARS:
+        return
+    models = ", ".join(dict.fromkeys(step.model for step in paid))
+    if all(step.cost_usd is not None for step in paid):
+        price, remedy = f"for about {dollars(cost)}", "Give --max-cost DOLLARS"
+    else:
+        price = "at a price that is not known"
+        remedy = "Set llm.prices or the judge's price_per_call and give --max-cost DOLLARS"
+    raise NeedsConfirmation(
+        f"This would make about {calls:,} paid calls to {models}, {price}, with no cost cap. None "
+        f"of them was made. {remedy}, or give --yes; as settings, llm.max_cost or llm.confirmed."
+    )

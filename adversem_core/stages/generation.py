@@ -6,23 +6,24 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from adversem_core.config import Settings
-from adversem_core.counting import counted
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.generation.loading import release_models
 from adversem_core.generation.prompted.generator import PromptedGenerator
+from adversem_core.generation.prompted.shards import Health, do_prompted_jobs
+from adversem_core.generation.work import GenerationWork, Job, save_shard, variants_for
 from adversem_core.hashing import content_key
 from adversem_core.llm.calls import JUDGES_STEPS
 from adversem_core.llm.engine import open_engine
 from adversem_core.llm.usage import known_cost, summary
 from adversem_core.progress import tell, track
 from adversem_core.records import Status, Variant
-from adversem_core.stages.common import in_groups, remember_settings, unchanged
-from adversem_core.stages.generation_work import GenerationWork, Job, save_shard, variants_for
-from adversem_core.stages.prompted_shards import Health, do_prompted_jobs
-from adversem_core.stages.workers import Generating, Workers
+from adversem_core.stages.common import remember_settings, unchanged
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, VARIANTS, Run
+from adversem_core.subsets import in_groups
+from adversem_core.text.counting import counted
+from adversem_core.workers import Generating, Workers
 
 ShardWorker = Callable[[Run, Settings, Sequence[Job]], None]
 

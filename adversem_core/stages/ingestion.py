@@ -8,21 +8,19 @@ from dataclasses import fields
 from operator import attrgetter
 from pathlib import Path
 
-from adversem_core.config import Settings
-from adversem_core.counting import counted
+from adversem_core.config.settings import Settings
 from adversem_core.generation.made_claims import with_made_claims
 from adversem_core.hashing import content_key, source_key
+from adversem_core.ingest.reading import Opened, Reading, opened_once, read_into, require_related
 from adversem_core.progress import tell
 from adversem_core.records import Assignment, Claim, Split
 from adversem_core.review.labelling import labels_by_kind, stored_reviews, with_reviewed_labels
 from adversem_core.stages.common import remember_settings, unchanged
-from adversem_core.stages.opening import Opened, opened_once, read_into
-from adversem_core.stages.reading import Reading
-from adversem_core.stages.replacing import require_related
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import ASSIGNMENTS, CLAIMS, SET_ASIDE, SOURCES, Run
+from adversem_core.text.counting import counted
 
-_CODE = ("ingest", "sentences", "semantics.discourse", "generation.made_claims")
+_CODE = ("ingest", "text", "amr.discourse", "generation.made_claims")
 
 
 def ingest(

@@ -3,17 +3,16 @@
 from dataclasses import dataclass
 
 from adversem_core.analysis.trials import make_comparable, trials_in
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError, NotPosted
+from adversem_core.evaluation.compare import answers_of
+from adversem_core.evaluation.history import change_since, history_with
 from adversem_core.hashing import content_key
-from adversem_core.posting import slack
-from adversem_core.posting.answers import answers_of
-from adversem_core.posting.baseline import change_since
-from adversem_core.posting.delivery import deliver
-from adversem_core.posting.destinations import SLACK, BlockReader, destinations, receipt
-from adversem_core.posting.history import history_with
-from adversem_core.posting.links import link_to_send, mask_addresses
-from adversem_core.posting.summary import Summary, summary_of
+from adversem_core.notify import slack
+from adversem_core.notify.delivery import deliver
+from adversem_core.notify.destinations import SLACK, BlockReader, destinations, receipt
+from adversem_core.notify.links import link_to_send, mask_addresses
+from adversem_core.notify.summary import Summary, summary_of
 from adversem_core.progress import tell
 from adversem_core.stages.common import remember_settings
 from adversem_core.store.run import REPORT_PAGE, Run

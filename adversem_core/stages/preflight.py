@@ -4,25 +4,24 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from adversem_core.attacks.catalogue import chains_named
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
+from adversem_core.evaluation.load_judges import exam_for, judges_from, judges_of, named_files
+from adversem_core.evaluation.predict import first_check, obvious_for
+from adversem_core.evaluation.verdict_cache import Asker, round_of_asking, verdict_cache
 from adversem_core.extras import require_extra
 from adversem_core.generation.loading import input_keys
 from adversem_core.generation.prompted.generator import PromptedGenerator
+from adversem_core.ingest.reading import opened_ahead, opened_once, with_page_cache
 from adversem_core.llm.engine import Engine, open_engine
 from adversem_core.records import Claim
-from adversem_core.stages.afresh import round_of_asking
-from adversem_core.stages.asking import Asker, verdict_cache
-from adversem_core.stages.consent import forecast_uncapped, require_consent
-from adversem_core.stages.examination import first_check, obvious_for
+from adversem_core.stages.forecast import forecast_uncapped, require_consent
 from adversem_core.stages.ingestion import expected_claims
-from adversem_core.stages.lineup import exam_for, judges_from, judges_of, named_files
-from adversem_core.stages.opening import opened_ahead, opened_once
-from adversem_core.stages.reading import with_page_cache
-from adversem_core.stages.training import can_train, claims_to_train_on, find_base
+from adversem_core.stages.training import claims_to_train_on, find_base
 from adversem_core.store.locations import require_access
 from adversem_core.store.manifest import StageName
 from adversem_core.store.run import CLAIMS, Run
+from adversem_core.training.decision import can_train
 
 _NEEDS: dict[StageName, StageName] = {
     "generate": "ingest",

@@ -2,7 +2,7 @@
 
 import time
 
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.hashing import content_key, source_key
 from adversem_core.report.content import gather
 from adversem_core.report.exports import as_content, as_files, as_json
@@ -17,7 +17,9 @@ def report(run: Run, settings: Settings) -> StageRecord:
     with run.store.lease():
         started = time.monotonic()
         remember_settings(run, settings, "report")
-        code = [source_key(f"adversem_core.{package}") for package in ("report", "analysis")]
+        code = [
+            source_key(f"adversem_core.{package}") for package in ("report", "analysis", "text")
+        ]
         chosen = settings.model_dump(mode="json", include={"seed", "report"})
         key = content_key(run.finished("evaluate").key, code, chosen)
         if record := unchanged(run, "report", key):

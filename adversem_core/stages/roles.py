@@ -1,15 +1,13 @@
 """The roles stage: propositions and triples for every text that a judge may be shown."""
 
-from adversem_core.config import Settings
-from adversem_core.counting import counted
-from adversem_core.models.design import SemBertDesign
-from adversem_core.models.hub import find_model
+from adversem_core.config.settings import Settings
 from adversem_core.progress import tell
 from adversem_core.records import Status
-from adversem_core.roles.annotator import Annotator, stored_form
-from adversem_core.roles.tags import vocabulary
-from adversem_core.stages.common import remember_settings, row_id, within_limit
+from adversem_core.srl.annotator import Annotator, stored_form
+from adversem_core.stages.common import remember_settings
 from adversem_core.store.run import CLAIMS, ROLES, VARIANTS_WITHOUT_GRAPHS, Run
+from adversem_core.subsets import row_id, within_limit
+from adversem_core.text.counting import counted
 
 
 def label_roles(run: Run, settings: Settings) -> dict[str, int]:
@@ -41,21 +39,3 @@ def label_roles(run: Run, settings: Settings) -> dict[str, int]:
         f"{counted(counts['sentences_skipped'], 'sentence was', 'sentences were')} too long to analyse"
     )
     return counts
-
-
-def sembert_design(settings: Settings) -> SemBertDesign | None:
-    """None if the settings ask for another architecture."""
-    train, model = settings.train, settings.roles.model
-    if train.architecture != "sembert":
-        return None
-    if model and not (files := find_model(model)).revision:
-        model = str(files.folder)  # so that the judge finds it from any working folder
-    return SemBertDesign(
-        tag_set=train.tags,
-        tags=vocabulary(train.tags),
-        tag_size=train.tag_size,
-        max_propositions=train.max_propositions,
-        join=train.join,
-        spacy_model=settings.generate.spacy_model,
-        role_model=model,
-    )

@@ -2,28 +2,28 @@
 
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import astuple
 from itertools import groupby
 from typing import Any
 
-from adversem_core.config import Settings, with_section
-from adversem_core.config.train import HOW_IT_RUNS, Mix, TrainSettings
+from adversem_core.config.settings import HOW_IT_RUNS, Mix, Settings, TrainSettings, with_section
 from adversem_core.errors import AdversemError, Damaged, unknown_name
 from adversem_core.hashing import content_key, source_key
-from adversem_core.judges.judge_file import TRAINED_JUDGES
 from adversem_core.judges.learnt import training_record
 from adversem_core.llm.prompting import Prompts
 from adversem_core.models.classes import class_labels
 from adversem_core.models.hub import ModelFiles, find_model
 from adversem_core.progress import tell, track
 from adversem_core.records import Claim, Status, Variant
-from adversem_core.roles.annotator import Annotator
-from adversem_core.stages.common import remember_settings, unchanged, within_limit
-from adversem_core.stages.roles import sembert_design
+from adversem_core.srl.annotator import Annotator
+from adversem_core.srl.sembert_design import sembert_design
+from adversem_core.stages.common import remember_settings, unchanged
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, VARIANTS_WITHOUT_GRAPHS, Run
+from adversem_core.subsets import within_limit
+from adversem_core.training.decision import can_train
 from adversem_core.training.errors_first import by_dev_errors
 from adversem_core.training.launch import run_jobs
 from adversem_core.training.mixes import (
@@ -59,19 +59,6 @@ def find_base(settings: Settings) -> ModelFiles:
     if not (base.is_chat_model or base.is_bare_encoder):
         class_labels(base)
     return base
-
-
-def decide_on_training(settings: Settings) -> Settings:
-    """Settle `train.enabled` for a whole run: whoever names a judge wants it tested on all claims."""
-    if settings.train.enabled is not None:
-        return settings
-    named = settings.evaluate.judges
-    is_wanted = not named or any(name in TRAINED_JUDGES for name in named)
-    return with_section(settings, "train", enabled=is_wanted)
-
-
-def can_train(settings: Settings, claims: Iterable[Claim]) -> bool:
-    return bool(settings.train.enabled) and any(map(has_own_label, claims))
 
 
 def should_train(run: Run, settings: Settings) -> bool:
@@ -118,7 +105,7 @@ def train(run: Run, settings: Settings, apart: bool = False) -> StageRecord:
             inputs["prompt"] = Prompts(settings.llm.prompts)["judge"].key
         annotator = Annotator.of(settings, run.store)
         if wanted.architecture == "sembert":
-            inputs["roles"] = content_key(annotator.key, source_key("adversem_core.roles"))
+            inputs["roles"] = content_key(annotator.key, source_key("adversem_core.srl"))
         asked = wanted.model_dump(mode="json", exclude=HOW_IT_RUNS), settings.seed, settings.limit
         key = content_key(inputs, asked, run.finished("generate").key)
         is_whole = all(_record_of(run, mix) for mix in wanted.mixes)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.store.manifest import StageName
 from adversem_core.store.run import Run
 

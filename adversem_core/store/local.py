@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from adversem_core.errors import AdversemError, Busy
 from adversem_core.store.base import SCRATCH
-from adversem_core.text_files import expanded
+from adversem_core.text.files import expanded
 
 # A folder cannot be renamed over another, so it waits under this name while the old one goes.
 _READY = "ready-"

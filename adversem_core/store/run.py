@@ -14,7 +14,7 @@ from typing import Any, Generic
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError, Damaged
 from adversem_core.format_versions import refuse_if_newer
 from adversem_core.progress import tell

@@ -8,7 +8,7 @@ from accelerate import Accelerator, DistributedDataParallelKwargs, FullyShardedD
 from accelerate.state import AcceleratorState
 from accelerate.tracking import get_available_trackers
 
-from adversem_core.config.train import TrainSettings
+from adversem_core.config.settings import TrainSettings
 from adversem_core.errors import AdversemError
 from adversem_core.extras import install_line, require_extra
 from adversem_core.models.loading import has_bf16

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from adversem_core.judges.chunks import Count
 from adversem_core.models.pairs import LEAST_EVIDENCE_TOKENS
+from adversem_core.text.chunks import Count
 from adversem_core.training.mixes import TrainingRow
 
 Encoded = TypeVar("Encoded")

@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from adversem_core.config.train import Mix, TrainSettings
+from adversem_core.config.settings import Mix, TrainSettings
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
-from adversem_core.judges.chunks import Count, chunks_of
 from adversem_core.labels import Effect, Label
 from adversem_core.records import Claim, Split, Status, Variant
+from adversem_core.text.chunks import Count, chunks_of
 from adversem_core.training.claim_pairs import claim_pairs
 from adversem_core.training.cues import balanced_weights, cue_words, words_in
 

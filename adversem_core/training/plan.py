@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from adversem_core.config.train import Mix, TrainSettings
+from adversem_core.config.settings import Mix, TrainSettings
 from adversem_core.labels import Label
 from adversem_core.llm.prompting import Prompt
 from adversem_core.models.design import SemBertDesign

@@ -4,8 +4,8 @@ import math
 from statistics import fmean
 from typing import Any
 
-from adversem_core.counting import counted
 from adversem_core.progress import tell
+from adversem_core.text.counting import counted
 
 _POINTS_OF_A_CURVE = 60
 _LENGTHY = {"losses", "claim_keys", "prompt"}

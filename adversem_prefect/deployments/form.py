@@ -7,7 +7,7 @@ from typing import Any, get_args
 from prefect import Flow
 
 from adversem_core.attacks.catalogue import catalogue
-from adversem_core.config.evaluate import SplitChoice
+from adversem_core.config.settings import SplitChoice
 from adversem_core.experiments.bench import MOST_SEEDS
 from adversem_core.experiments.held_out import KINDS
 from adversem_core.experiments.sample_efficiency import SHARES

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.experiments import bench
 from adversem_core.experiments.sample_efficiency import SHARES
 from adversem_core.hashing import content_key

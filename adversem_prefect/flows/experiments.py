@@ -12,9 +12,8 @@ settings: Those that all cells share.
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
-from adversem_core.config import Settings
 from adversem_core.config.loading import load_settings
-from adversem_core.config.train import Mix
+from adversem_core.config.settings import Mix, Settings
 from adversem_core.experiments import comparison as comparing
 from adversem_core.experiments import held_out as holding_out
 from adversem_core.experiments import sample_efficiency as sampling

@@ -10,7 +10,7 @@ from prefect.logging.loggers import flow_run_logger
 from prefect.settings import get_current_settings
 
 from adversem_core.config.loading import layered_settings
-from adversem_core.config.post import PostSettings
+from adversem_core.config.settings import PostSettings
 from adversem_core.errors import AdversemError
 from adversem_core.service.notices import Event, Notice, send
 from adversem_core.service.worker import Worker

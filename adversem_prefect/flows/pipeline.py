@@ -1,9 +1,10 @@
 """The whole job as one flow."""
 
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.stages.preflight import try_judges
-from adversem_core.stages.training import decide_on_training, should_train
+from adversem_core.stages.training import should_train
 from adversem_core.store.run import CLAIMS, Run
+from adversem_core.training.decision import decide_on_training
 from adversem_prefect.flows.stages import DEFAULTS, evaluate, generate, ingest, train
 from adversem_prefect.flows.trusting import trusting_flow
 

@@ -14,10 +14,10 @@ from prefect.states import Cancelling
 
 from adversem_core.errors import AdversemError
 from adversem_core.progress import tell
-from adversem_core.report.escaping import markdown_text
 from adversem_core.service.regeneration import Regeneration
 from adversem_core.stages.training import should_train
 from adversem_core.store.series import dated_name
+from adversem_core.text.escaping import markdown_text
 from adversem_prefect.flows import deployed as deployed_stages
 from adversem_prefect.flows import stages
 from adversem_prefect.flows.notifying import notify

@@ -16,11 +16,11 @@ from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 
-from adversem_core.config import Settings
-from adversem_core.posting.links import lasting_link
+from adversem_core.config.settings import Settings
+from adversem_core.notify.links import lasting_link
 from adversem_core.progress import Advance
-from adversem_core.report.escaping import markdown_text
 from adversem_core.store.run import REPORT_PAGE, Run
+from adversem_core.text.escaping import markdown_text
 
 _SECONDS_BETWEEN_UPDATES = 3
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from prefect.utilities.annotations import quote
 
 from adversem_core import stages
-from adversem_core.config import Settings
-from adversem_core.stages.generation_work import Job
+from adversem_core.config.settings import Settings
+from adversem_core.generation.work import Job
 from adversem_core.store.run import VARIANTS, Run
 from adversem_prefect.flows.trusting import trusting_flow
 from adversem_prefect.tasks.posting import post_report

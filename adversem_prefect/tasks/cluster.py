@@ -20,10 +20,10 @@ from prefect.settings import get_current_settings
 from prefect_dask.client import PrefectDaskClient
 from prefect_dask.task_runners import DaskTaskRunner
 
-from adversem_core.config.dask import DaskSettings
+from adversem_core.config.settings import DaskSettings
 from adversem_core.errors import AdversemError
 from adversem_core.progress import tell
-from adversem_core.stages.workers import Made, Row, unload
+from adversem_core.workers import Made, Row, unload
 from adversem_prefect.hosts import is_loopback
 
 SECONDS_WITHOUT_WORKERS = 120.0

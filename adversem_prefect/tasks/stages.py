@@ -9,9 +9,9 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from adversem_core import stages
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
+from adversem_core.generation.work import Job
 from adversem_core.stages.generation import generate_shard
-from adversem_core.stages.generation_work import Job
 from adversem_core.store.run import CLAIMS, PREDICTIONS, REPORT_PAGE, Run
 from adversem_prefect.tasks.workers import workers_for
 

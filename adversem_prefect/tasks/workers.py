@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.extras import require_extra
-from adversem_core.stages.workers import Workers
+from adversem_core.workers import Workers
 
 
 @contextmanager

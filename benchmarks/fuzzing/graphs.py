@@ -14,9 +14,9 @@ from itertools import count
 import penman
 from campaign import fuzz, spoilt
 
+from adversem_core.amr.repair import repaired_graph
+from adversem_core.amr.well_formed import MalformedGraph, read_graph, skeleton_of
 from adversem_core.llm.prompting import Prompts
-from adversem_core.semantics.repair import repaired_graph
-from adversem_core.semantics.well_formed import MalformedGraph, read_graph, skeleton_of
 
 _EXAMPLES = [each.content for each in Prompts(None)["parse"].messages if each.role == "assistant"]
 _NAMES = ("Rome", "New York", "(500)", "a)", ":-)", "#1", "``Up''", "```", "“Ike”", '7\\"', "x / y")

@@ -19,7 +19,8 @@ from good_files import CONTAINERS, DATASETS, ROWS, STORE, WIKI, json_lines
 
 from adversem_core import AdversemError, Paused, Settings, load_settings
 from adversem_core.analysis.fever_score import fever_score
-from adversem_core.config.llm import LlmSettings
+from adversem_core.config.settings import LlmSettings
+from adversem_core.ingest.reading import read_claims
 from adversem_core.ingest.submissions import joined
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.stored import StoredJudge
@@ -29,7 +30,6 @@ from adversem_core.llm.engine import open_engine
 from adversem_core.records import Claim, SetAside, to_table
 from adversem_core.review.sheets import read_sheet
 from adversem_core.service.file import Service
-from adversem_core.stages.reading import read_claims
 
 _scratch = tempfile.TemporaryDirectory()
 FOLDER = Path(_scratch.name)

@@ -14,14 +14,14 @@ import time
 
 from held_out import held_out_claims
 
+from adversem_core.amr.syntax.spacy_model import find_spacy_model
 from adversem_core.attacks.base import Group
 from adversem_core.attacks.catalogue import catalogue, chains_named
-from adversem_core.config.generate import GenerateSettings
+from adversem_core.config.settings import GenerateSettings
 from adversem_core.generation.loading import load_generator, release_models
 from adversem_core.generation.outcomes import Request
 from adversem_core.records import Status
-from adversem_core.semantics.syntax.spacy_model import find_spacy_model
-from adversem_core.stages.common import in_groups
+from adversem_core.subsets import in_groups
 from speed_pairs import Ratio
 
 SETTINGS = GenerateSettings(entailment_model=None)

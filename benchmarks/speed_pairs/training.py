@@ -14,7 +14,7 @@ import transformers
 import trl
 from held_out import held_out_claims
 
-from adversem_core.config.train import TrainSettings
+from adversem_core.config.settings import TrainSettings
 from adversem_core.judges.conversation import Conversation
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import Question

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
+from adversem_core.amr import parser as parsing
+from adversem_core.amr.syntax import pipeline
+from adversem_core.amr.syntax.analyzer import Analyzer
 from adversem_core.attacks.catalogue import chains_named
 from adversem_core.generation.outcomes import Request
 from adversem_core.labels import Label
-from adversem_core.semantics import parser as parsing
-from adversem_core.semantics.syntax import pipeline
-from adversem_core.semantics.syntax.analyzer import Analyzer
 
 
 @pytest.fixture

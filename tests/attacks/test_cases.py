@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from adversem_core.config.generate import GenerateSettings
+from adversem_core.config.settings import GenerateSettings
 from adversem_core.generation.loading import load_generator
 
 LINES = (Path(__file__).parents[1] / "data" / "attack_cases.jsonl").read_text().splitlines()

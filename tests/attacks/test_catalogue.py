@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
+from adversem_core.amr.well_formed import read_graph
 from adversem_core.attacks.catalogue import BUILT_IN, catalogue, chains_named
 from adversem_core.attacks.documentation import catalogue_page
 from adversem_core.errors import AdversemError
 from adversem_core.generation.generator import Generator
 from adversem_core.generation.outcomes import Request
 from adversem_core.labels import Label
-from adversem_core.semantics.well_formed import read_graph
 
 SAME_GRAPH = ("number_keep", "order_swap")
 DOCS = Path(__file__).parents[2] / "docs"

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from adversem_core import Change, Example, GraphEdit, Relation, WordEdit, attack
-from adversem_core.config.generate import GenerateSettings
+from adversem_core.config.settings import GenerateSettings
 from adversem_core.generation.generator import ENTAILMENT_REASON
 from adversem_core.generation.loading import load_generator
 from adversem_core.generation.outcomes import Request

@@ -1,12 +1,12 @@
 import pytest
 
+from adversem_core.amr.alignment import with_graph
+from adversem_core.amr.well_formed import read_graph
 from adversem_core.attacks.base import Target
 from adversem_core.attacks.catalogue import catalogue
 from adversem_core.attacks.evidence import Evidence
+from adversem_core.generation.checks.confirmation import confirmed_edit
 from adversem_core.labels import Label
-from adversem_core.semantics.alignment import with_graph
-from adversem_core.semantics.well_formed import read_graph
-from adversem_core.validation.confirmation import confirmed_edit
 
 PLAIN = ("The owl caught the mouse.", "(c / catch-01 :ARG0 (o / owl) :ARG1 (m / mouse)%s)")
 EVERY = (

@@ -6,14 +6,14 @@ import sys
 import pytest
 
 from adversem_core.attacks.catalogue import catalogue
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.generation.loading import input_keys
+from adversem_core.generation.work import attack_keys
 from adversem_core.hashing import source_key
 from adversem_core.stages import Run, generate, ingest
-from adversem_core.stages.generation_work import attack_keys
-from adversem_core.stages.workers import Generating
 from adversem_core.store.run import VARIANTS
+from adversem_core.workers import Generating
 
 WANTED = {"attacks": ["signed", "hedge_keep"], "entailment_model": None}
 SETTINGS = Settings(generate=WANTED)

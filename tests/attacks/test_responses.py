@@ -7,15 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from adversem_core.amr.discourse import utterances_in
 from adversem_core.attacks.catalogue import chains_named
 from adversem_core.generation import generator as generator_module
-from adversem_core.generation.in_place import BROKEN_PRONOUN, NO_STATEMENT
 from adversem_core.generation.outcomes import Request, Rewrite, made_row
-from adversem_core.generation.parts import Part
-from adversem_core.generation.pronouns import broken_pronoun
+from adversem_core.generation.responses import BROKEN_PRONOUN, NO_STATEMENT, Part, broken_pronoun
 from adversem_core.labels import Convention, Label, Relation, Step
 from adversem_core.records import Status, Variant
-from adversem_core.semantics.discourse import utterances_in
 
 MILL = "Ann Lee built the mill."
 

@@ -5,7 +5,7 @@ import pytest
 from made_up_run import ATTACKS, made_up_claims, made_up_run, variants_of
 from tiny_models import save_bert
 
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.records import Split
 from adversem_core.store.manifest import StageRecord
 

@@ -7,7 +7,7 @@ from adversem_cli.main import main
 from adversem_core.experiments.bench import Bench
 from adversem_core.experiments.publishing import publish
 from adversem_core.experiments.thesis import MODELS, thesis
-from adversem_core.roles.rules import SentenceLabeller
+from adversem_core.srl.rules import SentenceLabeller
 from adversem_core.store.run import CLAIMS, PREDICTIONS
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adversem_core.config.ingest import IngestSettings
+from adversem_core.config.settings import IngestSettings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.dataset import read_dataset
 

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adversem_cli.main import main
-from adversem_core.config.ingest import IngestSettings
+from adversem_core.config.settings import IngestSettings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.dataset import read_dataset
-from adversem_core.text_files import open_text
+from adversem_core.text.files import open_text
 
 POLISH = "Zakład w Łodzi założył Paweł Żak."
 PLAIN = "".join(f"Mill {n} opened in May.,It opened in the spring.,true\n" for n in range(50_000))

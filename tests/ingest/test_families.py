@@ -3,7 +3,7 @@ from collections import Counter, defaultdict
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adversem_core.config.ingest import IngestSettings
+from adversem_core.config.settings import IngestSettings
 from adversem_core.ingest.entries import Entry
 from adversem_core.ingest.families import deal
 from adversem_core.labels import Label

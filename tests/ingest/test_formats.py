@@ -6,10 +6,10 @@ from collections import Counter
 import pandas as pd
 import pytest
 
-from adversem_core.config import Settings
 from adversem_core.config.loading import load_settings
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
-from adversem_core.stages.reading import read_claims
+from adversem_core.ingest.reading import read_claims
 
 PAGES = [
     {"id": "", "text": "", "lines": ""},

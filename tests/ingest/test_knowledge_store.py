@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.dataset import SAMPLE
-from adversem_core.stages.reading import read_claims
+from adversem_core.ingest.reading import read_claims
 
 # One row for each subject of the sample, so that no two rows share their evidence.
 _LINES = SAMPLE.read_text(encoding="utf-8").splitlines()

@@ -1,8 +1,8 @@
 import pytest
 
 from adversem_cli.main import main
-from adversem_core.config import Settings
-from adversem_core.stages.reading import read_claims
+from adversem_core.config.settings import Settings
+from adversem_core.ingest.reading import read_claims
 
 LABELS = ("SUPPORTS", "REFUTES", "NEI")
 

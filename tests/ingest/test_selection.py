@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adversem_core.ingest.selection import select, select_titled
-from adversem_core.llm.tokens import estimated_tokens, fitted
+from adversem_core.text.selection import select, select_titled
+from adversem_core.text.tokens import estimated_tokens, fitted
 
 CLAIM = "The Halden bridge opened in 1932."
 FACT = "The bridge at Halden was opened in May 1932."

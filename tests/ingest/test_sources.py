@@ -13,12 +13,12 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.files import known, unpacking
+from adversem_core.ingest.reading import read_claims
 from adversem_core.stages import Run, ingest
 from adversem_core.stages.preflight import check_new_run
-from adversem_core.stages.reading import read_claims
 from adversem_core.store.run import CLAIMS
 
 

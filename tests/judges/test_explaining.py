@@ -14,11 +14,11 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from adversem_cli.main import main
 from adversem_core.errors import AdversemError
+from adversem_core.explain.attribution import METHODS, attributions
+from adversem_core.explain.verdicts import explained
 from adversem_core.judges import judge_from_spec
-from adversem_core.judges.explaining import explained
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
-from adversem_core.models.attribution import METHODS, attributions
 from adversem_core.models.marks import marked, units_in, unmarked
 from adversem_core.models.tracing import Tag, Trace, Unit, units_of
 from adversem_core.report.shading import words_of

@@ -14,7 +14,7 @@ from transformers import (
     AutoTokenizer,
 )
 
-from adversem_core.config.train import TrainSettings
+from adversem_core.config.settings import TrainSettings
 from adversem_core.errors import AdversemError
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.first_check import checked, obvious_questions

@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 
 from adversem_core.errors import AdversemError
 from adversem_core.judges.answers import AnswerReader
-from adversem_core.judges.chunks import chunks_of
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.stored import StoredJudge
 from adversem_core.judges.templates import filled
 from adversem_core.judges.thresholds import best_threshold
 from adversem_core.judges.verdicts import Question, Verdict, combined, unanswered
 from adversem_core.labels import Label
-from adversem_core.llm.tokens import estimated_tokens
+from adversem_core.text.chunks import chunks_of
+from adversem_core.text.tokens import estimated_tokens
 
 STARS = {"scale": [1, 5]}
 LETTERS = {"labels": {"A": "SUPPORTS", "B": "REFUTES"}}

@@ -1,7 +1,7 @@
 import pytest
 from toy_model import toy_model
 
-from adversem_core.config.llm import LlmSettings
+from adversem_core.config.settings import LlmSettings
 from adversem_core.llm.calls import Call, CallFailed, Message, Waiting
 from adversem_core.llm.engine import open_engine
 from adversem_core.stages import Run, Settings, ingest

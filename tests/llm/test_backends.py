@@ -7,15 +7,15 @@ import pytest
 from scripted_server import question_in
 from toy_model import step_of, toy_model
 
+from adversem_core.amr.well_formed import read_graph
 from adversem_core.attacks.catalogue import chains_named
-from adversem_core.config import Settings
 from adversem_core.config.loading import load_settings
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.generation.outcomes import Request
 from adversem_core.generation.standalone import variants_of
 from adversem_core.labels import Label
 from adversem_core.llm.prompting import BUILT_IN, Prompts
-from adversem_core.semantics.well_formed import read_graph
 from adversem_core.stages import generate
 
 CLAIM = "Ann Lee founded Tarn."

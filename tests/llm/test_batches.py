@@ -6,7 +6,7 @@ from scripted_server import RESET, completion, error, question_in
 
 from adversem_core.errors import AdversemError, Paused
 from adversem_core.llm.batch_api import BatchSender
-from adversem_core.llm.tokens import estimated_tokens
+from adversem_core.text.tokens import estimated_tokens
 
 QUESTIONS = [f"question {number} {'é' * 50}" for number in range(12)]
 ECHOES = [f"echo {question}" for question in QUESTIONS]

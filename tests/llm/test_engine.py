@@ -6,7 +6,7 @@ import pytest
 from scripted_server import Response, completion, error, question_in
 from toy_model import FAULTS, KEY
 
-from adversem_core.config.llm import LlmSettings
+from adversem_core.config.settings import LlmSettings
 from adversem_core.errors import AdversemError, Paused
 from adversem_core.llm.server import Server
 

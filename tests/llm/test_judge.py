@@ -7,7 +7,7 @@ from processes import BIN, free_port, serving
 from scripted_server import error, question_in
 from toy_model import toy_model
 
-from adversem_core.config.llm import LlmSettings
+from adversem_core.config.settings import LlmSettings
 from adversem_core.errors import AdversemError
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.replies import verdict_word
@@ -15,9 +15,9 @@ from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label, label_named
 from adversem_core.llm.calls import Call, Message
 from adversem_core.llm.engine import open_engine
-from adversem_core.llm.tokens import estimated_tokens
 from adversem_core.stages import evaluate, generate, report, run_pipeline
 from adversem_core.store.run import PREDICTIONS
+from adversem_core.text.tokens import estimated_tokens
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

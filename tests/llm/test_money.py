@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scripted_server import RESET, Response, completion
 
-from adversem_core.config.llm import Price
+from adversem_core.config.settings import Price
 from adversem_core.errors import AdversemError, Paused
-from adversem_core.llm.tokens import Tokens, estimated_tokens, fitted
+from adversem_core.llm.tokens import Tokens
+from adversem_core.text.tokens import estimated_tokens, fitted
 
 QUESTIONS = [f"question {number}" for number in range(40)]
 # A reply below costs a dollar for each of its output tokens; the cap allows 60.

@@ -22,7 +22,7 @@ from adversem_core import (
     write_report,
 )
 from adversem_core.api import TABLES
-from adversem_core.config.llm import LlmSettings
+from adversem_core.config.settings import LlmSettings
 from adversem_core.experiments.folder import checked_folder
 from adversem_core.judges.verdicts import Verdict
 from adversem_core.llm.ledger import Ledger

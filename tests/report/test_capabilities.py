@@ -14,7 +14,7 @@ from adversem_core.analysis.cues import cues_of
 from adversem_core.analysis.profile import profile_of
 from adversem_core.analysis.traits import traits_of
 from adversem_core.labels import Label
-from adversem_core.roles.annotator import Annotator
+from adversem_core.srl.annotator import Annotator
 from adversem_core.stages import Run, Settings, evaluate, generate, ingest, report
 
 ATTACKS = ["negation_addition", "figurative", "evidence_distractor", "evidence_removal"]

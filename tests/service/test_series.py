@@ -13,7 +13,7 @@ from judged_runs import Webhook, reported_run, right, wrong_on
 
 from adversem_cli.main import main
 from adversem_core import stages
-from adversem_core.config.post import PostSettings
+from adversem_core.config.settings import PostSettings
 from adversem_core.errors import AdversemError
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.service.champion import contest

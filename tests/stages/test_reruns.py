@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from adversem_core import stages
+from adversem_core.amr.backend import EmbeddedBackend
 from adversem_core.errors import AdversemError
 from adversem_core.judges.local import ClassifierJudge
-from adversem_core.semantics.backend import EmbeddedBackend
 from adversem_core.stages import Run
 from adversem_core.stages.generation import generate_shard
 from adversem_core.stages.preflight import check_new_run
@@ -72,7 +72,7 @@ def test_the_checks_read_a_dataset_only_if_it_has_changed(
     ingested, quick, write_rows, sample_rows, monkeypatch
 ):
     run = ingested()
-    monkeypatch.setattr("adversem_core.stages.reading.read_source", lambda *_: 1 / 0)
+    monkeypatch.setattr("adversem_core.ingest.reading.read_source", lambda *_: 1 / 0)
     check_new_run(run.location, quick, (), write_rows(sample_rows[:24]), None)
     with pytest.raises(ZeroDivisionError):
         check_new_run(run.location, quick, (), write_rows(sample_rows[:25]), None)

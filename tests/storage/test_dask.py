@@ -12,14 +12,12 @@ from distributed import LocalCluster
 from processes import free_port, start, wait_until
 
 from adversem_cli.main import main
-from adversem_core import stages
-from adversem_core.config import Settings
-from adversem_core.config.dask import DaskSettings
+from adversem_core import stages, workers
+from adversem_core.config.settings import DaskSettings, Settings
 from adversem_core.errors import AdversemError
 from adversem_core.generation import loading
 from adversem_core.judges import judge_from_spec
 from adversem_core.models import classifier
-from adversem_core.stages import workers
 from adversem_core.store.run import PREDICTIONS, VARIANTS, Run
 from adversem_prefect.tasks import cluster
 from adversem_prefect.tasks.workers import workers_for

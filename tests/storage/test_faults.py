@@ -13,7 +13,7 @@ from processes import free_port
 
 from adversem_cli.main import main
 from adversem_core import stages
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError, Damaged
 from adversem_core.records import Status, Variant
 from adversem_core.stages.preflight import check_new_run

@@ -9,7 +9,7 @@ from toy_model import toy_model
 from web_site import PROSE, Reply, WebSite
 
 from adversem_core import stages
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.ingest.files import sources
 from adversem_core.stages.preflight import check_new_run
 from adversem_core.store.locations import store_at

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 import adversem_core
 from adversem_cli import exits
 from adversem_cli.main import app
-from adversem_core import config
+from adversem_core import Settings, config
 from adversem_core.api import TABLES
 from adversem_core.attacks.catalogue import BUILT_IN, ENTRY_POINT_GROUP
 from adversem_core.attacks.target import Evidence
@@ -46,7 +46,7 @@ _REQUIRED = " is required"
 def facts():
     found = [*_python(), *_commands("command adversem", app), *_flows(), *_tables()]
     for title, model in {
-        "settings": config.Settings,
+        "settings": Settings,
         "judge": JudgeFile,
         "service": Service,
     }.items():

@@ -23,6 +23,7 @@ from web_site import WebSite
 from adversem_core import AdversemError, Paused, load_settings, stages
 from adversem_core.experiments.bench import Bench
 from adversem_core.experiments.comparison import comparison
+from adversem_core.export import export_judge
 from adversem_core.ingest.dataset import SAMPLE
 from adversem_core.review.freezing import freeze_reviewed
 from adversem_core.review.items import sample_items
@@ -30,7 +31,6 @@ from adversem_core.review.reviews import import_sheet
 from adversem_core.review.sheets import write_sheet
 from adversem_core.store.run import Run
 from adversem_core.store.series import Series
-from adversem_core.takeaway import export_judge
 
 ROOT = Path(__file__).parents[2]
 ARCHIVES = ROOT / "tests" / "promises" / "stored"

@@ -3,7 +3,7 @@
 import json
 import string
 
-from adversem_core.config.train import TrainSettings
+from adversem_core.config.settings import TrainSettings
 from adversem_core.models.hub import find_model
 
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -6,7 +6,7 @@ from uuid import uuid4
 import pytest
 from tiny_models import save_bert, save_chat_model, spelling
 
-from adversem_core.config.train import TrainSettings
+from adversem_core.config.settings import TrainSettings
 from adversem_core.labels import Label
 from adversem_core.llm.prompting import Prompts
 from adversem_core.models.hub import find_model

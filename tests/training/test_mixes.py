@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adversem_core.config.train import TrainSettings
+from adversem_core.config.settings import TrainSettings
 from adversem_core.errors import AdversemError
 from adversem_core.labels import Basis, Label, Relation, agrees
 from adversem_core.records import Claim, Split, Status, Variant

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from adversem_core.amr.parser import EmbeddedParser
+from adversem_core.amr.syntax.clues import Clues, split_title
+from adversem_core.amr.syntax.words import Word
 from adversem_core.attacks.evidence.nouns import PERSON_NOUNS, THING_NOUNS
 from adversem_core.attacks.evidence.statements import (
     Statement,
@@ -11,10 +14,7 @@ from adversem_core.attacks.evidence.statements import (
     name_key,
     without_brackets,
 )
-from adversem_core.semantics.parser import EmbeddedParser
-from adversem_core.semantics.syntax.clues import Clues, split_title
-from adversem_core.semantics.syntax.words import Word
-from adversem_core.sentences import sentences_in
+from adversem_core.text.sentences import sentences_in
 
 _MOST_STATEMENTS = 8
 

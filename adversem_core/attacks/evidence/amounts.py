@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from adversem_core.semantics.english import words
-from adversem_core.semantics.parser import Parse
-from adversem_core.semantics.parser.lexicon import BOUNDS, UNITS
-from adversem_core.semantics.parser.phrases import is_date
-from adversem_core.semantics.syntax.words import Kind, Sentence, Word
-from adversem_core.semantics.values import read_number, read_ordinal
+from adversem_core.amr.english import words
+from adversem_core.amr.parser import Parse
+from adversem_core.amr.parser.lexicon import BOUNDS, UNITS
+from adversem_core.amr.parser.phrases import is_date
+from adversem_core.amr.syntax.words import Kind, Sentence, Word
+from adversem_core.amr.values import read_number, read_ordinal
 
 # With limits among them: what is done "within 14 days" is also done within 15.
 _VAGUE = words(

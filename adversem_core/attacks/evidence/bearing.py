@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from adversem_core.semantics.english import words
-from adversem_core.semantics.gazetteer import continents_in
-from adversem_core.semantics.parser.phrases import is_date
-from adversem_core.semantics.syntax.clues import bare_title, split_title
-from adversem_core.semantics.syntax.scope import asserts_parts
-from adversem_core.semantics.syntax.words import Kind, Sentence, Word
-from adversem_core.semantics.values import read_number
-from adversem_core.sentences import sentence_spans
+from adversem_core.amr.english import words
+from adversem_core.amr.gazetteer import continents_in
+from adversem_core.amr.parser.phrases import is_date
+from adversem_core.amr.syntax.clues import bare_title, split_title
+from adversem_core.amr.syntax.scope import asserts_parts
+from adversem_core.amr.syntax.words import Kind, Sentence, Word
+from adversem_core.amr.values import read_number
+from adversem_core.text.sentences import sentence_spans
 
 _EMPTY_WORDS = words(
     "a an the is are was were be been being has have had do does did of in on at by to for from "

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from adversem_core.amr.gazetteer import COUNTRY_BY_ADJECTIVE
+from adversem_core.amr.parser import Parse
+from adversem_core.amr.parser.phrases import is_date
+from adversem_core.amr.syntax.clauses import subject_of
+from adversem_core.amr.syntax.words import Word
+from adversem_core.amr.values import find_dates
 from adversem_core.attacks.evidence import Evidence
 from adversem_core.attacks.evidence.nouns import PLACE_NOUNS, THING_NOUNS
 from adversem_core.attacks.evidence.statements import Statement
-from adversem_core.semantics.gazetteer import COUNTRY_BY_ADJECTIVE
-from adversem_core.semantics.parser import Parse
-from adversem_core.semantics.parser.phrases import is_date
-from adversem_core.semantics.syntax.clauses import subject_of
-from adversem_core.semantics.syntax.words import Word
-from adversem_core.semantics.values import find_dates
 
 Role = Literal["time", "place", "agent", "nationality"]
 

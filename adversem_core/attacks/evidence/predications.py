@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from adversem_core.amr.english import words
+from adversem_core.amr.graphs import INSTANCE, Amr
+from adversem_core.amr.parser import Parse
+from adversem_core.amr.syntax.words import Kind, Word
 from adversem_core.attacks.evidence import Evidence
 from adversem_core.attacks.evidence.statements import Statement, mentions
-from adversem_core.semantics.english import words
-from adversem_core.semantics.graphs import INSTANCE, Amr
-from adversem_core.semantics.parser import Parse
-from adversem_core.semantics.syntax.words import Kind, Word
 
 _MOST_WORDS = 12
 # These lean on the sentences around them.

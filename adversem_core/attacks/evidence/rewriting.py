@@ -6,15 +6,15 @@ from itertools import takewhile
 from operator import eq
 from random import Random
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.syntax.words import Word
+from adversem_core.amr.verbalizer.surface import with_replaced
 from adversem_core.attacks.base import EvidenceEdit, Target
 from adversem_core.attacks.evidence import Evidence
 from adversem_core.attacks.evidence.bearing import leans, stems, title_and_text
 from adversem_core.attacks.evidence.statements import Statement
 from adversem_core.labels import Effect
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.syntax.words import Word
-from adversem_core.semantics.verbalizer.surface import with_replaced
-from adversem_core.sentences import sentences_in
+from adversem_core.text.sentences import sentences_in
 
 #: A statement's text, and that text rewritten if it could be.
 Option = tuple[str, str | None]

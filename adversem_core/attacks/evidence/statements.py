@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from adversem_core.amr.english import words
+from adversem_core.amr.parser import Parse
+from adversem_core.amr.syntax.clauses import subject_of
+from adversem_core.amr.syntax.clues import bare_title
+from adversem_core.amr.syntax.words import Word, phrase_of
 from adversem_core.attacks.evidence.nouns import THING_NOUNS
-from adversem_core.semantics.english import words
-from adversem_core.semantics.parser import Parse
-from adversem_core.semantics.syntax.clauses import subject_of
-from adversem_core.semantics.syntax.clues import bare_title
-from adversem_core.semantics.syntax.words import Word, phrase_of
 
 _BRACKETS = re.compile(r" ?[(\[]([^()\[\]]*)[)\]]")
 _FUNCTION_WORDS = words(

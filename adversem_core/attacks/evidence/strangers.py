@@ -2,11 +2,11 @@
 
 from random import Random
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.english import words
+from adversem_core.amr.syntax.words import Word
 from adversem_core.attacks.base import Target
 from adversem_core.attacks.evidence.bearing import leans, stems, title_and_text
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.english import words
-from adversem_core.semantics.syntax.words import Word
 
 _FIRST_NAMES = ("Avery", "Rowan", "Emery", "Linden", "Sasha", "Kiran", "Noor", "Ellis")
 _SURNAMES = (

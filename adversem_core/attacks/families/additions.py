@@ -3,15 +3,15 @@
 import re
 from random import Random
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.gazetteer import COUNTRY_BY_NAME
+from adversem_core.amr.graphs import named
+from adversem_core.amr.syntax.words import phrase_of
+from adversem_core.amr.verbalizer import Hints
 from adversem_core.attacks.base import Change, Example, GraphEdit, Group, Target, attack
 from adversem_core.attacks.evidence.nouns import FIELD_OF
 from adversem_core.attacks.evidence.predications import new_predications
 from adversem_core.labels import Convention, Label, Relation
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.gazetteer import COUNTRY_BY_NAME
-from adversem_core.semantics.graphs import named
-from adversem_core.semantics.syntax.words import phrase_of
-from adversem_core.semantics.verbalizer import Hints
 
 _INVENTED_SOURCES = (
     "(i / insider :mod (i2 / industry))",

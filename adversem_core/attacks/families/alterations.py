@@ -6,6 +6,16 @@ from collections.abc import Iterator
 from decimal import Decimal
 from random import Random
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.gazetteer import continents_in
+from adversem_core.amr.values import (
+    find_dates,
+    in_digits,
+    in_words,
+    read_date,
+    spell_number,
+    spell_ordinal,
+)
 from adversem_core.attacks.base import EvidenceEdit, Example, Target, attack
 from adversem_core.attacks.corrections import rival_directors
 from adversem_core.attacks.evidence.amounts import amounts_in, is_claimed_of_one_thing, ordinals_in
@@ -23,16 +33,6 @@ from adversem_core.attacks.evidence.strangers import stranger
 from adversem_core.attacks.families.numbers import is_stated_as_the_whole, ranks_claimed
 from adversem_core.attacks.patterns.credits import credits_in
 from adversem_core.labels import Effect, Label
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.gazetteer import continents_in
-from adversem_core.semantics.values import (
-    find_dates,
-    in_digits,
-    in_words,
-    read_date,
-    spell_number,
-    spell_ordinal,
-)
 
 _YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
 #: No date is moved past this, so that a past tense stays true.

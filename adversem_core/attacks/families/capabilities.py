@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from random import Random
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.parser import Parse
+from adversem_core.amr.syntax.words import is_contiguous, phrase_of
 from adversem_core.attacks.base import Example, Group, Target, WordEdit, attack
 from adversem_core.attacks.evidence.nouns import PERSON_NOUNS
 from adversem_core.attacks.patterns import Replacements, order, replacing
 from adversem_core.attacks.patterns.credits import credits_in
 from adversem_core.attacks.patterns.relations import related_names
 from adversem_core.labels import Relation
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.parser import Parse
-from adversem_core.semantics.syntax.words import is_contiguous, phrase_of
 
 
 @attack(

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.graphs import Amr
+from adversem_core.amr.parser.lexicon import TIME_WORDS
+from adversem_core.amr.syntax.clauses import finite_word
+from adversem_core.amr.syntax.words import FINITE_TAGS, Word
+from adversem_core.amr.verbalizer import Hints
 from adversem_core.attacks.base import Change, Example, GraphEdit, Target, attack
 from adversem_core.labels import Relation
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.graphs import Amr
-from adversem_core.semantics.parser.lexicon import TIME_WORDS
-from adversem_core.semantics.syntax.clauses import finite_word
-from adversem_core.semantics.syntax.words import FINITE_TAGS, Word
-from adversem_core.semantics.verbalizer import Hints
 
 _PRESUPPOSING_ADVERBS = frozenset({"still", "again", "also", "already"})
 # Not "before": what something came before need never have happened.

@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator
 from random import Random
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.english import words
+from adversem_core.amr.gazetteer import COUNTRIES, continents_in
+from adversem_core.amr.syntax.clues import bare_title
+from adversem_core.amr.syntax.words import Word
 from adversem_core.attacks.base import Example, Group, Target, WordEdit, attack
 from adversem_core.attacks.corrections import corrections
 from adversem_core.attacks.evidence import Evidence
 from adversem_core.attacks.evidence.facts import Fact, facts_in, stated_values
 from adversem_core.attacks.evidence.statements import Statement, name_key
 from adversem_core.labels import Convention, Label, Relation
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.english import words
-from adversem_core.semantics.gazetteer import COUNTRIES, continents_in
-from adversem_core.semantics.syntax.clues import bare_title
-from adversem_core.semantics.syntax.words import Word
 
 # A claim about a name itself does not survive a change of name.
 _ABOUT_NAMES = words(

@@ -2,11 +2,11 @@
 
 from random import Random
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.syntax.clauses import modal_of, negative_determiner
+from adversem_core.amr.verbalizer import Hints
 from adversem_core.attacks.base import Change, Example, GraphEdit, Group, Target, attack
 from adversem_core.labels import Convention, Relation
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.syntax.clauses import modal_of, negative_determiner
-from adversem_core.semantics.verbalizer import Hints
 
 _POSSIBLE = "(p / possible-01 :ARG1 CLAIM)"
 _LIKELY = "(l / likely-01 :ARG1 CLAIM)"

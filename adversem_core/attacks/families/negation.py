@@ -2,13 +2,13 @@
 
 from random import Random
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.graphs import Amr
+from adversem_core.amr.syntax.clauses import negative_determiner
+from adversem_core.amr.syntax.words import Word
+from adversem_core.amr.verbalizer import Hints
 from adversem_core.attacks.base import Change, Example, GraphEdit, Group, Target, attack
 from adversem_core.labels import Convention, Relation
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.graphs import Amr
-from adversem_core.semantics.syntax.clauses import negative_determiner
-from adversem_core.semantics.syntax.words import Word
-from adversem_core.semantics.verbalizer import Hints
 
 _DENIALS = {
     "it is not true that": ("(t / true-01 :polarity - :ARG1 CLAIM)", "true"),

@@ -5,6 +5,10 @@ from collections.abc import Iterator
 from decimal import Decimal
 from random import Random
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.parser.phrases import is_date
+from adversem_core.amr.syntax.words import Kind, Word
+from adversem_core.amr.values import read_date, spell_number, spell_ordinal
 from adversem_core.attacks.base import Example, Group, Target, WordEdit, attack
 from adversem_core.attacks.corrections import corrections, states_the_rest
 from adversem_core.attacks.evidence.amounts import (
@@ -15,10 +19,6 @@ from adversem_core.attacks.evidence.amounts import (
 )
 from adversem_core.attacks.evidence.facts import Fact, facts_in
 from adversem_core.labels import Convention, Label, Relation
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.parser.phrases import is_date
-from adversem_core.semantics.syntax.words import Kind, Word
-from adversem_core.semantics.values import read_date, spell_number, spell_ordinal
 
 _OPPOSITE_BOUNDS = {
     "more than": "less than",

@@ -6,6 +6,10 @@ from contextlib import suppress
 from dataclasses import replace
 from random import Random
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.syntax.words import Kind
+from adversem_core.amr.values import find_dates
+from adversem_core.amr.verbalizer import verbalize
 from adversem_core.attacks.base import EvidenceEdit, Example, GraphEdit, Target, WordEdit, attack
 from adversem_core.attacks.corrections import rival_directors
 from adversem_core.attacks.evidence.bearing import stems
@@ -23,10 +27,6 @@ from adversem_core.attacks.patterns import order
 from adversem_core.attacks.patterns.credits import credits_in
 from adversem_core.attacks.patterns.relations import related_names
 from adversem_core.labels import Effect
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.syntax.words import Kind
-from adversem_core.semantics.values import find_dates
-from adversem_core.semantics.verbalizer import verbalize
 
 #: A claim with one of these may be about the very words of its evidence.
 _ABOUT_WORDING = re.compile(r"\b(?:list(?:s|ed)|mention|spel[lt]|word|quot|bill(?:ed|ing))", re.I)

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from itertools import chain
 from random import Random
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.discourse import ABOUT_SOURCES, utterances_in
+from adversem_core.amr.verbalizer import verbalize
 from adversem_core.attacks.base import EvidenceEdit, Example, GraphEdit, Target, attack
 from adversem_core.attacks.evidence.bearing import (
     has_pronoun,
@@ -16,10 +19,7 @@ from adversem_core.attacks.evidence.strangers import as_passage, said_of_a_stran
 from adversem_core.attacks.families.negation import negation_addition
 from adversem_core.attacks.patterns.order import require_no_claim_of_order
 from adversem_core.labels import Effect, Label
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.discourse import ABOUT_SOURCES, utterances_in
-from adversem_core.semantics.verbalizer import verbalize
-from adversem_core.sentences import CITATION, sentences_in
+from adversem_core.text.sentences import CITATION, sentences_in
 
 _CITES_BY_PLACE = re.compile(
     rf"{CITATION}|\b(?:passage|source|document|context|doc)s? #?\d", re.IGNORECASE

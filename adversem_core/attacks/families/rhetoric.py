@@ -2,12 +2,12 @@
 
 from random import Random
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.graphs import lemma_of
+from adversem_core.amr.verbalizer import Hints
 from adversem_core.attacks.base import Change, Example, GraphEdit, Target, attack
 from adversem_core.attacks.families.negation import is_negated
 from adversem_core.labels import Relation
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.graphs import lemma_of
-from adversem_core.semantics.verbalizer import Hints
 
 _WITH_OBJECT = {
     "defeat": "crush",

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from decimal import Decimal
 from random import Random
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.parser.phrases import is_date
+from adversem_core.amr.syntax.words import Kind, Word
+from adversem_core.amr.values import SCALES, in_digits, in_words, read_date, spell_ordinal
 from adversem_core.attacks.base import Example, Group, Target, WordEdit, attack
 from adversem_core.attacks.evidence.amounts import amounts_in, ordinals_in
 from adversem_core.labels import Convention, Relation
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.parser.phrases import is_date
-from adversem_core.semantics.syntax.words import Kind, Word
-from adversem_core.semantics.values import SCALES, in_digits, in_words, read_date, spell_ordinal
 
 _SAME_BOUNDS = {
     "more than": "over",

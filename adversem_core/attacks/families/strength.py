@@ -2,16 +2,16 @@
 
 from random import Random
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.graphs import Amr
+from adversem_core.amr.parser.lexicon import BOUNDS
+from adversem_core.amr.syntax.words import Word
+from adversem_core.amr.verbalizer import Hints
 from adversem_core.attacks.base import Change, Example, GraphEdit, Target, attack
 from adversem_core.attacks.evidence.amounts import amounts_in, is_claimed_of_one_thing
 from adversem_core.attacks.families.hedges import require_room_for_a_modal
 from adversem_core.attacks.families.negation import is_negated
 from adversem_core.labels import Relation
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.graphs import Amr
-from adversem_core.semantics.parser.lexicon import BOUNDS
-from adversem_core.semantics.syntax.words import Word
-from adversem_core.semantics.verbalizer import Hints
 
 _WEAKER = {
     "all": "some",

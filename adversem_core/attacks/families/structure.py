@@ -2,18 +2,18 @@
 
 from random import Random
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.english import words
+from adversem_core.amr.gazetteer import COUNTRY_BY_ADJECTIVE
+from adversem_core.amr.graphs import Amr, lemma_of
+from adversem_core.amr.syntax.words import Kind, Word
+from adversem_core.amr.verbalizer import Hints
 from adversem_core.attacks.base import Change, Example, GraphEdit, Group, Target, attack
 from adversem_core.attacks.evidence.facts import facts_in
 from adversem_core.attacks.evidence.nouns import PERSON_NOUNS, THING_NOUNS
 from adversem_core.attacks.evidence.statements import mentions
 from adversem_core.attacks.families.negation import is_negated
 from adversem_core.labels import Convention, Relation
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.english import words
-from adversem_core.semantics.gazetteer import COUNTRY_BY_ADJECTIVE
-from adversem_core.semantics.graphs import Amr, lemma_of
-from adversem_core.semantics.syntax.words import Kind, Word
-from adversem_core.semantics.verbalizer import Hints
 
 _NEED_THEIR_PLACE = words(
     "be base lie live locate originate remain reside set situate stay headquarter"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from adversem_core.semantics.syntax.words import Sentence, Word
+from adversem_core.amr.syntax.words import Sentence, Word
 
 Replacements = dict[Word, str]
 

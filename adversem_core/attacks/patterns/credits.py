@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
+from adversem_core.amr.english import words
+from adversem_core.amr.parser import Parse
+from adversem_core.amr.syntax.words import Word
 from adversem_core.attacks.patterns import Replacements, replacing
-from adversem_core.semantics.english import words
-from adversem_core.semantics.parser import Parse
-from adversem_core.semantics.syntax.words import Word
 
 _CREDITS = words(
     "directed written produced composed edited created developed published distributed hosted "

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.english import words
+from adversem_core.amr.gazetteer import COUNTRY_BY_ADJECTIVE, COUNTRY_BY_NAME
+from adversem_core.amr.parser import Parse
+from adversem_core.amr.parser.phrases import is_date
+from adversem_core.amr.syntax.words import Word
 from adversem_core.attacks.evidence.nouns import PERSON_NOUNS
 from adversem_core.attacks.patterns import Replacements, swapping
 from adversem_core.attacks.patterns.credits import credits_in
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.english import words
-from adversem_core.semantics.gazetteer import COUNTRY_BY_ADJECTIVE, COUNTRY_BY_NAME
-from adversem_core.semantics.parser import Parse
-from adversem_core.semantics.parser.phrases import is_date
-from adversem_core.semantics.syntax.words import Word
 
 #: Where a text has one of these, the order of a list may be what it is about.
 _ORDERING = words(

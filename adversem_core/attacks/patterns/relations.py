@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
+from adversem_core.amr.parser import Parse
+from adversem_core.amr.parser.phrases import is_date
+from adversem_core.amr.syntax.words import Word
 from adversem_core.attacks.patterns import Replacements, swapping
-from adversem_core.semantics.parser import Parse
-from adversem_core.semantics.parser.phrases import is_date
-from adversem_core.semantics.syntax.words import Word
 
 _SYMMETRIC = re.compile(
     r"(?:(?:is|was|has been|got)(?: not| never)? (?:(?:married|engaged|related|similar|adjacent|next)"

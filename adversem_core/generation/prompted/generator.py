@@ -7,24 +7,24 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from adversem_core.amr.backend import EmbeddedBackend
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.parser import EmbeddedParser, Parse
+from adversem_core.amr.syntax.spacy_model import find_spacy_model
 from adversem_core.attacks.base import Attack
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.generation.evidence_edits import EvidenceEditor, on_the_claim
 from adversem_core.generation.generator import Generator
-from adversem_core.generation.in_place import Tries
 from adversem_core.generation.outcomes import Request, Rewrite, label_after, made_row, unmade_row
 from adversem_core.generation.prompted.hybrid import HybridRewriter
 from adversem_core.generation.prompted.questions import Questions, Source, model_for
 from adversem_core.generation.prompted.rewriter import Rewriter, outcome_of
 from adversem_core.generation.prompted.stepwise import DirectRewriter, LlmRewriter, PaperRewriter
+from adversem_core.generation.responses import Tries
 from adversem_core.hashing import content_key
 from adversem_core.llm.calls import Call, Waiting
 from adversem_core.llm.engine import Engine
 from adversem_core.records import Variant
-from adversem_core.semantics.backend import EmbeddedBackend
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.parser import EmbeddedParser, Parse
-from adversem_core.semantics.syntax.spacy_model import find_spacy_model
 
 _REWRITERS: dict[str, type[Rewriter]] = {
     "llm": LlmRewriter,

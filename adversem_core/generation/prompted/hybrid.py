@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from adversem_core.amr.declined import Declined
 from adversem_core.attacks.base import Attack, Edit, GraphEdit, Target
 from adversem_core.generation.outcomes import Rewrite
 from adversem_core.generation.prompted.questions import Source
 from adversem_core.generation.prompted.rewriter import Rewriter, after_finding, outcome_of
 from adversem_core.generation.rewriting import Wordings, checked, replaced
 from adversem_core.llm.calls import Call
-from adversem_core.semantics.declined import Declined
 
 
 class _Plan(NamedTuple):

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic, TypeVar
 
+from adversem_core.amr.graphs import Amr
+from adversem_core.amr.repair import repaired_graph
+from adversem_core.amr.verbalizer import Hints
+from adversem_core.amr.well_formed import MalformedGraph
 from adversem_core.attacks.base import Attack, Change, GraphEdit
-from adversem_core.config.llm import GenerationStep, LlmSettings
+from adversem_core.config.settings import GenerationStep, LlmSettings
 from adversem_core.errors import AdversemError
 from adversem_core.generation.prompted import replies
 from adversem_core.labels import Convention, Label, Relation, Step, derive_label
 from adversem_core.llm.calls import Call, CallFailed, Message
 from adversem_core.llm.engine import Engine
 from adversem_core.llm.prompting import as_data, escaped, unescaped
-from adversem_core.llm.tokens import estimated_tokens, fitted
-from adversem_core.semantics.graphs import Amr
-from adversem_core.semantics.repair import repaired_graph
-from adversem_core.semantics.verbalizer import Hints
-from adversem_core.semantics.well_formed import MalformedGraph
+from adversem_core.text.tokens import estimated_tokens, fitted
 
 Answer = TypeVar("Answer")
 

@@ -5,10 +5,10 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.graphs import Amr
+from adversem_core.amr.repair import repaired_graph
 from adversem_core.labels import Relation
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.graphs import Amr
-from adversem_core.semantics.repair import repaired_graph
 
 _DECLINE = re.compile(r"[*`]*DECLINE[*`]*(?:[:.][*`]*\s*(.*)|$)", re.DOTALL)
 _NUMBERED = re.compile(r"\**(\d{1,4})[.):]\**\s+(.+)")

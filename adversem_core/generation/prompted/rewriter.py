@@ -5,20 +5,20 @@ from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, TypeVar
 
+from adversem_core.amr.alignment import with_graph
+from adversem_core.amr.declined import Declined
+from adversem_core.amr.parser import EmbeddedParser
 from adversem_core.attacks.base import Attack, Target
 from adversem_core.attacks.evidence import Evidence
-from adversem_core.config.llm import GenerationStep
+from adversem_core.config.settings import GenerationStep
 from adversem_core.errors import AdversemError
+from adversem_core.generation.checks.findings import upheld
+from adversem_core.generation.checks.rules import Rejected
 from adversem_core.generation.outcomes import Rewrite
 from adversem_core.generation.prompted.questions import Questions, Source
 from adversem_core.generation.prompted.replies import Finding
 from adversem_core.labels import Relation
 from adversem_core.llm.calls import Call
-from adversem_core.semantics.alignment import with_graph
-from adversem_core.semantics.declined import Declined
-from adversem_core.semantics.parser import EmbeddedParser
-from adversem_core.validation.findings import upheld
-from adversem_core.validation.rules import Rejected
 
 Result = TypeVar("Result")
 Steps = tuple[GenerationStep, ...]

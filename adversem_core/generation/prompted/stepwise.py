@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
+from adversem_core.amr.declined import Declined
 from adversem_core.attacks.base import Attack, GraphEdit, Group, Target, WordEdit
-from adversem_core.config.llm import GenerationStep
+from adversem_core.config.settings import GenerationStep
+from adversem_core.generation.checks.confirmation import confirmed_edit, typed_edits
+from adversem_core.generation.checks.findings import DENIED
+from adversem_core.generation.checks.rules import Rejected, check_graph, check_is_new
 from adversem_core.generation.outcomes import Rewrite
 from adversem_core.generation.prompted.questions import Source
 from adversem_core.generation.prompted.rewriter import Rewriter, Steps, after_finding, outcome_of
 from adversem_core.generation.rewriting import checked, replaced
 from adversem_core.labels import Convention, Relation, Step
 from adversem_core.llm.calls import Call
-from adversem_core.semantics.declined import Declined
-from adversem_core.validation.confirmation import confirmed_edit, typed_edits
-from adversem_core.validation.findings import DENIED
-from adversem_core.validation.rules import Rejected, check_graph, check_is_new
 
 WORDING = "the model's"
 

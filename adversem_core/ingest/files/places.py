@@ -9,7 +9,7 @@ from adversem_core.errors import AdversemError
 from adversem_core.extras import require_extra
 from adversem_core.store.locations import is_on_s3
 from adversem_core.store.run import CLAIMS, MANIFEST
-from adversem_core.text_files import expanded
+from adversem_core.text.files import expanded
 
 #: Of the names under a folder, those to take.
 Chooser = Callable[[Sequence[str]], list[str]]

@@ -20,7 +20,7 @@ from adversem_core.ingest.files.row import (
     too_long,
     under_header,
 )
-from adversem_core.text_files import open_text
+from adversem_core.text.files import open_text
 
 MOST_JSON_BYTES = 500_000_000  # a JSON document is read whole
 _DELIMITERS = ",\t;|"

@@ -1,6 +1,6 @@
 """The kinds of dataset that are recognised, each by the shape of its rows."""
 
-from adversem_core.config.ingest import IngestSettings
+from adversem_core.config.settings import IngestSettings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.ambiguity import require_one_evidence, require_one_label
 from adversem_core.ingest.cells import as_code, decoded

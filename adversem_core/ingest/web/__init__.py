@@ -11,7 +11,7 @@ from adversem_core.ingest.web.pages import Outcome as Outcome
 from adversem_core.ingest.web.pages import Page as Page
 
 if TYPE_CHECKING:
-    from adversem_core.config.scrape import ScrapeSettings
+    from adversem_core.config.settings import ScrapeSettings
 
 
 def fetch_pages(

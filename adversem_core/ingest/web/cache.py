@@ -6,7 +6,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 from pydantic import BaseModel, ValidationError
 
-from adversem_core.config.scrape import ScrapeSettings
+from adversem_core.config.settings import ScrapeSettings
 from adversem_core.hashing import content_key
 from adversem_core.ingest.web.guard import Network
 from adversem_core.ingest.web.pages import Outcome, Visit

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from adversem_core.ingest.web.notices import raise_if_notice, without_banners
 from adversem_core.ingest.web.pages import Outcome, Unusable
-from adversem_core.text_files import USUAL_ENCODINGS, detect_encoding
+from adversem_core.text.files import USUAL_ENCODINGS, detect_encoding
 
 _HTML = ("text/html", "application/xhtml+xml")
 _PLAIN = ("text/plain", "text/markdown")

@@ -9,7 +9,7 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 
 import httpx
 
-from adversem_core.config.scrape import ScrapeSettings
+from adversem_core.config.settings import ScrapeSettings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.web.pages import Outcome, Unusable
 

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from protego import Protego
 
-from adversem_core.config.scrape import ScrapeSettings
+from adversem_core.config.settings import ScrapeSettings
 from adversem_core.ingest.web.pages import Outcome, Unusable
 
 _FAILED_VISITS_BEFORE_GIVING_UP = 10

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import httpx
 from protego import Protego
 
-from adversem_core.config.scrape import ScrapeSettings
+from adversem_core.config.settings import ScrapeSettings
 from adversem_core.ingest.web.download import AGENT, Downloader, Reply
 from adversem_core.ingest.web.extractors import Extractors
 from adversem_core.ingest.web.guard import Network, checked_addresses, web_url

@@ -11,9 +11,9 @@ from peft import PeftModel
 from adversem_core.judges.conversation import choices_for
 from adversem_core.models.classifier import window_of
 from adversem_core.models.loading import load
-from adversem_core.models.sembert import SemBert
-from adversem_core.roles.alignment import Aligned, Aligner
-from adversem_core.roles.annotator import Annotator
+from adversem_core.srl.alignment import Aligned, Aligner
+from adversem_core.srl.annotator import Annotator
+from adversem_core.srl.sembert import SemBert
 from adversem_core.store.locations import store_at
 from adversem_core.training.learners.base import Learner, named_classes
 from adversem_core.training.mixes import TrainingRow

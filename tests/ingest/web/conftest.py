@@ -3,7 +3,7 @@ import socket
 import pytest
 from web_site import WebSite
 
-from adversem_core.config.scrape import ScrapeSettings
+from adversem_core.config.settings import ScrapeSettings
 from adversem_core.ingest.web import Link, fetch_pages
 
 

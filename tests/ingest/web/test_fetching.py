@@ -268,7 +268,7 @@ def test_ctrl_c_stops_at_once_and_keeps_what_was_fetched(site, fetch, tmp_path):
     links = [site.serve("/a"), site.serve("/b", Reply(PROSE, seconds_a_byte=1), Reply(PROSE))]
     script = f"""
 import signal
-from adversem_core.config.scrape import ScrapeSettings
+from adversem_core.config.settings import ScrapeSettings
 from adversem_core.ingest.web import Link, fetch_pages
 signal.signal(signal.SIGINT, signal.default_int_handler)
 settings = ScrapeSettings(allowed_networks=["127.0.0.1"], host_delay=0, timeout=600, cache="pages")

@@ -4,11 +4,11 @@ import zipfile
 import pytest
 from web_site import PROSE, Reply, html, redirect
 
-from adversem_core.config import Settings
+from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
+from adversem_core.ingest.reading import read_claims
 from adversem_core.stages import Run, ingest
 from adversem_core.stages.preflight import claims_of_new_run
-from adversem_core.stages.reading import read_claims
 from adversem_core.store.run import CLAIMS, SET_ASIDE, SOURCES
 
 CONSENT = html("<p>We use cookies. Accept all cookies, or manage your privacy settings.</p>")

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 from web_site import PROSE, html, redirect
 
-from adversem_core.config.scrape import ScrapeSettings
+from adversem_core.config.settings import ScrapeSettings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.web import Link
 from adversem_core.ingest.web.addresses import as_captured, original_of, same_page

@@ -1,0 +1,125 @@
+"""The command that tells whether a judge got worse between two runs."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+from adversem_cli.exits import SIGNIFICANT_FALL, GateFailed
+from adversem_cli.options import Json
+from adversem_cli.terminal import show, show_table
+
+if TYPE_CHECKING:
+    from adversem_core.evaluation.compare import Change, Comparison, JudgeChanges
+
+_JSON_VERSION = 1
+
+
+def compare(
+    before: str,
+    after: str,
+    /,
+    *,
+    pair: Annotated[list[tuple[str, str]] | None, Parameter(negative="")] = None,
+    basis: Literal["sound", "all"] = "sound",
+    as_json: Json = False,
+) -> None:
+    """Compare two runs on the variants that they share. Exit with 5 if a judge fell significantly.
+
+    Args:
+        before: The earlier run: a folder or an s3:// address.
+        after: The later run.
+        pair: A judge of each run, to compare in place of those with the same name. May be repeated.
+        basis: Count only the variants with sound labels, or all that have a label.
+        as_json: Print JSON.
+    """
+    from adversem_core.analysis.trials import trials_in
+    from adversem_core.evaluation.compare import answers_of, compare_answers
+    from adversem_core.store.run import Run
+
+    runs = Run.open(before), Run.open(after)
+    old, new = (answers_of(trials_in(run)) for run in runs)
+    found = compare_answers(old, new, pair or (), basis)
+    try:
+        if as_json:
+            header = {
+                "version": _JSON_VERSION,
+                "before": runs[0].location,
+                "after": runs[1].location,
+            }
+            print(json.dumps(header | asdict(found), indent=2))
+        else:
+            _show(found)
+    finally:  # a closed pipe must not turn a fall into a pass
+        if found.fell:
+            raise GateFailed(SIGNIFICANT_FALL, _falls(found))
+
+
+def _falls(found: "Comparison") -> str:
+    return "\n".join(
+        f"{judge.judge} fell significantly on: "
+        f"{', '.join(dict.fromkeys(change.attack for change in judge.falls))}."
+        for judge in found.judges
+        if judge.falls
+    )
+
+
+def _show(found: "Comparison") -> None:
+    for judge in found.judges:
+        _show_judge(judge, "sound variants" if found.basis == "sound" else "all variants")
+    if found.not_compared:
+        show(f"Not compared: {', '.join(found.not_compared)}.")
+    show("Brackets hold 95% intervals. Each p is corrected for the number of rows, and decides.")
+    if not found.fell:
+        show("No significant fall.")
+
+
+def _show_judge(judge: "JudgeChanges", variants: str) -> None:
+    from adversem_core.analysis.trials import grouped
+    from adversem_core.notify.wording import MEASURES, share
+
+    show(" against ".join(dict.fromkeys((judge.judge, judge.judge_before))))
+    show(
+        f"{judge.shared:,} sentences are in both runs. Left out are {judge.only_before:,} only in "
+        f"the first and {judge.only_after:,} only in the second."
+    )
+    if judge.is_rescored:
+        show("One side merges labels, so both are scored as support against the rest.")
+    if judge.changed_verdicts:
+        show(f"Verdicts that changed: {share(judge.changed_verdicts)}.")
+    if any(noises := (judge.noise_before, judge.noise_after)):
+        floors = (share(noise) if noise else "not measured" for noise in noises)
+        show("Noise floor, from asking twice: {} before, {} after.".format(*floors))
+    for part, changes in grouped(judge.changes, lambda change: change.part).items():
+        show(f"\n{MEASURES[part].capitalize()}, in per cent, with {variants}")
+        _show_changes(changes)
+    show()
+
+
+def _show_changes(changes: list["Change"]) -> None:
+    from adversem_core.analysis.paired import FEWEST_FAMILIES
+    from adversem_core.analysis.rates import SMALL_CELL
+    from adversem_core.evaluation.compare import UNCLEAR
+    from adversem_core.notify.wording import points
+
+    has_unanswered = any(c.unanswered_before or c.unanswered_after for c in changes)
+    rows = [
+        [
+            change.attack,
+            f"{change.n:,}",
+            *[f"{change.unanswered_before:,}, {change.unanswered_after:,}"] * has_unanswered,
+            f"{100 * change.before:.1f}",
+            f"{100 * change.after:.1f}",
+            points(change),
+            "<0.001" if change.p_corrected < 0.001 else f"{change.p_corrected:.3f}",
+            change.verdict if change.verdict != UNCLEAR else "few" * (change.n < SMALL_CELL),
+        ]
+        for change in changes
+    ]
+    header = ["attack", "n", *["unanswered"] * has_unanswered, "before", "after", "change", "p", ""]
+    show_table(header, rows)
+    if has_unanswered:
+        show("The other rows count only the sentences that were answered both times.")
+    if changes[0].families < FEWEST_FAMILIES:
+        show(f"With fewer than {FEWEST_FAMILIES} families in common, no fall can be significant.")

@@ -1,0 +1,92 @@
+"""The command that shows what is understood of a dataset."""
+
+import json
+import sys
+import textwrap
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from adversem_cli.dataset_options import INGESTING, Ingesting
+from adversem_cli.options import COMMON, Common, Flag
+from adversem_cli.terminal import printable, show
+
+if TYPE_CHECKING:
+    from adversem_core.ingest.profile import Lengths, Profile
+    from adversem_core.ingest.reading import Reading
+    from adversem_core.records import SetAside
+
+
+def inspect(
+    dataset: str,
+    /,
+    *,
+    jsonl: Flag = False,
+    ingesting: Ingesting = INGESTING,
+    common: Common = COMMON,
+) -> None:
+    """Show what is understood of a dataset, and write nothing.
+
+    Args:
+        dataset: A file, folder or s3:// address, hf:NAME, fever, fever2 or averitec.
+        jsonl: Print the rows of the claims table instead.
+    """
+    from adversem_core.ingest.reading import read_claims
+
+    reading = read_claims(common.settings(ingest=ingesting.flags), dataset, ingesting.wiki)
+    profile = reading.profile()
+    warnings = [f"Warning: {text}" for text in (*reading.dataset.warnings, *profile.warnings)]
+    if jsonl:
+        for claim in reading.dealt.claims:
+            print(json.dumps(asdict(claim)))
+        reasons = [f"Set aside {line}" for line in reasons_of(reading.set_aside)]
+        for line in (*reasons, *warnings):
+            print(printable(line), file=sys.stderr)
+        return
+    _show_summary(reading, profile)
+    for claim in reading.dealt.claims[:3]:
+        show(f"\n{claim.label or 'No label'}: {textwrap.shorten(claim.claim, 300)}")
+        show(f"  {textwrap.shorten(' '.join(claim.evidence)[:1000], 300)}")
+    for warning in warnings:
+        show(f"\n{warning}")
+
+
+def _show_summary(reading: "Reading", profile: "Profile") -> None:
+    dataset, claims = reading.dataset, reading.dealt.claims
+    carried = dict.fromkeys(name for claim in claims for name in claim.other_columns)
+    repeated = sum(len(group) - 1 for group in profile.duplicates)
+    lines = {
+        "Format": dataset.format + (f", in {dataset.files:,} files" if dataset.files > 1 else ""),
+        "Columns": ", ".join(f"{role} = {name!r}" for role, name in dataset.columns.items()),
+        "Carried along": textwrap.shorten(", ".join(carried), 300) or "nothing",
+        "Rows": f"{len(claims) + len(reading.set_aside):,}",
+        "Claims": f"{len(claims):,} in {len({claim.family_id for claim in claims}):,} families",
+        "Labels": _tally(claim.label or "unlabelled" for claim in claims),
+        "Splits": _tally(claim.split for claim in claims),
+        "Evidence": _tally(claim.evidence_origin for claim in claims),
+        "Claim length": _words(profile.claim_lengths),
+        "Evidence length": _words(profile.evidence_lengths),
+        "Duplicates": f"{repeated:,}, by claim and evidence",
+        "Conflicting labels": f"{sum(map(len, profile.conflicts)):,} of the claims",
+        "Set aside": f"{len(reading.set_aside):,}",
+    }
+    for name, text in lines.items():
+        show(f"{name + ':':20}{text}")
+    for line in reasons_of(reading.set_aside):
+        show(f"  {line}")
+
+
+def reasons_of(set_aside: "list[SetAside]") -> Iterable[str]:
+    for reason, number in Counter(row.reason for row in set_aside).most_common():
+        first = next(row for row in set_aside if row.reason == reason)
+        place = f"row {first.row}" + (f" of {first.file}" if first.file else "")
+        yield f"{number:,}: {reason} (first in {place}{f': {first.detail}' if first.detail else ''})"
+
+
+def _tally(names: Iterable[str]) -> str:
+    return ", ".join(f"{number:,} {name}" for name, number in Counter(names).most_common())
+
+
+def _words(lengths: "Lengths") -> str:
+    return f"{lengths.shortest:,} to {lengths.longest:,} words, median {lengths.median:,}"

@@ -1,0 +1,52 @@
+"""The command that shows what a dataset's claims ask of a judge."""
+
+from typing import TYPE_CHECKING
+
+from adversem_cli.dataset_options import INGESTING, Ingesting
+from adversem_cli.inspect import reasons_of
+from adversem_cli.options import COMMON, Common
+from adversem_cli.terminal import show, show_table
+
+if TYPE_CHECKING:
+    from adversem_core.report.tables import Table
+
+
+def profile(dataset: str, /, *, ingesting: Ingesting = INGESTING, common: Common = COMMON) -> None:
+    """Count a dataset's claims by predicates, time and arithmetic, and list its giveaway words.
+
+    Args:
+        dataset: A file, folder or s3:// address, hf:NAME, fever, fever2 or averitec.
+    """
+    from adversem_core.analysis.profile import profile_of
+    from adversem_core.ingest.reading import read_claims
+    from adversem_core.report.capability_tables import cues, traits
+    from adversem_core.srl.annotator import Annotator
+
+    settings = common.settings(ingest=ingesting.flags)
+    reading = read_claims(settings, dataset, ingesting.wiki)
+    claims = reading.dealt.claims
+    found, _ = profile_of(claims, Annotator.of(settings), settings.seed)
+    _show(traits(found))
+    show()
+    if found.cues:
+        _show(cues(found))
+    elif any(claim.label for claim in claims):
+        show("No word was found to give a label away.")
+    else:
+        show("The claims have no labels for a word to give away.")
+    for line in reasons_of(reading.set_aside):
+        show(f"Set aside {line}")
+
+
+def _show(table: "Table") -> None:
+    show(f"{table.title}. {table.caption}\n")
+    rows = (
+        [row.name, *[""] * len(table.columns)]
+        if row.kind == "heading"
+        else [
+            f"  {row.name}",
+            *(e.text + "*" * e.is_starred + f" ({e.aside})" * bool(e.aside) for e in row.entries),
+        ]
+        for row in table.rows
+    )
+    show_table(["", *table.columns], rows)

@@ -1,0 +1,24 @@
+"""The command that writes a run's questions out, for a judge that runs elsewhere."""
+
+from pathlib import Path
+
+from adversem_cli.options import COMMON, SAMPLING, Common, Sampling
+from adversem_cli.terminal import show
+
+
+def questions(
+    run: str, /, *, out: Path, sampling: Sampling = SAMPLING, common: Common = COMMON
+) -> None:
+    """Write the sentences that evaluate would put to a judge, to be answered elsewhere.
+
+    Args:
+        run: The run folder.
+        out: A new .jsonl or .csv file. Fill in prediction or score, and give --judge file:OUT.
+    """
+    from adversem_core.evaluation.question_file import write_questions
+    from adversem_core.store.run import Run
+
+    folder = Run.open(run)
+    count = write_questions(folder, common.settings(folder, evaluate=sampling.flags), out)
+    show(f"Wrote {count:,} questions to {out}. Fill in prediction or score, then run evaluate")
+    show(f"with the same flags: adversem evaluate {run} --judge file:{out}")

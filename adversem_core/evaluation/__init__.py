@@ -1,0 +1,1 @@
+"""Testing judges: what they are asked, their cached verdicts, the gate, and comparing runs."""

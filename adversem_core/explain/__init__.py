@@ -1,0 +1,1 @@
+"""Saliency: which words a local judge's verdict rests on."""
