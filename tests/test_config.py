@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,6 +8,9 @@ from pydantic import BaseModel
 from adversem_core.config.loading import given, load_settings
 from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
+
+ROOT = Path(__file__).parents[1]
+PAGE = ROOT / "docs" / "settings.md"
 
 
 def config(tmp_path, text, name="settings.yaml", encoding="utf-8"):
@@ -62,9 +67,29 @@ def test_a_mistake_names_the_file_and_the_setting(tmp_path, text, message):
 
 
 def test_the_docs_list_every_setting():
-    page = (Path(__file__).parents[1] / "docs" / "settings.md").read_text(encoding="utf-8")
+    page = PAGE.read_text(encoding="utf-8")
     for name, value in Settings():
         names = (
             [f"{name}.{inner}" for inner, _ in value] if isinstance(value, BaseModel) else [name]
         )
         assert [each for each in names if f"`{each}`" not in page] == []
+
+
+def run_page_script(*arguments):
+    command = [sys.executable, ROOT / "scripts" / "write_settings_page.py", *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_the_settings_page_is_current():
+    result = run_page_script("--check")
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_stale_settings_page_is_noticed_and_rewritten(tmp_path):
+    current, copy = PAGE.read_text(encoding="utf-8"), tmp_path / "settings.md"
+    copy.write_text(current.replace("| 0.25 |", "| 0.3 |"), encoding="utf-8")
+    result = run_page_script(copy, "--check")
+    assert result.returncode == 1
+    assert "is stale" in result.stderr
+    run_page_script(copy)
+    assert copy.read_text(encoding="utf-8") == current
