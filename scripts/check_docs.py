@@ -43,6 +43,7 @@ from adversem_core.amr.syntax.spacy_model import find_spacy_model
 NOT_RUN = {
     "install.md": "scripts/check_install.py tries the ways to install",
     "results.md": "its commands are the benchmarks, which need the public datasets",
+    "benchmarks.md": "its commands need the public datasets",
 }
 TRAINED_RUN = "adversem run examples/claims.csv --out runs/mine"
 PIP_INTO_SCRATCH = 'pip() { command pip "$@" --target .packages; }'

@@ -12,7 +12,7 @@ from cyclopts import CycloptsError
 from manual import PAGES, ROOT, anchors_of, blocks_of, prose_of
 
 from adversem_cli.main import app
-from adversem_core import load_settings
+from adversem_core import Target, load_settings
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.service.file import Service
 
@@ -65,7 +65,7 @@ def test_the_flags_that_our_pages_name_exist():
     """Pages that also name the flags of scripts and other programs are left out."""
     known = flags_of(app) | {"--help"}
     for page in PAGES:
-        if page.stem not in ("results", "install"):
+        if page.stem not in ("results", "benchmarks", "install"):
             assert set(re.findall(r"`(--[a-z-]+)", prose_of(page))) - known == set(), page
 
 
@@ -93,6 +93,12 @@ def test_its_files_are_valid(page, tmp_path, monkeypatch):
 def test_its_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose_of(page))
     assert [target for target in targets if not leads_somewhere(target, page)] == []
+
+
+def test_the_guide_to_attacks_uses_only_public_members_of_the_target():
+    guide = (ROOT / "docs" / "guides" / "attack.md").read_text(encoding="utf-8")
+    used = set(re.findall(r"\btarget\.(\w+)", guide))
+    assert used == {name for name in vars(Target) if not name.startswith("_")}
 
 
 def test_the_readme_lists_every_page():
