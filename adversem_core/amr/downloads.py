@@ -1,15 +1,13 @@
 """Fetching a published model into the user's cache, whole or not at all."""
 
 import hashlib
-import shutil
 import subprocess
 import tarfile
 import tempfile
-import urllib.request
 from collections.abc import Callable, Sequence
-from http.client import HTTPException
 from pathlib import Path
 
+import httpx2
 from platformdirs import user_cache_path
 
 from adversem_core.errors import AdversemError
@@ -35,7 +33,7 @@ def cached_folder(name: str, marker: str, sources: Sequence[Callable[[Path], Non
                 found = next(Path(scratch).rglob(marker), None)
                 if found and not any(destination.glob("*")):  # another process may be quicker
                     found.parent.rename(destination)
-        except (OSError, EOFError, HTTPException, tarfile.TarError, subprocess.SubprocessError):
+        except (OSError, EOFError, httpx2.HTTPError, tarfile.TarError, subprocess.SubprocessError):
             continue
         if any(destination.glob("*")):
             return destination
@@ -48,10 +46,9 @@ def unpack_archive(url: str, sha256: str, folder: Path) -> None:
     A wrong hash raises `AdversemError`, so that `cached_folder` does not hide it by trying on.
     """
     with tempfile.TemporaryFile(dir=folder) as copy:
-        with urllib.request.urlopen(url, timeout=15) as reply:
-            shutil.copyfileobj(reply, copy)
-            if reply.length:
-                raise EOFError(f"the connection closed {reply.length} bytes early")
+        headers = {"Accept-Encoding": "identity"}  # the hash is of the packed bytes
+        with httpx2.stream("GET", url, headers=headers, follow_redirects=True, timeout=15) as reply:
+            copy.writelines(reply.raise_for_status().iter_raw())
         copy.seek(0)
         if (found := hashlib.file_digest(copy, "sha256").hexdigest()) != sha256:
             raise AdversemError(

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import os
 import random
 import re
 import time
@@ -11,17 +12,18 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote
 
-import httpx
+import httpx2
+import tenacity
 
 from adversem_core.config.settings import VARIABLE, typed
+from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key, source_key
 from adversem_core.judges import templates
 from adversem_core.judges.answers import AnswerReader
 from adversem_core.judges.base import Judge
 from adversem_core.judges.judge_file import JudgeFile
-from adversem_core.judges.secrets import SECRET_NAME, from_environment, redacted
 from adversem_core.judges.verdicts import (
     GIVEN_UP,
     TIMED_OUT,
@@ -30,8 +32,9 @@ from adversem_core.judges.verdicts import (
     no_answer_in,
     unanswered,
 )
-from adversem_core.llm.limiter import retry_after
 from adversem_core.llm.loop import BackgroundLoop
+from adversem_core.redaction import SECRET_NAME, redacted, strip_login
+from adversem_core.retries import read_retry_after
 
 UNREACHABLE = "the endpoint could not be reached"
 REFUSED = "the endpoint refused the request"
@@ -51,8 +54,7 @@ class EndpointJudge(Judge):
         self._body, self._reader = typed(file.body or _BODY), AnswerReader(file)
         self.columns = templates.columns_in(file, _strings_in(self._body))
         self._url, self._headers = _address(file), _headers(file)
-        before_query = file.target.partition("?")[0]
-        self._shown = re.sub(r"(?<=://)[^/]*@", "", before_query)
+        self._shown = strip_login(file.target.partition("?")[0])
         self._loop, self._silences = BackgroundLoop(), 0
 
     @cached_property
@@ -63,7 +65,7 @@ class EndpointJudge(Judge):
         )
         code = source_key(templates.__name__)
         sent = [
-            (name, from_environment(value))
+            (name, _expand_variables(value))
             for name, value in (
                 *parse_qsl(self.file.target.partition("?")[2]),
                 *self.file.headers.items(),
@@ -78,16 +80,16 @@ class EndpointJudge(Judge):
 
     def rest(self) -> None:
         if self._loop.is_running:
-            self._loop.stop(self._client.aclose())
+            self._loop.stop(self._client.aclose)
             del self._client
 
     @cached_property
-    def _client(self) -> httpx.AsyncClient:
-        logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each address, token and all
-        limits = httpx.Limits(max_connections=None)
-        headers = httpx.Headers({"content-type": "application/json"})
+    def _client(self) -> httpx2.AsyncClient:
+        logging.getLogger("httpx2").setLevel(logging.WARNING)  # it logs each address, token and all
+        limits = httpx2.Limits(max_connections=None)
+        headers = httpx2.Headers({"content-type": "application/json"})
         headers.update(self._headers)
-        return httpx.AsyncClient(headers=headers, timeout=None, limits=limits)
+        return httpx2.AsyncClient(headers=headers, timeout=None, limits=limits)
 
     def _answer(self, questions: Sequence[Question]) -> list[Verdict]:
         verdicts = dict(self._loop.each(self._verdict, set(questions), self.file.concurrency))
@@ -97,11 +99,13 @@ class EndpointJudge(Judge):
         if self._silences >= _MOST_SILENCES:
             return unanswered(GIVEN_UP)
         body = templates.filled_json(self._body, question, self.file.context_format)
-        for attempt in range(1, _ATTEMPTS + 1):
-            verdict, pause = await self._try(body, question)
-            if pause is None or attempt == _ATTEMPTS:
-                break
-            await asyncio.sleep(pause + _FIRST_PAUSE * 2**attempt * random.uniform(0.25, 0.5))
+        retry = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_result(lambda result: result[1] is not None),
+            stop=tenacity.stop_after_attempt(_ATTEMPTS),
+            wait=_compute_wait,
+            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+        )
+        verdict: Verdict = (await retry(self._try, body, question))[0]
         self._silences = 0 if verdict.seconds is not None else self._silences + 1
         return verdict
 
@@ -113,14 +117,14 @@ class EndpointJudge(Judge):
                 response, text = await self._post(body)
         except TimeoutError:
             return unanswered(TIMED_OUT, no_answer_in(wait)), None
-        except httpx.ConnectError:
+        except httpx2.ConnectError:
             return unanswered(UNREACHABLE), 0
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             return unanswered("the connection was lost", type(error).__name__), 0
         verdict, pause = self._read(response, text, question)
         return replace(verdict, seconds=time.monotonic() - started), pause
 
-    async def _post(self, body: Any) -> tuple[httpx.Response, str]:
+    async def _post(self, body: Any) -> tuple[httpx2.Response, str]:
         content = bytearray()
         async with self._client.stream("POST", self._url, content=json.dumps(body)) as response:
             async for block in response.aiter_bytes():
@@ -130,7 +134,7 @@ class EndpointJudge(Judge):
         return response, content.decode(errors="replace")
 
     def _read(
-        self, response: httpx.Response, text: str, question: Question
+        self, response: httpx2.Response, text: str, question: Question
     ) -> tuple[Verdict, float | None]:
         status, answer = response.status_code, text
         if response.is_success:
@@ -142,12 +146,28 @@ class EndpointJudge(Judge):
         said = redacted(text, self._reader.secrets).split() if is_safe else []
         detail = " ".join([str(status), *said])
         if status in (408, 429) or status >= 500:
-            pause = min(retry_after(response.headers) or 0, _LONGEST_PAUSE)
+            pause = min(read_retry_after(response.headers) or 0, _LONGEST_PAUSE)
             return unanswered("the endpoint failed", detail), pause
         return unanswered(REFUSED, detail), None
 
 
-def _address(file: JudgeFile) -> httpx.URL:
+def _compute_wait(state: tenacity.RetryCallState) -> float:
+    asked: float = state.outcome.result()[1] if state.outcome else 0
+    return asked + _FIRST_PAUSE * 2.0**state.attempt_number * random.uniform(0.25, 0.5)
+
+
+def _expand_variables(text: str, escaping: bool = False) -> str:
+    """Put each ${VARIABLE}'s value into *text*, percent-encoded if *escaping*."""
+
+    def value(match: re.Match[str]) -> str:
+        if not (found := os.environ.get(match[1], "").strip()):
+            raise AdversemError(f"A judge needs the environment variable {match[1]}. Set it.")
+        return quote(found, safe="") if escaping else found
+
+    return VARIABLE.sub(value, text)
+
+
+def _address(file: JudgeFile) -> httpx2.URL:
     start, mark, query = file.target.partition("?")
     password = re.search(r"://(?:[^/@:]*:)?([^/]*)@", start)
     secrets = [value for name, value in parse_qsl(query) if SECRET_NAME.search(name)]
@@ -156,16 +176,16 @@ def _address(file: JudgeFile) -> httpx.URL:
             "the address holds a secret. Put it in the environment, and write ${NAME}."
         )
     login, at, place = start.rpartition("@") if password else ("", "", start)
-    parts = from_environment(login, True), at, from_environment(place), mark
-    with suppress(httpx.InvalidURL):
-        url = httpx.URL("".join(parts) + from_environment(query, escaping=True))
+    parts = _expand_variables(login, True), at, _expand_variables(place), mark
+    with suppress(httpx2.InvalidURL):
+        url = httpx2.URL("".join(parts) + _expand_variables(query, escaping=True))
         if url.scheme in ("http", "https") and url.host and 0 < (url.port or 1) < 65_536:
             return url
     raise file.error("that is no address. Write it like http://127.0.0.1:8000/judge.")
 
 
 def _headers(file: JudgeFile) -> dict[str, str]:
-    headers = {name: from_environment(value) for name, value in file.headers.items()}
+    headers = {name: _expand_variables(value) for name, value in file.headers.items()}
     for name, value in headers.items():
         if SECRET_NAME.search(name) and not VARIABLE.search(file.headers[name]):
             raise file.error(f"{name} is a secret. Put it in the environment, and write ${{NAME}}.")

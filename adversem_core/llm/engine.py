@@ -102,7 +102,7 @@ class Engine:
         """Have the waiting calls answered. False if there were none."""
         waiting, self._waiting = self._waiting, {}
         if waiting:
-            self._loop.run(self._deliver(waiting))
+            self._loop.portal.call(self._deliver, waiting)
         return bool(waiting)
 
     def usage(self, is_wanted: Callable[[str], bool]) -> list[Usage]:
@@ -115,9 +115,9 @@ class Engine:
             if self._loop.is_running:
                 try:
                     if wait_for_replies and "_live" in vars(self):
-                        self._loop.run(self._live.finish())
+                        self._loop.portal.call(self._live.finish)
                 finally:
-                    self._loop.stop(self._tidy_up())
+                    self._loop.stop(self._tidy_up)
 
     async def _answer(self, key: str, call: Call) -> Reply:
         entry = await self._cache.get(key)

@@ -6,7 +6,8 @@ import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
+
+from adversem_core.retries import read_number
 
 # Limits are for a minute but may be enforced by the second, so calls are spaced evenly.
 _SHARE_OF_THE_LIMIT = 0.96
@@ -26,7 +27,7 @@ class _Pace:
 
     def follow(self, headers: Mapping[str, str], unit: str, amount: float, in_flight: int) -> None:
         limit, remaining = (
-            _number(headers.get(f"x-ratelimit-{n}-{unit}")) for n in ("limit", "remaining")
+            read_number(headers, f"x-ratelimit-{n}-{unit}") for n in ("limit", "remaining")
         )
         if not limit:  # Azure may send 0 or -1
             return
@@ -85,21 +86,3 @@ def duration(text: str) -> float:
     return sum(
         float(n) * _UNITS[unit] for n, unit in re.findall(r"(\d+(?:\.\d+)?)(ms|[smh])", text)
     )
-
-
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that the server asks us to wait.
-
-    >>> retry_after({"retry-after-ms": "250", "retry-after": "1"}), retry_after({})
-    (0.25, None)
-    """
-    if (milliseconds := _number(headers.get("retry-after-ms"))) is not None:
-        return milliseconds / 1000
-    text = headers.get("retry-after", "")
-    with suppress(ValueError, OverflowError):
-        return max(0.0, parsedate_to_datetime(text).timestamp() - time.time())
-    return _number(text)
-
-
-def _number(text: str | None) -> float | None:
-    return float(text) if text and re.fullmatch(r"\d{1,15}(\.\d+)?", text.strip()) else None

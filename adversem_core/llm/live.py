@@ -15,10 +15,11 @@ import openai
 from adversem_core.errors import AdversemError, Paused
 from adversem_core.llm.cache import ReplyCache
 from adversem_core.llm.calls import Reply
-from adversem_core.llm.limiter import Limiter, retry_after
+from adversem_core.llm.limiter import Limiter
 from adversem_core.llm.orders import Order, OrderDesk
 from adversem_core.llm.responses import CONNECTION_LOST, TIMED_OUT, UNREACHABLE, Fault, Remedy
 from adversem_core.llm.tokens import Tokens
+from adversem_core.retries import read_retry_after
 
 _MOST_DOUBLINGS_OF_THE_WAIT = 6
 _LONGEST_RETRY_AFTER = 900
@@ -100,7 +101,7 @@ class LiveSender:
             await self._cache.put(order.key, outcome, call.step, call.model, call.subject)
         elif outcome.remedy is Remedy.STOP_THE_RUN:  # now, before another call can set out
             self._stop = self._stop or self._desk.stopped_by(outcome, call.model)
-        return outcome, retry_after(headers)
+        return outcome, read_retry_after(headers)
 
     async def _post(self, body: dict[str, Any]) -> tuple[Reply | Fault, Mapping[str, str]]:
         try:

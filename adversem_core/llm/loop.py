@@ -1,12 +1,16 @@
 """An event loop on its own thread, so that plain code can use it, in a notebook too."""
 
 import asyncio
-import threading
-from collections.abc import Callable, Coroutine, Iterable, Iterator
+import atexit
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cached_property
 from itertools import islice
 from queue import SimpleQueue
 from typing import Any, TypeVar
+
+from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from adversem_core.store.base import Store
 from adversem_core.store.locations import is_on_s3
@@ -18,15 +22,22 @@ _THREADS_FOR_STORAGE = 32
 
 
 class BackgroundLoop:
-    def __init__(self) -> None:
-        self._running: tuple[asyncio.AbstractEventLoop, threading.Thread] | None = None
+    """Runs coroutines through an anyio portal, which starts when it is first used."""
 
     @property
     def is_running(self) -> bool:
-        return self._running is not None
+        return "portal" in vars(self)
 
-    def run(self, coroutine: Coroutine[Any, Any, Result]) -> Result:
-        return self._start(coroutine).result()
+    @cached_property
+    def portal(self) -> BlockingPortal:
+        stack = ExitStack()
+        portal = stack.enter_context(start_blocking_portal())
+        stack.callback(portal.call, portal.stop, True)
+        self._close = atexit.register(stack.close)  # an open portal would hang Python's exit
+        self._portal_tasks = portal.call(asyncio.all_tasks)
+        loop = portal.call(asyncio.get_running_loop)
+        loop.set_default_executor(ThreadPoolExecutor(_THREADS_FOR_STORAGE))
+        return portal
 
     def each(
         self,
@@ -34,12 +45,15 @@ class BackgroundLoop:
         items: Iterable[Item],
         at_once: int,
     ) -> Iterator[tuple[Item, Result]]:
-        remaining = iter(items)
+        """Yield each item with its result as it finishes, with *at_once* of them under way."""
+        remaining, loop = iter(items), None
         started: dict[Future[Result], Item] = {}
         finished: SimpleQueue[Future[Result]] = SimpleQueue()
         while True:
             for item in islice(remaining, at_once - len(started)):
-                future = self._start(work(item))
+                loop = loop or self.portal.call(asyncio.get_running_loop)
+                # The portal's start_task_soon would wait for the loop once for each item.
+                future = asyncio.run_coroutine_threadsafe(work(item), loop)
                 started[future] = item
                 future.add_done_callback(finished.put)
             if not started:
@@ -47,27 +61,22 @@ class BackgroundLoop:
             future = finished.get()
             yield started.pop(future), future.result()
 
-    def stop(self, last_step: Coroutine[Any, Any, None]) -> None:
-        """Cancel all that is running, run *last_step*, and end the thread."""
-        assert self._running is not None
-        loop, thread = self._running
-        try:
-            self.run(_cancel_the_rest())
-            self.run(last_step)
-            self.run(loop.shutdown_asyncgens())
-        finally:
-            loop.call_soon_threadsafe(loop.stop)
-            thread.join()
-            loop.close()
-            self._running = None
+    def stop(self, last_step: Callable[[], Awaitable[None]]) -> None:
+        """If the loop has started, cancel all that is running, run *last_step*, and end it."""
+        if self.is_running:
+            try:
+                self.portal.call(self._cancel_tasks)
+                self.portal.call(last_step)
+            finally:
+                del self.portal
+                atexit.unregister(self._close)
+                self._close()
 
-    def _start(self, coroutine: Coroutine[Any, Any, Result]) -> Future[Result]:
-        if self._running is None:
-            loop = asyncio.new_event_loop()
-            loop.set_default_executor(ThreadPoolExecutor(_THREADS_FOR_STORAGE))
-            self._running = loop, threading.Thread(target=loop.run_forever, daemon=True)
-            self._running[1].start()
-        return asyncio.run_coroutine_threadsafe(coroutine, self._running[0])
+    async def _cancel_tasks(self) -> None:
+        while others := asyncio.all_tasks() - {asyncio.current_task(), *self._portal_tasks}:
+            for task in others:
+                task.cancel()
+            await asyncio.gather(*others, return_exceptions=True)
 
 
 async def using(store: Store, action: Callable[..., Result], *arguments: Any) -> Result:
@@ -75,10 +84,3 @@ async def using(store: Store, action: Callable[..., Result], *arguments: Any) ->
     if is_on_s3(store.location):
         return await asyncio.to_thread(action, *arguments)
     return action(*arguments)
-
-
-async def _cancel_the_rest() -> None:
-    while others := asyncio.all_tasks() - {asyncio.current_task()}:
-        for task in others:
-            task.cancel()
-        await asyncio.gather(*others, return_exceptions=True)

@@ -14,6 +14,7 @@ from adversem_core.config.settings import LlmSettings, ProviderName
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
 from adversem_core.llm.calls import Call
+from adversem_core.redaction import SHORTEST_SECRET, redact_values
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 CAP_NAMES = ("max_completion_tokens", "max_tokens")
 
 _OPENAI = "https://api.openai.com/v1"
-_SHORTEST_SECRET = 8  # below this a key is a placeholder, and may well be a word
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,11 +131,8 @@ class Server:
         }
 
     def redacted(self, text: str) -> str:
-        """Servers and proxies echo requests in their errors, headers and all."""
-        for secret in self._secrets:
-            if len(secret) >= _SHORTEST_SECRET:
-                text = text.replace(secret, "[secret]")
-        return text
+        """Replace this server's secrets, which its errors may echo. Replies pass through too."""
+        return redact_values(text, (each for each in self._secrets if len(each) >= SHORTEST_SECRET))
 
     def require_key(self) -> None:
         if self.provider.needs_key and not self._key:

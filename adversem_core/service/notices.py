@@ -1,23 +1,19 @@
 """Short posts about a run that are no report: a failure, a crash, or the outcome of the gate."""
 
-import re
 from dataclasses import asdict, dataclass
 from typing import Literal
 
 from adversem_core.config.settings import PostSettings
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
-from adversem_core.judges.secrets import redacted
 from adversem_core.notify import slack
-from adversem_core.notify.delivery import deliver
-from adversem_core.notify.destinations import SLACK, BlockReader, destinations
-from adversem_core.notify.links import mask_addresses
+from adversem_core.notify.delivery import SLACK, BlockReader, deliver, destinations
 from adversem_core.notify.summary import PAYLOAD_VERSION, clipped
+from adversem_core.redaction import mask_addresses, redacted, strip_login
 
 Event = Literal["adversem.failure", "adversem.champion"]
 
 _LONGEST_TEXT = 1000
-_LOGIN = re.compile(r"(?<=://)[^/]*@")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +35,7 @@ def send(notice: Notice, settings: PostSettings, read_block: BlockReader | None)
     variables = [destination.source for destination in wanted]
     said = notice.error if settings.quote_errors and notice.error else notice.text
     run, text = (mask_addresses(redacted(each, variables)) for each in (notice.run, said))
-    text, link = clipped(text, _LONGEST_TEXT), notice.link and _LOGIN.sub("", notice.link)
+    text, link = clipped(text, _LONGEST_TEXT), notice.link and strip_login(notice.link)
     for destination in wanted:
         if destination.kind == SLACK:
             message = slack.notice(f"{run}: {notice.outcome}. {text}", link)

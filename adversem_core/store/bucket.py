@@ -1,5 +1,7 @@
 """Objects under one prefix of an S3 bucket, with boto3's errors turned into ours."""
 
+import random
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -13,6 +15,7 @@ from botocore.config import Config
 from botocore.exceptions import (
     BotoCoreError,
     ClientError,
+    ConnectionError,
     HTTPClientError,
     IncompleteReadError,
     NoCredentialsError,
@@ -20,13 +23,20 @@ from botocore.exceptions import (
 )
 
 from adversem_core.errors import AdversemError
-from adversem_core.store.outages import Patience
+from adversem_core.progress import tell
+from adversem_core.retries import TRANSIENT_STATUSES
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
 Item = TypeVar("Item")
 
+RETRY_SECONDS = 60.0
+# A server that has never answered is more likely a wrong address than an outage.
+_SHARE_BEFORE_FIRST_ANSWER = 0.1
+_LONGEST_WAIT = 5.0
+# So that the requests which tidy up after a failure do not each wait it out again.
+_FAIL_FAST_SECONDS = 15.0
 _DENIED = {"403", "AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken"}
 _UNMET = {"PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"}
 _TRIES_OF_A_BODY = 5
@@ -38,7 +48,7 @@ _CONFIG = Config(
     connect_timeout=5,
     read_timeout=30,
     signature_version="s3v4",  # or links are signed in an older way, which new buckets refuse
-    retries={"mode": "standard", "total_max_attempts": 1},  # `Patience` does the retrying
+    retries={"mode": "standard", "total_max_attempts": 1},  # `S3RetryPolicy` retries
     # Some compatible servers reject, or store, the checksums that boto3 adds unasked.
     request_checksum_calculation="when_required",
     response_checksum_validation="when_required",
@@ -173,6 +183,48 @@ class Bucket:
         return sorted(key.removeprefix(self._prefix).rstrip("/") for key in keys if key != prefix)
 
 
+class S3RetryPolicy:
+    """Answers botocore's needs-retry event with the seconds to wait, or None to try no more.
+
+    botocore's own retries count tries. These go by the clock, and by whether S3 has ever answered.
+    """
+
+    def __init__(self) -> None:
+        self._has_answered = self._has_warned = False
+        self._fail_fast_until = 0.0
+
+    def __call__(
+        self,
+        response: tuple[Any, dict[str, Any]] | None,
+        caught_exception: Exception | None,
+        attempts: int,
+        request_dict: dict[str, Any],
+        **_: object,
+    ) -> float | None:
+        now = time.monotonic()
+        if response and not _is_transient(*response):
+            self._has_answered, self._has_warned, self._fail_fast_until = True, False, 0.0
+            return None
+        if not response and not isinstance(caught_exception, ConnectionError | HTTPClientError):
+            return None
+        if now < self._fail_fast_until:
+            return None
+        waited = now - request_dict["context"].setdefault("first_failure", now)
+        limit = RETRY_SECONDS * (1 if self._has_answered else _SHARE_BEFORE_FIRST_ANSWER)
+        if waited >= limit:
+            self._fail_fast_until = now + _FAIL_FAST_SECONDS
+            return None
+        if waited > _LONGEST_WAIT and self._has_answered and not self._has_warned:
+            self._has_warned = True
+            tell(f"Warning: S3 does not answer. Trying again for {limit:.0f} s in all.")
+        return min(0.1 * 2.0**attempts, _LONGEST_WAIT, limit - waited) * random.uniform(0.5, 1)
+
+
+def _is_transient(http: Any, parsed: dict[str, Any]) -> bool:
+    code = parsed.get("Error", {}).get("Code")
+    return http.status_code in TRANSIENT_STATUSES or code == "RequestTimeout"
+
+
 @cache
 def _client(is_patient: bool) -> "S3Client":
     try:
@@ -183,5 +235,5 @@ def _client(is_patient: bool) -> "S3Client":
             "AWS_DEFAULT_REGION like us-east-1."
         ) from None
     if is_patient:
-        client.meta.events.register("needs-retry.s3", Patience())  # type: ignore[arg-type]
+        client.meta.events.register("needs-retry.s3", S3RetryPolicy())  # type: ignore[arg-type]
     return client

@@ -12,8 +12,8 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.settings import PREFECT_UI_URL, temporary_settings
 from prefect.states import Failed
 
+from adversem_core import redaction
 from adversem_core.config.settings import PostSettings
-from adversem_core.notify import links
 from adversem_core.notify.artifacts import as_markdown, as_table
 from adversem_core.stages import Settings, post
 from adversem_core.stages.posting import try_to_post
@@ -83,7 +83,7 @@ def test_a_notice_quotes_the_error_if_asked(fail):
 )
 def test_a_masked_address_keeps_its_host_and_stays_distinct(login, rest, token):
     first, second = (
-        links.mask_addresses(f"by https://{login}a.example:8{rest} today".format(each, each))
+        redaction.mask_addresses(f"by https://{login}a.example:8{rest} today".format(each, each))
         for each in (token, f"{token}2")
     )
     assert token not in first and first != second

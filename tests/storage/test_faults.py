@@ -17,7 +17,6 @@ from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError, Damaged
 from adversem_core.records import Status, Variant
 from adversem_core.stages.preflight import check_new_run
-from adversem_core.store import outages
 from adversem_core.store.locations import store_at
 from adversem_core.store.run import CLAIMS, VARIANTS, Run
 from adversem_core.store.seals import UNREADABLE, unsealed
@@ -65,7 +64,7 @@ def test_a_missing_bucket_is_reported_before_the_dataset_is_read(bucket, capsys)
 def test_so_is_a_wrong_key_or_address(
     bucket, connect, capsys, monkeypatch, variable, value, message
 ):
-    monkeypatch.setattr(outages, "SECONDS_OF_PATIENCE", 1)
+    monkeypatch.setattr("adversem_core.store.bucket.RETRY_SECONDS", 1)
     connect(**{variable: value})
     assert main(["run", "no-such-file.csv", "--out", f"{bucket}/run"]) == 2
     (line,) = capsys.readouterr().err.splitlines()
@@ -106,7 +105,7 @@ def test_passing_faults_change_nothing(bucket, link, settings, undisturbed):
 def test_an_outage_is_retried_then_fails_and_keeps_the_shards(
     bucket, link, settings, undisturbed, monkeypatch
 ):
-    monkeypatch.setattr(outages, "SECONDS_OF_PATIENCE", 1)
+    monkeypatch.setattr("adversem_core.store.bucket.RETRY_SECONDS", 1)
     run, shards, refused = ingested(f"{bucket}/run", settings), set(), []
 
     def down_from_the_second_shard(method, path, headers):

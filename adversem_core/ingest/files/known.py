@@ -78,7 +78,7 @@ def cached(dataset: str, file: Published) -> Path:
     path = user_cache_path("adversem") / "datasets" / dataset / file.name
     if file.is_at(path):
         return path
-    import httpx
+    import httpx2
 
     tell(f"Downloading {file.url}; this happens once.")
     mend = f"Save it yourself as {path}, or give the path of your own copy."
@@ -89,16 +89,16 @@ def cached(dataset: str, file: Published) -> Path:
             if not file.is_at(copy):
                 raise AdversemError(f"{file.url} did not give the published file. {mend}")
             copy.replace(path)
-    except (httpx.HTTPError, OSError) as error:
+    except (httpx2.HTTPError, OSError) as error:
         reason = str(error).partition("\n")[0] or type(error).__name__
         raise AdversemError(f"Cannot download {file.url} ({reason}). {mend}") from None
     return path
 
 
 def _download(url: str, path: Path) -> None:
-    import httpx
+    import httpx2
 
-    with httpx.stream("GET", url, follow_redirects=True, timeout=30) as reply:
+    with httpx2.stream("GET", url, follow_redirects=True, timeout=30) as reply:
         megabytes = int(reply.raise_for_status().headers.get("content-length", 0)) // _MEGABYTE
         with path.open("wb") as stream, track("megabytes", megabytes + 1) as advance:
             for block in reply.iter_bytes(_MEGABYTE):

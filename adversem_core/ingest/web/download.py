@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from importlib.metadata import version
 
-import httpx
+import httpx2
 
 from adversem_core.ingest.web.guard import Address
 from adversem_core.ingest.web.pages import Outcome, Unusable
@@ -28,7 +28,7 @@ _NEVER_TEXT = ("image/", "video/", "audio/", "font/")
 @dataclass(frozen=True, slots=True)
 class Reply:
     status: int
-    headers: httpx.Headers
+    headers: httpx2.Headers
     body: bytes = b""  # read only from a success that may hold text
     is_cut: bool = False  # whether there was more than the limit
 
@@ -72,26 +72,26 @@ class Downloader:
 
     def __init__(self) -> None:
         # Connections are pooled by IP address, so a kept one could serve another host's name.
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
-        self._transport = httpx.AsyncHTTPTransport(limits=limits)
+        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=0)
+        self._transport = httpx2.AsyncHTTPTransport(limits=limits)
 
-    async def get(self, url: httpx.URL, addresses: Sequence[Address], max_bytes: int) -> Reply:
+    async def get(self, url: httpx2.URL, addresses: Sequence[Address], max_bytes: int) -> Reply:
         try:
             response = await self._connect(url, addresses)
             try:
                 return await _read(response, max_bytes)
             finally:
                 await response.aclose()
-        except (httpx.TransportError, OSError, EOFError) as error:
+        except (httpx2.TransportError, OSError, EOFError) as error:
             detail = f"{type(error).__name__}: {error}".removesuffix(": ")
             raise Unusable(Outcome.UNREACHABLE, detail[:200], is_worth_retrying=True) from None
 
     async def close(self) -> None:
         await self._transport.aclose()
 
-    async def _connect(self, url: httpx.URL, addresses: Sequence[Address]) -> httpx.Response:
+    async def _connect(self, url: httpx2.URL, addresses: Sequence[Address]) -> httpx2.Response:
         first, *others = addresses
-        request = httpx.Request(
+        request = httpx2.Request(
             "GET",
             url.copy_with(host=str(first)),
             headers={"Host": url.netloc.decode("ascii"), **_HEADERS},
@@ -102,13 +102,13 @@ class Downloader:
         )
         try:
             return await self._transport.handle_async_request(request)
-        except (httpx.ConnectError, httpx.ConnectTimeout):
+        except (httpx2.ConnectError, httpx2.ConnectTimeout):
             if not others:
                 raise
         return await self._connect(url, others)
 
 
-async def _read(response: httpx.Response, max_bytes: int) -> Reply:
+async def _read(response: httpx2.Response, max_bytes: int) -> Reply:
     status, headers = response.status_code, response.headers
     reply = Reply(status, headers)
     if not reply.is_success or reply.content_type.lower().startswith(_NEVER_TEXT):

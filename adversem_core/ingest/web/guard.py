@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
-import httpx
+import httpx2
 
 from adversem_core.config.settings import ScrapeSettings
 from adversem_core.errors import AdversemError
@@ -55,12 +55,12 @@ def is_permitted(address: Address, allowed: Sequence[Network] = ()) -> bool:
     return address.is_global and not is_special
 
 
-def web_url(address: str) -> httpx.URL:
+def web_url(address: str) -> httpx2.URL:
     """*address*, if it is an http or https address that holds no credentials."""
     try:
-        url = httpx.URL(address)
+        url = httpx2.URL(address)
         has_host = bool(url.host) and 0 < (url.port or 80) < 2**16
-    except (httpx.InvalidURL, ValueError):
+    except (httpx2.InvalidURL, ValueError):
         raise Unusable(Outcome.NOT_A_LINK, "not a valid address") from None
     if url.scheme not in ("http", "https", ""):
         raise Unusable(Outcome.REFUSED_ADDRESS, "only http and https are fetched")
@@ -71,7 +71,7 @@ def web_url(address: str) -> httpx.URL:
     return url
 
 
-async def checked_addresses(url: httpx.URL, allowed: Sequence[Network]) -> list[Address]:
+async def checked_addresses(url: httpx2.URL, allowed: Sequence[Network]) -> list[Address]:
     """Where the host is. Connect to these and not to the name, whose next answer may differ."""
     host = url.raw_host.decode("ascii")
     addresses = _spelt_out(host) or await _looked_up(host)

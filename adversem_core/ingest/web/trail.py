@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from urllib.parse import urljoin
 
-import httpx
+import httpx2
 
 from adversem_core.ingest.web.addresses import (
     as_captured,
@@ -22,7 +22,7 @@ from adversem_core.ingest.web.pages import Outcome, Page, Unusable, Visit
 
 
 class Trail:
-    def __init__(self, url: httpx.URL, seconds: float, redirects: int) -> None:
+    def __init__(self, url: httpx2.URL, seconds: float, redirects: int) -> None:
         self.url = url
         self.reply: Reply | None = None  # from `url`
         self._start = str(url)
@@ -56,7 +56,7 @@ class Trail:
         self._redirects_left -= 1
         try:
             target = str(self.url.join(location).copy_with(fragment=None))
-        except (httpx.InvalidURL, ValueError):
+        except (httpx2.InvalidURL, ValueError):
             raise Unusable(Outcome.DEAD, "redirected to an address that is not valid") from None
         self._aliases.append(target)
         self.url, self.reply = web_url(as_captured(target)), None

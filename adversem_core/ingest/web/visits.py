@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 
-import httpx
+import httpx2
 from protego import Protego
 
 from adversem_core.config.settings import ScrapeSettings
@@ -14,7 +14,7 @@ from adversem_core.ingest.web.guard import Network, checked_addresses, web_url
 from adversem_core.ingest.web.hosts import Host
 from adversem_core.ingest.web.pages import Outcome, Page, Unusable, Visit
 from adversem_core.ingest.web.trail import Trail
-from adversem_core.llm.limiter import retry_after
+from adversem_core.retries import read_retry_after
 
 # The least that RFC 9309 asks a crawler to read and to follow.
 _ROBOTS_BYTES, _ROBOTS_REDIRECTS = 512 * 1024, 5
@@ -58,10 +58,10 @@ class Visitor:
         await self._extractors.close()
         await self._downloader.close()
 
-    def _host(self, url: httpx.URL) -> Host:
+    def _host(self, url: httpx2.URL) -> Host:
         return self._hosts[url.host, url.port]
 
-    def _back_off(self, url: httpx.URL, outcome: Outcome, attempt: int) -> None:
+    def _back_off(self, url: httpx2.URL, outcome: Outcome, attempt: int) -> None:
         if attempt == self._settings.attempts and outcome is not Outcome.RATE_LIMITED:
             return
         seconds = max(self._settings.host_delay, _SHORTEST_BACKOFF) * 2**attempt
@@ -95,10 +95,10 @@ class Visitor:
         async with host.turn(), trail.timed():
             trail.reply = reply = await self._downloader.get(trail.url, addresses, max_bytes)
             if reply.status in (429, 503) and not reply.archived_at:
-                host.pause(retry_after(reply.headers) or 0)
+                host.pause(read_retry_after(reply.headers) or 0)
         return reply
 
-    async def _obey_robots(self, url: httpx.URL) -> None:
+    async def _obey_robots(self, url: httpx2.URL) -> None:
         host = self._host(url)
         async with host.reading_robots:
             if url.scheme not in host.robots:
@@ -108,7 +108,7 @@ class Visitor:
         if not host.robots[url.scheme].can_fetch(str(url), AGENT):
             raise Unusable(Outcome.ROBOTS_DISALLOWED, f"robots.txt of {url.host} disallows it")
 
-    async def _robots_text(self, url: httpx.URL) -> str:
+    async def _robots_text(self, url: httpx2.URL) -> str:
         """Empty if there is none. If we cannot tell, the page is not asked for."""
         trail = Trail(url.join("/robots.txt"), self._settings.timeout, _ROBOTS_REDIRECTS)
         try:
