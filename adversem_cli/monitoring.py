@@ -44,7 +44,7 @@ class Monitoring:
 
     def check(self, settings: "Settings") -> None:
         from adversem_core.evaluation.gate import floor_from
-        from adversem_core.notify.destinations import check_addresses
+        from adversem_core.notify.delivery import check_addresses
         from adversem_core.store.run import Run
 
         check_addresses(settings.post)

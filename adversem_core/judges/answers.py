@@ -12,9 +12,9 @@ from adversem_core.hashing import content_key, source_key
 from adversem_core.judges import polarity, replies
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.obvious import is_obvious
-from adversem_core.judges.secrets import redacted
 from adversem_core.judges.verdicts import Question, Verdict, unanswered
 from adversem_core.labels import FAITHFULNESS_WORDS, Label, label_named
+from adversem_core.redaction import redacted
 
 UNREADABLE = "the reply holds no one verdict"
 NOT_A_NUMBER = "the judge's score is not a number"

@@ -14,8 +14,8 @@ from adversem_core.judges.function_process import RAISED, Failure, FunctionProce
 from adversem_core.judges.function_source import Source
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.obvious import OBVIOUS
-from adversem_core.judges.secrets import redacted
 from adversem_core.judges.verdicts import GIVEN_UP, Question, Verdict, unanswered
+from adversem_core.redaction import redacted
 from adversem_core.text.files import expanded
 
 # Without a timeout of the user's, a call is given many times as long as the slowest so far.

@@ -15,8 +15,8 @@ import psutil
 
 from adversem_core.errors import AdversemError
 from adversem_core.judges.function_source import Source
-from adversem_core.judges.secrets import redacted
 from adversem_core.judges.verdicts import TIMED_OUT, no_answer_in
+from adversem_core.redaction import redacted
 
 RAISED = "the judge raised an error"
 

@@ -9,7 +9,7 @@ from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
 from adversem_core.ingest.reading import opened_once
-from adversem_core.notify.destinations import check_addresses
+from adversem_core.notify.delivery import check_addresses
 from adversem_core.progress import tell
 from adversem_core.records import Assignment
 from adversem_core.service.champion import Contest, contest

@@ -9,11 +9,17 @@ from adversem_core.evaluation.compare import answers_of
 from adversem_core.evaluation.history import change_since, history_with
 from adversem_core.hashing import content_key
 from adversem_core.notify import slack
-from adversem_core.notify.delivery import deliver
-from adversem_core.notify.destinations import SLACK, BlockReader, destinations, receipt
-from adversem_core.notify.links import link_to_send, mask_addresses
+from adversem_core.notify.delivery import (
+    SLACK,
+    BlockReader,
+    deliver,
+    destinations,
+    link_to_send,
+    receipt,
+)
 from adversem_core.notify.summary import Summary, summary_of
 from adversem_core.progress import tell
+from adversem_core.redaction import mask_addresses
 from adversem_core.stages.common import remember_settings
 from adversem_core.store.run import REPORT_PAGE, Run
 

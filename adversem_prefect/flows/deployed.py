@@ -7,7 +7,7 @@ deployments/form.py has the parameters' titles and choices.
 from typing import Any
 
 from adversem_core.config.settings import SplitChoice
-from adversem_core.notify.destinations import check_addresses
+from adversem_core.notify.delivery import check_addresses
 from adversem_core.stages.preflight import check_new_run, check_stage
 from adversem_core.store.run import Run
 from adversem_prefect.flows import stages

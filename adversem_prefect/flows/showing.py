@@ -17,7 +17,7 @@ from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 
 from adversem_core.config.settings import Settings
-from adversem_core.notify.links import lasting_link
+from adversem_core.notify.delivery import lasting_link
 from adversem_core.progress import Advance
 from adversem_core.store.run import REPORT_PAGE, Run
 from adversem_core.text.escaping import markdown_text

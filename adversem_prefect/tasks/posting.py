@@ -10,7 +10,7 @@ from prefect.cache_policies import NO_CACHE
 from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.notify.artifacts import as_markdown, as_table
-from adversem_core.notify.links import lasting_link
+from adversem_core.notify.delivery import lasting_link
 from adversem_core.stages.posting import try_to_post
 from adversem_core.store.run import Run
 

@@ -71,7 +71,7 @@ def test_the_stage_commands_on_a_users_server(
         monkeypatch.setenv("ADVERSEM_WEBHOOK_URL", hook.url)
         channel.replies = [(500, {})]
         flags = ["--split", "dev", "--config", "post.yaml"]
-        logging = {"PREFECT_LOGGING_EXTRA_LOGGERS": "httpx"}
+        logging = {"PREFECT_LOGGING_EXTRA_LOGGERS": "httpx,httpx2"}
         process = start("evaluate", "run", *flags, folder=tmp_path, **logging)
         output, errors = process.communicate(timeout=400)
         assert (process.returncode, "Report: " in output) == (6, True), errors

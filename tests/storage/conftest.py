@@ -14,7 +14,7 @@ def empty_disk(tmp_path, monkeypatch):
 
     def move():
         folder = tmp_path / uuid4().hex
-        for module in ("store.bucket_folders", "llm.cache", "ingest.web.cache"):
+        for module in ("store.bucket_folders", "llm.cache", "ingest.web.scraper"):
             monkeypatch.setattr(f"adversem_core.{module}.user_cache_path", lambda name: folder)
         return folder
 
