@@ -38,6 +38,12 @@ def test_yaml_does_not_turn_labels_into_booleans(tmp_path, encoding):
     assert settings.generate.entailment_model is None
 
 
+def test_yaml_keeps_labels_as_they_are_written(tmp_path):
+    names = ["0", "false", "1.10", "007"]
+    text = "ingest:\n  labels:\n" + "".join(f"    {name}: REFUTES\n" for name in names)
+    assert list(load_settings(config(tmp_path, text)).ingest.labels) == names
+
+
 def test_an_override_can_set_a_null():
     base = Settings(limit=5, generate={"attacks": ["hedge_keep"]})
     nulls = {"limit": None, "generate": {"entailment_model": None}}

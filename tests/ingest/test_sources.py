@@ -74,6 +74,7 @@ SAVERS = {
     "bz2": compressed(bz2.compress),
     "xz": compressed(lzma.compress),
     "zst": compressed(partial(pa.compress, codec="zstd", asbytes=True)),
+    "gz three times": compressed(lambda text: gzip.compress(gzip.compress(gzip.compress(text)))),
     "zip": archived("zip"),
     "tar.gz": archived("gztar"),
 }
@@ -106,6 +107,15 @@ def test_errors_name_the_file_that_the_user_knows(tmp_path, monkeypatch, content
     with pytest.raises(AdversemError, match=message) as caught:
         claims_in(tmp_path / "mine.gz")
     assert str(tmp_path / "mine.gz") in str(caught.value)
+
+
+def test_text_that_resembles_an_archive_is_read_as_text(tmp_path):
+    text = "BZh9,claim,label,evidence\n1,It is hot.,SUPPORTS,".ljust(256) + "mustard is hot.\n"
+    assert text.startswith("BZh") and text[257:262] == "ustar"
+    (tmp_path / "claims.csv").write_text(text)
+    assert [claim.evidence for claim in claims_in(tmp_path / "claims.csv")] == [
+        ("mustard is hot.",)
+    ]
 
 
 def test_a_folder_grows_and_no_claim_moves(tmp_path):

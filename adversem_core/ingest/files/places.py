@@ -1,9 +1,12 @@
-"""The files at a path or an s3:// address."""
+"""The files at a path, an s3:// address or an hf: name."""
 
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from adversem_core.errors import AdversemError
 from adversem_core.extras import require_extra
@@ -75,3 +78,30 @@ def _downloaded(location: str, scratch: Path, choose: Chooser) -> dict[str, Path
                 s3.download_fileobj(bucket.name, key, copy)
             files[name] = Path(copy.name)
     return files
+
+
+def save_hub_splits(spec: str, folder: Path) -> dict[str, Path]:
+    """Save each split of hf:NAME[:CONFIG] in *folder* as Parquet, with classes by name."""
+    require_extra("datasets", spec)
+    import datasets
+
+    name, _, config = spec.removeprefix("hf:").partition(":")
+    datasets.disable_progress_bars()
+    try:
+        loaded = datasets.load_dataset(name, config or None)
+    except Exception as error:  # the library raises what its many back ends do
+        raise AdversemError(
+            f"Cannot load {spec}: {' '.join(str(error).split())[:400]} "
+            "Check the name, write hf:NAME:CONFIG for a config, and set HF_TOKEN for a gated one."
+        ) from None
+    paths = {}
+    for number, (split, rows) in enumerate(loaded.items()):
+        table = rows.with_format("arrow")[:]
+        for position, (column, feature) in enumerate(rows.features.items()):
+            if isinstance(feature, datasets.ClassLabel):
+                names = dict(enumerate(feature.names))  # -1 stands for a hidden label
+                named = pa.array(map(names.get, table[column].to_pylist()), pa.string())
+                table = table.set_column(position, column, named)
+        paths[str(split)] = folder / f"split-{number}.parquet"
+        pq.write_table(table, paths[str(split)])
+    return paths

@@ -12,8 +12,7 @@ from adversem_core.hashing import content_key, file_key
 from adversem_core.ingest.files import known
 from adversem_core.ingest.files.binary_tables import sheets_of
 from adversem_core.ingest.files.dumps import Dump
-from adversem_core.ingest.files.hub import saved_splits
-from adversem_core.ingest.files.places import files_at, is_hidden, runs_among
+from adversem_core.ingest.files.places import files_at, is_hidden, runs_among, save_hub_splits
 from adversem_core.ingest.files.unpacking import PACKED_SUFFIXES, Unpacker, is_workbook
 from adversem_core.records import Split
 from adversem_core.store.run import MANIFEST
@@ -126,7 +125,7 @@ def opened(
         if not is_path and name in known.KNOWN:
             _add_known(source, name)
         elif not is_path and source.address.startswith("hf:"):
-            for split, path in saved_splits(source.address, source.scratch).items():
+            for split, path in save_hub_splits(source.address, source.scratch).items():
                 source.files.append(File(path, f"{source.address}/{split}", split))
         else:
             for name, path in files_at(source.address, source.scratch, source.choose).items():

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from adversem_core.errors import AdversemError
-from adversem_core.ingest.files.json_shapes import records_in
 from adversem_core.ingest.files.row import (
     MOST_ROW_CHARACTERS,
     MOST_TITLE_ROWS,
@@ -20,6 +19,7 @@ from adversem_core.ingest.files.row import (
     too_long,
     under_header,
 )
+from adversem_core.ingest.split_names import split_named
 from adversem_core.text.files import open_text
 
 MOST_JSON_BYTES = 500_000_000  # a JSON document is read whole
@@ -100,12 +100,70 @@ def _json(path: Path, stream: TextIO, is_header: HeaderTest, is_array: bool) -> 
 
 
 def _records(path: Path, document: Any, is_header: HeaderTest) -> list[Any]:
-    records = records_in(path, document, is_header)
+    records = _find_records(path, document, is_header)
     if isinstance(document, _RepeatedKey) and records != [document]:
         raise AdversemError(
             f"{path}: a key of its outer object stands twice, and would hide rows. Rename one."
         )
     return records
+
+
+def _find_records(path: Path, document: Any, is_header: HeaderTest) -> list[Any]:
+    """Return the records in a JSON document, however a library has arranged them."""
+    match document:
+        case list():
+            return document
+        case {"columns": [*names], "data": [*rows]} if _all(rows, list) and _all(names, str):
+            return [dict(zip(names, row, strict=False)) for row in rows]
+        case dict() if is_header(list(document)):
+            return _by_column(path, document)
+        case dict() if lists := _lists_of_records(document, is_header):
+            return _wrapped(path, lists)
+        case dict() if _all(document.values(), dict):
+            if all(is_header(list(row)) for row in document.values()):
+                return [{"id": key, **row} for key, row in document.items()]
+    return [document]
+
+
+def _all(values: Any, kind: type) -> bool:
+    return bool(values) and all(isinstance(value, kind) for value in values)
+
+
+def _by_column(path: Path, document: dict[str, Any]) -> list[Any]:
+    """A list or an object for each column, as Ragas and pandas write them; or else one record."""
+    columns = list(document.values())
+    if _all(columns, dict) and all(column.keys() == columns[0].keys() for column in columns):
+        return [{name: column[key] for name, column in document.items()} for key in columns[0]]
+    if not _all(columns, list):
+        return [document]
+    if len(set(map(len, columns))) > 1:
+        lengths = ", ".join(f"{name} {len(column):,}" for name, column in document.items())
+        raise AdversemError(f"{path}: its columns differ in length ({lengths}). Even them out.")
+    return [dict(zip(document, values, strict=True)) for values in zip(*columns, strict=True)]
+
+
+def _lists_of_records(document: dict[str, Any], is_header: HeaderTest) -> dict[str, list[Any]]:
+    lists = {
+        name: value
+        for name, value in document.items()
+        if isinstance(value, list) and value and isinstance(value[0], dict)
+    }
+    return {name: rows for name, rows in lists.items() if is_header(list(rows[0]))} or lists
+
+
+def _wrapped(path: Path, lists: dict[str, list[Any]]) -> list[Any]:
+    if len(lists) == 1:
+        return next(iter(lists.values()))
+    if not all(map(split_named, lists)):
+        raise AdversemError(
+            f"{path}: {' and '.join(map(repr, lists))} could each be its list of rows. "
+            "Keep one, or name them train, dev and test."
+        )
+    return [
+        {"split": name, **row} if isinstance(row, dict) else row
+        for name, rows in lists.items()
+        for row in rows
+    ]
 
 
 def _documents(path: Path, text: str) -> Iterator[Any]:
