@@ -1,47 +1,62 @@
-"""Progress on standard error: a bar in a terminal, plain lines anywhere else."""
+"""Progress through the logger `adversem`: a bar in a terminal, plain lines anywhere else."""
 
+import logging
 import sys
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from typing import Protocol
 
 Advance = Callable[[int], None]
 
 _SECONDS_BETWEEN_LINES = 15
 
 
-class Listener(Protocol):
-    """Hears of progress too, as an orchestrator would. It may be called from any thread."""
+class ProgressHandler(logging.Handler, ABC):
+    """A log handler that also draws progress bars. It may be called from any thread."""
 
-    def tell(self, message: str) -> None: ...
+    @abstractmethod
+    def track(self, description: str, total: int) -> AbstractContextManager[Advance]:
+        """Draw a bar for work of *total* units."""
 
-    def track(self, description: str, total: int) -> AbstractContextManager[Advance]: ...
+
+class _StderrHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # A StreamHandler would keep one stream, but a live bar replaces sys.stderr.
+        print(self.format(record), file=sys.stderr, flush=True)
 
 
-_listeners: list[Listener] = []
+_stderr, _logger = _StderrHandler(), logging.getLogger("adversem")
+# A level or a handler that the program set before this import stays.
+_logger.setLevel(_logger.level or logging.INFO)
+if not _logger.handlers:
+    _logger.addHandler(_stderr)
+    _logger.propagate = False  # the root's handlers, such as Prefect's, would repeat each line
 
 
 @contextmanager
-def heard_by(listener: Listener) -> Iterator[None]:
-    _listeners.append(listener)
+def heard_by(handler: logging.Handler) -> Iterator[None]:
+    """Send progress to *handler* too, for the length of the block."""
+    _logger.addHandler(handler)
     try:
         yield
     finally:
-        _listeners.remove(listener)
+        _logger.removeHandler(handler)
 
 
 def tell(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
-    for listener in _listeners:
-        listener.tell(message)
+    """Log a line of progress, by default to standard error."""
+    _logger.info(message, stacklevel=2)
 
 
 @contextmanager
 def track(description: str, total: int) -> Iterator[Advance]:
     """Show work of *total* units; call the yielded function with each number finished."""
+    listening = _logger.handlers if _logger.isEnabledFor(logging.INFO) else []
+    handlers = [handler for handler in listening if handler.level <= logging.INFO]
+    show = _draw_bar if _stderr in handlers and sys.stderr.isatty() else _log_lines
+    trackers = (show, *(each.track for each in handlers if isinstance(each, ProgressHandler)))
     with ExitStack() as stack:
-        trackers = (_shown, *(listener.track for listener in _listeners))
         advances = [stack.enter_context(tracker(description, total)) for tracker in trackers]
 
         def advance(finished: int) -> None:
@@ -52,28 +67,23 @@ def track(description: str, total: int) -> Iterator[Advance]:
 
 
 @contextmanager
-def _shown(description: str, total: int) -> Iterator[Advance]:
-    if not sys.stderr.isatty():
-        yield _plain_lines(description, total)
-        return
-    # Imported here, as --help would wait for them.
-    from rich.console import Console
-    from rich.progress import (
-        BarColumn,
-        MofNCompleteColumn,
-        Progress,
-        TextColumn,
-        TimeRemainingColumn,
-    )
+def _draw_bar(description: str, total: int) -> Iterator[Advance]:
+    from rich import console, progress  # here, as --help would wait for them
 
-    title = TextColumn("{task.description}", markup=False)
-    columns = (title, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+    with progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+        console=console.Console(stderr=True),
+        transient=True,
+    ) as bar:
         task = bar.add_task(description, total=total)
         yield lambda finished: bar.advance(task, finished)
 
 
-def _plain_lines(description: str, total: int) -> Advance:
+@contextmanager
+def _log_lines(description: str, total: int) -> Iterator[Advance]:
     done, last_line = 0, time.monotonic()
 
     def advance(finished: int) -> None:
@@ -83,4 +93,4 @@ def _plain_lines(description: str, total: int) -> Advance:
             last_line = time.monotonic()
             tell(f"  {description}: {done:,} of {total:,}")
 
-    return advance
+    yield advance
