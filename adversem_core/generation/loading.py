@@ -15,7 +15,7 @@ from adversem_core.models.classes import class_labels
 from adversem_core.models.hub import find_model
 
 _PACKAGES = ("amr", "attacks", "generation", "labels", "models", "text")
-_LIBRARIES = ("spacy", "lemminflect", "num2words")
+_LIBRARIES = ("spacy", "lemminflect", "num2words", "pystemmer")
 
 
 def input_keys(settings: GenerateSettings) -> dict[str, str]:

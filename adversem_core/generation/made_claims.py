@@ -16,6 +16,7 @@ from adversem_core.amr.syntax.clues import split_title
 from adversem_core.ingest.families import text_key
 from adversem_core.labels import Label
 from adversem_core.records import Claim, Split
+from adversem_core.text.ranking import stem_words
 from adversem_core.text.sentences import CITATION, sentences_in
 
 _LENGTHS = range(4, 41)
@@ -138,7 +139,8 @@ def _is_disputed(sentence: str, evidence: Sequence[str]) -> bool:
     enough = 0.75 * len(frame)
     for passage in evidence:
         rest = passage.replace(sentence, "")
-        if sum(stem in rest for stem in frame) < enough:
+        # A quick look first. A stem may end unlike its word: "citi" for "city", "hope" for "hoping".
+        if sum(stem.rstrip("eiy") in rest for stem in frame) < enough:
             continue
         for other_frame, other_details in _frames_in(passage):
             is_alike = len(frame & other_frame) >= enough
@@ -156,4 +158,4 @@ def _frames_in(passage: str) -> list[tuple[set[str], set[str]]]:
 def _frame_and_details(sentence: str) -> tuple[set[str], set[str]]:
     found = set(_WORD.findall(sentence)) - {"The", "A", "An", "the", "a", "an", "does", "do", "did"}
     details = {word for word in found if not word.islower() or word in _NEGATIVES}
-    return {word[:4] for word in found - details}, {word.lower() for word in details}
+    return {stem[:4] for stem in stem_words(found - details)}, {word.lower() for word in details}

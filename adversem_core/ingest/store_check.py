@@ -11,7 +11,7 @@ import numpy as np
 
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.entries import Entry
-from adversem_core.text.ranking import Scores, stems_of
+from adversem_core.text.ranking import Scores, find_stems
 
 _OTHER_CLAIMS, _PAGES, _CHARACTERS = 30, 100, 5000
 _LEAST_SHARE_OF_WORDS = 0.2  # of the claim's, in its best page
@@ -28,16 +28,16 @@ class StoreCheck:
     def __init__(self, address: str, entries: Sequence[Entry]) -> None:
         self._address = address
         others = random.Random(0).sample(entries, min(len(entries), _OTHER_CLAIMS))
-        self._others = [set(stems_of(entry.claim)) for entry in others]
+        self._others = [set(find_stems(entry.claim)) for entry in others]
         self._shares: dict[tuple[int, str, str], list[Scores]] = defaultdict(list)
 
     def add(self, entry: Entry, shard: str, pages: Sequence[tuple[str, str]]) -> None:
         """Note the pages that one file of the store has for *entry*, each a query and a text."""
-        if not (own := set(stems_of(entry.claim))):
+        if not (own := set(find_stems(entry.claim))):
             return
         claims = [own, *(other for other in self._others if other and other != own)]
         for query, text in pages[:: len(pages) // _PAGES + 1]:
-            words = set(stems_of(f"{query} {text[:_CHARACTERS]}"))
+            words = set(find_stems(f"{query} {text[:_CHARACTERS]}"))
             shares = np.array([len(claim & words) / len(claim) for claim in claims])
             self._shares[entry.row, entry.claim, shard].append(shares)
         if len(self._shares) == _CHECKED_EARLY:  # a store takes hours to read

@@ -1,19 +1,17 @@
-"""How much each of some texts bears on a claim: BM25 over the stems of the claim's words.
+"""Snowball stems of English words, and BM25 scores of texts for a claim."""
 
-Only the claim's own words are counted. Nothing is searched twice, so an index would not pay.
-"""
-
+import logging
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from Stemmer import Stemmer
 
 Scores = NDArray[np.float64]
 
-_SATURATION, _LENGTH_WEIGHT = 0.8, 0.75  # BM25's k1 and b
-_STEM_LETTERS = 6
+_CHARACTERS_PER_WORD = 6
 _WORD = re.compile(r"[^\W_]+")
 _ACCENTS = re.compile("[\u0300-\u036f]+")
 _STOP_WORD = re.compile(
@@ -24,47 +22,51 @@ _STOP_WORD = re.compile(
 )
 
 
-def stems_of(claim: str) -> list[str]:
+def stem_words(words: Iterable[str]) -> list[str]:
+    """Return the stem of each lower-case word."""
+    # A stemmer is cheap to make, and threads may not share one.
+    stems: list[str] = Stemmer("english", maxCacheSize=0).stemWords(words)
+    return stems
+
+
+def find_stems(text: str) -> list[str]:
+    """Return the distinct stems in *text*, without accents or stop words.
+
+    >>> find_stems("Gödel's theorems were published in 1931.")
+    ['godel', 'theorem', 'publish', '1931']
     """
-    >>> stems_of("Gödel's theorems were published in 1931.")
-    ['godel', 'theore', 'publis', '1931']
-    """
-    words = _WORD.findall(_folded(claim))
-    return list(dict.fromkeys(_stem(word) for word in words if not _STOP_WORD.fullmatch(word)))
+    words = _WORD.findall(_fold(text))
+    return list(dict.fromkeys(stem_words(w for w in words if not _STOP_WORD.fullmatch(w))))
 
 
-def relevance(stems: Sequence[str], texts: Sequence[str]) -> Scores:
-    """A score for each text, from 0 to 1 for the best."""
-    columns = {stem: column for column, stem in enumerate(stems)}
-    counts, lengths = np.zeros((len(texts), len(stems))), []
-    for row, text in enumerate(texts):
-        words = _WORD.findall(_folded(text))
-        lengths.append(len(words))
-        for stem in filter(columns.__contains__, map(_stem, words)):
-            counts[row, columns[stem]] += 1
-    return _bm25(counts, lengths)
+def score_texts(stems: Sequence[str], texts: Sequence[str]) -> Scores:
+    """Score each text for a claim's *stems*, from 0 to 1 for the best."""
+    found, wanted = [stem_words(_WORD.findall(_fold(text))) for text in texts], set(stems)
+    return _score_matches([[s for s in each if s in wanted] for each in found], map(len, found))
 
 
-def rough_relevance(stems: Sequence[str], texts: Sequence[str]) -> Scores:
-    """Far quicker on long texts, as it also counts a stem in the middle of a word."""
-    counts = [[text.count(stem) for stem in stems] for text in map(_folded, texts)]
-    return _bm25(np.array(counts, dtype=float), [len(text) for text in texts])
+def score_texts_roughly(stems: Sequence[str], texts: Sequence[str]) -> Scores:
+    """Score long texts far more quickly, by counting stems even in the middle of a word."""
+    parts = [re.sub(r"(?<=...)i$", "", stem) for stem in stems]  # "city" has the stem "citi"
+    matches = [[p for p in parts for _ in range(text.count(p))] for text in map(_fold, texts)]
+    return _score_matches(matches, (len(text) // _CHARACTERS_PER_WORD for text in texts))
 
 
-def _bm25(counts: Scores, lengths: Sequence[int]) -> Scores:
-    holders = (counts > 0).sum(axis=0)
-    rarity = np.log1p((len(lengths) - holders + 0.5) / (holders + 0.5))
-    relative_lengths = np.array(lengths) * len(lengths) / max(1, sum(lengths))
-    damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * relative_lengths)
-    scores: Scores = (rarity * counts / (counts + damping[:, None])).sum(axis=1)
-    return scores / (scores.max(initial=0) or 1)
+def _score_matches(matches: list[list[str]], lengths: Iterable[int]) -> Scores:
+    """Other words count only towards a text's length, so one blank token stands for them all."""
+    import bm25s  # slow to import, and most evidence needs no ranking
+
+    logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets its own level to DEBUG
+    if not (query := sorted(set().union(*matches))):
+        return np.zeros(len(matches))
+    corpus = [each + [""] * (n - len(each)) for each, n in zip(matches, lengths, strict=True)]
+    index = bm25s.BM25(k1=0.8, b=0.75, dtype="float64")
+    index.index(corpus, show_progress=False)
+    scores: Scores = index.get_scores(query)
+    return scores / float(scores.max())
 
 
-def _folded(text: str) -> str:
+def _fold(text: str) -> str:
     if not text.isascii():
         text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
     return text.lower()
-
-
-def _stem(word: str) -> str:
-    return (word.removesuffix("s") if len(word) > 3 else word)[:_STEM_LETTERS]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adversem_core.text.ranking import Scores, relevance, rough_relevance, stems_of
+from adversem_core.text.ranking import Scores, find_stems, score_texts, score_texts_roughly
 from adversem_core.text.sentences import sentence_spans
 from adversem_core.text.tokens import TOKENS_BETWEEN_PASSAGES, estimated_tokens, fitted
 
@@ -59,7 +59,7 @@ def select_titled(
     whole = [_heading(page.title) + page.text for page in written]
     if not fitted(whole, budget_tokens)[1]:
         return whole
-    room, stems = int(budget_tokens * _SHARE_TO_FILL), stems_of(claim)
+    room, stems = int(budget_tokens * _SHARE_TO_FILL), find_stems(claim)
     blocks = _shortlist(stems, written, room)
     sentences = [sentence for block in blocks for sentence in _sentences(block, room)]
     if not sentences:
@@ -84,7 +84,7 @@ def _shortlist(stems: Sequence[str], pages: list[_Block], room: int) -> list[_Bl
             if not match[0].isspace()
         )
     )
-    scores = rough_relevance(stems, [_heading(block.title) + block.text for block in blocks])
+    scores = score_texts_roughly(stems, [_heading(block.title) + block.text for block in blocks])
     order = np.argsort(-scores, kind="stable")
     is_within = np.cumsum([len(blocks[index].text) for index in order]) <= characters
     return [blocks[index] for index in sorted(order[is_within])]
@@ -120,9 +120,9 @@ def _tidied(gap: str) -> str:
 
 
 def _scores(stems: Sequence[str], sentences: Sequence[_Sentence]) -> Scores:
-    own = relevance(stems, [sentence.text for sentence in sentences])
+    own = score_texts(stems, [sentence.text for sentence in sentences])
     headings = list(dict.fromkeys(sentence.heading for sentence in sentences))
-    by_heading = dict(zip(headings, relevance(stems, headings), strict=True))
+    by_heading = dict(zip(headings, score_texts(stems, headings), strict=True))
     places = np.array([sentence.place for sentence in sentences])
     scores: Scores = (
         own

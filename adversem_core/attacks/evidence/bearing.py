@@ -11,6 +11,7 @@ from adversem_core.amr.syntax.clues import bare_title, split_title
 from adversem_core.amr.syntax.scope import asserts_parts
 from adversem_core.amr.syntax.words import Kind, Sentence, Word
 from adversem_core.amr.values import read_number
+from adversem_core.text.ranking import stem_words
 from adversem_core.text.sentences import sentence_spans
 
 _EMPTY_WORDS = words(
@@ -35,13 +36,15 @@ _DESCRIPTION = re.compile(r"(?:^|, )[Tt]he [a-z]|^[a-z]|^\W*(?:I|We|You)\b")
 
 
 def stems(text: str) -> set[str]:
-    """Short, so that two texts which share none have surely no word in common.
+    """Return stems cut to four letters, so that "director" matches "directs".
+
+    A missed match can make a label wrong, while a false one only costs a variant.
 
     >>> sorted(stems("The director of 1,200 films directs."))
     ['1200', 'dire', 'film']
     """
     tokens = (token for token in _TOKEN.findall(text.casefold()) if token not in _EMPTY_WORDS)
-    return {t.replace(",", "") if t[0].isdigit() else t.removesuffix("s")[:4] for t in tokens}
+    return {t.replace(",", "") if t[0].isdigit() else t[:4] for t in stem_words(tokens)}
 
 
 def leans(sentence: str, under_title: bool = False) -> bool:
