@@ -1,5 +1,6 @@
 """What a deployed run shows in Prefect's UI: its log, its progress, and the way to its report."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,7 +19,7 @@ from prefect.exceptions import ObjectNotFound
 
 from adversem_core.config.settings import Settings
 from adversem_core.notify.delivery import lasting_link
-from adversem_core.progress import Advance
+from adversem_core.progress import Advance, ProgressHandler
 from adversem_core.store.run import REPORT_PAGE, Run
 from adversem_core.text.escaping import markdown_text
 
@@ -34,18 +35,19 @@ class _Bar:
     artifact: UUID | None = None
 
 
-class InTheUi:
+class InTheUi(ProgressHandler):
     """Holds on to the flow run, since progress may come from threads that know nothing of it."""
 
     def __init__(self) -> None:
+        super().__init__()
         context = FlowRunContext.get()
         assert context and context.flow_run
         self._client = cast(SyncPrefectClient, context.client)
         self._run, self._logger = context.flow_run, get_run_logger()
         self._bars: dict[str, _Bar] = {}
 
-    def tell(self, message: str) -> None:
-        self._logger.info("%s", message.strip())
+    def emit(self, record: logging.LogRecord) -> None:
+        self._logger.info("%s", record.getMessage().strip())
 
     @contextmanager
     def track(self, description: str, total: int) -> Iterator[Advance]:
