@@ -54,10 +54,22 @@ __all__ = [  # noqa: RUF022  # by topic
     "EvidenceEdit",
     "Hints",
     "Declined",
+    # For a kind of judge of one's own
+    "Judge",
+    "Question",
 ]
 
 #: Searched in order when a name is first used, so that a light name imports nothing heavy.
-_HOMES = ("errors", "labels", "records", "config.loading", "attacks.target", "attacks.base", "api")
+_HOMES = (
+    "errors",
+    "labels",
+    "records",
+    "config.loading",
+    "attacks.target",
+    "attacks.base",
+    "judges.base",
+    "api",
+)
 
 if TYPE_CHECKING:
     from adversem_core.amr.declined import Declined
@@ -88,6 +100,8 @@ if TYPE_CHECKING:
     from adversem_core.config.loading import load_settings
     from adversem_core.config.settings import Settings
     from adversem_core.errors import AdversemError, NotPosted, Paused
+    from adversem_core.judges.base import Judge
+    from adversem_core.judges.verdicts import Question
     from adversem_core.labels import Basis, Convention, Effect, Label, Relation
     from adversem_core.records import Claim, EvidenceOrigin, Prediction, Split, Status, Variant
 else:

@@ -15,11 +15,9 @@ from adversem_core.errors import AdversemError
 from adversem_core.generation.loading import input_keys, load_generator, release_models
 from adversem_core.generation.work import Job, attack_keys, variants_for
 from adversem_core.hashing import content_key
-from adversem_core.judges.local import LocalJudge
+from adversem_core.judges.base import Judge
 from adversem_core.judges.verdicts import Question, Verdict
-from adversem_core.judges.weights import model_files
 from adversem_core.records import Variant
-from adversem_core.store.locations import is_on_s3
 
 Row = TypeVar("Row")
 Made = TypeVar("Made")
@@ -83,7 +81,7 @@ class Generating:
 
 
 class Judging:
-    def __init__(self, judge: LocalJudge) -> None:
+    def __init__(self, judge: Judge) -> None:
         self._key, self._judge = judge.key, copy(judge)
         self._judge.rest()  # it travels without its weights
 
@@ -91,10 +89,7 @@ class Judging:
         with _turn:
             return _once(self._key, self._load).judge(questions)
 
-    def _load(self) -> LocalJudge:
-        judge, files = copy(self._judge), self._judge.files
-        is_a_folder = files.revision is None and not is_on_s3(files.name)
-        judge.files = model_files(str(files.folder) if is_a_folder else files.name)
-        del judge.key
+    def _load(self) -> Judge:
+        judge = self._judge.reopen()
         _require_the_same({"judge": judge.key}, {"judge": self._key})
         return judge

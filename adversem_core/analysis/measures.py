@@ -1,6 +1,6 @@
 """What accuracy hides: which way a judge errs, and how much of that an attack caused."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -58,7 +58,7 @@ def measures_of(cells: Cells) -> list[Measures]:
     return [
         Measures(
             *cell,
-            balanced_accuracy=_balanced_accuracy(trials),
+            balanced_accuracy=compute_balanced_accuracy(trials, lambda trial: trial.label),
             false_support=rate(
                 (trial for trial in trials if trial.label is not Label.SUPPORTS), is_false_support
             ),
@@ -92,9 +92,17 @@ def was_first_right(trial: Trial) -> bool:
     return trial.original is not None and trial.original.is_correct
 
 
-def _balanced_accuracy(trials: Sequence[Trial]) -> float | None:
-    classes = grouped(trials, lambda trial: trial.label).values()
-    return fmean(map(share_right, classes)) if len(classes) > 1 else None
+def compute_balanced_accuracy(
+    trials: Iterable[Trial], class_of: Callable[[Trial], Hashable], least_classes: int = 2
+) -> float | None:
+    """Return the mean of the classes' accuracies, or None if *trials* fall in too few classes."""
+    classes = grouped(trials, class_of).values()
+    return fmean(map(share_right, classes)) if len(classes) >= least_classes else None
+
+
+def is_supported(trial: Trial) -> bool:
+    """Tell the side of support that a trial's label is on, as two classes for balanced accuracy."""
+    return trial.label is Label.SUPPORTS
 
 
 def _never_fooled(trials: Sequence[Trial]) -> Rate | None:

@@ -12,8 +12,6 @@ from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
 from adversem_core.ingest.families import text_key
 from adversem_core.judges.base import Judge
-from adversem_core.judges.learnt import training_record
-from adversem_core.judges.local import LocalJudge
 from adversem_core.judges.templates import QUESTION_COLUMNS
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
@@ -105,8 +103,7 @@ def split_to_test(
 
 def has_learnt(judge: Judge, claims: Iterable[Claim]) -> bool:
     """Whether the judge was trained on any of *claims*, or has an example with its evidence."""
-    record = training_record(judge.files.folder) if isinstance(judge, LocalJudge) else {}
-    trained_on = set(record.get("claim_keys", ()))
+    trained_on = set(judge.training_record.get("claim_keys", ()))
     shown = {tuple(example.evidence) for example in judge.file.examples}
     return bool(trained_on or shown) and any(
         claim.evidence in shown or text_key(claim.claim) in trained_on for claim in claims

@@ -11,6 +11,7 @@ from adversem_core.judges.base import Judge
 from adversem_core.judges.judge_file import OWN_JUDGES, TRAINED_JUDGES, JudgeFile
 from adversem_core.llm.engine import Engine
 from adversem_core.models.hub import find_model
+from adversem_core.models.kinds import ModelKind
 from adversem_core.records import Claim, Variant
 from adversem_core.store.run import Run
 from adversem_core.training.mixes import has_own_label
@@ -50,7 +51,7 @@ def judges_of(
     base = (manifest.settings["train"] if is_trained else settings.train.model_dump())["base_model"]
     wanted = list(named or ["base"])
     if is_trained and settings.train.enabled is not False:
-        has_base = not find_model(base).is_bare_encoder
+        has_base = find_model(base).used_as is not ModelKind.ENCODER
         wanted = [*named, *["base"] * has_base, *manifest.stages["train"].details]
     own = []
     for name in (name for name in OWN_JUDGES if name in wanted):

@@ -17,11 +17,14 @@ from adversem_core.judges.base import Judge
 from adversem_core.judges.first_check import BrokenJudge, FirstCheck, checked, obvious_questions
 from adversem_core.judges.function_process import RAISED
 from adversem_core.judges.judge_file import TRAINED_JUDGES
-from adversem_core.judges.learnt import training_record
-from adversem_core.judges.local import LocalJudge
-from adversem_core.judges.prompted import PromptedJudge
-from adversem_core.judges.thresholds import best_threshold
-from adversem_core.judges.verdicts import DEFAULT_THRESHOLD, Question, Verdict, drop_confidences
+from adversem_core.judges.verdicts import (
+    DEFAULT_THRESHOLD,
+    Answers,
+    Question,
+    Verdict,
+    drop_confidences,
+    fit_threshold,
+)
 from adversem_core.labels import Label
 from adversem_core.progress import tell
 from adversem_core.records import Claim, Prediction
@@ -63,10 +66,6 @@ def obvious_for(
     return obvious_questions(example) if is_checked and judge.takes_any_question and example else []
 
 
-def comes_in_batches(judge: Judge, settings: Settings) -> bool:
-    return isinstance(judge, PromptedJudge) and settings.llm.delivery in ("batch", "offline")
-
-
 def first_check(asker: Asker, obvious: Sequence[Question]) -> FirstCheck | None:
     """Raise if the judge is broken, though never on kept answers or on one spell of errors alone."""
     if not obvious:
@@ -86,15 +85,14 @@ def first_check(asker: Asker, obvious: Sequence[Question]) -> FirstCheck | None:
     except BrokenJudge:
         # A server, or a file that a function reads, may have been mended since it last answered.
         may_differ = was_kept or any(verdict.reason == RAISED for verdict in verdicts)
-        is_slow = isinstance(judge, PromptedJudge) and asker.engine.settings.delivery != "live"
-        if isinstance(judge, LocalJudge) or is_slow or not may_differ:
+        if not (judge.may_vary and may_differ and judge.delivery == "live"):
             raise
     return checked(judge, asker.ask(salt(latest + 1)))
 
 
 def _without_confidences(judge: Judge, verdicts: list[Verdict]) -> list[Verdict]:
     """Return *verdicts* itself, unless their scores are no chance of support."""
-    if isinstance(judge, LocalJudge):
+    if judge.output_labels:
         return verdicts
     return void_misread_scores(drop_confidences(verdicts))
 
@@ -104,10 +102,12 @@ def examine(asker: Asker, exam: Exam, asking: str) -> tuple[list[Prediction], di
     judge, items = asker.judge, exam.items
     to_ask = Questionnaire.of(judge, exam, asking)
     check, threshold = first_check(asker, to_ask.obvious), judge.file.set_threshold
-    if comes_in_batches(judge, exam.settings):  # each round may take a day, so the rest go in one
+    if judge.comes_in_batches:  # each round may take a day, so the rest go in one
         asker.ask(to_ask.questions, must_work=True)
     if to_ask.dev:
-        threshold = _chosen(judge, exam.dev, _without_confidences(judge, asker.ask(to_ask.dev)))
+        threshold = _tune_threshold(
+            judge, exam.dev, _without_confidences(judge, asker.ask(to_ask.dev))
+        )
     given = asker.ask(to_ask.test, must_work=True)
     if (verdicts := _without_confidences(judge, given)) is not given:
         tell(
@@ -118,7 +118,7 @@ def examine(asker: Asker, exam: Exam, asking: str) -> tuple[list[Prediction], di
     again = {n: question for n, question in to_ask.repeated.items() if verdicts[n].is_answered}
     repeats = dict(zip(again, asker.ask(list(again.values())), strict=True))
     predictions = [
-        _prediction(judge, item, verdict, repeats.get(place), threshold)
+        make_prediction(judge, item, verdict, threshold, repeats.get(place))
         for place, (item, verdict) in enumerate(zip(items, verdicts, strict=True))
     ]
     details = {
@@ -134,29 +134,34 @@ def examine(asker: Asker, exam: Exam, asking: str) -> tuple[list[Prediction], di
     return predictions, details
 
 
-def _chosen(judge: Judge, dev: Sequence[Item], verdicts: Sequence[Verdict]) -> float | None:
-    scored = [
-        (verdict.score, item.claim.label is Label.SUPPORTS)
-        for item, verdict in zip(dev, verdicts, strict=True)
-        if verdict.score is not None
-    ]
+def _tune_threshold(judge: Judge, dev: Sequence[Item], verdicts: Sequence[Verdict]) -> float | None:
+    scored = sum(verdict.score is not None for verdict in verdicts)
     if not scored and any(verdict.is_answered for verdict in verdicts):
         return None  # it gives labels alone
-    if (threshold := best_threshold(scored)) is None:
+    if (threshold := fit_threshold(pair_with_labels(dev, verdicts))) is None:
         failed = [verdict.explanation for verdict in verdicts if not verdict.is_answered]
         raise AdversemError(
             f"{judge.file.title} scored too few dev claims to choose a threshold"
             f"{f', as {failed[0]}' if failed else ''}. Mend that, or set the threshold to a number."
         )
-    tell(
-        f"  evaluate: {judge.file.title}: threshold {threshold:.3g}, from {len(scored):,} dev claims"
-    )
+    tell(f"  evaluate: {judge.file.title}: threshold {threshold:.3g}, from {scored:,} dev claims")
     return threshold
 
 
-def _prediction(
-    judge: Judge, item: Item, verdict: Verdict, second: Verdict | None, threshold: float | None
+def pair_with_labels(items: Sequence[Item], verdicts: Sequence[Verdict]) -> Answers:
+    """Return the verdict on each labelled item, with its true label."""
+    labels = ((item.variant or item.claim).label for item in items)
+    return [(label, verdict) for label, verdict in zip(labels, verdicts, strict=True) if label]
+
+
+def make_prediction(
+    judge: Judge,
+    item: Item,
+    verdict: Verdict,
+    threshold: float | None,
+    second: Verdict | None = None,
 ) -> Prediction:
+    """Return the row for *verdict*. *second* is the answer to the same question asked again."""
     return Prediction(
         judge.file.title,
         item.claim.claim_id,
@@ -195,8 +200,7 @@ def _threshold(judge: Judge, verdicts: Sequence[Verdict], used: float | None) ->
 
 
 def _seen_in_training(judge: Judge, items: Sequence[Item]) -> int:
-    record = training_record(judge.files.folder) if isinstance(judge, LocalJudge) else {}
-    trained_on = set(record.get("claim_keys", ()))
+    trained_on = set(judge.training_record.get("claim_keys", ()))
     shown = {text_key(example.claim) for example in judge.file.examples}
     learnt = {i.claim.claim_id for i in items if not i.variant and text_key(i.text) in trained_on}
     return len(learnt | {i.claim.claim_id for i in items if shown and text_key(i.text) in shown})

@@ -13,8 +13,6 @@ from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
 from adversem_core.judges.answers import UNREADABLE_REASONS
 from adversem_core.judges.base import Judge
-from adversem_core.judges.local import LocalJudge
-from adversem_core.judges.prompted import PromptedJudge
 from adversem_core.judges.verdicts import WAITING, Question, Verdict, unanswered
 from adversem_core.llm.engine import Engine
 from adversem_core.progress import track
@@ -38,6 +36,14 @@ def verdict_key(judge: Judge, question: Question) -> str:
     return content_key(
         judge.key, question.claim, question.evidence, question.extras, question.asking
     )
+
+
+def find_uncached(
+    cache: WorkCache[Verdict] | None, judge: Judge, questions: Iterable[Question | None]
+) -> list[Question]:
+    """Return, once each, the questions that *judge* has still to answer."""
+    asked = dict.fromkeys(filter(None, questions))
+    return [each for each in asked if not (cache and cache.is_done(verdict_key(judge, each)))]
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,7 @@ class Asker:
                     verdicts |= ended
                     advance(len(ended))
                     failures.update(_failed_calls(ended.values()))
-                    if must_work and not waiting and isinstance(self.judge, PromptedJudge):
+                    if must_work and not waiting and self.judge.calls_llm:
                         self._stop_if_failing(failures, len(verdicts))
                 self.engine.deliver()
                 missing = waiting
@@ -77,7 +83,7 @@ class Asker:
     def _judged(self, shards: list[list[Question]]) -> Iterator[tuple[int, list[Verdict]]]:
         """Other kinds of judge have limits, keys or state that must stay in one process."""
         judge = self.judge
-        if self.workers and isinstance(judge, LocalJudge) and judge.can_travel and len(shards) > 1:
+        if self.workers and judge.is_picklable and len(shards) > 1:
             return self.workers.each(f"judge {judge.file.title}", Judging(judge), shards)
         return enumerate(map(self._judge_under_cap, shards))
 

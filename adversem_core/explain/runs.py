@@ -15,7 +15,6 @@ from adversem_core.extras import has_extra
 from adversem_core.hashing import content_key, source_key
 from adversem_core.judges.base import Judge
 from adversem_core.judges.judge_file import OWN_JUDGES, JudgeFile
-from adversem_core.judges.local import LocalJudge
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
 from adversem_core.llm.engine import open_engine
@@ -27,7 +26,7 @@ from adversem_core.store.work import WorkCache
 
 def lacks_explainer(judges: Iterable[Judge], settings: Settings) -> bool:
     """Whether the report would shade some verdicts, but for a missing extra."""
-    is_wanted = settings.evaluate.explain > 0 and any(isinstance(j, LocalJudge) for j in judges)
+    is_wanted = settings.evaluate.explain > 0 and any(j.can_explain for j in judges)
     return is_wanted and not has_extra("explain")
 
 
@@ -35,7 +34,7 @@ def explanations_for_report(
     run: Run, judge: Judge, exam: Exam, predictions: Sequence[Prediction], threshold: float | None
 ) -> list[Explanation]:
     """Of each telling variant's claim, and then of the variant. None for a judge that is not local."""
-    if not (isinstance(judge, LocalJudge) and has_extra("explain")):
+    if not (judge.can_explain and has_extra("explain")):
         return []
     variants = (item.variant for item in exam.items if item.variant)
     cache, made = WorkCache(run.store, "explanations", Explanation), list[Explanation]()
@@ -138,7 +137,7 @@ def _local_judges(
     if name:
         specs = [next((spec for spec, file in files.items() if file.title == name), name)]
         files = {spec: JudgeFile.of(spec) for spec in specs if spec not in OWN_JUDGES}
-    local = [spec for spec in specs if spec not in files or files[spec].kind == "hf"]
+    local = [spec for spec in specs if spec not in files or files[spec].judge_class.can_explain]
     if specs and not local and (name or "train" not in run.manifest().stages):
         require_local(files[specs[0]])
     require_explainer()

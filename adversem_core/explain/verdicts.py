@@ -4,25 +4,18 @@ from adversem_core.errors import AdversemError
 from adversem_core.extras import require_extra
 from adversem_core.judges.base import Judge
 from adversem_core.judges.judge_file import JudgeFile
-from adversem_core.judges.local import LocalJudge
 from adversem_core.judges.verdicts import Question, combined
 from adversem_core.labels import Label
 from adversem_core.records import Explanation
 
-_WITHOUT_GRADIENTS = {
-    "llm": "is a hosted model",
-    "http": "is a hosted service",
-    "python": "is a function",
-    "file": "is a file of answers",
-}
-
 
 def require_local(file: JudgeFile) -> None:
-    if what := _WITHOUT_GRADIENTS.get(file.kind):
+    """Raise unless the judge's verdicts can be explained."""
+    if not file.judge_class.can_explain:
         raise AdversemError(
-            f"{file.title} {what}, so it has no gradients to explain a verdict with. Name a local "
-            "model, as hf:MODEL_OR_FOLDER or one of a run's own judges. For any judge, the "
-            "report's capability tests show which changes move its verdicts."
+            f"{file.title} is {file.judge_class.description}, so it has no gradients to explain a "
+            "verdict with. Name a local model, as hf:MODEL_OR_FOLDER or one of a run's own judges. "
+            "For any judge, the report's capability tests show which changes move its verdicts."
         )
 
 
@@ -40,7 +33,6 @@ def explained(
     require_explainer()
     from adversem_core.explain.attribution import attributions
 
-    assert isinstance(judge, LocalJudge)
     chunks = judge.parts(question)
     verdicts = judge.judge(chunks)
     whole = combined(verdicts)

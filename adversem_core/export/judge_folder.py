@@ -14,12 +14,12 @@ from adversem_core.export.folders import drafting, free_folder
 from adversem_core.export.origins import data_origin, model_origin, public_name
 from adversem_core.export.training_sets import pin_prompt
 from adversem_core.hashing import file_key
-from adversem_core.judges.learnt import TRAINING_RECORD, training_record
 from adversem_core.labels import Label
 from adversem_core.llm.prompting import Prompt, Prompts
 from adversem_core.models.classes import class_labels, class_names
 from adversem_core.models.design import Design, SemBertDesign, design_in
-from adversem_core.models.hub import ModelFiles, find_model
+from adversem_core.models.hub import TRAINING_RECORD, ModelFiles, find_model, training_record
+from adversem_core.models.kinds import ModelKind
 from adversem_core.progress import tell
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import Run
@@ -50,9 +50,9 @@ def export_judge(
         wanted = TrainSettings.model_validate(manifest.settings["train"])
         base = files.base or _base_if_still_there(wanted.base_model)
         origins = [model_origin(base, base_licence), data_origin(manifest, source, licence)]
-        prompt = _prompt_of(trained, settings) if files.is_chat_model else None
+        prompt = _prompt_of(trained, settings) if files.kind is ModelKind.CHAT else None
         record, results = training_record(files.folder), results_of(run, name)
-        labels = _labels_of(files, record)
+        labels = {label: label for label in record["labels"]} if prompt else _name_classes(files)
         with drafting(folder) as draft:
             tokenizer = _save_model(files, draft, adapter)
             if design := _public_design(files):
@@ -137,10 +137,8 @@ def _prompt_of(trained: StageRecord, settings: Settings) -> Prompt:
     return prompt
 
 
-def _labels_of(files: ModelFiles, record: dict[str, Any]) -> dict[str, str]:
-    """By reply, or by class in the order of the outputs."""
-    if files.is_chat_model:
-        return {label: label for label in record["labels"]}
+def _name_classes(files: ModelFiles) -> dict[str, str]:
+    """Return the label of each class, in the order of the outputs."""
     return dict(zip(class_names(files), map(str, class_labels(files)), strict=True))
 
 
@@ -153,7 +151,7 @@ def _save_model(files: ModelFiles, draft: Path, adapter: bool) -> Any:
 
     if files.base and not adapter:
         kinds = transformers.AutoModelForSequenceClassification, transformers.AutoModelForCausalLM
-        _, model = load(files, kinds[files.is_chat_model], dtype=torch.float32)
+        _, model = load(files, kinds[files.kind is ModelKind.CHAT], dtype=torch.float32)
         model.save_pretrained(draft)
     else:
         shutil.copytree(files.folder, draft, dirs_exist_ok=True)

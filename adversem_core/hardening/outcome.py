@@ -8,11 +8,11 @@ from pydantic import BaseModel
 from adversem_core.analysis.accuracy import Cell, cells_of, share_right
 from adversem_core.analysis.intervals import Z_95
 from adversem_core.analysis.judge_pairs import judge_pairs_of
+from adversem_core.analysis.measures import compute_balanced_accuracy, is_supported
 from adversem_core.analysis.paired import Difference, paired_difference
-from adversem_core.analysis.trials import Trial, grouped
+from adversem_core.analysis.trials import Trial
+from adversem_core.hardening.evaluator import SampleResult
 from adversem_core.hardening.examples import Lesson
-from adversem_core.hardening.sitting import Marks
-from adversem_core.judges.prompted import PromptedJudge
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
 
@@ -37,13 +37,15 @@ class Candidate(BaseModel):
     helps: bool
 
     @classmethod
-    def of(cls, lessons: Sequence[Lesson], marks: Marks, plain: Marks) -> "Candidate":
-        before, after = plain.pair_with(marks)
+    def of(
+        cls, lessons: Sequence[Lesson], result: SampleResult, plain: SampleResult
+    ) -> "Candidate":
+        before, after = plain.pair_with(result)
         return cls(
             examples=[Shown.model_validate(each, from_attributes=True) for each in lessons],
             accuracy=share_right(after) if after else 0.0,
             balanced_accuracy=_balanced_accuracy(after),
-            unanswered=marks.unanswered,
+            unanswered=result.unanswered,
             helps=_helps(before, after),
         )
 
@@ -78,16 +80,18 @@ class OnTest(BaseModel):
     cost_per_thousand: Both | None
 
     @classmethod
-    def of(cls, before: Marks, after: Marks, questions: Sequence[Question | None]) -> "OnTest":
+    def of(
+        cls, before: SampleResult, after: SampleResult, questions: Sequence[Question | None]
+    ) -> "OnTest":
         both, trials = (before, after), _answered_by_both(before, after)
         pairs = zip(before.verdicts, after.verdicts, strict=True)
         counted = [place for place, (old, new) in enumerate(pairs) if old.tokens and new.tokens]
-        costs = [_cost_per_thousand(marks, counted) for marks in both]
+        costs = [_cost_per_thousand(result, counted) for result in both]
         return cls(
             changes=_changes(*trials),
             balanced_accuracy=_both(map(_balanced_accuracy, trials)),
-            unanswered=_both(marks.unanswered for marks in both),
-            prompt_tokens=_both(_prompt_tokens(marks, counted, questions) for marks in both),
+            unanswered=_both(result.unanswered for result in both),
+            prompt_tokens=_both(_prompt_tokens(result, counted, questions) for result in both),
             tokens_are_estimated=not counted,
             cost_per_thousand=None if None in costs else _both(cost or 0 for cost in costs),
         )
@@ -109,8 +113,7 @@ class Hardening(BaseModel):
 
 
 def _balanced_accuracy(trials: Sequence[Trial]) -> float:
-    sides = grouped(trials, lambda trial: trial.label is Label.SUPPORTS)
-    return fmean(map(share_right, sides.values())) if sides else 0.0
+    return compute_balanced_accuracy(trials, is_supported, least_classes=1) or 0.0
 
 
 def _helps(before: Sequence[Trial], after: Sequence[Trial]) -> bool:
@@ -129,7 +132,7 @@ def _paired(pairs: Iterable[tuple[Trial, Trial]]) -> Difference:
     return paired_difference((old.family, old.is_correct, new.is_correct) for old, new in pairs)
 
 
-def _answered_by_both(before: Marks, after: Marks) -> tuple[list[Trial], list[Trial]]:
+def _answered_by_both(before: SampleResult, after: SampleResult) -> tuple[list[Trial], list[Trial]]:
     both = zip(*before.pair_with(after), strict=True)
     pairs = [(old, new) for old, new in both if old.is_answered and new.is_answered]
     return [old for old, _ in pairs], [new for _, new in pairs]
@@ -153,21 +156,18 @@ def _changes(before: Sequence[Trial], after: Sequence[Trial]) -> list[Change]:
     ]
 
 
-def _cost_per_thousand(marks: Marks, counted: Sequence[int]) -> float | None:
-    costs = [marks.judge.cost(marks.verdicts[place]) for place in counted]
+def _cost_per_thousand(result: SampleResult, counted: Sequence[int]) -> float | None:
+    costs = [result.judge.cost(result.verdicts[place]) for place in counted]
     return 1000 * fmean(cost or 0 for cost in costs) if costs and None not in costs else None
 
 
 def _prompt_tokens(
-    marks: Marks, counted: Sequence[int], questions: Sequence[Question | None]
+    result: SampleResult, counted: Sequence[int], questions: Sequence[Question | None]
 ) -> float:
     """The mean over the verdicts whose tokens were *counted*. If there are none, an estimate."""
     if counted:
-        return fmean(tokens[0] for place in counted if (tokens := marks.verdicts[place].tokens))
-    if not isinstance(judge := marks.judge, PromptedJudge):
-        return 0.0
-    asked = [judge.parts(question) for question in questions if question]
-    return fmean(sum(judge.call_for(part).prompt_tokens for part in parts) for parts in asked)
+        return fmean(tokens[0] for place in counted if (tokens := result.verdicts[place].tokens))
+    return fmean(map(result.judge.estimate_prompt_tokens, filter(None, questions)))
 
 
 def _both(values: Iterable[float]) -> Both:

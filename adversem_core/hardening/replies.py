@@ -9,7 +9,6 @@ from typing import Any
 from adversem_core.judges.answers import AnswerReader
 from adversem_core.judges.base import Judge
 from adversem_core.judges.judge_file import JudgeFile
-from adversem_core.judges.local import LikelihoodJudge
 from adversem_core.judges.verdicts import Verdict
 from adversem_core.labels import Label
 
@@ -25,8 +24,8 @@ def replies_of(
 
     *given* replies win. Otherwise the judge's own words in *verdicts* come first.
     """
-    if isinstance(judge, LikelihoodJudge):
-        meanings = [(reply, judge.words.get(reply)) for reply in (*given.values(), *judge.words)]
+    if words := judge.output_labels:
+        meanings = [(reply, words.get(reply)) for reply in (*given.values(), *words)]
     else:
         reader = AnswerReader(judge.file, knows_yes_and_no=bool(judge.file.messages))
         written = [_wrapped(answer, judge.file) for answer in _answers(judge, reader, verdicts)]

@@ -55,8 +55,9 @@ def judge_file_text(file: JudgeFile, path: Path) -> str:
     """As it is to be read from *path*, with the examples last."""
     entries: dict[str, Any] = file.model_dump(mode="json", exclude_defaults=True)
     is_moved = path.parent.resolve() != (file.path.parent if file.path else Path()).resolve()
-    if is_moved and file.kind == "hf" and (folder := Path(file.beside(file.target))).is_dir():
-        entries["judge"] = f"hf:{folder.resolve()}"
+    target = file.beside(file.target)
+    if is_moved and file.judge_class.is_path(target) and Path(target).is_dir():
+        entries["judge"] = f"{file.judge_class.kind}:{Path(target).resolve()}"
     entries["examples"] = entries.pop("examples")
     body = yaml.dump(entries, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=1 << 20)
     return _HEADER + body

@@ -127,25 +127,33 @@ def _with_commas(text: str) -> Iterator[str]:
 
 
 def reach(fields: Mapping[str, Any], column: str) -> Any:
-    """
+    """Return the value in *column*, whose name may be a dotted path, or None if there is none.
+
     >>> reach({"out": {"hits": [{"t": "A"}, {"t": "B"}]}}, "out.hits.t")
     ['A', 'B']
     """
-    return fields[column] if column in fields else _descend(fields, column.split("."))
+    if column in fields:
+        return fields[column]
+    return next(follow_path(fields, column.split("."), is_lenient=True), None)
 
 
-def _descend(value: Any, path: list[str]) -> Any:
+def follow_path(value: Any, path: list[str], is_lenient: bool = False) -> Iterator[Any]:
+    """Yield the value at *path*, if there is one, so that a null can be told from a missing key.
+
+    If *is_lenient*, a text may spell out an object, and a name applies to each object in a list.
+    """
     if not path:
-        return value
-    match decoded(value):
-        case dict() as fields:
-            return _descend(fields.get(path[0]), path[1:])
+        yield value
+        return
+    match decoded(value) if is_lenient else value:
+        case dict() as fields if path[0] in fields:
+            yield from follow_path(fields[path[0]], path[1:], is_lenient)
         case list() as items if path[0].isdecimal():
-            return _descend(items[int(path[0])], path[1:]) if int(path[0]) < len(items) else None
-        case list() as items:
-            found = (_descend(item, path) for item in items if isinstance(item, dict))
-            return [each for each in found if each is not None] or None
-    return None
+            if int(path[0]) < len(items):
+                yield from follow_path(items[int(path[0])], path[1:], is_lenient)
+        case list() as items if is_lenient:
+            found = (follow_path(item, path, True) for item in items if isinstance(item, dict))
+            yield [each for values in found for each in values if each is not None] or None
 
 
 def flattened(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

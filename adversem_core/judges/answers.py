@@ -9,6 +9,7 @@ from typing import Any
 
 from adversem_core.config.settings import VARIABLE
 from adversem_core.hashing import content_key, source_key
+from adversem_core.ingest import cells
 from adversem_core.judges import polarity, replies
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.obvious import is_obvious
@@ -44,7 +45,8 @@ _MOST_SLIPS = 0.1
 class AnswerReader:
     def __init__(self, file: JudgeFile, knows_yes_and_no: bool | None = None) -> None:
         if knows_yes_and_no is None:  # our prompt asks no question that "yes" would answer
-            knows_yes_and_no = file.kind != "llm" or (bool(file.messages) and not file.quoted)
+            is_users_prompt = bool(file.messages) and not file.quoted
+            knows_yes_and_no = is_users_prompt or not file.judge_class.calls_llm
         self._file = file
         #: The environment variables that the judge is sent, and so may echo.
         self.secrets: list[str] = VARIABLE.findall(" ".join([file.judge, *file.headers.values()]))
@@ -55,7 +57,7 @@ class AnswerReader:
     @property
     def key(self) -> str:
         said = self._file.model_dump(include={"field", "pattern", "labels", "scale"})
-        code = map(source_key, (__name__, replies.__name__, polarity.__name__))
+        code = map(source_key, (__name__, replies.__name__, polarity.__name__, cells.__name__))
         return content_key(said, _TWO_WAY, *code)
 
     def meaning(self, word: str) -> Label | None:
@@ -77,7 +79,9 @@ class AnswerReader:
         found = [replies.after_thinking(answer) if isinstance(answer, str) else answer]
         if field := self._file.field:
             documents = replies.json_in(found[0]) if isinstance(answer, str) else found
-            found = [value for document in documents for value in _at(document, field.split("."))]
+            found = [
+                value for each in documents for value in cells.follow_path(each, field.split("."))
+            ]
         if pattern := self._file.pattern:
             found = [match for text in found for match in re.findall(pattern, str(text))]
         return found
@@ -188,15 +192,3 @@ def _plain(word: str) -> str:
 
 def _first(record: dict[str, Any], names: Iterable[str]) -> Any:
     return next((record[name] for name in names if record.get(name) is not None), None)
-
-
-def _at(value: Any, path: list[str]) -> list[Any]:
-    """What is at *path*, as a list that is empty if nothing is."""
-    for step in path:
-        if isinstance(value, dict) and step in value:
-            value = value[step]
-        elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
-            value = value[int(step)]
-        else:
-            return []
-    return [value]

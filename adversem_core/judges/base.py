@@ -1,18 +1,57 @@
-"""What every kind of judge provides."""
+"""The class that every kind of judge extends. All that differs between kinds is declared here."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
+from adversem_core.hashing import content_key, file_key, source_key
+from adversem_core.judges.answers import AnswerReader
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import Question, Verdict, combined
-from adversem_core.text.chunks import chunks_of
+from adversem_core.labels import Label
+from adversem_core.llm.calls import JUDGING, Call
+from adversem_core.llm.engine import Engine
+from adversem_core.models.tracing import Trace
+from adversem_core.text import chunks
+from adversem_core.text.files import expanded
 from adversem_core.text.tokens import estimated_tokens
+
+_CHANGE_NO_ANSWER = {"name", "threshold", "price_per_call", "remote", "timeout"}
 
 
 class Judge(ABC):
-    """Cheap to make: a model is loaded only when there is something to judge."""
+    """Decides whether evidence supports a claim. A subclass sets `kind` and defines `answer`.
+
+    Making one must be cheap: load a model only when there is something to judge.
+    """
+
+    #: The word that its specs begin with.
+    kind: ClassVar[str]
+    aliases: ClassVar[tuple[str, ...]] = ()
+    #: How a spec is written, such as "llm:MODEL". Without a colon, the kind takes no target.
+    usage: ClassVar[str] = ""
+    #: What it is, to complete "NAME is …" in a message.
+    description: ClassVar[str] = "not a local transformers model"
+    #: The entries of a judge file that it reads, besides those that every kind does.
+    entries: ClassVar[Collection[str]] = (
+        "field",
+        "pattern",
+        "scale",
+        "chunk_tokens",
+        "price_per_call",
+        "parameters",
+    )
+    #: Whether it never costs money, so that a dry run need not make it.
+    is_free: ClassVar[bool] = False
+    #: Whether it asks the LLM server through the engine, with its cache and cost cap.
+    calls_llm: ClassVar[bool] = False
+    #: Whether it implements `trace`.
+    can_explain: ClassVar[bool] = False
+    #: Set by the registry to a hash of an installed package's code; None for a built-in kind.
+    plug_in_key: ClassVar[str | None] = None
 
     #: Whether it may change behind its name.
     is_remote = False
@@ -20,13 +59,22 @@ class Judge(ABC):
     may_vary = False
     #: Whether it can be put a question of our own, as a file of answers cannot.
     takes_any_question = True
+    #: Whether a copy can judge on a Dask worker.
+    is_picklable = False
     #: The columns of the data that its questions must carry.
     columns: tuple[str, ...] = ()
     #: Verdicts are saved so many at a time, and a kill loses no more.
     questions_per_shard = 128
+    #: If its scores are a model's own probabilities, the label of each of the model's outputs.
+    output_labels: Mapping[str, Label] = {}
+    #: What to try if it fails the first check and no judge file fixes that.
+    advice: str | None = None
+    #: How its calls to the LLM server are delivered, and the step that their cost is counted under.
+    delivery = "live"
+    step = JUDGING
 
     def __init__(self, file: JudgeFile) -> None:
-        self.file = file
+        self.file, self._reader = file, AnswerReader(file)
 
     def __enter__(self) -> Self:
         return self
@@ -34,41 +82,120 @@ class Judge(ABC):
     def __exit__(self, *error: object) -> None:
         self.rest()
 
-    @property
     @abstractmethod
-    def key(self) -> str:
-        """Changes whenever its answers might: with its weights, its prompt or its code."""
+    def answer(self, questions: Sequence[Question]) -> Sequence[Any]:
+        """Return an answer to each question, in order: a label, a score, both, or a `Verdict`."""
 
-    @abstractmethod
+    @classmethod
+    def parse_target(cls, spec: str) -> str | None:
+        """Return the model, function, address or file in *spec*, or None if it is malformed."""
+        _, colon, target = spec.partition(":")
+        is_valid = bool(target) if ":" in cls.usage else not colon
+        return target if is_valid else None
+
+    @classmethod
+    def expand(cls, spec: str) -> dict[str, Any]:
+        """Return the entries of the judge file that *spec* stands for."""
+        return {"judge": spec}
+
+    @classmethod
+    def is_path(cls, target: str) -> bool:
+        """Tell whether *target* names a file or folder, which a service must then have allowed."""
+        return False
+
+    @classmethod
+    def create(cls, file: JudgeFile, engine: Engine | None, labels: Collection[Label]) -> "Judge":
+        """Return the judge that *file* describes. *labels* are those that the data has."""
+        return cls(file)
+
+    @classmethod
+    def require_prompt(cls, file: JudgeFile) -> None:
+        """Raise unless the judge is sent a prompt that examples can be added to."""
+        if "examples" not in cls.entries:
+            raise file.error(
+                f"AdvERSEM sends no prompt to a {cls.kind} judge, so has nowhere to put examples. If "
+                "it has a prompt of its own, copy that to a judge file with judge: llm:MODEL and "
+                "messages; see docs/judges.md."
+            )
+
+    @cached_property
+    def key(self) -> str:
+        """A hash that changes whenever its answers might: with its code, target or judge file."""
+        file = self.file
+        code = file.judge_class.plug_in_key or source_key(type(self).__module__)
+        path = expanded(file.beside(file.target)) if self.is_path(file.target) else None
+        if path and not path.exists():
+            raise file.error(f"there is no {path}. Check the path.")
+        entries = file.model_dump(mode="json", exclude=_CHANGE_NO_ANSWER)
+        shared = self._reader.key, source_key(chunks.__name__)
+        return content_key(code, entries, path and file_key(path), shared)
+
+    @property
+    def training_record(self) -> dict[str, Any]:
+        """What is on record of its training, which is nothing unless it was trained here."""
+        return {}
+
+    @property
+    def comes_in_batches(self) -> bool:
+        """Whether its answers arrive in rounds that may each take a day."""
+        return self.delivery in ("batch", "offline")
+
     def describe(self) -> dict[str, Any]:
-        """What a report should say of it: at least `model` and `model_key`."""
+        """Return what a report should say of it: at least `model` and `model_key`."""
+        return {"model": self.file.judge, "model_key": self.key}
 
     def judge(self, questions: Sequence[Question]) -> list[Verdict]:
-        """A verdict for each question, in order. A fault that concerns one question is its verdict."""
+        """Return a verdict for each question. A fault that concerns one question is its verdict."""
         parts = list(map(self.parts, questions))
-        verdicts = iter(self._answer([part for each in parts for part in each]))
+        asked = [part for each in parts for part in each]
+        if len(answers := list(self.answer(asked))) != len(asked):
+            raise self.file.error(
+                f"it gave {len(answers):,} answers to {len(asked):,} questions. Return one for each."
+            )
+        verdicts = map(self._read_answer, answers, asked)
         return [combined([next(verdicts) for _ in each]) for each in parts]
 
     def parts(self, question: Question) -> list[Question]:
-        """The question itself, or one for each chunk of its evidence."""
+        """Return the question itself, or one for each chunk of its evidence."""
         if not (size := self.file.chunk_tokens or self._room(question)):
             return [question]
-        chunks = chunks_of(question.evidence, size, self._count_tokens)
-        return [replace(question, evidence=chunk) for chunk in chunks]
+        pieces = chunks.chunks_of(question.evidence, size, self._count_tokens)
+        return [replace(question, evidence=chunk) for chunk in pieces]
 
     def cost(self, verdict: Verdict) -> float | None:
-        """In US dollars, if the judge has a price."""
+        """Return what *verdict* cost in US dollars, if the judge has a price."""
         price = self.file.price_per_call
         return None if price is None else price * verdict.chunks
+
+    def list_pending_calls(self, parts: Sequence[Question]) -> list[Call]:
+        """Return the calls to the LLM server that a dry run finds in no cache."""
+        return []
+
+    def estimate_prompt_tokens(self, question: Question) -> int:
+        """Estimate the tokens that *question* sends to the LLM server."""
+        return 0
+
+    def trace(self, question: Question) -> Trace:
+        """Return what it takes to explain the verdict on a question that is not cut into chunks."""
+        raise NotImplementedError
+
+    def reopen(self) -> Self:
+        """Return a copy whose key is worked out again, from the code and files on this machine."""
+        judge = copy(self)
+        vars(judge).pop("key", None)
+        return judge
 
     def rest(self) -> None:  # noqa: B027
         """Give up any model or process. The next question brings it back."""
 
-    @abstractmethod
-    def _answer(self, questions: Sequence[Question]) -> list[Verdict]: ...
+    def _read_answer(self, answer: Any, question: Question) -> Verdict:
+        if isinstance(answer, Verdict):
+            return answer
+        is_array = hasattr(answer, "tolist")  # NumPy's and torch's numbers are not Python's
+        return self._reader.read(answer.tolist() if is_array else answer, question)
 
     def _room(self, question: Question) -> int | None:
-        """The tokens of evidence that one chunk may hold; None to leave the evidence whole."""
+        """Return the tokens of evidence that one chunk may hold, or None to leave it whole."""
         return None
 
     def _count_tokens(self, text: str) -> int:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import permutations, product
 from statistics import fmean
@@ -12,10 +12,8 @@ from adversem_core.judges.answers import OFF_THE_SCALE, UNREADABLE_REASONS
 from adversem_core.judges.base import Judge
 from adversem_core.judges.endpoint import REFUSED, UNREACHABLE
 from adversem_core.judges.fixes import (
-    Answers,
     Entries,
     add_threshold,
-    choose_threshold,
     count_right,
     find_fix,
     format_fix,
@@ -23,13 +21,10 @@ from adversem_core.judges.fixes import (
     reread,
 )
 from adversem_core.judges.judge_file import JudgeFile
-from adversem_core.judges.local import ClassifierJudge, LikelihoodJudge, LocalJudge
 from adversem_core.judges.obvious import OBVIOUS
 from adversem_core.judges.templates import QUESTION_COLUMNS
-from adversem_core.judges.verdicts import Question, Verdict, drop_confidences
+from adversem_core.judges.verdicts import Answers, Question, Verdict, drop_confidences
 from adversem_core.labels import Label, agrees
-from adversem_core.models.classes import UnnamedClasses
-from adversem_core.models.hub import ModelFiles
 
 # A judge that answers at random is taken for inverted less than once in 100 runs.
 _LEAST_ANSWERED, _NEARLY_ALL, _MOST_AUC = 12, 7 / 8, 0.1
@@ -79,9 +74,9 @@ def checked(judge: Judge, verdicts: Sequence[Verdict]) -> FirstCheck:
         raise file.error(
             f"{verdicts[0].explanation}. Check that it is running, and its address, headers and body."
         )
-    verdicts = verdicts if isinstance(judge, LocalJudge) else drop_confidences(list(verdicts))
+    verdicts = verdicts if judge.output_labels else drop_confidences(list(verdicts))
     answers = [(pair.label, verdict) for pair, verdict in zip(OBVIOUS, verdicts, strict=True)]
-    right = count_right(answers, choose_threshold(file, answers))
+    right = count_right(answers, file.choose_threshold(answers))
     if fix := _undo_inversion(judge, answers):
         right = count_right(answers, file.set_threshold)
         fault = f"is inverted: it was right on {right} of {len(OBVIOUS)} obvious pairs"
@@ -96,23 +91,18 @@ def checked(judge: Judge, verdicts: Sequence[Verdict]) -> FirstCheck:
     )
 
 
-def naming_advice(file: JudgeFile, files: ModelFiles, unnamed: UnnamedClasses) -> AdversemError:
-    """For a classifier with classes such as LABEL_0: the mapping that the pairs bear out, if any."""
-    for_now = {2: (Label.SUPPORTS, Label.NOT_SUPPORTED), 3: _THREE_WAY}.get(len(unnamed.names))
-    if for_now is None or file.labels:
-        return unnamed
-    words = dict(zip(unnamed.names, for_now, strict=True))
-    judge = ClassifierJudge(file.model_copy(update={"labels": words}), files)
-    verdicts = judge.judge(obvious_questions(Question("", ())))
+def guess_class_labels(
+    names: Sequence[str], make_judge: Callable[[dict[str, Label]], Judge]
+) -> dict[str, Label] | None:
+    """Return the label that the pairs bear out for each of a classifier's classes, if they do."""
+    for_now = {2: (Label.SUPPORTS, Label.NOT_SUPPORTED), 3: _THREE_WAY}.get(len(names))
+    if for_now is None:
+        return None
+    words = dict(zip(names, for_now, strict=True))
+    verdicts = make_judge(words).judge(obvious_questions(Question("", ())))
     answers = [(pair.label, verdict) for pair, verdict in zip(OBVIOUS, verdicts, strict=True)]
     renaming, share = _best_renaming(for_now, answers)
-    if share < _NEARLY_ALL:
-        return unnamed
-    fix = {"labels": {word: renaming[label] for word, label in words.items()}}
-    return AdversemError(
-        f"The classes of {files.name} have no names under id2label, but {len(OBVIOUS)} obvious "
-        f"pairs suggest this mapping. {format_fix(file, fix)}"
-    )
+    return {word: renaming[words[word]] for word in words} if share >= _NEARLY_ALL else None
 
 
 def _find_fault(file: JudgeFile, answers: Answers) -> str | None:
@@ -121,7 +111,7 @@ def _find_fault(file: JudgeFile, answers: Answers) -> str | None:
     unread = [verdict for verdict in failed if verdict.reason in UNREADABLE_REASONS]
     strays = [(truth, verdict) for truth, verdict in answers if verdict.reason == OFF_THE_SCALE]
     answered = [(truth, verdict) for truth, verdict in answers if verdict.is_answered]
-    threshold = choose_threshold(file, answers)
+    threshold = file.choose_threshold(answers)
     sides = {verdict.decided(threshold) is Label.SUPPORTS for _, verdict in answered}
     # A call that failed might have been for the other side, and an unread reply probably was.
     missed = len(answered) - count_right(answered, threshold) + len(unread)
@@ -153,7 +143,7 @@ def _find_fault(file: JudgeFile, answers: Answers) -> str | None:
 def _is_rescalable(file: JudgeFile, answers: Answers, strays: Answers) -> bool:
     """Whether another reading makes the *strays* right, as it would not a code for errors."""
     fixed = file.model_copy(update=find_fix(file, answers))
-    threshold = choose_threshold(fixed, reread(fixed, answers))
+    threshold = fixed.choose_threshold(reread(fixed, answers))
     return count_right(reread(fixed, strays), threshold) >= _NEARLY_ALL * len(strays)
 
 
@@ -170,12 +160,8 @@ def _quote(answers: Answers) -> str:
 
 
 def _advise_without_fix(judge: Judge, verdicts: Sequence[Verdict]) -> str:
-    if isinstance(judge, LikelihoodJudge):
-        return (
-            "No entry was found that fixes this. An hf: chat model must begin its reply with a label: "
-            "try other messages and labels in a judge file. Serve one that reasons first, and name "
-            "it as llm:MODEL."
-        )
+    if judge.advice:
+        return f"No entry was found that fixes this. {judge.advice}"
     if any(verdict.reply or verdict.is_answered for verdict in verdicts):
         return (
             "No judge file can fix this, as no reading of its answers tells the true claims from "
@@ -190,11 +176,11 @@ def _undo_inversion(judge: Judge, answers: Answers) -> Entries:
     labelled = [(label, verdict) for label, verdict in answers if verdict.prediction]
     if len(labelled) >= _LEAST_ANSWERED:
         said = {v.said: v.prediction for _, v in labelled if v.said and v.prediction}
-        words = judge.words if isinstance(judge, LocalJudge) else judge.file.labels | said
+        words = judge.output_labels or judge.file.labels | said
         renaming, share = _best_renaming(list(dict.fromkeys(words.values())), labelled)
         if share >= _NEARLY_ALL and renaming.get(Label.SUPPORTS) is not Label.SUPPORTS:
             entries["labels"] = {word: renaming[words[word]] for word in words}
-    if isinstance(judge, LocalJudge):
+    if judge.output_labels:
         return entries
     if _auc(answers) <= _MOST_AUC:
         entries["scale"] = (judge.file.scale or (0, 1))[::-1]

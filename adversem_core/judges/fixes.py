@@ -13,12 +13,9 @@ from typing import Any
 from adversem_core.judges.answers import LABEL_FIELDS, AnswerReader
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.replies import after_thinking, json_in
-from adversem_core.judges.thresholds import best_threshold
-from adversem_core.judges.verdicts import Verdict, drop_confidences
+from adversem_core.judges.verdicts import Answers, drop_confidences, fit_threshold
 from adversem_core.labels import Label
 
-#: The true label of some obvious pairs, each with the judge's verdict.
-Answers = Sequence[tuple[Label, Verdict]]
 #: Entries of a judge file. None removes one.
 Entries = dict[str, Any]
 
@@ -49,16 +46,6 @@ def is_right(said: Label | None, truth: Label) -> bool:
 def count_right(answers: Answers, threshold: float | None) -> int:
     """Count the verdicts that are on the true side of support at *threshold*."""
     return sum(is_right(verdict.decided(threshold), truth) for truth, verdict in answers)
-
-
-def fit_threshold(answers: Answers) -> float | None:
-    """Return the score that parts the pairs best, or None if there are no scores."""
-    return best_threshold((v.score, t is Label.SUPPORTS) for t, v in answers if v.score is not None)
-
-
-def choose_threshold(file: JudgeFile, answers: Answers) -> float | None:
-    """Return the file's threshold. Until `dev` has given one, the pairs' own stands in."""
-    return fit_threshold(answers) if file.threshold == "dev" else file.set_threshold
 
 
 def reread(file: JudgeFile, answers: Answers) -> Answers:
@@ -128,7 +115,7 @@ def _try_entries(file: JudgeFile, entries: Entries, answers: Answers) -> tuple[f
         entries = entries | {"threshold": rating}
         fixed = file.model_copy(update=entries)
     answers = reread(fixed, answers) if entries else answers
-    threshold = choose_threshold(fixed, answers)
+    threshold = fixed.choose_threshold(answers)
     decisions = {v.decided(threshold) is Label.SUPPORTS for _, v in answers if v.is_answered}
     right = count_right(answers, threshold) if len(decisions) == 2 else 0
     if (cut := fit_threshold(answers)) is None:

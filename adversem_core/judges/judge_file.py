@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BeforeValidator,
@@ -17,49 +17,22 @@ from adversem_core.config.loading import faults_in, read_settings_file
 from adversem_core.config.settings import ExtraParameters, Mix, Section
 from adversem_core.errors import AdversemError
 from adversem_core.format_versions import refuse_if_newer
+from adversem_core.judges.verdicts import Answers, fit_threshold
 from adversem_core.labels import Label, label_named
-from adversem_core.store.series import champion_named, is_champion
 from adversem_core.text.files import expanded
+
+if TYPE_CHECKING:
+    from adversem_core.judges.base import Judge
 
 TRAINED_JUDGES: tuple[str, ...] = get_args(Mix)
 OWN_JUDGES = ("base", *TRAINED_JUDGES)
 
-Kind = Literal["hf", "llm", "python", "http", "file"]
 Number = Annotated[float, Field(allow_inf_nan=False)]
 
-_KINDS: dict[str, Kind] = {
-    "hf": "hf",
-    "llm": "llm",
-    "python": "python",
-    "http": "http",
-    "https": "http",
-    "file": "file",
-}
-_SPECS = "hf:MODEL_OR_FOLDER, llm:MODEL, python:MODULE:FUNCTION, an http(s):// address or file:PATH"
 _VERBATIM = ConfigDict(str_strip_whitespace=False)
 _SUFFIXES = (".yaml", ".yml", ".toml")
-#: The entries that only some kinds of judge read.
-_READ_BY: dict[str, tuple[Kind, ...]] = {
-    "messages": ("hf", "llm"),
-    "quoted": ("hf", "llm"),
-    "examples": ("hf", "llm"),
-    "context_format": ("hf", "llm", "http"),
-    "field": ("llm", "python", "http"),
-    "pattern": ("llm", "python", "http"),
-    "scale": ("llm", "python", "http", "file"),
-    "chunk_tokens": ("hf", "llm", "python", "http"),
-    "precision": ("hf",),
-    "parameters": ("llm",),
-    "columns": ("python",),
-    "files": ("python",),
-    "batch_size": ("python",),
-    "remote": ("python",),
-    "timeout": ("python", "http"),
-    "price_per_call": ("python", "http"),
-    "headers": ("http",),
-    "body": ("http",),
-    "concurrency": ("http",),
-}
+#: Which others a kind of judge reads, its class says.
+_READ_BY_ALL = {"version", "judge", "name", "labels", "threshold"}
 
 
 class MessageTemplate(Section):
@@ -121,16 +94,12 @@ class JudgeFile(Section):
 
     @classmethod
     def of(cls, spec: str) -> "JudgeFile":
-        """What *spec* says, or the file that it names."""
-        if is_champion(spec):
-            title, folder = champion_named(spec)
-            return cls(judge=f"hf:{folder}", name=title)
-        is_file = spec.lower().endswith(_SUFFIXES) and _kind_of(spec) in (None, "file")
-        if is_file or (spec.lower().endswith(".json") and _kind_of(spec) is None):
+        """Return what *spec* says, or read the file that it names."""
+        if is_judge_file(spec):
             return cls._read(expanded(spec.removeprefix("file:")))
-        if _kind_of(spec) is None:
+        if _find_kind(spec) is None:
             raise AdversemError(
-                f"Unknown judge {spec!r}. Write {_SPECS}; or name a judge file in YAML, champion, "
+                f"Unknown judge {spec!r}. Write {_list_specs()}; or name a judge file in YAML, "
                 f"or one of the run's own: {', '.join(OWN_JUDGES)}."
             )
         return cls(judge=spec)
@@ -146,14 +115,16 @@ class JudgeFile(Section):
         return file
 
     @property
-    def kind(self) -> Kind:
-        return _KINDS[self.judge.partition(":")[0]]
+    def judge_class(self) -> "type[Judge]":
+        """The class that the registry has for its kind."""
+        if (found := _find_kind(self.judge)) is None:
+            raise ValueError(f"judge must be {_list_specs()}")
+        return found
 
     @property
     def target(self) -> str:
-        """The model, function, address or file."""
-        is_address = self.judge.startswith(("http://", "https://"))
-        return self.judge if is_address else self.judge.partition(":")[2]
+        """The model, function, address or file; empty for a kind that takes none."""
+        return self.judge_class.parse_target(self.judge) or ""
 
     @property
     def title(self) -> str:
@@ -178,18 +149,30 @@ class JudgeFile(Section):
         """As a score, if it is a number."""
         return None if self.threshold in (None, "dev") else self.score_of(float(self.threshold))
 
+    def choose_threshold(self, answers: Answers) -> float | None:
+        """Return the threshold that is set, or under `dev` the one that suits *answers* best."""
+        return fit_threshold(answers) if self.threshold == "dev" else self.set_threshold
+
     def error(self, message: str) -> AdversemError:
         return AdversemError(f"{self._path or self.judge}: {message}")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _expand(cls, entries: Any) -> Any:
+        spec = entries.get("judge") if isinstance(entries, dict) else None
+        if not (isinstance(spec, str) and (found := _find_kind(spec))):
+            return entries
+        meant = found.expand(spec)
+        return meant | entries | {"judge": meant["judge"]}
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if _kind_of(self.judge) is None:
-            raise ValueError(f"judge must be {_SPECS}")
+        unread = self.model_fields_set - {*_READ_BY_ALL, *self.judge_class.entries}
         if self.name in OWN_JUDGES:
             raise ValueError(f"the name {self.name} is kept for the run's own judge")
-        for entry in sorted(self.model_fields_set & _READ_BY.keys()):
-            if self.kind not in _READ_BY[entry]:
-                raise ValueError(f"{entry} is only for {' and '.join(_READ_BY[entry])} judges")
+        if entry := min(unread, default=None):
+            readers = (each.kind for each in _list_kinds() if entry in each.entries)
+            raise ValueError(f"{entry} is only for {' and '.join(readers)} judges")
         if self.scale and self.scale[0] == self.scale[1]:
             raise ValueError("scale needs two ends, from no support to full support")
         if isinstance(self.threshold, float) and not 0 <= self.score_of(self.threshold) <= 1:
@@ -204,6 +187,25 @@ class JudgeFile(Section):
         return self
 
 
-def _kind_of(spec: str) -> Kind | None:
-    prefix, _, rest = spec.partition(":")
-    return _KINDS.get(prefix) if rest else None
+def is_judge_file(spec: str) -> bool:
+    """Tell whether *spec* is the path of a judge file, with or without `file:` before it."""
+    if _find_kind(spec):
+        return spec.startswith("file:") and spec.lower().endswith(_SUFFIXES)
+    return spec.lower().endswith((*_SUFFIXES, ".json"))
+
+
+def _find_kind(spec: str) -> "type[Judge] | None":
+    from adversem_core.judges.registry import find_kind  # every kind imports this module
+
+    return find_kind(spec)
+
+
+def _list_kinds() -> "list[type[Judge]]":
+    from adversem_core.judges.registry import load_kinds
+
+    return list(dict.fromkeys(load_kinds().values()))
+
+
+def _list_specs() -> str:
+    *others, last = (each.usage or each.kind for each in _list_kinds())
+    return f"{', '.join(others)} or {last}"

@@ -7,13 +7,12 @@ from functools import cached_property
 from typing import Any
 
 from adversem_core.hashing import content_key, source_key
-from adversem_core.judges.answers import AnswerReader
 from adversem_core.judges.base import Judge
 from adversem_core.judges.conversation import Conversation
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import WAITING, Question, Verdict, unanswered
 from adversem_core.labels import Label
-from adversem_core.llm.calls import JUDGING, Call, CallFailed, Waiting
+from adversem_core.llm.calls import Call, CallFailed, Waiting
 from adversem_core.llm.engine import Engine
 from adversem_core.llm.tokens import Tokens
 from adversem_core.text import chunks
@@ -25,17 +24,28 @@ _LEAST_ROOM = 32
 
 
 class PromptedJudge(Judge):
-    is_remote = may_vary = True
-    #: What the cost of its calls is counted under.
-    step = JUDGING
+    """The llm kind."""
+
+    kind = "llm"
+    usage = "llm:MODEL"
+    description = "a hosted model"
+    entries = (
+        *("messages", "quoted", "examples", "context_format", "chunk_tokens", "parameters"),
+        *("field", "pattern", "scale"),
+    )
+    calls_llm = is_remote = may_vary = True
 
     def __init__(self, file: JudgeFile, engine: Engine, labels_in_data: Collection[Label]) -> None:
         super().__init__(file)
         self._engine, self._model = engine, file.target
         self._conversation = Conversation(file, engine.prompts["judge"], labels_in_data)
-        self._reader = AnswerReader(file)
-        self.columns = self._conversation.columns
+        self.columns, self.delivery = self._conversation.columns, engine.settings.delivery
         engine.check([self._model])
+
+    @classmethod
+    def create(cls, file: JudgeFile, engine: Engine | None, labels: Collection[Label]) -> Judge:
+        assert engine, "an llm: judge needs an engine"
+        return cls(file, engine, labels)
 
     @cached_property
     def key(self) -> str:
@@ -57,6 +67,13 @@ class PromptedJudge(Judge):
         price = self._engine.settings.prices.get(self._model)
         return Tokens(*verdict.tokens or ()).cost(price) if price else None
 
+    def list_pending_calls(self, parts: Sequence[Question]) -> list[Call]:
+        verdicts = zip(parts, self.judge(parts), strict=True)
+        return [self.call_for(part) for part, verdict in verdicts if verdict is WAITING]
+
+    def estimate_prompt_tokens(self, question: Question) -> int:
+        return sum(self.call_for(part).prompt_tokens for part in self.parts(question))
+
     def call_for(self, question: Question) -> Call:
         length = _TOKENS_FOR_REASONS if self._conversation.is_users else _TOKENS_FOR_A_LABEL
         messages, parameters = self._conversation.messages(question), self.file.parameters
@@ -72,7 +89,7 @@ class PromptedJudge(Judge):
         room = int(_SHARE_OF_THE_WINDOW * window) - 3 * bare.reply_tokens - bare.prompt_tokens
         return room if room >= _LEAST_ROOM else None
 
-    def _answer(self, questions: Sequence[Question]) -> list[Verdict]:
+    def answer(self, questions: Sequence[Question]) -> list[Verdict]:
         verdicts = dict(self._engine.each(self._verdict, questions))
         return [verdicts[question] for question in questions]
 

@@ -8,7 +8,7 @@ from typing import Any
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key, file_key
 from adversem_core.ingest.files.reading import read_rows
-from adversem_core.judges.answers import LABEL_FIELDS, SCORE_FIELDS, AnswerReader
+from adversem_core.judges.answers import LABEL_FIELDS, SCORE_FIELDS
 from adversem_core.judges.base import Judge
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import Question, Verdict, unanswered
@@ -29,13 +29,20 @@ def question_id(claim_id: str, variant_id: str | None, text: str, evidence: Sequ
 
 
 class StoredJudge(Judge):
+    """The file kind."""
+
+    kind = "file"
+    usage = "file:PATH"
+    description = "a file of answers"
+    entries = ("scale",)
+    is_free = True
     takes_any_question = False
     columns = ("claim_id", "variant_id")
     questions_per_shard = 10_000
 
     def __init__(self, file: JudgeFile) -> None:
         super().__init__(file)
-        self._path, self._reader = expanded(file.beside(file.target)), AnswerReader(file)
+        self._path = expanded(file.beside(file.target))
         self._rows: dict[tuple[str, str], Row] = {}
         self._wordings = _wordings_beside(self._path)
         for number, row in _rows(self._path):
@@ -44,6 +51,10 @@ class StoredJudge(Judge):
             raise AdversemError(
                 f"{self._path} holds no prediction. Fill in a column named prediction or score."
             )
+
+    @classmethod
+    def is_path(cls, target: str) -> bool:
+        return True
 
     @cached_property
     def key(self) -> str:
@@ -65,7 +76,7 @@ class StoredJudge(Judge):
                 "Keep one row for each question, and one file for each judge."
             )
 
-    def _answer(self, questions: Sequence[Question]) -> list[Verdict]:
+    def answer(self, questions: Sequence[Question]) -> list[Verdict]:
         return list(map(self._verdict, questions))
 
     def _verdict(self, question: Question) -> Verdict:

@@ -1,8 +1,10 @@
-"""What a judge is asked, and what it answers."""
+"""What a judge is asked, what it answers, and the threshold that makes a label of a score."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from statistics import median
 from typing import Any
 
@@ -18,6 +20,8 @@ _LONGEST_DETAIL = 300
 
 @dataclass(frozen=True, slots=True)
 class Question:
+    """A claim with the passages that it is judged against."""
+
     claim: str
     evidence: tuple[str, ...]
     #: Those of the row's other columns that the judge reads, as a JSON object.
@@ -79,6 +83,9 @@ class Verdict:
         own = None if self.prediction is Label.SUPPORTS else self.prediction
         return self.otherwise or own or Label.NOT_SUPPORTED
 
+
+#: Some claims' true labels, each with the judge's verdict.
+Answers = Sequence[tuple[Label, Verdict]]
 
 #: Stands for a verdict whose call is waiting for a batch.
 WAITING = Verdict(None, None, "the call is waiting")
@@ -146,4 +153,36 @@ def combined(parts: Sequence[Verdict]) -> Verdict:
         score,
         otherwise=min((part.otherwise for part in parts), key=_BY_WEIGHT.index),
         **totals,
+    )
+
+
+def fit_threshold(answers: Answers) -> float | None:
+    """Return the score that separates supported claims best, or None if too few have scores."""
+    return best_threshold((v.score, t is Label.SUPPORTS) for t, v in answers if v.score is not None)
+
+
+def best_threshold(scored: Iterable[tuple[float, bool]]) -> float | None:
+    """The cut with the best balanced accuracy, from scores and whether each claim is supported.
+
+    It lies midway between two scores, and among equals is the nearest to a half. None unless
+    there are claims of both kinds.
+
+    >>> best_threshold([(0.6, False), (0.7, False), (0.8, True), (0.9, True)])
+    0.75
+    """
+    counts = Counter(scored)
+    supported = sum(n for (_, is_supported), n in counts.items() if is_supported)
+    others = counts.total() - supported
+    if not (supported and others):
+        return None
+    merit, merits = 0, {}
+    for low, high in pairwise(sorted({score for score, _ in counts})):
+        # In whole numbers, so that equals are equal.
+        merit += counts[low, False] * supported - counts[low, True] * others
+        middle = (low + high) / 2
+        merits[middle if middle > low else high] = merit
+    return max(
+        merits,
+        key=lambda cut: (merits[cut], -abs(cut - DEFAULT_THRESHOLD)),
+        default=DEFAULT_THRESHOLD,
     )

@@ -13,10 +13,9 @@ from adversem_core.errors import AdversemError
 from adversem_core.labels import Label
 from adversem_core.models.hub import ModelFiles
 from adversem_core.models.loading import load, on_device, tokens_per_batch
-from adversem_core.models.marks import units_in, unmarked
-from adversem_core.models.openings import Opening
 from adversem_core.models.pairs import batches_by_length, count_tokens, defused
-from adversem_core.models.tracing import Trace, tokens_of
+from adversem_core.models.short_cuts import Opening
+from adversem_core.models.tracing import Trace, tokens_of, units_in, unmarked
 
 _USUAL_WINDOW = 2048
 # Gradients keep every layer's activations in memory, for each reply.

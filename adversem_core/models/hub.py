@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from adversem_core.errors import AdversemError
+from adversem_core.format_versions import refuse_if_newer
 from adversem_core.hashing import content_key, file_key
 from adversem_core.models.kinds import ADAPTER_KINDS, ModelKind, read_kind
 from adversem_core.progress import tell
 from adversem_core.text.files import expanded
+
+TRAINING_RECORD = "training.json"
 
 _SMALL_FILES = ["*.json", "*.model", "*.txt", "*.jinja"]
 _VOCABULARIES = ("tokenizer.json", "tekken.json", "*vocab*", "*.model", "*.spm", "*.tiktoken")
@@ -65,15 +68,16 @@ class ModelFiles:
         return ModelKind.EMBEDDER if is_embedder else kind
 
     @property
-    def is_chat_model(self) -> bool:
-        return self.kind is ModelKind.CHAT
-
-    @property
-    def is_bare_encoder(self) -> bool:
-        """Whether it needs a classification head before it can judge."""
-        if self.kind is None:
-            return "id2label" not in self.config
-        return self.kind not in (ModelKind.CHAT, ModelKind.CLASSIFIER, ModelKind.SCORER)
+    def used_as(self) -> ModelKind:
+        """CHAT or CLASSIFIER; or ENCODER, for any model that needs a new head before it can judge."""
+        match self.kind:
+            case ModelKind.CHAT:
+                return ModelKind.CHAT
+            case ModelKind.CLASSIFIER | ModelKind.SCORER:
+                return ModelKind.CLASSIFIER
+            case None if "id2label" in self.config:
+                return ModelKind.CLASSIFIER
+        return ModelKind.ENCODER
 
     @property
     def has_tokenizer(self) -> bool:
@@ -123,6 +127,17 @@ def find_model(name: str) -> ModelFiles:
             "was trained with: tokenizer.save_pretrained(FOLDER)."
         )
     return files
+
+
+def training_record(folder: Path) -> dict[str, Any]:
+    """Return what a judge's folder says of its training, or nothing if it was not trained here."""
+    try:
+        record = dict(json.loads((folder / TRAINING_RECORD).read_text(encoding="utf-8")))
+    except (OSError, ValueError, TypeError):
+        return {}
+    if "mix" in record:  # another trainer may use the file's name
+        refuse_if_newer(folder / TRAINING_RECORD, record)
+    return record
 
 
 def _locate(name: str) -> ModelFiles:

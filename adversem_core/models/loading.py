@@ -143,7 +143,7 @@ def _require_fit(files: ModelFiles, tokenizer: Any, model: Any) -> None:
         return
     # Sound models have markers past their embeddings, which no text is given.
     idle = _marker_ids(tokenizer) - {*tokenizer("a", "b")["input_ids"]}
-    if not files.is_chat_model:
+    if files.kind is not ModelKind.CHAT:
         idle.discard(tokenizer.pad_token_id)
     is_too_large = not idle.issuperset(range(rows, len(tokenizer)))
     if is_too_large or len(tokenizer) < (1 - _SPARE_SHARE) * rows - _SPARE_ROWS:

@@ -22,6 +22,8 @@ from adversem_core.config.settings import Backend, Section, Settings
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.evaluation.gate import floor_from
 from adversem_core.format_versions import refuse_if_newer
+from adversem_core.judges.judge_file import is_judge_file
+from adversem_core.judges.registry import find_kind
 
 Entry = TypeVar("Entry")
 
@@ -98,7 +100,9 @@ class Judge(_Entry):
         if (self.judge is None) == (self.train is None):
             raise ValueError("give a judge's spec, or train: BASE_MODEL")
         # Files and modules are not looked for: only the worker need have them.
-        if self.judge and not re.search(r":.|\.(ya?ml|toml|json)$|^champion$", self.judge, re.I):
+        if self.judge and not (
+            re.search(":.", self.judge) or is_judge_file(self.judge) or find_kind(self.judge)
+        ):
             raise ValueError("no such judge. Write hf:MODEL or another spec, or a judge file")
         return self
 

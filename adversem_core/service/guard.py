@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from adversem_core.errors import AdversemError
-from adversem_core.judges.judge_file import OWN_JUDGES
+from adversem_core.judges.judge_file import OWN_JUDGES, is_judge_file
+from adversem_core.judges.registry import load_kinds
 from adversem_core.service.file import Service
 from adversem_core.store.locations import is_on_s3, store_at
 from adversem_core.text.files import expanded
@@ -47,8 +48,6 @@ OPEN_SETTINGS = frozenset(
 _PLAIN_PART = re.compile(r"[^\W_][\w.-]*", re.ASCII)
 # What * stands for: nothing that starts a login, a query, an escape or a ${VARIABLE}.
 _WILDCARD = r"[\w./:-]*"
-_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
-_JUDGE_FILES = (".yaml", ".yml", ".toml")
 
 
 class Refused(AdversemError):
@@ -86,13 +85,15 @@ def open_judge(service: Service, given: str) -> str:
     champions = ("champion", *(f"champion:{name}" for name in service.pairings))
     if given in (*OWN_JUDGES, *champions, *service.allow.judges):
         return given
-    if ".." in given or not any(_fits(given, pattern) for pattern in service.allow.judges):
-        raise Refused("that judge", "judges or allow.judges")
     kind, _, target = given.partition(":")
-    if kind == "file" and target.lower().endswith(_JUDGE_FILES):  # not answers: it may name code
+    found, patterns = load_kinds().get(kind), service.allow.judges
+    if found and found.plug_in_key:  # installing a package must not widen what a * stands for
+        patterns = tuple(each for each in patterns if each.partition(":")[0] == kind)
+    if ".." in given or not any(_fits(given, pattern) for pattern in patterns):
+        raise Refused("that judge", "judges or allow.judges")
+    if found and is_judge_file(given):  # it looks like a spec, but may name code
         raise Refused("that judge file", "judges")
-    is_folder = kind == "hf" and (not _HUB_NAME.fullmatch(target) or Path(target).exists())
-    if is_folder or kind in ("file", "champion"):
+    if found and found.is_path(target):
         return f"{kind}:{open_path(service, target)}"
     return given
 

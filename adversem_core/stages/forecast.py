@@ -13,15 +13,17 @@ from adversem_core.errors import NeedsConfirmation
 from adversem_core.evaluation.eval_set import Exam, Item
 from adversem_core.evaluation.load_judges import exam_for, judges_from, named_files
 from adversem_core.evaluation.predict import Questionnaire
-from adversem_core.evaluation.verdict_cache import round_of_asking, verdict_cache, verdict_key
+from adversem_core.evaluation.verdict_cache import (
+    find_uncached,
+    round_of_asking,
+    verdict_cache,
+)
 from adversem_core.generation.loading import load_generator
 from adversem_core.generation.outcomes import variant_id
 from adversem_core.generation.prompted.generator import Unfinished
 from adversem_core.generation.work import GenerationWork, Job, request_for
 from adversem_core.hashing import content_key
 from adversem_core.judges.judge_file import JudgeFile
-from adversem_core.judges.prompted import PromptedJudge
-from adversem_core.judges.verdicts import WAITING
 from adversem_core.labels import Basis
 from adversem_core.llm.calls import JUDGING, Call
 from adversem_core.llm.engine import Engine, open_engine
@@ -163,15 +165,15 @@ def _stand_ins(jobs: Sequence[Job], settings: Settings) -> Iterator[Variant]:
 
 def _count_judging(run: Run | None, exam: Exam, engine: Engine, tally: Tally) -> None:
     """Local models and files of answers cost nothing, and are not even looked for."""
-    files = [file for file in named_files(exam.settings) if file.kind not in ("hf", "file")]
-    cache, asking = run and verdict_cache(run), round_of_asking(run, exam.settings, is_dry=True)
+    files = [file for file in named_files(exam.settings) if not file.judge_class.is_free]
+    cache = verdict_cache(run) if run else None
+    asking = round_of_asking(run, exam.settings, is_dry=True)
     for name, judge in judges_from(files, engine, exam.claims).items():
         every = Questionnaire.of(judge, exam, asking).questions
-        new = [each for each in every if not (cache and cache.is_done(verdict_key(judge, each)))]
+        new = find_uncached(cache, judge, every)
         parts = list(dict.fromkeys(part for question in new for part in judge.parts(question)))
-        if isinstance(judge, PromptedJudge):
-            verdicts = zip(parts, judge.judge(parts), strict=True)
-            tally.add(judge.call_for(part) for part, verdict in verdicts if verdict is WAITING)
+        if judge.calls_llm:
+            tally.add(judge.list_pending_calls(parts))
         elif parts:
             price, cached = judge.file.price_per_call, len(every) - len(new)
             cost = None if price is None else price * len(parts)
@@ -222,7 +224,7 @@ def may_pay_unasked(
         return False
     if any(file.remote and file.price_per_call is None for file in judges):
         return True
-    calls_a_model = generates or any(file.kind == "llm" for file in judges)
+    calls_a_model = generates or any(file.judge_class.calls_llm for file in judges)
     is_paid = any(file.price_per_call for file in judges) or (
         calls_a_model and (bool(settings.llm.prices) or Server(settings.llm).may_charge)
     )

@@ -11,10 +11,10 @@ from typing import Any
 from adversem_core.config.settings import HOW_IT_RUNS, Mix, Settings, TrainSettings, with_section
 from adversem_core.errors import AdversemError, Damaged, unknown_name
 from adversem_core.hashing import content_key, source_key
-from adversem_core.judges.learnt import training_record
 from adversem_core.llm.prompting import Prompts
 from adversem_core.models.classes import class_labels
-from adversem_core.models.hub import ModelFiles, find_model
+from adversem_core.models.hub import ModelFiles, find_model, training_record
+from adversem_core.models.kinds import ModelKind
 from adversem_core.progress import tell, track
 from adversem_core.records import Claim, Status, Variant
 from adversem_core.srl.annotator import Annotator
@@ -51,12 +51,12 @@ def find_base(settings: Settings) -> ModelFiles:
     base = find_model(wanted.base_model)
     if base.base is not None:
         raise AdversemError(f"{base.name} is an adapter. Set train.base_model to a whole model.")
-    if base.is_chat_model and wanted.architecture != "baseline":
+    if base.used_as is ModelKind.CHAT and wanted.architecture != "baseline":
         raise AdversemError(
             f"{base.name} is a chat model, and {wanted.architecture} needs an encoder. Set "
             "train.base_model to one, such as google-bert/bert-base-cased."
         )
-    if not (base.is_chat_model or base.is_bare_encoder):
+    if base.used_as is ModelKind.CLASSIFIER:
         class_labels(base)
     return base
 
@@ -101,7 +101,7 @@ def train(run: Run, settings: Settings, apart: bool = False) -> StageRecord:
         started, base = time.monotonic(), find_base(settings)
         code = content_key(source_key("adversem_core.training"), source_key("adversem_core.models"))
         inputs = {"base_model": base.key, "code": code}
-        if base.is_chat_model:
+        if base.used_as is ModelKind.CHAT:
             inputs["prompt"] = Prompts(settings.llm.prompts)["judge"].key
         annotator = Annotator.of(settings, run.store)
         if wanted.architecture == "sembert":

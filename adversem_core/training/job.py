@@ -14,7 +14,7 @@ from accelerate.utils import set_seed
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import seeded_random
 from adversem_core.ingest.families import text_key
-from adversem_core.judges.learnt import TRAINING_RECORD
+from adversem_core.models.hub import TRAINING_RECORD
 from adversem_core.store.locations import store_at
 from adversem_core.training.checkpoints import Checkpoints, History, Weights
 from adversem_core.training.devices import accelerator_for, loading_options, precision_of
@@ -169,8 +169,7 @@ class _Training:
             "steps": job.steps,
             "architecture": job.settings.architecture,
             "tuning": job.settings.tuning,
-            "labels": self._learner.labels,
-            **({"prompt": asdict(job.prompt)} if job.base.is_chat_model else {}),
+            **self._learner.describe(),
             "device": self._accelerator.device.type,
             "precision": precision_of(job.settings),
             **self._lessons.counts,

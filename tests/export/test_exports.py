@@ -233,7 +233,7 @@ def test_a_sets_judge_file_asks_what_its_rows_ask(ports, chat_model, tmp_path):
     question = Question("Port 0 is open.", ("The train port 0 is open.",))
     (asked,) = judge._conversation.messages(question)
     assert (asked.content, "SUPPORTS") in chats_in(folder / "train.jsonl")
-    assert list(judge.words) == ["SUPPORTS", "NOT_SUPPORTED"]
+    assert list(judge.output_labels) == ["SUPPORTS", "NOT_SUPPORTED"]
 
 
 def test_only_evidence_is_shortened_and_each_row_left_out_is_counted(ports, tmp_path):

@@ -19,8 +19,7 @@ from adversem_core.explain.verdicts import explained
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
-from adversem_core.models.marks import marked, units_in, unmarked
-from adversem_core.models.tracing import Tag, Trace, Unit, units_of
+from adversem_core.models.tracing import Tag, Trace, Unit, marked, units_in, units_of, unmarked
 from adversem_core.report.shading import words_of
 from adversem_core.stages import Run, Settings, evaluate, report
 from adversem_core.store.run import CLAIMS, EXPLANATIONS, PREDICTIONS, VARIANTS

@@ -12,8 +12,7 @@ from adversem_core.judges.answers import AnswerReader
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.stored import StoredJudge
 from adversem_core.judges.templates import filled
-from adversem_core.judges.thresholds import best_threshold
-from adversem_core.judges.verdicts import Question, Verdict, combined, unanswered
+from adversem_core.judges.verdicts import Question, Verdict, best_threshold, combined, unanswered
 from adversem_core.labels import Label
 from adversem_core.text.chunks import chunks_of
 from adversem_core.text.tokens import estimated_tokens
@@ -216,7 +215,7 @@ def test_a_value_is_never_read_as_a_placeholder(claim, passage):
     ("text", "message"),
     [
         ("name: x", "judge: Field required"),
-        ("judge: gpt", "judge must be hf:"),
+        ("judge: gpt", "judge must be .*hf:"),
         ("judge: llm:m\ntreshold: 1", "treshold: no such setting"),
         ("judge: llm:m\nversion: 2", "version"),
         ("judge: llm:m\nthreshold: 4", "threshold lies outside scale"),

@@ -75,7 +75,7 @@ def test_champion_is_a_judge_spec(series, tmp_path):
         crown(series, name, tmp_path)
     for spec in ("champion", f"champion:{TRAINING}", f"champion:{series.store.location}"):
         file = JudgeFile.of(spec)
-        assert (file.kind, Path(file.target, "weights").read_text()) == ("hf", DAYS[1])
+        assert (file.judge_class.kind, Path(file.target, "weights").read_text()) == ("hf", DAYS[1])
     assert file.title == f"champion:{TRAINING}"
     crown(Series(f"{series.store.location}-2"), DAYS[0], tmp_path)
     with pytest.raises(AdversemError, match="several champions"):

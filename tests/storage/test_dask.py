@@ -123,7 +123,7 @@ def test_at_a_schedulers_address_the_tables_are_the_same_and_models_are_loaded_o
 def test_a_chat_model_can_travel_too():
     judge = judge_from_spec("hf:HuggingFaceTB/SmolLM2-135M-Instruct")
     travelled = pickle.loads(pickle.dumps(workers.Judging(judge)))._load()
-    assert (travelled.key, travelled.words) == (judge.key, judge.words)
+    assert (travelled.key, travelled.output_labels) == (judge.key, judge.output_labels)
 
 
 def test_a_worker_with_other_code_or_weights_is_refused(scheduler, settings, tiny_model):

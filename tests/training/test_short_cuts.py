@@ -6,9 +6,9 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSequenceClassification
 
-from adversem_core.models import openings, short_cuts
+from adversem_core.models import short_cuts
 from adversem_core.models.chat import reply_scores
-from adversem_core.models.openings import Opening
+from adversem_core.models.short_cuts import Opening
 from adversem_core.training.learners import learner_for
 
 CPU = torch.device("cpu")
@@ -38,7 +38,7 @@ def test_a_classifier_needs_only_the_first_token_of_its_last_layer(model_type):
     torch.testing.assert_close(quick(ids, mask).logits, plain(ids, mask).logits)
 
 
-@pytest.mark.parametrize("model_type", sorted(openings._PLAIN))
+@pytest.mark.parametrize("model_type", sorted(short_cuts._PLAIN))
 @torch.no_grad()
 def test_replies_score_the_same_after_a_shared_opening(model_type):
     model = untrained(AutoModelForCausalLM, model_type, num_key_value_heads=1, sliding_window=None)

@@ -28,6 +28,11 @@ def named_classes(labels: Sequence[Label]) -> dict[str, Any]:
 class Learner(ABC, Generic[Example]):
     """`scores` and `losses` are handed the model, because the job wraps it for its devices."""
 
+    #: Whether a loss may never reach some of the model's weights.
+    has_unused_weights = True
+    #: Whether to save memory, by loading straight to the GPU and keeping frozen weights in bf16.
+    is_large = False
+
     model: Any
     tokenizer: Any
     #: The label of each column of `scores`.
@@ -35,7 +40,7 @@ class Learner(ABC, Generic[Example]):
     #: The most tokens of one example.
     window: int
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, **loading: Any) -> None:
         self.job = job
 
     @abstractmethod
@@ -58,6 +63,10 @@ class Learner(ABC, Generic[Example]):
     def counts(self, example: Example) -> Mapping[str, int]:
         """What else was cut from a fitted example, or is missing from it."""
         return {}
+
+    def describe(self) -> dict[str, Any]:
+        """Return what the training record must hold for the judge to be asked as it learnt."""
+        return {"labels": self.labels}
 
     def save(self, folder: Path) -> None:
         """An adapter, or a whole model with its tokenizer."""

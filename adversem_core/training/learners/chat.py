@@ -1,6 +1,7 @@
 """A chat model, tuned on the prompt that it judges by, with the loss on the answer only."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 import torch
@@ -13,7 +14,7 @@ from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import Question
 from adversem_core.models.chat import ChatFormat, reply_scores
 from adversem_core.models.loading import load
-from adversem_core.models.openings import Opening
+from adversem_core.models.short_cuts import Opening
 from adversem_core.training.learners.base import Learner
 from adversem_core.training.plan import Job
 
@@ -21,6 +22,8 @@ _NO_LOSS = -100
 
 
 class ChatLearner(Learner[list[int]]):
+    has_unused_weights, is_large = False, True
+
     def __init__(self, job: Job, **loading: Any) -> None:
         super().__init__(job)
         file = JudgeFile(judge=f"hf:{job.base.name}")
@@ -33,6 +36,9 @@ class ChatLearner(Learner[list[int]]):
         self.window = min(job.settings.max_tokens, self._format.window - len(end))
         self._head = model.get_output_embeddings()
         self.model = self._tunable(model, "CAUSAL_LM")
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"prompt": asdict(self.job.prompt)}
 
     def encode(self, claim: str, evidence: Sequence[str]) -> list[int]:
         return self._format.prompt(self._conversation.messages(Question(claim, tuple(evidence))))

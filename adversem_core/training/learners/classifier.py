@@ -12,6 +12,7 @@ from peft import PeftModel
 from adversem_core.judges.conversation import choices_for
 from adversem_core.models.classes import class_labels
 from adversem_core.models.classifier import window_of
+from adversem_core.models.kinds import ModelKind
 from adversem_core.models.loading import load
 from adversem_core.models.pairs import Encoded, Pair, encode
 from adversem_core.models.short_cuts import skip_unreachable_positions, skip_unread_tokens
@@ -22,7 +23,7 @@ from adversem_core.training.plan import Job
 class ClassifierLearner(Learner[Encoded]):
     def __init__(self, job: Job, **loading: Any) -> None:
         super().__init__(job)
-        self._has_new_head = job.base.is_bare_encoder
+        self._has_new_head = job.base.used_as is ModelKind.ENCODER
         if self._has_new_head:
             self.labels = tuple(choices_for(job.labels))
             loading |= {**named_classes(self.labels), "ignore_mismatched_sizes": True}
