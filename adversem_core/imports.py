@@ -1,15 +1,18 @@
-"""Following imports through the source, to key a user's code. Nothing of theirs is run."""
+"""A user's code: loading plug-ins, and keying code by following its imports without running it."""
 
 import ast
+import sys
 import sysconfig
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from importlib.machinery import PathFinder
+from importlib.metadata import EntryPoint, entry_points, packages_distributions, version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from adversem_core.hashing import file_key
+from adversem_core.errors import AdversemError
+from adversem_core.hashing import content_key, file_key
 
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
@@ -19,6 +22,29 @@ class Imported(NamedTuple):
     keys: dict[str, str]
     #: The top-level names of the installed libraries that those import.
     libraries: set[str]
+
+
+def load_entry_points(group: str) -> Iterator[tuple[EntryPoint, Any, str]]:
+    """Yield each entry point in *group*, the object that it names, and how a message names it."""
+    for entry in sorted(entry_points(group=group), key=lambda entry: entry.name):
+        where = f"The entry point {entry.name} = {entry.value} in the group {group}"
+        try:
+            loaded = entry.load()
+        except Exception as error:
+            raise AdversemError(
+                f"{where} does not load: {error!r}. Mend or uninstall it."
+            ) from error
+        yield entry, loaded, where
+
+
+def hash_plug_in(entry: EntryPoint, module: str) -> str:
+    """Hash its modules, the author's others that they import, and their libraries' versions."""
+    files = (entry.dist and entry.dist.files) or ()
+    packages = {file.parts[0].removesuffix(".py") for file in files}
+    keys, libraries = follow_imports({entry.module, module}, sys.path, packages)
+    installed = packages_distributions() if libraries else {}
+    versions = {name: version(name) for top in libraries for name in installed.get(top, ())}
+    return content_key(keys, versions)
 
 
 def follow_imports(

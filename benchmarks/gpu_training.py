@@ -20,11 +20,10 @@ from adversem_core.config.loading import load_settings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.dataset import SAMPLE
 from adversem_core.judges import judge_from_spec
-from adversem_core.judges.learnt import training_record
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
 from adversem_core.llm.prompting import Prompts
-from adversem_core.models.hub import find_model
+from adversem_core.models.hub import find_model, training_record
 from adversem_core.training.launch import run_jobs
 from adversem_core.training.learners import learner_for
 from adversem_core.training.mixes import TrainingRow

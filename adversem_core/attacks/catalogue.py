@@ -1,9 +1,7 @@
 """Every attack by name: ours, then those that installed packages add."""
 
-import sys
 from collections.abc import Sequence
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points, packages_distributions, version
 
 from adversem_core.attacks.base import Attack
 from adversem_core.attacks.families import (
@@ -25,7 +23,7 @@ from adversem_core.attacks.families import (
 )
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.hashing import content_key, source_key
-from adversem_core.imports import follow_imports
+from adversem_core.imports import hash_plug_in, load_entry_points
 
 ENTRY_POINT_GROUP = "adversem.attacks"
 
@@ -76,35 +74,19 @@ _plug_in_keys: dict[str, str] = {}
 @cache
 def catalogue() -> dict[str, Attack]:
     attacks = {attack.name: attack for attack in BUILT_IN}
-    for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
-        where = f"The entry point {entry.name} = {entry.value} in the group {ENTRY_POINT_GROUP}"
-        try:
-            attack = entry.load()
-        except Exception as error:
-            raise AdversemError(
-                f"{where} does not load: {error!r}. Mend or uninstall it."
-            ) from error
+    for entry, attack, where in load_entry_points(ENTRY_POINT_GROUP):
         if not isinstance(attack, Attack):
             raise AdversemError(f"{where} is no attack. Decorate its function with @attack(...).")
         if attack.name in attacks:
             raise AdversemError(f"{where} repeats the name {attack.name!r}. Rename its function.")
-        attacks[attack.name], _plug_in_keys[attack.name] = attack, _hash_plug_in(entry, attack)
+        attacks[attack.name] = attack
+        _plug_in_keys[attack.name] = hash_plug_in(entry, attack.edit.__module__)
     return attacks
 
 
 def attack_key(attack: Attack) -> str:
     """Return a key of the code behind one of the catalogue's attacks, beside AdvERSEM's own."""
     return content_key(source_key(attack.edit.__module__), _plug_in_keys.get(attack.name))
-
-
-def _hash_plug_in(entry: EntryPoint, attack: Attack) -> str:
-    """Hash its modules, the author's others that they import, and their libraries' versions."""
-    files = (entry.dist and entry.dist.files) or ()
-    packages = {file.parts[0].removesuffix(".py") for file in files}
-    keys, libraries = follow_imports({entry.module, attack.edit.__module__}, sys.path, packages)
-    installed = packages_distributions() if libraries else {}
-    versions = {name: version(name) for top in libraries for name in installed.get(top, ())}
-    return content_key(keys, versions)
 
 
 def chains_named(names: Sequence[str]) -> dict[str, tuple[Attack, ...]]:

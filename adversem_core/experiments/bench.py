@@ -21,6 +21,7 @@ from adversem_core.ingest.files.sources import opened
 from adversem_core.ingest.formats.averitec import Averitec
 from adversem_core.ingest.reading import NoLinks, opened_ahead
 from adversem_core.ingest.tables import NoPointers
+from adversem_core.models.kinds import ModelKind
 from adversem_core.progress import tell
 from adversem_core.stages.forecast import StepForecast, forecast_uncapped, require_consent
 from adversem_core.stages.preflight import check_stage, check_storage, try_judges
@@ -151,7 +152,9 @@ class Bench:
         files = named_files(self.settings)
         named = [Cell(file.title, str(file.path or file.judge), data) for file in files]
         return (
-            named if find_base(self.settings).is_bare_encoder else [Cell(BASE, BASE, data), *named]
+            named
+            if find_base(self.settings).used_as is ModelKind.ENCODER
+            else [Cell(BASE, BASE, data), *named]
         )
 
     def run(self, cells: Sequence[Cell]) -> Outcomes:

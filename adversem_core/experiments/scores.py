@@ -9,6 +9,7 @@ import numpy as np
 from adversem_core.analysis.accuracy import in_order
 from adversem_core.analysis.claim_only import guesses_of
 from adversem_core.analysis.figures import by_part
+from adversem_core.analysis.measures import is_supported
 from adversem_core.analysis.rates import SMALL_CELL
 from adversem_core.analysis.trials import (
     BASES,
@@ -115,7 +116,7 @@ class Scores:
         if measure == MICRO:
             return dict.fromkeys(trials, MICRO)
         if measure == BALANCED:
-            sides = {n: (each.attack, each.label is Label.SUPPORTS) for n, each in trials.items()}
+            sides = {n: (each.attack, is_supported(each)) for n, each in trials.items()}
             both = Counter(attack for attack, _ in set(sides.values()))
             return {n: side for n, side in sides.items() if both[side[0]] == 2}
         return {n: each.attack for n, each in trials.items() if measure in (MACRO, each.attack)}

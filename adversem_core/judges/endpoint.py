@@ -47,7 +47,18 @@ _MOST_SILENCES = 32
 
 
 class EndpointJudge(Judge):
+    kind, aliases = "http", ("https",)
+    usage = "an http(s):// address"
+    description = "a hosted service"
+    entries = (
+        *("field", "pattern", "scale", "chunk_tokens", "timeout", "price_per_call"),
+        *("context_format", "headers", "body", "concurrency"),
+    )
     is_remote = may_vary = True
+
+    @classmethod
+    def parse_target(cls, spec: str) -> str | None:
+        return spec if spec.startswith(("http://", "https://")) else super().parse_target(spec)
 
     def __init__(self, file: JudgeFile) -> None:
         super().__init__(file)
@@ -91,7 +102,7 @@ class EndpointJudge(Judge):
         headers.update(self._headers)
         return httpx2.AsyncClient(headers=headers, timeout=None, limits=limits)
 
-    def _answer(self, questions: Sequence[Question]) -> list[Verdict]:
+    def answer(self, questions: Sequence[Question]) -> list[Verdict]:
         verdicts = dict(self._loop.each(self._verdict, set(questions), self.file.concurrency))
         return [verdicts[question] for question in questions]
 

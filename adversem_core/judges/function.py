@@ -24,6 +24,13 @@ _TRIES_TO_REVIVE = 3
 
 
 class FunctionJudge(Judge):
+    kind = "python"
+    usage = "python:MODULE:FUNCTION"
+    description = "a function"
+    entries = (
+        *("field", "pattern", "scale", "chunk_tokens", "timeout", "price_per_call"),
+        *("columns", "files", "batch_size", "remote"),
+    )
     may_vary = True
 
     def __init__(self, file: JudgeFile) -> None:
@@ -50,7 +57,7 @@ class FunctionJudge(Judge):
     def rest(self) -> None:
         self._process.stop()
 
-    def _answer(self, questions: Sequence[Question]) -> list[Verdict]:
+    def answer(self, questions: Sequence[Question]) -> list[Verdict]:
         size = self.file.batch_size
         batches = (questions[start : start + size] for start in range(0, len(questions), size))
         return [verdict for batch in batches for verdict in self._isolating_faults(batch)]

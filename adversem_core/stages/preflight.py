@@ -64,7 +64,7 @@ def check_storage(location: str, settings: Settings, stages: Collection[StageNam
     if "generate" in stages:
         caches["generate.cache"] = settings.generate.cache
     generates = "generate" in stages and settings.generate.is_prompted
-    judges = "evaluate" in stages and any(file.kind == "llm" for file in named_files(settings))
+    judges = "evaluate" in stages and any(f.judge_class.calls_llm for f in named_files(settings))
     if (generates or judges) and settings.llm.delivery != "replay":
         caches["llm.cache"] = settings.llm.cache
     for setting, cache in caches.items():

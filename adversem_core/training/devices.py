@@ -12,6 +12,7 @@ from adversem_core.config.settings import TrainSettings
 from adversem_core.errors import AdversemError
 from adversem_core.extras import install_line, require_extra
 from adversem_core.models.loading import has_bf16
+from adversem_core.training.learners import choose_learner
 from adversem_core.training.plan import Job
 
 
@@ -63,10 +64,10 @@ def accelerator_for(job: Job) -> Accelerator:
         mixed_precision="no" if precision == "fp32" else precision,
         fsdp_plugin=sharding
         and sharding(fsdp_version=2, auto_wrap_policy="transformer_based_wrap"),
-        # A model may have weights that a loss never reaches.
         kwargs_handlers=[
             DistributedDataParallelKwargs(
-                find_unused_parameters=not job.base.is_chat_model, broadcast_buffers=False
+                find_unused_parameters=choose_learner(job).has_unused_weights,
+                broadcast_buffers=False,
             )
         ],
         log_with=list(settings.trackers) or None,
@@ -76,11 +77,11 @@ def accelerator_for(job: Job) -> Accelerator:
 
 def loading_options(job: Job, device: torch.device) -> dict[str, Any]:
     """Weights that learn stay in float32. A chat model's frozen ones need not."""
-    settings = job.settings
+    settings, is_large = job.settings, choose_learner(job).is_large
     is_halved = precision_of(settings) == "bf16" and settings.tuning == "lora"
-    dtype = torch.bfloat16 if is_halved and job.base.is_chat_model else torch.float32
+    dtype = torch.bfloat16 if is_halved and is_large else torch.float32
     options: dict[str, Any] = {"dtype": dtype}
-    if job.base.is_chat_model and device.type == "cuda" and not settings.fsdp:
+    if is_large and device.type == "cuda" and not settings.fsdp:
         options["device_map"] = {"": device}  # past the machine's own memory
     if settings.four_bit:
         from transformers import BitsAndBytesConfig

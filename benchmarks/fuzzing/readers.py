@@ -162,7 +162,7 @@ def read_config(path):
 def read_answers(path):
     judge = StoredJudge(JudgeFile(judge=f"file:{path}"))
     columns = (json.dumps({"claim_id": row["claim_id"], "variant_id": None}) for row in _ANSWERS)
-    judge._answer([Question("It is.", (), each) for each in columns])
+    judge.answer([Question("It is.", (), each) for each in columns])
 
 
 def read_wiki(path):

@@ -55,7 +55,7 @@ def compared(model, questions):
         work = f"Judging with {model.partition('/')[2]}, precision {judge.file.precision}"
         yield Ratio(work, rate, "the pipeline as it comes", plain, "claims/s", at_least=3)
         yield Ratio("", rate, f"in batches of {batch_size}, its best", best, "claims/s", 1.5)
-        yield agreement(verdicts[judge], answers, judge.words)
+        yield agreement(verdicts[judge], answers, judge.output_labels)
 
 
 def agreement(verdicts, answers, labels):

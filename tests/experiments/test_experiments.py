@@ -18,7 +18,7 @@ from adversem_core.experiments.held_out import held_out
 from adversem_core.experiments.paper.published import published_tables
 from adversem_core.experiments.paper.reproduction import reproduction
 from adversem_core.experiments.sample_efficiency import sample_efficiency, shares_named
-from adversem_core.judges.learnt import training_record
+from adversem_core.models.hub import training_record
 from adversem_core.store.locations import store_at
 from adversem_core.store.run import CLAIMS, Run
 

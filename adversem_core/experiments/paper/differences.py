@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from adversem_core.experiments.bench import Bench
 from adversem_core.experiments.scores import title_of
+from adversem_core.models.kinds import ModelKind
 from adversem_core.records import Split
 from adversem_core.stages.training import find_base
 from adversem_core.store.run import CLAIMS, Run
@@ -67,7 +68,7 @@ def _of_data(name: str, run: Run) -> Iterator[Difference]:
 
 
 def _of_training(bench: Bench) -> Iterator[Difference]:
-    train, is_chat = bench.settings.train, find_base(bench.settings).is_chat_model
+    train, is_chat = bench.settings.train, find_base(bench.settings).used_as is ModelKind.CHAT
     yield Difference(
         "Trained models", "gpt-4o-mini, Llama-3.1-8B", f"{train.base_model} ({train.tuning})"
     )
