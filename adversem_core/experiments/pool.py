@@ -1,20 +1,17 @@
 """Doing jobs in turn, or several at a time in processes that end when we do."""
 
 import os
-import pickle
 import subprocess
-import sys
-import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from contextvars import copy_context
 from functools import partial
-from pathlib import Path
 
 from adversem_core.errors import AdversemError, Paused
 from adversem_core.experiments.cells import Job, do_job
+from adversem_core.processes import ChildProcess, ParentConnection
 from adversem_core.progress import tell
 
 #: Calls the work of the job with a name, as an orchestrator's task would.
@@ -72,48 +69,61 @@ class _Stopped(Exception):
 class _Processes:
     def __init__(self, parallel: int) -> None:
         threads = max(1, (os.cpu_count() or 1) // parallel)
-        # The safe path keeps a folder in the working directory from standing in for a package.
+        # The safe path is -P for the processes that a job starts in turn.
         self._environment = {"OMP_NUM_THREADS": str(threads), **os.environ, "PYTHONSAFEPATH": "1"}
-        self._started: list[subprocess.Popen[str]] = []
+        self._started: list[ChildProcess] = []
         self._lock, self._is_stopped = threading.Lock(), False
 
     def do(self, job: Job) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            orders, error = Path(folder, "job"), Path(folder, "error")
-            orders.write_bytes(pickle.dumps(job))
-            with self._start(str(orders), str(error)) as child:
-                for line in child.stdout or ():
-                    tell(f"  [{job.name}] {line.strip()}")
-                child.wait()
-            if self._is_stopped:
-                raise _Stopped
-            if error.exists():
-                raise pickle.loads(error.read_bytes())
-            if child.returncode:
-                raise AdversemError(
-                    f"Its process ended with status {child.returncode}. If it ran out of memory, "
-                    "lower --parallel. The same command goes on from its last checkpoint."
-                )
+        child, error = self._start(), None
+        relay = threading.Thread(target=copy_context().run, args=[_relay_output, child, job.name])
+        relay.start()
+        with child:
+            child.send(job)
+            try:
+                list(child)
+            except AdversemError as raised:
+                error = raised
+            relay.join()
+            status = child.process.wait()
+        if self._is_stopped:
+            raise _Stopped
+        if error:
+            raise error
+        if status:
+            raise AdversemError(
+                f"Its process ended with status {status}. If it ran out of memory, "
+                "lower --parallel. The same command goes on from its last checkpoint."
+            )
 
     def stop(self) -> None:
         with self._lock:
             self._is_stopped = True
             for child in self._started:
-                child.kill()
+                child.process.kill()
 
-    def _start(self, *arguments: str) -> "subprocess.Popen[str]":
+    def _start(self) -> ChildProcess:
         with self._lock:
             if self._is_stopped:
                 raise _Stopped
-            child = subprocess.Popen(
-                [sys.executable, "-m", f"{__package__}.worker", *arguments],
-                stdin=subprocess.PIPE,
+            child = ChildProcess(
+                ["-m", __name__],
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                text=True,
                 errors="replace",
                 env=self._environment,
-                start_new_session=True,
             )
             self._started.append(child)
             return child
+
+
+def _relay_output(child: ChildProcess, name: str) -> None:
+    assert child.process.stdout
+    with child.process.stdout as lines:
+        for line in lines:
+            tell(f"  [{name}] {line.strip()}")
+
+
+if __name__ == "__main__":
+    with ParentConnection() as parent:
+        do_job(next(iter(parent)))

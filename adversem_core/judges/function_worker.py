@@ -1,14 +1,12 @@
-"""Run as a script: imports a user's function, and calls it for each line of JSON that it is sent.
+"""This script imports a user's function, and calls it for each request of `FunctionProcess`.
 
-It imports nothing of ours, so it starts at once and leaves every module name to the user.
+It is run by its path, so that it starts at once, without importing the other judges.
 """
 
 import asyncio
 import inspect
 import json
-import os
 import sys
-import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -19,24 +17,21 @@ from itertools import islice
 from numbers import Number
 from operator import attrgetter
 from pathlib import Path
-from queue import SimpleQueue
-from typing import Any, TextIO
+from typing import Any
+
+from adversem_core.processes import ParentConnection
 
 _SECONDS_TO_END = 3
 _MOST_ITEMS = 100_000
 
 
-def main() -> None:
-    requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
-    # What the function prints or reads must not touch our channel.
-    os.dup2(2, 1)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    waiting: SimpleQueue[Any] = SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
-    caller = _Caller()
-    _reply(replies, partial(caller.load, **waiting.get()))
-    for request in iter(waiting.get, None):
-        _reply(replies, partial(caller.call, *request))
+def _serve() -> None:
+    # The wait lets the user's exit handlers run. A function that hangs is ended after it.
+    parent = ParentConnection(before_exit=partial(time.sleep, _SECONDS_TO_END))
+    caller, requests = _Caller(), map(json.loads, parent)
+    _reply(parent, lambda: caller.load(**next(requests)))
+    for request in requests:
+        _reply(parent, partial(caller.call, *request))
 
 
 class _Caller:
@@ -63,21 +58,13 @@ class _Caller:
         return _as_json(returned)
 
 
-def _listen(requests: TextIO, waiting: SimpleQueue[Any]) -> None:
-    for line in requests:
-        waiting.put(json.loads(line))
-    waiting.put(None)
-    time.sleep(_SECONDS_TO_END)
-    os._exit(1)  # the run is gone, and the function hangs
-
-
-def _reply(replies: TextIO, work: Callable[[], Any]) -> None:
+def _reply(parent: ParentConnection, work: Callable[[], Any]) -> None:
     try:
         line = json.dumps({"returned": work()})
     except BaseException as error:  # sys.exit() too
         line = json.dumps(_as_json(error))
     sys.stdout.flush()
-    print(line, file=replies, flush=True)
+    parent.send(line)
 
 
 def _as_json(value: Any) -> Any:
@@ -102,4 +89,4 @@ def _as_json(value: Any) -> Any:
 
 
 if __name__ == "__main__":
-    main()
+    _serve()

@@ -3,26 +3,20 @@
 A job that exhausts memory then takes only itself down, and gives the GPU back when it is done.
 """
 
-import json
+import gc
 import os
 import pickle
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 from collections.abc import Generator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
 from adversem_core.errors import AdversemError
+from adversem_core.processes import ChildProcess, ParentConnection
 from adversem_core.training.plan import OUT_OF_MEMORY, Job, Progress
-
-#: Opens each line of a process's output that is meant for us.
-MARK = "\x1eadversem "
-
-_WORKER = "adversem_core.training.worker"
 
 
 def run_jobs(jobs: Sequence[Job], apart: bool) -> Generator[Progress]:
@@ -31,9 +25,9 @@ def run_jobs(jobs: Sequence[Job], apart: bool) -> Generator[Progress]:
     if settings.processes != 1 or settings.fsdp:
         from adversem_core.training.devices import count_processes
 
-        yield from _launched(jobs, _under_torchrun(count_processes(settings)))
+        yield from _run_in_child(jobs, _under_torchrun(count_processes(settings)))
     elif apart:
-        yield from _launched(jobs, [])
+        yield from _run_in_child(jobs, [])
     else:
         from adversem_core.training.job import train_judge
 
@@ -47,35 +41,23 @@ def _under_torchrun(processes: int) -> list[str]:
     return ["-m", "torch.distributed.run", f"--nproc-per-node={processes}", *meeting]
 
 
-def _launched(jobs: Sequence[Job], launcher: list[str]) -> Generator[Progress]:
+def _run_in_child(jobs: Sequence[Job], launcher: list[str]) -> Generator[Progress]:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
-        orders = Path(folder, "jobs.pickle")
-        orders.write_bytes(pickle.dumps(list(jobs)))
+        # In a file, since torchrun's ranks share one connection and each needs the jobs.
+        jobs_file = Path(folder, "jobs.pickle")
+        jobs_file.write_bytes(pickle.dumps(list(jobs)))
         loopback = "lo0" if sys.platform == "darwin" else "lo"
-        child = subprocess.Popen(
-            [sys.executable, *launcher, "-m", _WORKER, str(orders)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
+        with ChildProcess(
+            [*launcher, "-m", __name__, str(jobs_file)],
+            stdout=subprocess.DEVNULL,
             stderr=log,
-            text=True,
-            errors="replace",
-            # The safe path keeps a folder in the working directory from standing in for a package.
+            # The safe path is -P for torchrun's ranks.
             env={"GLOO_SOCKET_IFNAME": loopback, **os.environ, "PYTHONSAFEPATH": "1"},
-            start_new_session=True,
-        )
-        with child:
-            assert child.stdout is not None
-            try:
-                for line in child.stdout:
-                    if message := line.partition(MARK)[2]:
-                        if isinstance(said := json.loads(message), str):
-                            raise AdversemError(said)
-                        yield Progress(*said)
-                if child.wait():
-                    log.seek(0)
-                    raise _failure(child.returncode, log.read())
-            finally:
-                _stop(child)
+        ) as child:
+            yield from child
+        if child.process.returncode:
+            log.seek(0)
+            raise _failure(child.process.returncode, log.read())
 
 
 def _failure(status: int, log: str) -> AdversemError:
@@ -91,9 +73,18 @@ def _failure(status: int, log: str) -> AdversemError:
     )
 
 
-def _stop(child: "subprocess.Popen[str]") -> None:
-    if child.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            for process in psutil.Process(child.pid).children(recursive=True):
-                process.kill()
-        child.kill()
+def _train_for_parent(jobs_file: Path) -> None:
+    with ParentConnection(lambda: shutil.rmtree(jobs_file.parent, ignore_errors=True)) as parent:
+        gc.disable()  # it would take a quarter of the imports' time, and find nothing
+        from adversem_core.training.job import train_judge
+
+        gc.freeze()
+        gc.enable()
+        for job in pickle.loads(jobs_file.read_bytes()):
+            for progress in train_judge(job):
+                if os.environ.get("RANK", "0") == "0":
+                    parent.send(progress)
+
+
+if __name__ == "__main__":
+    _train_for_parent(Path(sys.argv[1]))

@@ -61,7 +61,7 @@ def _serve(listener: socket.socket, root: str) -> None:
     from prefect.server.api.server import create_app
     from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-    from adversem_prefect.flows.child_server import serve_until_input_ends
+    from adversem_prefect.flows.child_server import serve_app
 
     app, password = create_app(), os.environ.get(PASSWORD_VARIABLE)
     app.router.routes.insert(0, reports_route(root, password))
@@ -69,7 +69,7 @@ def _serve(listener: socket.socket, root: str) -> None:
         # Else a web page could reach us under a name of its own that it points at loopback.
         hosts = ["localhost", "[::1]", listener.getsockname()[0], _ITS_NAME_FOR_ITSELF]
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts)
-    serve_until_input_ends(app, listener)
+    serve_app(app, listener)
 
 
 if __name__ == "__main__":

@@ -4,18 +4,15 @@ Left to itself, Prefect starts a child that writes on our console, dies of our C
 flow's end is recorded, and outlives us if we are killed. This one does none of those.
 """
 
-import os
 import socket
-import subprocess
-import sys
 import tempfile
-import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING
 
 from adversem_core.errors import AdversemError
+from adversem_core.processes import ChildProcess, ParentConnection
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -23,16 +20,18 @@ if TYPE_CHECKING:
 _SECONDS_TO_STOP = 20
 
 
-@dataclass(frozen=True)
-class ChildServer:
-    process: "subprocess.Popen[str]"
-    _log: IO[str]
+class ChildServer(ChildProcess):
+    """This is the process of a *module*, given with its arguments, that calls `serve_app`."""
+
+    def __init__(self, module: Sequence[str], log: IO[str], listener: socket.socket | None) -> None:
+        sockets = [listener.fileno()] if listener else []
+        super().__init__(["-m", *module], stdout=log, stderr=log, pass_fds=sockets)
+        self._log = log
 
     def wait_for_address(self) -> str:
-        """Of its API, on loopback."""
-        for line in self.process.stdout or ():
-            if line.startswith("http://"):
-                return line.strip()
+        """Return the loopback address of the server's API, once it answers."""
+        for address in self:
+            return str(address)
         self._log.seek(0)
         last_words = (self._log.read().strip().splitlines() or ["no message"])[-1]
         raise AdversemError(
@@ -45,31 +44,19 @@ class ChildServer:
 def child_server(
     module: Sequence[str], listener: socket.socket | None = None
 ) -> Iterator[ChildServer]:
-    """Start a *module*, with its arguments, that ends in `serve_until_input_ends`."""
+    """Start a server, and stop it when the block ends."""
     with tempfile.TemporaryFile("w+") as log:
-        child = subprocess.Popen(
-            # -P keeps the working folder from standing in for a package.
-            [sys.executable, "-P", "-m", *module],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            text=True,
-            start_new_session=True,
-            pass_fds=[listener.fileno()] if listener else [],
-        )
+        server = ChildServer(module, log, listener)
         try:
-            yield ChildServer(child, log)
+            yield server
         finally:
             # At once while it imports. From its first use of the database on, it ends in order.
-            child.terminate()
-            try:
-                child.communicate(timeout=_SECONDS_TO_STOP)
-            except subprocess.TimeoutExpired:
-                child.kill()
-                child.communicate()
+            server.process.terminate()
+            server.stop(_SECONDS_TO_STOP)
 
 
-def serve_until_input_ends(app: "FastAPI", listener: socket.socket) -> None:
+def serve_app(app: "FastAPI", listener: socket.socket) -> None:
+    """Serve in the child process until the parent stops it or dies."""
     import uvicorn
     from filelock import FileLock
     from prefect.settings import get_current_settings
@@ -84,16 +71,15 @@ def serve_until_input_ends(app: "FastAPI", listener: socket.socket) -> None:
             with starting:
                 await super().startup(sockets)
             if self.started:
-                print(f"http://127.0.0.1:{listener.getsockname()[1]}/api", flush=True)
-                os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # no one reads the pipe any more
+                parent.send(f"http://127.0.0.1:{listener.getsockname()[1]}/api")
 
     server = Server(
         uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=5)
     )
 
-    def stop_with_parent() -> None:
-        sys.stdin.read()
+    def shut_down() -> None:
         server.should_exit = True
+        time.sleep(_SECONDS_TO_STOP)
 
-    threading.Thread(target=stop_with_parent, daemon=True).start()
+    parent = ParentConnection(before_exit=shut_down)
     server.run(sockets=[listener])

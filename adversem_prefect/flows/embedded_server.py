@@ -9,7 +9,7 @@ import socket
 import sys
 from contextlib import AbstractContextManager, nullcontext
 
-from adversem_prefect.flows.child_server import ChildServer, child_server, serve_until_input_ends
+from adversem_prefect.flows.child_server import ChildServer, child_server, serve_app
 
 _UNLESS_ONE_IS_SET = "--unless-one-is-set"
 # Only a UI needs the catalogue of blocks. Saving a block registers its own type.
@@ -50,7 +50,7 @@ def _serve() -> None:
     app = server.create_app(ephemeral=True)
     gc.freeze()
     gc.enable()
-    serve_until_input_ends(app, socket.create_server(("127.0.0.1", 0)))
+    serve_app(app, socket.create_server(("127.0.0.1", 0)))
 
 
 if __name__ == "__main__":

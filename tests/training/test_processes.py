@@ -12,7 +12,7 @@ from adversem_core.training.launch import run_jobs
 def workers():
     children = psutil.Process().children(recursive=True)
     alive = [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
-    return [child for child in alive if "adversem_core.training.worker" in child.cmdline()]
+    return [child for child in alive if "adversem_core.training.launch" in child.cmdline()]
 
 
 def test_a_killed_job_resumes_to_the_same_losses_and_weights(job_for, trained, rows):
