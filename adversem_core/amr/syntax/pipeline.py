@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from adversem_core.errors import AdversemError
 
@@ -53,9 +53,7 @@ class Pipeline:
         # The matrices are small: more threads would only spin, and slow the other workers.
         with self._threads.limit(limits=1, user_api="blas"):
             for batch in _batches(docs):
-                for name, component in self._nlp.pipeline:
-                    if name not in without:
-                        _annotate(component, batch)
+                list(self._nlp.pipe(batch, batch_size=len(batch), disable=without))
 
     def _tokenized(self, text: str) -> "Doc":
         """spaCy takes the end of "Malcolm X." for an initial, and so leaves the sentence no stop."""
@@ -79,20 +77,6 @@ def _batches(docs: "Sequence[Doc]") -> "Iterator[list[Doc]]":
             batch, words = [], 0
     if batch:
         yield batch
-
-
-def _annotate(component: Any, docs: "list[Doc]") -> None:
-    from spacy.pipeline import EntityRecognizer
-
-    if type(component) is EntityRecognizer and component.cfg["beam_width"] == 1:
-        # Its own loop gives up Python's lock and takes it again for each move that it weighs.
-        states = unfinished = component.moves.init_batch(docs)
-        scorer = component.model.predict(docs)
-        while unfinished:
-            unfinished = component.transition_states(unfinished, scorer.predict(unfinished))
-        component.set_annotations(docs, states)
-    else:
-        list(component.pipe(docs) if hasattr(component, "pipe") else map(component, docs))
 
 
 def _loaded(folder: Path) -> "Language":
