@@ -1,7 +1,9 @@
 """A worker that takes nothing from the server but which of our flows to run, and its parameters.
 
 Prefect's own worker runs any command, pull step or entry point that a deployment names, and
-whoever can open the form can also edit a deployment.
+whoever can open the form can also edit a deployment. Its public `ProcessWorker.run` and `Runner`
+also run the pull steps, in the worker itself, to find the hooks of a run that crashed. Only the
+private executor can be given the flow, so pyproject.toml caps Prefect's version.
 """
 
 import asyncio

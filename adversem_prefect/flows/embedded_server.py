@@ -40,14 +40,9 @@ def _serve() -> None:
 
     if _UNLESS_ONE_IS_SET in sys.argv and get_current_settings().api.url:
         return
-    from prefect.server import api
-    from prefect.server.api import server
+    from prefect.server.api.server import create_app
 
-    # FastAPI builds a router's routes when a request first passes it, so ours go first.
-    ours = (api.admin, api.flows, api.flow_runs, api.task_runs, api.events, api.logs, api.artifacts)
-    first = [module.router for module in ours]
-    vars(server)["API_ROUTERS"] = (*first, *(r for r in server.API_ROUTERS if r not in first))
-    app = server.create_app(ephemeral=True)
+    app = create_app(ephemeral=True)
     gc.freeze()
     gc.enable()
     serve_app(app, socket.create_server(("127.0.0.1", 0)))
