@@ -19,16 +19,9 @@ from adversem_core.stages.forecast import forecast_uncapped, require_consent
 from adversem_core.stages.ingestion import expected_claims
 from adversem_core.stages.training import claims_to_train_on, find_base
 from adversem_core.store.locations import require_access
-from adversem_core.store.manifest import StageName
+from adversem_core.store.manifest import STAGES, StageName
 from adversem_core.store.run import CLAIMS, Run
 from adversem_core.training.decision import can_train
-
-_NEEDS: dict[StageName, StageName] = {
-    "generate": "ingest",
-    "train": "generate",
-    "evaluate": "generate",
-    "report": "evaluate",
-}
 
 
 def check_new_run(
@@ -94,7 +87,8 @@ def _existing_run(location: str, settings: Settings) -> Run | None:
 def claims_for_stage(run: Run, stage: StageName) -> list[Claim]:
     if stage in ("generate", "train"):
         run.require_not_frozen(stage)
-    run.finished(_NEEDS[stage])
+    required = [each for each in STAGES[: STAGES.index(stage)] if each != "train"]
+    run.finished(required[-1])
     run.verify_if_frozen()
     return list(run.read(CLAIMS))
 

@@ -2,13 +2,15 @@
 
 import platform
 from importlib import metadata
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
 FORMAT_VERSION = 1
 
 StageName = Literal["ingest", "generate", "train", "evaluate", "report"]
+#: The stages, in the order in which they run.
+STAGES: tuple[StageName, ...] = get_args(StageName)
 
 _RECORDED_PACKAGES = ("adversem", "spacy", "penman", "torch", "transformers", "peft", "accelerate")
 

@@ -38,6 +38,7 @@ from adversem_core.store.base import Store
 from adversem_core.store.locations import store_at
 from adversem_core.store.manifest import (
     FORMAT_VERSION,
+    STAGES,
     Frozen,
     Manifest,
     StageName,
@@ -80,7 +81,7 @@ EXPLANATIONS = Table("explanations", Explanation)
 CLAIM_ONLY = Table("claim_only", Guess)
 REVIEWS = Table("reviews", Review)
 
-# In the order of the stages. What a stage publishes is withdrawn when an earlier one changes.
+# What a stage publishes is withdrawn when an earlier one changes.
 # Models stay: they are costly, carry their own keys, and count only when the manifest lists them.
 _OUTPUTS: dict[StageName, tuple[str, ...]] = {
     "ingest": (CLAIMS.file, SET_ASIDE.file),
@@ -223,8 +224,7 @@ class Run:
         folder that claims no more than it holds.
         """
         with self.store.lease():
-            order = list(_OUTPUTS)
-            later = order[order.index(stage) + 1 :]
+            later = STAGES[STAGES.index(stage) + 1 :]
             manifest = self.manifest()
             earlier = {s: r for s, r in manifest.stages.items() if s != stage and s not in later}
             self._save(manifest.model_copy(update={"stages": earlier}))

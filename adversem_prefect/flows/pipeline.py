@@ -1,9 +1,9 @@
 """The whole job as one flow."""
 
 from adversem_core.config.settings import Settings
+from adversem_core.stages import Steps, run_stages
 from adversem_core.stages.preflight import try_judges
-from adversem_core.stages.training import should_train
-from adversem_core.store.run import CLAIMS, Run
+from adversem_core.store.run import CLAIMS, REPORT_PAGE, Run
 from adversem_core.training.decision import decide_on_training
 from adversem_prefect.flows.stages import DEFAULTS, evaluate, generate, ingest, train
 from adversem_prefect.flows.trusting import trusting_flow
@@ -22,10 +22,17 @@ def pipeline(
         settings: The run's settings.
     """
     folder, settings = Run.create(run), decide_on_training(settings)
-    with folder.store.lease():
+
+    def ingest_and_check() -> None:
         ingest(run, dataset, wiki, settings)
         try_judges(folder, settings, list(folder.read(CLAIMS)))
-        generate(run, settings)
-        if should_train(folder, settings):
-            train(run, settings)
-        return evaluate(run, settings)
+
+    steps: Steps = {
+        "ingest": ingest_and_check,
+        "generate": lambda: generate(run, settings),
+        "train": lambda: train(run, settings),
+        "evaluate": lambda: evaluate(run, settings),  # this flow also reports
+    }
+    with folder.store.lease():
+        run_stages(folder, settings, steps)
+    return folder.store.address(REPORT_PAGE)

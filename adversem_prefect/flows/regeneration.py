@@ -1,6 +1,6 @@
 """The deployed flow of a pairing: every stage, in a dated folder of its own."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from time import sleep
 from typing import Any, cast
@@ -15,7 +15,8 @@ from prefect.states import Cancelling
 from adversem_core.errors import AdversemError
 from adversem_core.progress import tell
 from adversem_core.service.regeneration import Regeneration
-from adversem_core.stages.training import should_train
+from adversem_core.stages import Steps, run_stages
+from adversem_core.store.run import REPORT_PAGE
 from adversem_core.store.series import dated_name
 from adversem_core.text.escaping import markdown_text
 from adversem_prefect.flows import deployed as deployed_stages
@@ -49,17 +50,26 @@ def regenerate(
         is_fresh = worker.service.fresh_wordings if fresh_wordings is None else fresh_wordings
         more_judges = [*(judges or ()), *(specs or ())]
         plan = Regeneration.plan(worker, pairing, _folder(), form, more_judges, is_fresh)
-        run, wanted = plan.start(), plan.settings
-        with run.store.lease():
-            stages.ingest.fn(run.location, plan.dataset.source, plan.dataset.wiki, wanted)
-            stages.generate.fn(run.location, wanted)
-        if should_train(run, wanted):
+        run, wanted, lease = plan.start(), plan.settings, ExitStack()
+        source, wiki = plan.dataset.source, plan.dataset.wiki
+
+        def train() -> None:
+            lease.close()  # the GPU pool's worker has to take it
             if worker.service.pools.gpu:
                 _train_in_the_gpu_pool(worker.name_of(run.location), form)
             else:
                 stages.train.fn(run.location, wanted)
-        with run.store.lease():
-            page = stages.evaluate.fn(run.location, wanted)
+            lease.enter_context(run.store.lease())
+
+        steps: Steps = {
+            "ingest": lambda: stages.ingest.fn(run.location, source, wiki, wanted),
+            "generate": lambda: stages.generate.fn(run.location, wanted),
+            "train": train,
+            "evaluate": lambda: stages.evaluate.fn(run.location, wanted),  # this flow also reports
+        }
+        with lease:
+            lease.enter_context(run.store.lease())
+            run_stages(run, wanted, steps)
             show_report(run, wanted, f"report-{pairing.replace('.', '-')}")
             contest = plan.finish(run)
         if contest:
@@ -67,7 +77,7 @@ def regenerate(
             outcome = "Promoted" if contest.is_won else "Not promoted"
             notify(this_run(), "adversem.champion", outcome, contest.finding)
         plan.tidy_up()
-        return page
+        return run.store.address(REPORT_PAGE)
 
 
 def _train_in_the_gpu_pool(run: str, form: dict[str, Any]) -> None:
