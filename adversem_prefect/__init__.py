@@ -6,6 +6,7 @@ Importing it switches Prefect's telemetry off, unless that is set.
 """
 
 import os
+from ipaddress import ip_address
 
 for _name, _off in {
     "DO_NOT_TRACK": "1",
@@ -14,3 +15,11 @@ for _name, _off in {
     "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
 }.items():
     os.environ.setdefault(_name, _off)
+
+
+def is_loopback(host: str) -> bool:
+    """Return whether only this machine can reach *host*."""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

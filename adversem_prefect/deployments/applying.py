@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import timedelta
 from itertools import count
 from typing import Any
 from uuid import UUID
@@ -10,16 +11,24 @@ from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import DeploymentScheduleCreate
 from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterTags
+from prefect.client.schemas.objects import StateType
 from prefect.client.schemas.responses import DeploymentResponse
+from prefect.events.actions import ChangeFlowRunState, RunDeployment
+from prefect.events.schemas.automations import AutomationCore, EventTrigger, Posture
+from prefect.events.schemas.events import ResourceSpecification
 
 from adversem_core.hashing import content_key
 from adversem_core.service.file import Service
 from adversem_prefect.deployments.plan import Wanted, entrypoint_of, plan
 from adversem_prefect.deployments.pools import apply_pools
-from adversem_prefect.deployments.watchdog import TAG, apply_watchdog
-from adversem_prefect.flows.notifying import notify_of_silence
+from adversem_prefect.flows.notifying import SILENCE, notify_of_silence
 
 _PAGE = 100
+TAG = "adversem"
+_WATCHDOG = "adversem-watchdog"
+_PATIENCE = timedelta(minutes=10)  # Prefect's heartbeats are three minutes apart
+_HEARTBEAT = "prefect.flow-run.heartbeat"
+_ENDS = ("Completed", "Failed", "TimedOut", "Crashed", "Cancelled", "Paused", "Suspended")
 
 
 @dataclass
@@ -43,7 +52,7 @@ def apply(service: Service, delete_unlisted: bool = False) -> Applied:
                 applied.outcomes[each.title] = "updated" if old else "created"
                 identity = _write(client, each)
             if each.flow is notify_of_silence:
-                apply_watchdog(client, identity)
+                _apply_watchdog(client, identity)
         applied.unlisted = sorted(found)
         for deployment in found.values() if delete_unlisted else ():
             client.delete_deployment(deployment.id)
@@ -95,3 +104,41 @@ def _write(client: SyncPrefectClient, wanted: Wanted) -> UUID:
         concurrency_limit=wanted.runs_at_once,
         **fields,
     )
+
+
+def _apply_watchdog(client: SyncPrefectClient, notifier: UUID) -> None:
+    """Have the server mark a run as crashed when its heartbeats stop.
+
+    When a whole machine dies, no hook runs. Marking the run also frees its place in the pool.
+    """
+    tagged = {"prefect.resource.role": "tag", "prefect.resource.id": f"prefect.tag.{TAG}"}
+    watchdog = AutomationCore(
+        name=_WATCHDOG,
+        description="Marks a run whose worker has died as crashed, and posts that.",
+        trigger=EventTrigger(
+            match=ResourceSpecification({"prefect.resource.id": "prefect.flow-run.*"}),
+            match_related=ResourceSpecification(dict(tagged)),
+            after={_HEARTBEAT},
+            expect={_HEARTBEAT, *(f"prefect.flow-run.{end}" for end in _ENDS)},
+            for_each={"prefect.resource.id"},
+            posture=Posture.Proactive,
+            threshold=1,
+            within=_PATIENCE,
+        ),
+        actions=[
+            ChangeFlowRunState(name=None, state=StateType.CRASHED, message=SILENCE, force=False),
+            RunDeployment(
+                source="selected",
+                deployment_id=notifier,
+                job_variables=None,
+                parameters={"silent_run": "{{ flow_run.id | string }}"},
+            ),
+        ],
+    )
+    found = client.read_automations_by_name(_WATCHDOG)
+    if not found:
+        client.create_automation(watchdog)
+    elif found[0].actions != watchdog.actions or found[0].trigger != watchdog.trigger:
+        client.update_automation(
+            found[0].id, watchdog.model_copy(update={"enabled": found[0].enabled})
+        )

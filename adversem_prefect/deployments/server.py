@@ -11,7 +11,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from adversem_core.errors import AdversemError
-from adversem_prefect.hosts import is_loopback
+from adversem_prefect import is_loopback
 
 REPORTS = "/reports"
 PASSWORD_VARIABLE = "PREFECT_SERVER_API_AUTH_STRING"

@@ -1,7 +1,12 @@
 """Connecting to the user's Prefect server, or to an embedded one if none is set."""
 
+import os
+import signal
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from types import FrameType
 from urllib.parse import urlsplit
 
 from prefect.client.orchestration import get_client
@@ -12,9 +17,10 @@ from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_se
 from adversem_core.errors import AdversemError
 from adversem_prefect.flows.child_server import ChildServer
 from adversem_prefect.flows.embedded_server import embedded_server
-from adversem_prefect.flows.interrupts import patient_interrupts
 
 _SECONDS_TO_DRAIN = 10
+_LONGEST_WAIT = 3.0
+_SECONDS_BETWEEN_TRIES = 0.02
 
 
 @contextmanager
@@ -57,3 +63,41 @@ def _require_answer(address: str) -> None:
             f"Cannot use the Prefect server at {host} ({type(error).__name__}). Start it, check "
             "PREFECT_API_URL and its password, or unset that to use the embedded server."
         ) from None
+
+
+@contextmanager
+def patient_interrupts() -> Iterator[None]:
+    """Hold a Ctrl-C back while Prefect starts or ends a task, where it would be lost.
+
+    Whatever the block then raises or returns, a Ctrl-C ends it with `KeyboardInterrupt`.
+    """
+    pressed_at: float | None = None
+    next_try: threading.Timer | None = None
+
+    def on_interrupt(number: int, frame: FrameType | None) -> None:
+        nonlocal pressed_at, next_try
+        pressed_at = pressed_at or time.monotonic()
+        if not _is_in_prefect(frame) or time.monotonic() - pressed_at > _LONGEST_WAIT:
+            raise KeyboardInterrupt
+        next_try = threading.Timer(_SECONDS_BETWEEN_TRIES, os.kill, (os.getpid(), number))
+        next_try.start()
+
+    previous = signal.signal(signal.SIGINT, on_interrupt)
+    try:
+        yield
+    finally:
+        if next_try:
+            next_try.cancel()
+        signal.signal(signal.SIGINT, previous)
+        if pressed_at:
+            raise KeyboardInterrupt
+
+
+def _is_in_prefect(frame: FrameType | None) -> bool:
+    """Whether Prefect's code is nearer the top of the stack than the core's."""
+    while frame is not None:
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if package in ("prefect", "adversem_core"):
+            return package == "prefect"
+        frame = frame.f_back
+    return False

@@ -11,8 +11,7 @@ from adversem_core.notify.delivery import check_addresses
 from adversem_core.stages.preflight import check_new_run, check_stage
 from adversem_core.store.run import Run
 from adversem_prefect.flows import stages
-from adversem_prefect.flows.showing import show_report
-from adversem_prefect.flows.working import deployed, form_of, working
+from adversem_prefect.flows.working import deployed, form_of, show_report, working
 
 _REPORT_KEY = "report"
 

@@ -12,8 +12,7 @@ from adversem_core.stages.preflight import check_new_run
 from adversem_core.store.locations import store_at
 from adversem_core.store.run import Run
 from adversem_prefect.flows import experiments, stages
-from adversem_prefect.flows.showing import show_report
-from adversem_prefect.flows.working import deployed, form_of, working
+from adversem_prefect.flows.working import deployed, form_of, show_report, working
 
 
 @deployed("comparison", "compare mixes on {dataset}")

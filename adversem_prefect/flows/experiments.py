@@ -20,9 +20,8 @@ from adversem_core.experiments import sample_efficiency as sampling
 from adversem_core.experiments import thesis as with_roles
 from adversem_core.experiments.bench import Bench, Orchestration
 from adversem_core.experiments.paper.reproduction import reproduction
-from adversem_prefect.flows.stages import DEFAULTS, generate, ingest
-from adversem_prefect.flows.trusting import trusting_flow
-from adversem_prefect.tasks.experiments import do_cell, show_experiment
+from adversem_prefect.flows.stages import DEFAULTS, generate, ingest, trusting_flow
+from adversem_prefect.tasks.stages import do_cell, show_experiment
 
 PAPER = load_settings(preset="paper")
 THESIS = load_settings(preset="thesis")

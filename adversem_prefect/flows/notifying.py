@@ -14,7 +14,7 @@ from adversem_core.config.settings import PostSettings
 from adversem_core.errors import AdversemError
 from adversem_core.service.notices import Event, Notice, send
 from adversem_core.service.worker import Worker
-from adversem_prefect.tasks.posting import read_block
+from adversem_prefect.tasks.stages import read_block
 
 SILENCE = "Its worker fell silent. Finished work is kept: retry the run to carry on."
 _SEE_THE_RUN = "The reason is on the run's page in Prefect."

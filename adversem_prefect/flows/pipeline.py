@@ -5,8 +5,7 @@ from adversem_core.stages import Steps, run_stages
 from adversem_core.stages.preflight import try_judges
 from adversem_core.store.run import CLAIMS, REPORT_PAGE, Run
 from adversem_core.training.decision import decide_on_training
-from adversem_prefect.flows.stages import DEFAULTS, evaluate, generate, ingest, train
-from adversem_prefect.flows.trusting import trusting_flow
+from adversem_prefect.flows.stages import DEFAULTS, evaluate, generate, ingest, train, trusting_flow
 
 
 @trusting_flow("adversem-pipeline")

@@ -22,8 +22,7 @@ from adversem_core.text.escaping import markdown_text
 from adversem_prefect.flows import deployed as deployed_stages
 from adversem_prefect.flows import stages
 from adversem_prefect.flows.notifying import notify
-from adversem_prefect.flows.showing import show_report
-from adversem_prefect.flows.working import deployed, form_of, this_run, working
+from adversem_prefect.flows.working import deployed, form_of, show_report, this_run, working
 
 _SECONDS_BETWEEN_LOOKS = 2
 

@@ -1,4 +1,4 @@
-"""Shards on Dask, each as a Prefect task. Only `workers.py` imports this, as Dask is an extra."""
+"""Shards on Dask, each as a Prefect task. Only `workers_for` imports this, as Dask is an extra."""
 
 import logging
 import os
@@ -24,7 +24,7 @@ from adversem_core.config.settings import DaskSettings
 from adversem_core.errors import AdversemError
 from adversem_core.progress import tell
 from adversem_core.workers import Made, Row, unload
-from adversem_prefect.hosts import is_loopback
+from adversem_prefect import is_loopback
 
 SECONDS_WITHOUT_WORKERS = 120.0
 SECONDS_TO_CONNECT = 30.0

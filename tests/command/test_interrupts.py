@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from adversem_prefect.flows.interrupts import patient_interrupts
+from adversem_prefect.flows.connection import patient_interrupts
 
 BOOKKEEPING = """
 def bookkeeping(steps):

@@ -33,7 +33,7 @@ from served import AUDIT, PATIENCE, TRAINING, Served, eventually
 from adversem_core.errors import AdversemError
 from adversem_core.store.run import CLAIMS, VARIANTS, Run
 from adversem_core.store.series import Series
-from adversem_prefect.deployments import watchdog
+from adversem_prefect.deployments import applying
 from adversem_prefect.flows import deployed, deployed_experiments, stages
 
 
@@ -251,7 +251,7 @@ def test_neither_the_form_nor_an_edited_deployment_runs_code_on_the_worker(serve
 
 def test_a_run_whose_machine_dies_is_marked_and_told_of(served, monkeypatch):
     monkeypatch.setattr(
-        watchdog, "_PATIENCE", timedelta(seconds=10)
+        applying, "_PATIENCE", timedelta(seconds=10)
     )  # the least that Prefect takes
     served.deploy()
     flow = served.deployment(AUDIT)["flow_id"]

@@ -20,7 +20,7 @@ from adversem_core.judges import judge_from_spec
 from adversem_core.models import classifier
 from adversem_core.store.run import PREDICTIONS, VARIANTS, Run
 from adversem_prefect.tasks import cluster
-from adversem_prefect.tasks.workers import workers_for
+from adversem_prefect.tasks.stages import workers_for
 
 
 @pytest.fixture(scope="module")
