@@ -1,4 +1,4 @@
-"""The command that tells whether a judge got worse between two runs."""
+"""`adversem compare` tells whether a judge got worse between two runs."""
 
 import json
 from dataclasses import asdict
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from adversem_cli.exits import SIGNIFICANT_FALL, GateFailed
+from adversem_cli.exits import REGRESSION, GateFailed
 from adversem_cli.options import Json
 from adversem_cli.terminal import show, show_table
 
@@ -53,10 +53,10 @@ def compare(
             _show(found)
     finally:  # a closed pipe must not turn a fall into a pass
         if found.fell:
-            raise GateFailed(SIGNIFICANT_FALL, _falls(found))
+            raise GateFailed(REGRESSION, _describe_drops(found))
 
 
-def _falls(found: "Comparison") -> str:
+def _describe_drops(found: "Comparison") -> str:
     return "\n".join(
         f"{judge.judge} fell significantly on: "
         f"{', '.join(dict.fromkeys(change.attack for change in judge.falls))}."

@@ -1,9 +1,9 @@
-"""How the command ends. docs/settings.md lists the codes; Python itself uses 1 for a crash."""
+"""The exit codes, which docs/settings.md lists. Python itself uses 1 for a crash."""
 
 BAD_INPUT = 2
 PAUSED = 3
-UNDER_THE_FLOOR = 4
-SIGNIFICANT_FALL = 5
+GATE_FAILED = 4
+REGRESSION = 5
 NOT_POSTED = 6
 INTERRUPTED = 130
 

@@ -1,4 +1,4 @@
-"""The command that shows which words a local judge's verdict rests on."""
+"""`adversem explain` shows which words a local judge's verdict rests on."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adversem_cli.options import CONFIGURING, Configuring, Flag, Repeated
+from adversem_cli.options import ConfigOptions, Flag, Repeated
 from adversem_cli.terminal import show, show_table
 from adversem_core.errors import AdversemError, unknown_name
 from adversem_core.labels import Label, label_named
@@ -32,7 +32,7 @@ def explain(
     label: str | None = None,
     top: int = 12,
     jsonl: Flag = False,
-    configuring: Configuring = CONFIGURING,
+    common: ConfigOptions = ConfigOptions(),
 ) -> None:
     """Show which words and role tags a local judge's verdict rests on.
 
@@ -56,17 +56,17 @@ def explain(
     if evidence is None:
         if variant is not None:
             raise AdversemError("--variant needs a claim and its --evidence. In a run, use --id.")
-        explanations = _of_run(claim_or_run, configuring, judge, id, towards)
+        explanations = _explain_run(claim_or_run, common, judge, id, towards)
     else:
         if id is not None or (judge in OWN_JUDGES and judge != "base"):
             raise AdversemError(
                 "With --evidence no run is read. Name its model as --judge hf:RUN/models/NAME, or "
                 "give the run folder in place of the claim and its evidence."
             )
-        settings = configuring.settings()
+        settings = common.load_settings()
         spec = f"hf:{settings.train.base_model}" if judge in (None, "base") else judge
         claims = [claim_or_run] if variant is None else [claim_or_run, variant]
-        explanations = _of_claims(claims, evidence, JudgeFile.of(str(spec)), settings, towards)
+        explanations = _explain_claims(claims, evidence, JudgeFile.of(str(spec)), settings, towards)
     count = 0
     for count, explanation in enumerate(explanations, start=1):
         if jsonl:
@@ -77,7 +77,7 @@ def explain(
         show("No variant fooled a local judge. Name a claim or a variant with --id.")
 
 
-def _of_claims(
+def _explain_claims(
     claims: Sequence[str],
     evidence: Sequence[str],
     file: "JudgeFile",
@@ -102,9 +102,9 @@ def _of_claims(
             yield explained(judge, Question(claim, tuple(evidence)), file.set_threshold, towards)
 
 
-def _of_run(
+def _explain_run(
     location: str,
-    configuring: Configuring,
+    common: ConfigOptions,
     judge: str | None,
     id: str | None,
     towards: Label | None,
@@ -116,7 +116,7 @@ def _of_run(
     if " " in location.strip() and "://" not in location and not is_folder:
         raise AdversemError("That is no run folder. If it is a claim, give its --evidence too.")
     run = Run.open(location)
-    return explain_in_run(run, configuring.settings(run), judge, id, towards)
+    return explain_in_run(run, common.load_settings(run), judge, id, towards)
 
 
 def _show(explanation: "Explanation", top: int, opening: str) -> None:
@@ -130,10 +130,10 @@ def _show(explanation: "Explanation", top: int, opening: str) -> None:
     )
     for side in ("claim", "evidence"):
         text = "".join(word.text for word in words if word.side == side)
-        show(f"  {side.capitalize()}: {_shortened(text, 400)}")
+        show(f"  {side.capitalize()}: {_shorten(text, 400)}")
     for caveat in caveats(explanation):
         show(f"  {caveat}")
-    named = [(_shortened(word.text, 40), word) for word in words]
+    named = [(_shorten(word.text, 40), word) for word in words]
     units = [(name, word.side, word.shares) for name, word in named] + [
         (f"{name} as {tag.text}", f"{word.side}, tag {tag.proposition}", tag.shares)
         for name, word in named
@@ -150,7 +150,7 @@ def _show(explanation: "Explanation", top: int, opening: str) -> None:
     )
 
 
-def _shortened(text: str, most: int) -> str:
-    """Also within a word, as an address or a text without spaces needs."""
+def _shorten(text: str, most: int) -> str:
+    """Truncate to *most* characters, even within a word, as a URL has no spaces."""
     line = " ".join(text.split())
     return line if len(line) <= most else f"{line[: most - 3]}..."

@@ -1,10 +1,10 @@
-"""The command that hardens a judge's prompt with examples."""
+"""`adversem harden` adds few-shot examples to a judge's prompt."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adversem_cli.forecasts import show_calls
-from adversem_cli.options import CALLING_IN_BULK, COMMON, CallingInBulk, Common, Repeated, names_in
+from adversem_cli.dry_run import show_calls
+from adversem_cli.options import BatchLlmOptions, CommonOptions, Repeated, split_names
 from adversem_cli.terminal import show, show_table
 from adversem_core.errors import AdversemError
 
@@ -24,8 +24,8 @@ def harden(
     dev_per_attack: int | None = None,
     per_attack: int | None = None,
     reply: Repeated = None,
-    calling: CallingInBulk = CALLING_IN_BULK,
-    common: Common = COMMON,
+    llm: BatchLlmOptions = BatchLlmOptions(),
+    common: CommonOptions = CommonOptions(),
 ) -> None:
     """Add a judge's own failures to its prompt, as examples.
 
@@ -45,19 +45,19 @@ def harden(
     from adversem_core.hardening.search import hardened_path
     from adversem_core.store.run import Run
 
-    if strays := [each for each in reply or () if "=" not in each]:
-        raise AdversemError(f"--reply {strays[0]!r} has no label. Write it like SUPPORTS=Yes.")
+    if unlabelled := [each for each in reply or () if "=" not in each]:
+        raise AdversemError(f"--reply {unlabelled[0]!r} has no label. Write it like SUPPORTS=Yes.")
     folder = Run.open(run)
     flags = {
-        "sizes": names_in(examples),
+        "sizes": split_names(examples),
         "draws": draws,
         "per_attack": dev_per_attack,
         "replies": dict(each.split("=", 1) for each in reply) if reply else None,
     }
-    settings = common.settings(
-        folder, harden=flags, evaluate={"per_attack": per_attack}, llm=calling.flags
+    settings = common.load_settings(
+        folder, harden=flags, evaluate={"per_attack": per_attack}, llm=llm.overrides
     )
-    if calling.dry_run:
+    if llm.dry_run:
         expected = hardening.forecast_hardening(folder, settings, judge, out)
         show_calls(expected, "the largest set of examples wins where dev has not yet told")
         return
@@ -68,12 +68,13 @@ def harden(
 
 
 def show_hardening(outcome: "Hardening") -> None:
-    _show_choice(outcome)
+    """Print how each set of examples did on dev, and how the chosen one did on test."""
+    _show_candidates(outcome)
     if outcome.test:
         _show_test(outcome.test, outcome.earlier_tests)
 
 
-def _show_choice(outcome: "Hardening") -> None:
+def _show_candidates(outcome: "Hardening") -> None:
     show(
         f"{outcome.judge} is wrong on {outcome.failures:,} of {outcome.asked:,} sound variants of "
         "the train split."
@@ -88,7 +89,11 @@ def _show_choice(outcome: "Hardening") -> None:
         return
     rows = [
         [
-            *(len(each.examples), _share(each.accuracy), _share(each.balanced_accuracy)),
+            *(
+                len(each.examples),
+                _format_share(each.accuracy),
+                _format_share(each.balanced_accuracy),
+            ),
             each.unanswered,
             "chosen" if place == outcome.chosen else "helps" if each.helps else "",
         ]
@@ -105,7 +110,7 @@ def _show_test(test: "OnTest", earlier_tests: int) -> None:
 
     rows = [
         [
-            *(row.attack, f"{row.n:,}", _share(row.before), _share(row.after)),
+            *(row.attack, f"{row.n:,}", _format_share(row.before), _format_share(row.after)),
             f"{100 * row.change:+.1f}",
             f"{100 * row.low:+.1f} to {100 * row.high:+.1f}",
             f"{row.p:.3f}",
@@ -115,7 +120,9 @@ def _show_test(test: "OnTest", earlier_tests: int) -> None:
     show("\nPer cent right on originals and sound variants of the test split\n")
     show_table(["attack", "n", "before", "after", "change", "95% interval", "p (Holm)"], rows)
     balanced, tokens, unanswered = test.balanced_accuracy, test.prompt_tokens, test.unanswered
-    show(f"\nBalanced accuracy goes from {_share(balanced.before)} to {_share(balanced.after)}.")
+    show(
+        f"\nBalanced accuracy goes from {_format_share(balanced.before)} to {_format_share(balanced.after)}."
+    )
     show(
         f"The examples add {'about ' * test.tokens_are_estimated}{tokens.after - tokens.before:,.0f} "
         f"tokens to each question, from {tokens.before:,.0f} to {tokens.after:,.0f}."
@@ -134,5 +141,5 @@ def _show_test(test: "OnTest", earlier_tests: int) -> None:
         )
 
 
-def _share(share: float) -> str:
+def _format_share(share: float) -> str:
     return f"{100 * share:.1f}"

@@ -1,4 +1,4 @@
-"""The command that shows what is understood of a dataset."""
+"""`adversem inspect` shows how a dataset is read."""
 
 import json
 import sys
@@ -8,9 +8,8 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from adversem_cli.dataset_options import INGESTING, Ingesting
-from adversem_cli.options import COMMON, Common, Flag
-from adversem_cli.terminal import printable, show
+from adversem_cli.options import CommonOptions, Flag, IngestOptions
+from adversem_cli.terminal import escape_controls, show
 
 if TYPE_CHECKING:
     from adversem_core.ingest.profile import Lengths, Profile
@@ -23,10 +22,10 @@ def inspect(
     /,
     *,
     jsonl: Flag = False,
-    ingesting: Ingesting = INGESTING,
-    common: Common = COMMON,
+    ingestion: IngestOptions = IngestOptions(),
+    common: CommonOptions = CommonOptions(),
 ) -> None:
-    """Show what is understood of a dataset, and write nothing.
+    """Show how a dataset is read, and write nothing.
 
     Args:
         dataset: A file, folder or s3:// address, hf:NAME, fever, fever2 or averitec.
@@ -34,15 +33,15 @@ def inspect(
     """
     from adversem_core.ingest.reading import read_claims
 
-    reading = read_claims(common.settings(ingest=ingesting.flags), dataset, ingesting.wiki)
+    reading = read_claims(common.load_settings(ingest=ingestion.overrides), dataset, ingestion.wiki)
     profile = reading.profile()
     warnings = [f"Warning: {text}" for text in (*reading.dataset.warnings, *profile.warnings)]
     if jsonl:
         for claim in reading.dealt.claims:
             print(json.dumps(asdict(claim)))
-        reasons = [f"Set aside {line}" for line in reasons_of(reading.set_aside)]
+        reasons = [f"Set aside {line}" for line in summarize_set_aside(reading.set_aside)]
         for line in (*reasons, *warnings):
-            print(printable(line), file=sys.stderr)
+            print(escape_controls(line), file=sys.stderr)
         return
     _show_summary(reading, profile)
     for claim in reading.dealt.claims[:3]:
@@ -62,31 +61,32 @@ def _show_summary(reading: "Reading", profile: "Profile") -> None:
         "Carried along": textwrap.shorten(", ".join(carried), 300) or "nothing",
         "Rows": f"{len(claims) + len(reading.set_aside):,}",
         "Claims": f"{len(claims):,} in {len({claim.family_id for claim in claims}):,} families",
-        "Labels": _tally(claim.label or "unlabelled" for claim in claims),
-        "Splits": _tally(claim.split for claim in claims),
-        "Evidence": _tally(claim.evidence_origin for claim in claims),
-        "Claim length": _words(profile.claim_lengths),
-        "Evidence length": _words(profile.evidence_lengths),
+        "Labels": _format_counts(claim.label or "unlabelled" for claim in claims),
+        "Splits": _format_counts(claim.split for claim in claims),
+        "Evidence": _format_counts(claim.evidence_origin for claim in claims),
+        "Claim length": _format_lengths(profile.claim_lengths),
+        "Evidence length": _format_lengths(profile.evidence_lengths),
         "Duplicates": f"{repeated:,}, by claim and evidence",
         "Conflicting labels": f"{sum(map(len, profile.conflicts)):,} of the claims",
         "Set aside": f"{len(reading.set_aside):,}",
     }
     for name, text in lines.items():
         show(f"{name + ':':20}{text}")
-    for line in reasons_of(reading.set_aside):
+    for line in summarize_set_aside(reading.set_aside):
         show(f"  {line}")
 
 
-def reasons_of(set_aside: "list[SetAside]") -> Iterable[str]:
+def summarize_set_aside(set_aside: "list[SetAside]") -> Iterable[str]:
+    """Yield a line for each reason that rows were set aside, with its count and first row."""
     for reason, number in Counter(row.reason for row in set_aside).most_common():
         first = next(row for row in set_aside if row.reason == reason)
         place = f"row {first.row}" + (f" of {first.file}" if first.file else "")
         yield f"{number:,}: {reason} (first in {place}{f': {first.detail}' if first.detail else ''})"
 
 
-def _tally(names: Iterable[str]) -> str:
+def _format_counts(names: Iterable[str]) -> str:
     return ", ".join(f"{number:,} {name}" for name, number in Counter(names).most_common())
 
 
-def _words(lengths: "Lengths") -> str:
+def _format_lengths(lengths: "Lengths") -> str:
     return f"{lengths.shortest:,} to {lengths.longest:,} words, median {lengths.median:,}"

@@ -1,4 +1,4 @@
-"""How the commands that write a report end: its results, its posts, and the gate."""
+"""The end of a command that writes a report: its results, its notifications and the gate."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from cyclopts import Parameter
 
-from adversem_cli.dataset_options import absolute
-from adversem_cli.exits import UNDER_THE_FLOOR, GateFailed
-from adversem_cli.options import Configuring, Flag
+from adversem_cli.exits import GATE_FAILED, GateFailed
+from adversem_cli.options import ConfigOptions, Flag, make_absolute
 from adversem_cli.terminal import show, show_table
 from adversem_core.errors import NotPosted
 
@@ -20,29 +19,32 @@ if TYPE_CHECKING:
 
 @Parameter(name="*", group="Monitoring")
 @dataclass(frozen=True, kw_only=True)
-class Monitoring:
+class MonitoringOptions:
+    """These flags set the gate for CI, and control notifications."""
+
     fail_under: str | None = None
-    """Exit with 4 if a judge's leading figures are under this, such as 0.8 or 80%. Implies --afresh."""
+    """Exit with 4 if a judge's headline metrics are under this, such as 0.8 or 80%. Implies --afresh."""
     since: str | None = None
-    """The run that posts measure the change from. By default, this one's last. Implies --afresh."""
+    """The baseline run for notifications. The default is this run's last result. Implies --afresh."""
     no_post: Flag = False
     """Send nothing to ADVERSEM_SLACK_URL, ADVERSEM_WEBHOOK_URL or the webhooks in the settings."""
 
     @property
-    def flags(self) -> dict[str, Any]:
-        return {"since": absolute(self.since), "enabled": False if self.no_post else None}
+    def overrides(self) -> dict[str, Any]:
+        return {"since": make_absolute(self.since), "enabled": False if self.no_post else None}
 
-    def with_fresh_verdicts(self, settings: "Settings", given: Configuring) -> "Settings":
-        """A gate or a change must rest on what a judge says today, unless replies are replayed."""
+    def require_fresh_verdicts(self, settings: "Settings", given: ConfigOptions) -> "Settings":
+        """Bypass the verdict cache for a gate or a comparison, unless replies are replayed."""
         from adversem_core.config.settings import with_section
 
         # A baseline that the run merely remembers is no reason to pay again.
-        is_watching = self.fail_under is not None or self.since or given.settings().post.since
-        if is_watching and settings.llm.delivery != "replay":
+        is_monitored = self.fail_under is not None or self.since or given.load_settings().post.since
+        if is_monitored and settings.llm.delivery != "replay":
             return with_section(settings, "evaluate", afresh=True)
         return settings
 
     def check(self, settings: "Settings") -> None:
+        """Raise if a webhook's address, the gate's threshold or the baseline run is invalid."""
         from adversem_core.evaluation.gate import floor_from
         from adversem_core.notify.delivery import check_addresses
         from adversem_core.store.run import Run
@@ -54,8 +56,8 @@ class Monitoring:
             Run.open(self.since).finished("evaluate")
 
     @contextmanager
-    def ending(self, run: "Run") -> Iterator[None]:
-        """Wrap a flow. A failed post hides neither the results nor the gate, which outranks it."""
+    def show_outcome(self, run: "Run") -> Iterator[None]:
+        """Wrap a flow: print its results and apply the gate, even if a notification failed."""
         from adversem_core.evaluation.gate import checks, floor_from
 
         unposted = None
@@ -72,12 +74,9 @@ class Monitoring:
         finally:  # a closed pipe must not turn a failure into a pass
             if failed := [check.finding for check in found if not check.is_passed]:
                 lines = [f"Error: {unposted}", *failed] if unposted else failed
-                raise GateFailed(UNDER_THE_FLOOR, "\n".join(lines))
+                raise GateFailed(GATE_FAILED, "\n".join(lines))
             if unposted:
                 raise unposted
-
-
-MONITORING = Monitoring()
 
 
 def _show_results(run: "Run") -> None:
@@ -90,7 +89,7 @@ def _show_results(run: "Run") -> None:
     basis, kind = ("sound", "sound") if has_sound else ("all", "conventionally labelled")
     shown = [row for row in (*report["results"], *report["overall"]) if row["basis"] == basis]
     rows = [
-        [attack, cells[0]["n"], *map(_per_cent_right, cells)]
+        [attack, cells[0]["n"], *map(_format_accuracy, cells)]
         for attack in order
         if (cells := [row for row in shown if row["attack"] == attack])
     ]
@@ -104,6 +103,6 @@ def _show_results(run: "Run") -> None:
     show(f"\nReport: {run.store.address(REPORT_PAGE)}")
 
 
-def _per_cent_right(result: dict[str, Any]) -> str:
+def _format_accuracy(result: dict[str, Any]) -> str:
     share = f"{100 * result['answered']['share']:.0f}" if result["answered"] else "none"
     return f"{share} ({result['unanswered']:,} unanswered)" if result["unanswered"] else share

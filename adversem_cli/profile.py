@@ -1,18 +1,23 @@
-"""The command that shows what a dataset's claims ask of a judge."""
+"""`adversem profile` counts a dataset's claims by the reasoning that they need."""
 
 from typing import TYPE_CHECKING
 
-from adversem_cli.dataset_options import INGESTING, Ingesting
-from adversem_cli.inspect import reasons_of
-from adversem_cli.options import COMMON, Common
+from adversem_cli.inspect import summarize_set_aside
+from adversem_cli.options import CommonOptions, IngestOptions
 from adversem_cli.terminal import show, show_table
 
 if TYPE_CHECKING:
     from adversem_core.report.tables import Table
 
 
-def profile(dataset: str, /, *, ingesting: Ingesting = INGESTING, common: Common = COMMON) -> None:
-    """Count a dataset's claims by predicates, time and arithmetic, and list its giveaway words.
+def profile(
+    dataset: str,
+    /,
+    *,
+    ingestion: IngestOptions = IngestOptions(),
+    common: CommonOptions = CommonOptions(),
+) -> None:
+    """Count a dataset's claims by predicates, time and arithmetic, and list words that reveal labels.
 
     Args:
         dataset: A file, folder or s3:// address, hf:NAME, fever, fever2 or averitec.
@@ -22,8 +27,8 @@ def profile(dataset: str, /, *, ingesting: Ingesting = INGESTING, common: Common
     from adversem_core.report.capability_tables import cues, traits
     from adversem_core.srl.annotator import Annotator
 
-    settings = common.settings(ingest=ingesting.flags)
-    reading = read_claims(settings, dataset, ingesting.wiki)
+    settings = common.load_settings(ingest=ingestion.overrides)
+    reading = read_claims(settings, dataset, ingestion.wiki)
     claims = reading.dealt.claims
     found, _ = profile_of(claims, Annotator.of(settings), settings.seed)
     _show(traits(found))
@@ -34,7 +39,7 @@ def profile(dataset: str, /, *, ingesting: Ingesting = INGESTING, common: Common
         show("No word was found to give a label away.")
     else:
         show("The claims have no labels for a word to give away.")
-    for line in reasons_of(reading.set_aside):
+    for line in summarize_set_aside(reading.set_aside):
         show(f"Set aside {line}")
 
 

@@ -1,15 +1,20 @@
-"""The command that writes a run's questions out, for a judge that runs elsewhere."""
+"""`adversem questions` writes a run's questions to a file, for a judge that runs elsewhere."""
 
 from pathlib import Path
 
-from adversem_cli.options import COMMON, SAMPLING, Common, Sampling
+from adversem_cli.options import CommonOptions, SamplingOptions
 from adversem_cli.terminal import show
 
 
-def questions(
-    run: str, /, *, out: Path, sampling: Sampling = SAMPLING, common: Common = COMMON
+def export_questions(
+    run: str,
+    /,
+    *,
+    out: Path,
+    sampling: SamplingOptions = SamplingOptions(),
+    common: CommonOptions = CommonOptions(),
 ) -> None:
-    """Write the sentences that evaluate would put to a judge, to be answered elsewhere.
+    """Write the sentences that evaluate would send to a judge, to be answered elsewhere.
 
     Args:
         run: The run folder.
@@ -19,6 +24,6 @@ def questions(
     from adversem_core.store.run import Run
 
     folder = Run.open(run)
-    count = write_questions(folder, common.settings(folder, evaluate=sampling.flags), out)
+    count = write_questions(folder, common.load_settings(folder, evaluate=sampling.overrides), out)
     show(f"Wrote {count:,} questions to {out}. Fill in prediction or score, then run evaluate")
     show(f"with the same flags: adversem evaluate {run} --judge file:{out}")

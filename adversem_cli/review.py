@@ -1,11 +1,11 @@
-"""The commands that take variants through review to a frozen test set."""
+"""`adversem review` takes variants through review to a frozen test set."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from adversem_cli.options import CREDITS, Credits, Flag
+from adversem_cli.options import CardOptions, Flag
 from adversem_cli.terminal import show, show_table
 
 review = App(
@@ -13,8 +13,8 @@ review = App(
 )
 
 
-@review.command(sort_key=1)
-def export(
+@review.command(name="export", sort_key=1)
+def export_sheet(
     run: str,
     /,
     *,
@@ -34,7 +34,7 @@ def export(
         originals: Write only originals that have no label, this many, from every split.
         hide_labels: Hidden by default. Answers on a sheet that shows them do not count as blind.
         sound_only: Leave out variants whose label is conventional or missing.
-        seed: Decides the sample and its order.
+        seed: The random seed for the sample and its order.
     """
     from adversem_core.review.items import sample_items, sample_originals
     from adversem_core.review.sheets import write_sheet
@@ -53,7 +53,9 @@ def export(
 
 
 @review.command(name="import", sort_key=2)
-def import_(run: str, sheet: Path, /, *, reviewer: str, kind: Literal["person", "model"]) -> None:
+def import_reviews(
+    run: str, sheet: Path, /, *, reviewer: str, kind: Literal["person", "model"]
+) -> None:
     """Store a filled-in sheet in the run, label claims that had no label, and show the agreement.
 
     Args:
@@ -70,11 +72,11 @@ def import_(run: str, sheet: Path, /, *, reviewer: str, kind: Literal["person", 
     show(f"Stored {answered:,} answers from {reviewer}; {blank:,} rows were blank.\n")
     if labelled := sum(opened.finished("ingest").details.get("reviewed", {}).values()):
         show(f"{labelled:,} claims have their reviewers' label. The next report scores them.\n")
-    agreement(run)
+    show_agreement(run)
 
 
-@review.command(sort_key=3)
-def agreement(run: str, /) -> None:
+@review.command(name="agreement", sort_key=3)
+def show_agreement(run: str, /) -> None:
     """Show how often reviewers agree with the labels, and with each other.
 
     Args:
@@ -105,7 +107,7 @@ def freeze(
     out: str,
     name: str,
     set_version: str,
-    credits: Credits = CREDITS,
+    card: CardOptions = CardOptions(),
 ) -> None:
     """Freeze the reviewed sentences as a test set that evaluate takes and train refuses.
 
@@ -118,5 +120,5 @@ def freeze(
     from adversem_core.review.freezing import freeze_reviewed
     from adversem_core.store.run import Run
 
-    frozen = freeze_reviewed(Run.open(run), out, name, set_version, credits.source, credits.licence)
+    frozen = freeze_reviewed(Run.open(run), out, name, set_version, card.source, card.licence)
     show(f"Froze {name} {set_version}. Its card: {frozen.store.address('README.md')}")

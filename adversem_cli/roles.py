@@ -1,11 +1,10 @@
-"""The command that shows who did what to whom."""
+"""`adversem roles` shows semantic roles and triples."""
 
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adversem_cli.dataset_options import Encoding
-from adversem_cli.options import COMMON, Common, Flag, Tags
+from adversem_cli.options import CommonOptions, Encoding, Flag, Tags
 from adversem_cli.terminal import show
 from adversem_core.errors import AdversemError
 
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
     from adversem_core.srl.propositions import Annotation
 
 
-def roles(
+def show_roles(
     file_or_run: str,
     /,
     *,
@@ -23,7 +22,7 @@ def roles(
     claim_column: str | None = None,
     encoding: Encoding = None,
     jsonl: Flag = False,
-    common: Common = COMMON,
+    common: CommonOptions = CommonOptions(),
 ) -> None:
     """Show the semantic roles and the triples of each line or claim of a file.
 
@@ -42,10 +41,10 @@ def roles(
         from adversem_core.store.run import ROLES, Run
 
         run = Run.open(file_or_run)
-        label_roles(run, common.settings(run, roles={"model": role_model}))
+        label_roles(run, common.load_settings(run, roles={"model": role_model}))
         show(run.store.address(ROLES.folder))
         return
-    settings = common.settings(roles={"model": role_model}, ingest={"encoding": encoding})
+    settings = common.load_settings(roles={"model": role_model}, ingest={"encoding": encoding})
     lines = texts_in(Path(file_or_run), claim_column, settings.ingest.encoding)[: settings.limit]
     if not lines:
         raise AdversemError(f"{file_or_run} is empty. It needs one sentence on each line.")
@@ -54,7 +53,7 @@ def roles(
         (_print_json if jsonl else _show)(text, found[text], tags)
 
 
-def _tagged(
+def _tag_words(
     text: str, annotation: "Annotation", tag_set: "TagSet"
 ) -> tuple[list[str], list[list[str]]]:
     from adversem_core.srl.tags import tagged_by, tags_of, word_places
@@ -72,7 +71,7 @@ def _show(text: str, annotation: "Annotation", tag_set: "TagSet | None") -> None
         show(f"  role    {bracketed(text, proposition)}")
     for triple in annotation.triples:
         show(f"  triple  ({'; '.join(triple_parts(text, triple))})")
-    words, rows = _tagged(text, annotation, tag_set) if tag_set else ([], [])
+    words, rows = _tag_words(text, annotation, tag_set) if tag_set else ([], [])
     for row in rows:
         show(f"  tags    {' '.join(map('/'.join, zip(words, row, strict=True)))}")
     if annotation.skipped:
@@ -95,5 +94,5 @@ def _print_json(text: str, annotation: "Annotation", tag_set: "TagSet | None") -
         "skipped": annotation.skipped,
     }
     if tag_set:
-        described["words"], described["tags"] = _tagged(text, annotation, tag_set)
+        described["words"], described["tags"] = _tag_words(text, annotation, tag_set)
     print(json.dumps(described))

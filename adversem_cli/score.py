@@ -1,11 +1,10 @@
-"""The command that scores a system's answers as the FEVER shared task does."""
+"""`adversem score` scores predictions as the FEVER shared task does."""
 
 import json
 from dataclasses import asdict
 from pathlib import Path
 
-from adversem_cli.dataset_options import Encoding
-from adversem_cli.options import Json
+from adversem_cli.options import Encoding, Json
 from adversem_cli.terminal import show
 from adversem_core.errors import AdversemError
 from adversem_core.text.files import check_encoding

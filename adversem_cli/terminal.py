@@ -1,4 +1,4 @@
-"""Printing to the terminal, where users' text must stay text."""
+"""Printing untrusted text and tables to the terminal."""
 
 import re
 import sys
@@ -7,19 +7,20 @@ from collections.abc import Iterable, Sequence
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-def printable(text: str) -> str:
-    """*text* with any control character spelt out, so that it cannot drive the terminal."""
+def escape_controls(text: str) -> str:
+    """Escape the control characters in *text*, so that it cannot drive the terminal."""
     encoding = sys.stdout.encoding or "utf-8"
     visible = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
     return visible.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def show(text: str = "") -> None:
-    print(printable(text))
+    """Print *text* with its control characters escaped."""
+    print(escape_controls(text))
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
-    """The first *left* columns are aligned to the left, the others to the right."""
+    """Print a table, with the first *left* columns aligned left and the others right."""
     lines = [list(header), *([str(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:

@@ -1,11 +1,10 @@
-"""The commands for the cache of replies, and for the prompts."""
+"""`adversem cache` shows and prunes the cache of LLM replies."""
 
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cyclopts import App, Parameter
@@ -22,7 +21,9 @@ cache = App(name="cache", help="Inspect and prune the cached replies of language
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class Choice:
+class ReplyFilter:
+    """These flags select cached replies."""
+
     model: str | None = None
     """Only this model's replies."""
     step: str | None = None
@@ -30,14 +31,14 @@ class Choice:
     older_than: float | None = None
     """Only replies made more than this many days ago."""
     containing: str | None = None
-    """Only replies that hold this text, or whose question opens with a passage that does."""
+    """Only replies that hold this text, or whose prompt starts with a passage that does."""
 
     def __post_init__(self) -> None:
         if self.older_than is not None and self.older_than < 0:
             raise AdversemError("--older-than takes a number of days that is 0 or more.")
 
-    def of(self, replies: "ReplyCache") -> "Iterator[tuple[str, Entry | None]]":
-        """Damaged entries match every choice."""
+    def select(self, replies: "ReplyCache") -> "Iterator[tuple[str, Entry | None]]":
+        """Yield the keys and entries that match. A damaged entry is None, and always matches."""
         now = datetime.now(UTC)
         for key, entry in replies.entries():
             if entry is None or (
@@ -49,12 +50,13 @@ class Choice:
                 yield key, entry
 
 
-EVERYTHING = Choice()
-
-
 @cache.command(name="show")
 def show_cache(
-    location: str | None = None, /, *, choice: Choice = EVERYTHING, jsonl: Flag = False
+    location: str | None = None,
+    /,
+    *,
+    reply_filter: ReplyFilter = ReplyFilter(),
+    jsonl: Flag = False,
 ) -> None:
     """Count the cached replies by model and step.
 
@@ -62,9 +64,9 @@ def show_cache(
         location: A run, or a shared cache. The default is the user-wide cache of release 0.1.0.
         jsonl: Print the replies themselves.
     """
-    replies = _cache_at(location)
+    replies = _open_cache(location)
     tallies: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for key, entry in choice.of(replies):
+    for key, entry in reply_filter.select(replies):
         if jsonl and entry:
             print(json.dumps({"key": key, **entry.model_dump(mode="json")}))
         read, written, *_ = (entry and entry.tokens) or (0, 0)
@@ -78,12 +80,12 @@ def show_cache(
         show_table(["model", "step", "replies", "tokens in", "tokens out"], rows, left=2)
 
 
-@cache.command
-def prune(
+@cache.command(name="prune")
+def prune_cache(
     location: str | None = None,
     /,
     *,
-    choice: Choice = EVERYTHING,
+    reply_filter: ReplyFilter = ReplyFilter(),
     all: Flag = False,
     dry_run: Flag = False,
 ) -> None:
@@ -95,18 +97,18 @@ def prune(
         dry_run: Only count what would be deleted.
     """
     # An empty text, as from a variable that is not set, is in every reply.
-    if choice in (EVERYTHING, Choice(containing="")) and not all:
+    if reply_filter in (ReplyFilter(), ReplyFilter(containing="")) and not all:
         raise AdversemError(
             "Say what to delete: --model, --step, --older-than, --containing or --all."
         )
-    replies = _cache_at(location)
-    keys = [key for key, _ in choice.of(replies)]
+    replies = _open_cache(location)
+    keys = [key for key, _ in reply_filter.select(replies)]
     for key in () if dry_run else keys:
         replies.delete(key)
     show(f"{'Would delete' if dry_run else 'Deleted'} {len(keys):,} replies in {replies.location}.")
 
 
-def _cache_at(location: str | None) -> "ReplyCache":
+def _open_cache(location: str | None) -> "ReplyCache":
     from adversem_core.llm.cache import REPLIES, ReplyCache, former_cache
     from adversem_core.store.carrying import carried_settings
     from adversem_core.store.locations import store_at
@@ -120,26 +122,3 @@ def _cache_at(location: str | None) -> "ReplyCache":
     if not store.names():
         raise AdversemError(f"There are no cached replies in {store.location}.")
     return ReplyCache(location)
-
-
-def prompts(folder: Path, /) -> None:
-    """Copy the built-in prompts to a folder, to edit them and name it in llm.prompts.
-
-    Args:
-        folder: Where they go. A file that is there already is left alone.
-    """
-    from adversem_core.llm.prompting import BUILT_IN
-
-    for prompt in sorted(BUILT_IN.glob("*.txt")):
-        target = folder / prompt.name
-        if target.exists():
-            show(f"{target} is there already, and was left alone.")
-            continue
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(prompt.read_bytes())
-        except OSError as error:
-            raise AdversemError(
-                f"Cannot write {target}: {error.strerror}. Name another folder."
-            ) from None
-        show(str(target))

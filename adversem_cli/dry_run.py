@@ -19,6 +19,7 @@ def show_forecast(
     claims: "Sequence[Claim]",
     stages: "Collection[StageName]",
 ) -> None:
+    """Print the calls, cost and confidence intervals to expect of *stages*."""
     from adversem_core.stages.forecast import forecast
 
     expected = forecast(run, settings, claims, stages)
@@ -29,6 +30,7 @@ def show_forecast(
 
 
 def show_calls(expected: "Forecast", assumption: str | None) -> None:
+    """Print the LLM calls and their cost for each step, and the *assumption* behind them."""
     from adversem_core.llm.tokens import dollars
 
     if not expected.steps:

@@ -1,4 +1,4 @@
-"""`adversem experiment KIND` and `adversem reproduce`."""
+"""`adversem experiment` trains and compares judges over several seeds."""
 
 import json
 from collections.abc import Sequence
@@ -8,21 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 from cyclopts import App, Parameter
 
-from adversem_cli.dataset_options import INGESTING, Ingesting, absolute
 from adversem_cli.options import (
-    CALLING,
-    COMMON_WITH_DASK,
-    EVALUATING,
-    GENERATING,
-    TRAINING,
-    Calling,
-    CommonWithDask,
-    Evaluating,
+    DaskOptions,
+    EvaluationOptions,
     Flag,
-    Generating,
+    GenerationOptions,
+    IngestOptions,
+    LlmOptions,
     Several,
-    Training,
-    names_in,
+    TrainingOptions,
+    make_absolute,
+    split_names,
 )
 from adversem_cli.terminal import show
 from adversem_core.errors import AdversemError
@@ -37,39 +33,42 @@ experiment = App(
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class Experimenting:
+class ExperimentOptions:
+    """These flags are shared by every experiment."""
+
     out: str
-    """The folder of experiments. Cells that it already holds are not done again."""
+    """The folder of experiments. Finished jobs in it are not repeated."""
     seeds: int = 3
     """How many times each judge is trained. Seeds count up from --seed."""
     parallel: int = 1
-    """How many cells run at a time, each in a process of its own."""
+    """How many jobs run at a time, each in a process of its own."""
     replace: Flag = False
     """Let a file that now holds an unrelated dataset replace what was made from it."""
-    training: Training = TRAINING
-    generating: Generating = GENERATING
-    evaluating: Evaluating = EVALUATING
-    ingesting: Ingesting = INGESTING
-    calling: Calling = CALLING
-    common: CommonWithDask = COMMON_WITH_DASK
+    training: TrainingOptions = TrainingOptions()
+    generation: GenerationOptions = GenerationOptions()
+    evaluation: EvaluationOptions = EvaluationOptions()
+    ingestion: IngestOptions = IngestOptions()
+    llm: LlmOptions = LlmOptions()
+    common: DaskOptions = DaskOptions()
 
-    def settings(self) -> "Settings":
-        return self.common.settings(
+    def load_settings(self) -> "Settings":
+        """Return the settings that the flags, the config file and the presets give."""
+        return self.common.load_settings(
             replace=self.replace or None,
-            ingest=self.ingesting.flags,
-            **self.generating.sections(self.calling),
-            train=self.training.flags,
-            evaluate=self.evaluating.flags,
+            ingest=self.ingestion.overrides,
+            **self.generation.build_sections(self.llm),
+            train=self.training.overrides,
+            evaluate=self.evaluation.overrides,
         )
 
     @property
     def mixes(self) -> dict[str, Sequence[str]]:
-        """As a flow's parameter, if a flag or a file names them. Each experiment has a default."""
-        mixes = self.settings().train.named_mixes
+        """Return the flow's `mixes` parameter if the user set it, as each flow has a default."""
+        mixes = self.load_settings().train.named_mixes
         return {"mixes": mixes} if mixes else {}
 
-    def from_preset(self, name: str) -> "Experimenting":
-        """With a preset beneath any that the user names, by a flag or in the config file."""
+    def add_preset(self, name: str) -> "ExperimentOptions":
+        """Return a copy with the preset *name* applied before the user's own presets."""
         from adversem_core.config.loading import read_settings_file
 
         config = self.common.config
@@ -78,6 +77,7 @@ class Experimenting:
         return replace(self, common=replace(self.common, preset=presets))
 
     def refuse_mixes(self) -> None:
+        """Raise if --mixes was given to an experiment that sets its own."""
         if self.training.mixes:
             raise AdversemError("This experiment has mixes of its own. Leave --mixes out.")
 
@@ -85,7 +85,7 @@ class Experimenting:
         """Check the settings and the datasets that are its *inputs*, then run the flow."""
         from adversem_core.experiments.bench import check
 
-        settings, wiki = self.settings(), absolute(self.ingesting.wiki)
+        settings, wiki = self.load_settings(), make_absolute(self.ingestion.wiki)
         store = check(self.out, settings, self.seeds, self.parallel, inputs, wiki)
 
         from adversem_prefect.flows import experiments
@@ -103,52 +103,52 @@ class Experimenting:
         show(f"\nReport: {page}")
 
 
-@experiment.command(sort_key=0)
-def comparison(*datasets: str, options: Experimenting) -> None:
+@experiment.command(name="comparison", sort_key=0)
+def run_comparison(*datasets: str, options: ExperimentOptions) -> None:
     """Compare the regular, adversarial, proportional and mined mixes, on each dataset.
 
     Args:
         datasets: Files, known names such as fever2, or generated runs. The default is the sample.
     """
-    named = list(map(absolute, datasets))
+    named = list(map(make_absolute, datasets))
     options.start("comparison", named, datasets=named, **options.mixes)
 
 
-@experiment.command(sort_key=1)
-def sample_efficiency(
-    dataset: str | None = None, /, *, shares: str = "1/3,1/2,1", options: Experimenting
+@experiment.command(name="sample-efficiency", sort_key=1)
+def run_sample_efficiency(
+    dataset: str | None = None, /, *, shares: str = "1/3,1/2,1", options: ExperimentOptions
 ) -> None:
-    """Compare judges trained on shares of a dataset, and draw their curves.
+    """Compare judges trained on fractions of a dataset, and plot their learning curves.
 
     Args:
         dataset: A file, a known name or a generated run. The default is the bundled sample.
-        shares: Shares of the train families, separated by commas.
+        shares: Fractions of the train families, separated by commas.
     """
     from adversem_core.experiments.sample_efficiency import shares_named
 
-    dataset, parts = absolute(dataset), list(map(str, shares_named(shares.split(","))))
+    dataset, parts = make_absolute(dataset), list(map(str, shares_named(shares.split(","))))
     options.start("sample_efficiency", [dataset], dataset=dataset, shares=parts, **options.mixes)
 
 
-@experiment.command(sort_key=2)
-def out_of_domain(source: str, target: str, /, *, options: Experimenting) -> None:
+@experiment.command(name="out-of-domain", sort_key=2)
+def run_out_of_domain(source: str, target: str, /, *, options: ExperimentOptions) -> None:
     """Train judges on one dataset, and test them on another.
 
     Args:
         source: What they train on: a file, a known name such as fever, or a generated run.
         target: What they are tested on, such as averitec.
     """
-    data = {"source": absolute(source), "target": absolute(target)}
+    data = {"source": make_absolute(source), "target": make_absolute(target)}
     options.start("out_of_domain", list(data.values()), **data, **options.mixes)
 
 
-@experiment.command(sort_key=3)
-def held_out(
+@experiment.command(name="held-out", sort_key=3)
+def run_held_out(
     dataset: str | None = None,
     /,
     *,
     hold_out: Several = None,
-    options: Experimenting,
+    options: ExperimentOptions,
 ) -> None:
     """Test judges on attacks that were held out of their training.
 
@@ -162,17 +162,17 @@ def held_out(
 
     options.refuse_mixes()
     groups_named(hold_out or ())
-    dataset = absolute(dataset)
+    dataset = make_absolute(dataset)
     options.start("held_out", [dataset], dataset=dataset, hold_out=hold_out or ())
 
 
-@experiment.command(sort_key=4)
-def thesis(
-    dataset: str | None = None, /, *, models: str | None = None, options: Experimenting
+@experiment.command(name="thesis", sort_key=4)
+def run_thesis(
+    dataset: str | None = None, /, *, models: str | None = None, options: ExperimentOptions
 ) -> None:
     """Compare the baseline, the vote and SemBERT, and ask whether roles resist attacks.
 
-    It starts from the thesis preset, which wants a GPU.
+    It starts from the thesis preset, which is meant for a GPU.
 
     Args:
         dataset: A file, a known name or a generated run. The default is the bundled sample.
@@ -183,24 +183,7 @@ def thesis(
     options.refuse_mixes()
     if options.training.architecture or options.training.tags:
         raise AdversemError("This experiment sets the architecture and the tags. Name --models.")
-    options, dataset = options.from_preset("thesis"), absolute(dataset)
-    names = names_in(models or None) or []
-    check(options.settings(), names)
+    options, dataset = options.add_preset("thesis"), make_absolute(dataset)
+    names = split_names(models or None) or []
+    check(options.load_settings(), names)
     options.start("thesis", [dataset], dataset=dataset, models=names)
-
-
-def reproduce(
-    *, fever2: str = "fever2", averitec: str = "averitec", options: Experimenting
-) -> None:
-    """Run the paper's experiments, and set each table beside the published one.
-
-    It starts from the paper preset, which needs a --model, or else --backend embedded.
-
-    Args:
-        fever2: FEVER 2.0's file, a generated run, or the name that downloads it.
-        averitec: AVeriTeC likewise.
-    """
-    options.refuse_mixes()
-    options = options.from_preset("paper")
-    data = {"fever2": absolute(fever2), "averitec": absolute(averitec)}
-    options.start("reproduce", list(data.values()), **data)

@@ -1,0 +1,27 @@
+"""`adversem attacks` lists the attacks."""
+
+import textwrap
+
+from adversem_cli.options import (
+    Flag,
+)
+from adversem_cli.terminal import show
+
+
+def list_attacks(*, markdown: Flag = False) -> None:
+    """List the attacks, with an example of each.
+
+    Args:
+        markdown: Print the catalogue as it stands in the docs.
+    """
+    from adversem_core.attacks.catalogue import catalogue
+    from adversem_core.attacks.documentation import catalogue_page
+
+    if markdown:
+        print(catalogue_page(catalogue().values()), end="")
+        return
+    for each in catalogue().values():
+        show(f"{each.name} ({each.group}; {', '.join(each.effects or each.relations)})")
+        show(textwrap.fill(each.description, 96, initial_indent="  ", subsequent_indent="  "))
+        before = each.example.evidence if each.effects else each.example.claim
+        show(f"    {before}\n    -> {each.example.variant}\n")

@@ -1,0 +1,75 @@
+"""`adversem run` runs every stage."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from adversem_cli.dry_run import show_forecast
+from adversem_cli.monitoring import MonitoringOptions
+from adversem_cli.options import (
+    BatchLlmOptions,
+    DaskOptions,
+    EvaluationOptions,
+    Flag,
+    GenerationOptions,
+    IngestOptions,
+    TrainingOptions,
+    make_absolute,
+)
+from adversem_cli.stages import start_server_early
+
+
+def run(
+    dataset: str | None = None,
+    /,
+    *,
+    out: str,
+    train: Annotated[bool | None, Parameter(show_default=False)] = None,
+    replace: Flag = False,
+    ingestion: IngestOptions = IngestOptions(),
+    generation: GenerationOptions = GenerationOptions(),
+    training: TrainingOptions = TrainingOptions(),
+    evaluation: EvaluationOptions = EvaluationOptions(),
+    llm: BatchLlmOptions = BatchLlmOptions(),
+    monitoring: MonitoringOptions = MonitoringOptions(),
+    common: DaskOptions = DaskOptions(),
+) -> None:
+    """Run every stage: ingest, generate, train, evaluate and report.
+
+    With no dataset, it runs on the bundled sample.
+
+    Args:
+        dataset: A file, folder or s3:// address, hf:NAME, fever, fever2 or averitec.
+        out: The run folder. Work that it already holds is not done again.
+        train: Train judges, and test on the test split. A run does, unless it is given a --judge.
+        replace: Let an unrelated dataset replace the one in the run folder, and its results.
+    """
+    dataset, wiki = make_absolute(dataset), make_absolute(ingestion.wiki)
+    settings = common.load_settings(
+        replace=replace or None,
+        ingest=ingestion.overrides,
+        **generation.build_sections(llm),
+        train={
+            **training.overrides,
+            "enabled": (training != TrainingOptions() or None) if train is None else train,
+        },
+        evaluate=evaluation.overrides,
+        post=monitoring.overrides,
+    )
+    with start_server_early(llm.dry_run) as server:
+        from adversem_core.stages.preflight import check_new_run, claims_of_new_run
+        from adversem_core.training.decision import decide_on_training
+
+        settings = decide_on_training(monitoring.require_fresh_verdicts(settings, common))
+        monitoring.check(settings)
+        if llm.dry_run:
+            existing, claims = claims_of_new_run(out, settings, dataset, wiki)
+            show_forecast(existing, settings, claims, ("generate", "evaluate"))
+            return
+        folder = check_new_run(out, settings, ("generate", "train", "evaluate"), dataset, wiki)
+
+        from adversem_prefect.flows.connection import prefect_server
+        from adversem_prefect.flows.pipeline import pipeline
+
+        with folder.store.lease(), monitoring.show_outcome(folder), prefect_server(server):
+            pipeline(folder.location, dataset, wiki, settings)
