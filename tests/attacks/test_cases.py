@@ -21,6 +21,7 @@ def matches(rule, variant):
 @pytest.mark.parametrize("case", list(map(json.loads, LINES)), ids=lambda case: case["id"])
 def test_case(case, every_wording):
     """What is wanted must pass the entailment check; what is forbidden must not need it."""
+    assert case["want"], "A case that wants no variant would pass if every attack declined."
     given = {"evidence": case["evidence"], "label": case["label"]}
     unchecked = every_wording(case["claim"], **given)
     assert [v.text for rule in case["never"] for v in unchecked if matches(rule, v)] == []
