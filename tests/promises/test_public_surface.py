@@ -13,24 +13,48 @@ from adversem_core.api import TABLES
 from adversem_core.records import schema_of
 
 ROOT = Path(__file__).parents[2]
+RECORD = public_surface.RECORD.read_text(encoding="utf-8")
 
 
 @pytest.fixture(scope="module")
-def facts():
-    return public_surface.facts()
+def surface():
+    return public_surface.describe_code()
 
 
-def test_nothing_that_a_release_offered_is_gone_or_changed(facts):
-    lost = public_surface.broken(public_surface.recorded(), facts)
+def test_nothing_that_a_release_offered_is_gone_or_changed(surface):
+    lost = public_surface.find_breaks(RECORD, surface)
     assert not lost, "Programs rely on these. Keep the old form working:\n" + "\n".join(lost)
 
 
-def test_every_addition_is_recorded(facts):
-    new = sorted(facts - public_surface.recorded())
-    assert not new, (
-        "Once released, these must work for ever. If that is meant, record them with\n"
-        "  python tests/support/public_surface.py\n" + "\n".join(new)
+def test_the_record_holds_what_the_docs_show_and_no_more(surface):
+    documented = public_surface.format_record(public_surface.keep_documented(surface))
+    assert public_surface.list_facts(RECORD) == public_surface.list_facts(documented), (
+        "Once released, what the docs show must work for ever. If that is meant, record it with\n"
+        "  python tests/support/public_surface.py"
     )
+
+
+@pytest.mark.parametrize(
+    ("heading", "old", "new"),
+    [
+        ("command adversem run", "--max-cost", "--budget"),
+        ("command adversem run", " | 'hybrid'", ""),
+        ("command adversem run", "--limit", "--limit (required)"),
+        ("settings > train", "steps", "updates"),
+        ("python Label", "= 'REFUTES'", "= 'refuted'"),
+        ("python Run", "variants", "rows"),
+        ("table predictions", "score: double", "score: string"),
+        ("exit codes", "130", "131"),
+    ],
+)
+def test_a_change_to_what_the_docs_show_is_found(surface, heading, old, new):
+    changed = {heading: [entry.replace(old, new) for entry in surface[heading]]}
+    assert public_surface.find_breaks(RECORD, surface | changed)
+
+
+def test_what_the_docs_do_not_show_is_left_out():
+    surface = {"python Run": ["claims", "undocumented"]}
+    assert public_surface.keep_documented(surface) == {"python Run": ["claims"]}
 
 
 def original(claim: str, limit: int = 1, *, seed: int | None = None): ...
@@ -44,8 +68,9 @@ def other_default(claim: str, limit: int = 2, *, seed: int | None = None): ...
 
 @pytest.mark.parametrize("later", [extended, renamed, shifted, demanding, narrowed, other_default])
 def test_a_breaking_change_is_told_from_an_addition(later):
-    before, now = ({"f", *public_surface.signature("f", each)} for each in (original, later))
-    assert bool(public_surface.broken(before, now)) == (later is not extended)
+    before, now = ({"f": public_surface.describe_signature(each)} for each in (original, later))
+    breaks = public_surface.find_breaks(public_surface.format_record(before), now)
+    assert bool(breaks) == (later is not extended)
 
 
 def test_type_checkers_see_the_names_that_programs_get():
