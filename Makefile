@@ -2,14 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO_READY := .venv/demo-ready
 READY := .venv/ready
+EXAMPLES_READY := .venv/examples/ready
 S3_SERVER := $(if $(shell command -v minio),,.venv/s3/bin/minio)
 
-.PHONY: demo test types pytest format browser
+.PHONY: demo test types pytest format browser example-packages
 
 demo: $(DEMO_READY)
 	@$(BIN)/adversem run --out runs/demo
 
-test: browser $(READY) $(S3_SERVER)
+test: browser $(READY) $(S3_SERVER) example-packages
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-logo
@@ -34,6 +35,14 @@ $(DEMO_READY): pyproject.toml constraints.txt
 $(READY): pyproject.toml constraints.txt
 	@sh scripts/install.sh "$(PYTHON)" .venv --editable '.[dev]'
 	@touch $@ $(DEMO_READY)
+
+# Ragas and DeepEval, in a folder that only their test puts on the path.
+example-packages: $(EXAMPLES_READY)
+
+$(EXAMPLES_READY): tests/judges/example_requirements.txt | $(READY)
+	rm -rf $(@D)
+	$(BIN)/python -m pip install --quiet --no-deps --no-compile --target $(@D) --requirement $<
+	@touch $@
 
 browser:
 	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || \

@@ -1,11 +1,13 @@
 """The files in examples/, against a scripted model.
 
-Ragas and DeepEval are no dependencies of ours. Their examples always run against stand-ins with
-the same calls, and also against the real packages where those are installed.
+Ragas and DeepEval need older versions of some of our packages. `make test` installs them in a
+folder of their own, and their judges run in a process that has it on its path: this file as a script.
 """
 
 import json
-from importlib.util import find_spec
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,57 +16,19 @@ from scripted_server import completion, error, question_in
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.verdicts import Question
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+ROOT = Path(__file__).parents[2]
+EXAMPLES, PACKAGES = ROOT / "examples", ROOT / ".venv" / "examples"
 CONTEXTS = ("Pell is a port.", "It lies in Norway.")
 QUESTIONS = [
     Question(claim, CONTEXTS, '{"question": "What is Pell?"}')
     for claim in ("Pell is a port.", "Pell is a MOUNTAIN.", "Pell is BROKEN.")
 ]
 
-_SCORE = """
-def score(question, response, contexts):
-    assert (question, contexts) == ("What is Pell?", ["Pell is a port.", "It lies in Norway."])
-    return 1 / ("BROKEN" not in response) * (response in contexts)
-"""
-_UNTRACKED = "import os; assert os.environ.get({!r}) == {!r}, 'imported with telemetry on'"
-STAND_INS = {
-    "openai.py": "AsyncOpenAI = object",
-    "ragas/__init__.py": _UNTRACKED.format("RAGAS_DO_NOT_TRACK", "true") + _SCORE,
-    "ragas/llms.py": "def llm_factory(model, client): pass",
-    "ragas/metrics/collections.py": """
-import ragas, types
-class Faithfulness:
-    def __init__(self, llm): pass
-    async def ascore(self, user_input, response, retrieved_contexts):
-        return types.SimpleNamespace(value=ragas.score(user_input, response, retrieved_contexts))
-""",
-    "deepeval/__init__.py": _UNTRACKED.format("DEEPEVAL_TELEMETRY_OPT_OUT", "1") + _SCORE,
-    "deepeval/test_case.py": "from types import SimpleNamespace as LLMTestCase",
-    "deepeval/metrics.py": """
-import deepeval
-class FaithfulnessMetric:
-    def __init__(self, model, include_reason): pass
-    async def a_measure(self, case, _show_indicator):
-        return deepeval.score(case.input, case.actual_output, case.retrieval_context)
-""",
+#: Asks each package, once its example is imported, whether its telemetry is off.
+IS_TELEMETRY_OFF = {
+    "ragas": "from ragas._analytics import do_not_track as is_off",
+    "deepeval": "from deepeval.telemetry import telemetry_opt_out as is_off",
 }
-
-
-def check_example(package):
-    with judge_from_spec(str(EXAMPLES / f"{package}.yaml")) as judge:
-        verdicts = judge.judge(QUESTIONS)
-    labels = [verdict.decided(judge.file.set_threshold) for verdict in verdicts]
-    assert labels == ["SUPPORTS", "NOT_SUPPORTED", None], verdicts
-    assert verdicts[2].reason == "the judge raised an error"
-
-
-@pytest.mark.parametrize("package", ["ragas", "deepeval"])
-def test_a_metric_on_a_stand_in_for_its_package_has_telemetry_off(write, monkeypatch, package):
-    for name in ("RAGAS_DO_NOT_TRACK", "DEEPEVAL_TELEMETRY_OPT_OUT"):
-        monkeypatch.delenv(name, raising=False)
-    for name, text in STAND_INS.items():
-        write(name, text)
-    check_example(package)
 
 
 def metric_model(body, earlier):
@@ -86,14 +50,48 @@ def metric_model(body, earlier):
     return response
 
 
+def print_verdicts(package):
+    with judge_from_spec(str(EXAMPLES / f"{package}.yaml")) as judge:
+        verdicts = judge.judge(QUESTIONS)
+    print(json.dumps([[v.score, v.decided(judge.file.set_threshold), v.reason] for v in verdicts]))
+
+
+@pytest.fixture
+def run_python(tmp_path, server):
+    """Run Python with the packages on its path, and return the last line that it prints."""
+    assert PACKAGES.is_dir(), "Install Ragas and DeepEval with: make example-packages"
+    paths = [PACKAGES, ROOT / "tests" / "support", os.environ["PYTHONPATH"]]
+    variables = {
+        "PYTHONPATH": os.pathsep.join(map(str, paths)),
+        "HOME": str(tmp_path),
+        "OPENAI_BASE_URL": server.url,
+        "OPENAI_API_KEY": os.environ["OPENAI_API_KEY"],
+        # The examples must switch telemetry off themselves. If they fail to, it ends on loopback.
+        **dict.fromkeys(("http_proxy", "https_proxy"), server.url.removesuffix("/v1")),
+        "no_proxy": "127.0.0.1",
+    }
+
+    def run(*arguments):
+        command = [sys.executable, *arguments]
+        return subprocess.check_output(command, env=variables, cwd=tmp_path).splitlines()[-1]
+
+    return run
+
+
 @pytest.mark.parametrize("package", ["ragas", "deepeval"])
-def test_a_metric_on_its_real_package(write, server, monkeypatch, package):
-    if find_spec(package) is None:
-        pytest.skip(f"needs {package}, which is no dependency of ours")
-    monkeypatch.setenv("RAGAS_DO_NOT_TRACK", "true")
-    monkeypatch.setenv("DEEPEVAL_TELEMETRY_OPT_OUT", "1")
+def test_an_example_switches_telemetry_off(run_python, package):
+    example = f"import runpy; runpy.run_path({str(EXAMPLES / f'{package}_judge.py')!r})"
+    assert run_python("-c", f"{example}; {IS_TELEMETRY_OFF[package]}; print(is_off())") == b"True"
+
+
+@pytest.mark.parametrize("package", ["ragas", "deepeval"])
+def test_a_metric_on_its_real_package(server, run_python, package):
     server.script = metric_model
-    check_example(package)
+    assert json.loads(run_python(__file__, package)) == [
+        [1, "SUPPORTS", None],
+        [0, "NOT_SUPPORTED", None],
+        [None, None, "the judge raised an error"],
+    ]
     assert all(context in str(server.requests) for context in CONTEXTS)
 
 
@@ -117,3 +115,7 @@ def test_the_rating_prompt(audit, server):
     }
     assert user["content"].startswith("Question: Question ")
     assert ("Sources:\n[1] " in user["content"], '"rating": 3}' in user["content"]) == (True, True)
+
+
+if __name__ == "__main__":
+    print_verdicts(sys.argv[1])
