@@ -9,8 +9,8 @@ from typing import Any
 from adversem_core.errors import AdversemError
 from adversem_core.judges.function_source import Source
 from adversem_core.judges.verdicts import TIMED_OUT, no_answer_in
-from adversem_core.redaction import redacted
 from adversem_core.processes import ChildProcess
+from adversem_core.redaction import redacted
 
 RAISED = "the judge raised an error"
 

@@ -10,7 +10,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score
 
 from adversem_cli.main import main
-from adversem_cli.options import Common
+from adversem_cli.options import CommonOptions
 from adversem_core.errors import AdversemError
 from adversem_core.judges.function import FunctionJudge
 from adversem_core.stages import Run, generate, run_pipeline
@@ -134,7 +134,7 @@ def test_a_hosted_model_is_asked_twice_and_afresh_past_the_reply_cache(audit, se
     for afresh, rounds in ((True, 2), (False, 2), (True, 3)):
         later = audit("llm:m", per_attack=4, ask_twice=1, afresh=afresh, first_check=False)
         assert ({p.prediction for p in later}, len(server.requests)) == ({"REFUTES"}, rounds * sent)
-    assert not Common().settings(audit.run).evaluate.afresh
+    assert not CommonOptions().load_settings(audit.run).evaluate.afresh
 
 
 def test_a_fresh_round_resumes_and_asks_every_function_once(audit, write, asked, monkeypatch):
@@ -255,4 +255,4 @@ def test_judges_trained_after_an_audit_are_not_tested_on_its_every_split(audit, 
     audit(MINE, per_attack=1)
     with audit.run.replacing("train"):
         audit.run.record("train", StageRecord(key="trained"), audit.settings())
-    assert Common().settings(audit.run).evaluate.split is None
+    assert CommonOptions().load_settings(audit.run).evaluate.split is None
