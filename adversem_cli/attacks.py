@@ -14,13 +14,12 @@ def list_attacks(*, markdown: Flag = False) -> None:
     Args:
         markdown: Print the catalogue as it stands in the docs.
     """
-    from adversem_core.attacks.catalogue import catalogue
-    from adversem_core.attacks.documentation import catalogue_page
+    from adversem_core.attacks.catalogue import load_catalogue, render_catalogue
 
     if markdown:
-        print(catalogue_page(catalogue().values()), end="")
+        print(render_catalogue(load_catalogue().values()), end="")
         return
-    for each in catalogue().values():
+    for each in load_catalogue().values():
         show(f"{each.name} ({each.group}; {', '.join(each.effects or each.relations)})")
         show(textwrap.fill(each.description, 96, initial_indent="  ", subsequent_indent="  "))
         before = each.example.evidence if each.effects else each.example.claim

@@ -14,7 +14,7 @@ from adversem_cli.terminal import show, show_table
 from adversem_core.errors import AdversemError
 
 if TYPE_CHECKING:
-    from adversem_core.llm.cache import Entry, ReplyCache
+    from adversem_core.llm.cache import CachedReply, ReplyCache
 
 cache = App(name="cache", help="Inspect and prune the cached replies of language models.")
 
@@ -37,10 +37,10 @@ class ReplyFilter:
         if self.older_than is not None and self.older_than < 0:
             raise AdversemError("--older-than takes a number of days that is 0 or more.")
 
-    def select(self, replies: "ReplyCache") -> "Iterator[tuple[str, Entry | None]]":
+    def select(self, replies: "ReplyCache") -> "Iterator[tuple[str, CachedReply | None]]":
         """Yield the keys and entries that match. A damaged entry is None, and always matches."""
         now = datetime.now(UTC)
-        for key, entry in replies.entries():
+        for key, entry in replies.iter_entries():
             if entry is None or (
                 self.model in (None, entry.model)
                 and self.step in (None, entry.step)
@@ -109,16 +109,15 @@ def prune_cache(
 
 
 def _open_cache(location: str | None) -> "ReplyCache":
-    from adversem_core.llm.cache import REPLIES, ReplyCache, former_cache
-    from adversem_core.store.carrying import carried_settings
-    from adversem_core.store.locations import store_at
-    from adversem_core.store.run import MANIFEST, Run
+    from adversem_core.llm.cache import REPLIES, ReplyCache, locate_legacy_cache
+    from adversem_core.store.locations import open_store
+    from adversem_core.store.run import MANIFEST, RunFolder, load_carried_settings
 
     if location is None:
-        return ReplyCache(former_cache())
-    if (store := store_at(location)).exists(MANIFEST):
-        shared = carried_settings(Run(store))["llm"].get("cache")
+        return ReplyCache(locate_legacy_cache())
+    if (store := open_store(location)).exists(MANIFEST):
+        shared = load_carried_settings(RunFolder(store))["llm"].get("cache")
         return ReplyCache(shared or store.address(REPLIES))
-    if not store.names():
+    if not store.list_folder():
         raise AdversemError(f"There are no cached replies in {store.location}.")
     return ReplyCache(location)

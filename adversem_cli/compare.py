@@ -11,7 +11,7 @@ from adversem_cli.options import Json
 from adversem_cli.terminal import show, show_table
 
 if TYPE_CHECKING:
-    from adversem_core.evaluation.compare import Change, Comparison, JudgeChanges
+    from adversem_core.evaluation.compare import AccuracyChange, JudgeChanges, RunComparison
 
 _JSON_VERSION = 1
 
@@ -34,12 +34,12 @@ def compare(
         basis: Count only the variants with sound labels, or all that have a label.
         as_json: Print JSON.
     """
-    from adversem_core.analysis.trials import trials_in
-    from adversem_core.evaluation.compare import answers_of, compare_answers
-    from adversem_core.store.run import Run
+    from adversem_core.analysis.trials import read_trials
+    from adversem_core.evaluation.compare import build_answers, compare_answers
+    from adversem_core.store.run import RunFolder
 
-    runs = Run.open(before), Run.open(after)
-    old, new = (answers_of(trials_in(run)) for run in runs)
+    runs = RunFolder.open(before), RunFolder.open(after)
+    old, new = (build_answers(read_trials(run)) for run in runs)
     found = compare_answers(old, new, pair or (), basis)
     try:
         if as_json:
@@ -56,7 +56,7 @@ def compare(
             raise GateFailed(REGRESSION, _describe_drops(found))
 
 
-def _describe_drops(found: "Comparison") -> str:
+def _describe_drops(found: "RunComparison") -> str:
     return "\n".join(
         f"{judge.judge} fell significantly on: "
         f"{', '.join(dict.fromkeys(change.attack for change in judge.falls))}."
@@ -65,7 +65,7 @@ def _describe_drops(found: "Comparison") -> str:
     )
 
 
-def _show(found: "Comparison") -> None:
+def _show(found: "RunComparison") -> None:
     for judge in found.judges:
         _show_judge(judge, "sound variants" if found.basis == "sound" else "all variants")
     if found.not_compared:
@@ -76,8 +76,8 @@ def _show(found: "Comparison") -> None:
 
 
 def _show_judge(judge: "JudgeChanges", variants: str) -> None:
-    from adversem_core.analysis.trials import grouped
-    from adversem_core.notify.wording import MEASURES, share
+    from adversem_core.analysis.trials import group_by
+    from adversem_core.notify.formatting import MEASURES, format_rate
 
     show(" against ".join(dict.fromkeys((judge.judge, judge.judge_before))))
     show(
@@ -87,21 +87,21 @@ def _show_judge(judge: "JudgeChanges", variants: str) -> None:
     if judge.is_rescored:
         show("One side merges labels, so both are scored as support against the rest.")
     if judge.changed_verdicts:
-        show(f"Verdicts that changed: {share(judge.changed_verdicts)}.")
+        show(f"Verdicts that changed: {format_rate(judge.changed_verdicts)}.")
     if any(noises := (judge.noise_before, judge.noise_after)):
-        floors = (share(noise) if noise else "not measured" for noise in noises)
+        floors = (format_rate(noise) if noise else "not measured" for noise in noises)
         show("Noise floor, from asking twice: {} before, {} after.".format(*floors))
-    for part, changes in grouped(judge.changes, lambda change: change.part).items():
+    for part, changes in group_by(judge.changes, lambda change: change.part).items():
         show(f"\n{MEASURES[part].capitalize()}, in per cent, with {variants}")
         _show_changes(changes)
     show()
 
 
-def _show_changes(changes: list["Change"]) -> None:
-    from adversem_core.analysis.paired import FEWEST_FAMILIES
+def _show_changes(changes: list["AccuracyChange"]) -> None:
     from adversem_core.analysis.rates import SMALL_CELL
+    from adversem_core.analysis.significance import MIN_SIGNIFICANT_FAMILIES
     from adversem_core.evaluation.compare import UNCLEAR
-    from adversem_core.notify.wording import points
+    from adversem_core.notify.formatting import format_change
 
     has_unanswered = any(c.unanswered_before or c.unanswered_after for c in changes)
     rows = [
@@ -111,7 +111,7 @@ def _show_changes(changes: list["Change"]) -> None:
             *[f"{change.unanswered_before:,}, {change.unanswered_after:,}"] * has_unanswered,
             f"{100 * change.before:.1f}",
             f"{100 * change.after:.1f}",
-            points(change),
+            format_change(change),
             "<0.001" if change.p_corrected < 0.001 else f"{change.p_corrected:.3f}",
             change.verdict if change.verdict != UNCLEAR else "few" * (change.n < SMALL_CELL),
         ]
@@ -121,5 +121,7 @@ def _show_changes(changes: list["Change"]) -> None:
     show_table(header, rows)
     if has_unanswered:
         show("The other rows count only the sentences that were answered both times.")
-    if changes[0].families < FEWEST_FAMILIES:
-        show(f"With fewer than {FEWEST_FAMILIES} families in common, no fall can be significant.")
+    if changes[0].families < MIN_SIGNIFICANT_FAMILIES:
+        show(
+            f"With fewer than {MIN_SIGNIFICANT_FAMILIES} families in common, no fall can be significant."
+        )

@@ -8,7 +8,7 @@ from adversem_cli.options import Flag
 from adversem_cli.terminal import show, show_table
 
 if TYPE_CHECKING:
-    from adversem_core.service.file import Service
+    from adversem_core.service.service_file import Service
 
 
 def deploy(file: Path | None = None, /, *, delete_unlisted: Flag = False) -> None:
@@ -28,8 +28,8 @@ def deploy(file: Path | None = None, /, *, delete_unlisted: Flag = False) -> Non
 
 def read_service(file: Path | None) -> "Service":
     """Read the service file that is given, or named in the environment, or else the sample one."""
-    from adversem_core.service.file import Service
-    from adversem_core.service.worker import FILE_VARIABLE
+    from adversem_core.service.service_file import Service
+    from adversem_core.service.worker_config import FILE_VARIABLE
     from adversem_prefect.deployments import SAMPLE
 
     return Service.read(file or Path(os.environ.get(FILE_VARIABLE) or SAMPLE))
@@ -37,9 +37,9 @@ def read_service(file: Path | None) -> "Service":
 
 def apply_deployments(service: "Service", delete_unlisted: bool = False) -> None:
     """Create or update the service's deployments, and print what changed."""
-    from adversem_prefect.deployments.applying import apply
+    from adversem_prefect.deployments.apply import apply_service
 
-    applied = apply(service, delete_unlisted)
+    applied = apply_service(service, delete_unlisted)
     fate = "deleted" if delete_unlisted else "no longer listed"
     rows = {**applied.outcomes, **dict.fromkeys(applied.unlisted, fate)}
     show_table(["deployment", ""], rows.items(), left=2)

@@ -10,11 +10,11 @@ if TYPE_CHECKING:
     from adversem_core.records import Claim
     from adversem_core.stages.forecast import Forecast
     from adversem_core.store.manifest import StageName
-    from adversem_core.store.run import Run
+    from adversem_core.store.run import RunFolder
 
 
 def show_forecast(
-    run: "Run | None",
+    run: "RunFolder | None",
     settings: "Settings",
     claims: "Sequence[Claim]",
     stages: "Collection[StageName]",
@@ -31,7 +31,7 @@ def show_forecast(
 
 def show_calls(expected: "Forecast", assumption: str | None) -> None:
     """Print the LLM calls and their cost for each step, and the *assumption* behind them."""
-    from adversem_core.llm.tokens import dollars
+    from adversem_core.llm.calls import format_dollars
 
     if not expected.steps:
         show("Dry run: this command would call no language model, and cost nothing.")
@@ -41,7 +41,7 @@ def show_calls(expected: "Forecast", assumption: str | None) -> None:
             *(step.step, step.model),
             *(f"{n:,}" for n in (step.calls, step.cached)),
             *(f"{n:,}" if n else "" for n in (step.tokens.input, step.tokens.output)),
-            "no price" if step.cost_usd is None else dollars(step.cost_usd),
+            "no price" if step.cost_usd is None else format_dollars(step.cost_usd),
         ]
         for step in expected.steps
     ]
@@ -51,7 +51,7 @@ def show_calls(expected: "Forecast", assumption: str | None) -> None:
     is_priced = all(step.cost_usd is not None for step in expected.steps)
     total = sum(step.cost_usd or 0 for step in expected.steps)
     cost = (
-        f"about {dollars(total)}"
+        f"about {format_dollars(total)}"
         if is_priced
         else "at a cost that llm.prices or price_per_call would tell"
     )
@@ -60,14 +60,14 @@ def show_calls(expected: "Forecast", assumption: str | None) -> None:
     )
     show(f"That is if no call is retried{f', and {assumption}' if assumption else ''}.")
     if expected.spent_usd:
-        show(f"This run has spent up to {dollars(expected.spent_usd)} already.")
+        show(f"This run has spent up to {format_dollars(expected.spent_usd)} already.")
 
 
 def _show_intervals(expected: "Forecast") -> None:
     rows = [
         [
             *(cell.attack, f"{cell.questions:,}", f"{sum(cell.families):,}"),
-            *(f"±{100 * w:.0f}" if w else "" for w in map(cell.half_width, (0.5, 0.9))),
+            *(f"±{100 * w:.0f}" if w else "" for w in map(cell.estimate_half_width, (0.5, 0.9))),
         ]
         for cell in expected.cells
     ]

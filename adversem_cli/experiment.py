@@ -83,16 +83,16 @@ class ExperimentOptions:
 
     def start(self, flow: str, inputs: Sequence[str | None], **parameters: Any) -> None:
         """Check the settings and the datasets that are its *inputs*, then run the flow."""
-        from adversem_core.experiments.bench import check
+        from adversem_core.experiments.runner import check
 
         settings, wiki = self.load_settings(), make_absolute(self.ingestion.wiki)
         store = check(self.out, settings, self.seeds, self.parallel, inputs, wiki)
 
         from adversem_prefect.flows import experiments
-        from adversem_prefect.flows.connection import prefect_server
+        from adversem_prefect.flows.connection import connect_to_prefect
 
         shared = {"wiki": wiki, "seeds": self.seeds, "parallel": self.parallel}
-        with store.lease(), prefect_server():
+        with store.lease(), connect_to_prefect():
             page = getattr(experiments, flow)(
                 store.location, settings=settings, **shared, **parameters
             )
@@ -124,9 +124,9 @@ def run_sample_efficiency(
         dataset: A file, a known name or a generated run. The default is the bundled sample.
         shares: Fractions of the train families, separated by commas.
     """
-    from adversem_core.experiments.sample_efficiency import shares_named
+    from adversem_core.experiments.sample_efficiency import parse_shares
 
-    dataset, parts = make_absolute(dataset), list(map(str, shares_named(shares.split(","))))
+    dataset, parts = make_absolute(dataset), list(map(str, parse_shares(shares.split(","))))
     options.start("sample_efficiency", [dataset], dataset=dataset, shares=parts, **options.mixes)
 
 
@@ -158,10 +158,10 @@ def run_held_out(
         dataset: A file, a known name or a generated run. The default is the bundled sample.
         hold_out: Kinds, or attacks separated by commas, to hold out in turn. The default is each kind.
     """
-    from adversem_core.experiments.held_out import groups_named
+    from adversem_core.experiments.held_out import parse_groups
 
     options.refuse_mixes()
-    groups_named(hold_out or ())
+    parse_groups(hold_out or ())
     dataset = make_absolute(dataset)
     options.start("held_out", [dataset], dataset=dataset, hold_out=hold_out or ())
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from adversem_cli.options import ConfigOptions, Flag, Repeated
 from adversem_cli.terminal import show, show_table
-from adversem_core.errors import AdversemError, unknown_name
-from adversem_core.labels import Label, label_named
+from adversem_core.errors import AdversemError, unknown_name_error
+from adversem_core.labels import Label, parse_label
 
 if TYPE_CHECKING:
     from adversem_core.config.settings import Settings
@@ -48,9 +48,9 @@ def explain(
     """
     from adversem_core.judges.judge_file import OWN_JUDGES, JudgeFile
 
-    towards = label_named(label or "")
+    towards = parse_label(label or "")
     if label is not None and towards is None:
-        raise unknown_name("label", label, map(str, Label))
+        raise unknown_name_error("label", label, map(str, Label))
     if top < 1:
         raise AdversemError("--top must be at least 1.")
     if evidence is None:
@@ -66,7 +66,9 @@ def explain(
         settings = common.load_settings()
         spec = f"hf:{settings.train.base_model}" if judge in (None, "base") else judge
         claims = [claim_or_run] if variant is None else [claim_or_run, variant]
-        explanations = _explain_claims(claims, evidence, JudgeFile.of(str(spec)), settings, towards)
+        explanations = _explain_claims(
+            claims, evidence, JudgeFile.from_spec(str(spec)), settings, towards
+        )
     count = 0
     for count, explanation in enumerate(explanations, start=1):
         if jsonl:
@@ -84,7 +86,7 @@ def _explain_claims(
     settings: "Settings",
     towards: Label | None,
 ) -> "Iterator[Explanation]":
-    from adversem_core.explain.verdicts import explained, require_explainer, require_local
+    from adversem_core.explain.explanations import explain_verdict, require_explainer, require_local
     from adversem_core.judges import judge_from_spec
     from adversem_core.judges.verdicts import Question
     from adversem_core.llm.engine import open_engine
@@ -99,7 +101,9 @@ def _explain_claims(
         if judge.columns:
             raise file.error(f"It reads the column {judge.columns[0]}. Explain it in a run.")
         for claim in claims:
-            yield explained(judge, Question(claim, tuple(evidence)), file.set_threshold, towards)
+            yield explain_verdict(
+                judge, Question(claim, tuple(evidence)), file.fixed_threshold, towards
+            )
 
 
 def _explain_run(
@@ -109,20 +113,20 @@ def _explain_run(
     id: str | None,
     towards: Label | None,
 ) -> "Iterator[Explanation]":
-    from adversem_core.explain.runs import explain_in_run
-    from adversem_core.store.run import Run
+    from adversem_core.explain.explanations import explain_in_run
+    from adversem_core.store.run import RunFolder
 
     is_folder = len(location.encode(errors="replace")) < 255 and Path(location).is_dir()
     if " " in location.strip() and "://" not in location and not is_folder:
         raise AdversemError("That is no run folder. If it is a claim, give its --evidence too.")
-    run = Run.open(location)
+    run = RunFolder.open(location)
     return explain_in_run(run, common.load_settings(run), judge, id, towards)
 
 
 def _show(explanation: "Explanation", top: int, opening: str) -> None:
-    from adversem_core.report.shading import METHOD_NAMES, caveats, words_of
+    from adversem_core.report.saliency import METHOD_NAMES, list_caveats, list_weighted_words
 
-    words = words_of(explanation)
+    words = list_weighted_words(explanation)
     place = explanation.variant_id or explanation.claim_id
     show(
         f"{opening}{explanation.judge}{f' on {place}' if place else ''}: {explanation.verdict}, "
@@ -131,7 +135,7 @@ def _show(explanation: "Explanation", top: int, opening: str) -> None:
     for side in ("claim", "evidence"):
         text = "".join(word.text for word in words if word.side == side)
         show(f"  {side.capitalize()}: {_shorten(text, 400)}")
-    for caveat in caveats(explanation):
+    for caveat in list_caveats(explanation):
         show(f"  {caveat}")
     named = [(_shorten(word.text, 40), word) for word in words]
     units = [(name, word.side, word.shares) for name, word in named] + [

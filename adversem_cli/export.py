@@ -34,9 +34,9 @@ def export_judge(
         base_licence: The base model's licence, where its own card gives none.
     """
     from adversem_core.export import export_judge as write_judge
-    from adversem_core.store.run import Run
+    from adversem_core.store.run import RunFolder
 
-    opened = Run.open(run)
+    opened = RunFolder.open(run)
     folder = write_judge(
         opened,
         common.load_settings(opened),
@@ -71,8 +71,8 @@ def export_data(
         mix: The rows to train on.
     """
     from adversem_core.export import export_training_set
-    from adversem_core.store.run import Run
+    from adversem_core.store.run import RunFolder
 
-    opened, options = Run.open(run), asdict(training_set) | asdict(card)
+    opened, options = RunFolder.open(run), asdict(training_set) | asdict(card)
     folder = export_training_set(opened, common.load_settings(opened), out, format, mix, **options)
     show(f"Wrote the {mix} mix to {folder}. README.md says how to use it.")

@@ -10,7 +10,7 @@ from adversem_core.errors import AdversemError
 
 if TYPE_CHECKING:
     from adversem_core.hardening import Hardening
-    from adversem_core.hardening.outcome import OnTest
+    from adversem_core.hardening.outcome import HeldOutResult
 
 
 def harden(
@@ -42,12 +42,12 @@ def harden(
         reply: LABEL=TEXT, the reply that an example with this label shows. Repeat it for each.
     """
     from adversem_core import hardening
-    from adversem_core.hardening.search import hardened_path
-    from adversem_core.store.run import Run
+    from adversem_core.hardening.search import get_hardened_path
+    from adversem_core.store.run import RunFolder
 
     if unlabelled := [each for each in reply or () if "=" not in each]:
         raise AdversemError(f"--reply {unlabelled[0]!r} has no label. Write it like SUPPORTS=Yes.")
-    folder = Run.open(run)
+    folder = RunFolder.open(run)
     flags = {
         "sizes": split_names(examples),
         "draws": draws,
@@ -64,7 +64,7 @@ def harden(
     outcome = hardening.harden(folder, settings, judge, out)
     show_hardening(outcome)
     if outcome.chosen:
-        show(f"\nHardened judge: {hardened_path(judge, out)}")
+        show(f"\nHardened judge: {get_hardened_path(judge, out)}")
 
 
 def show_hardening(outcome: "Hardening") -> None:
@@ -105,8 +105,8 @@ def _show_candidates(outcome: "Hardening") -> None:
         show("\nNo set of examples helps on dev. Nothing was written, and test was not looked at.")
 
 
-def _show_test(test: "OnTest", earlier_tests: int) -> None:
-    from adversem_core.llm.tokens import dollars
+def _show_test(test: "HeldOutResult", earlier_tests: int) -> None:
+    from adversem_core.llm.calls import format_dollars
 
     rows = [
         [
@@ -128,7 +128,9 @@ def _show_test(test: "OnTest", earlier_tests: int) -> None:
         f"tokens to each question, from {tokens.before:,.0f} to {tokens.after:,.0f}."
     )
     if cost := test.cost_per_thousand:
-        show(f"1,000 questions now cost {dollars(cost.after)}, against {dollars(cost.before)}.")
+        show(
+            f"1,000 questions now cost {format_dollars(cost.after)}, against {format_dollars(cost.before)}."
+        )
     if unanswered.before or unanswered.after:
         show(
             f"Unanswered, and left out for both: {unanswered.before:,.0f} before and "

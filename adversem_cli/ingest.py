@@ -23,18 +23,18 @@ def ingest(
     """
     with start_server_early() as server:
         from adversem_core.stages.preflight import check_new_run
-        from adversem_core.store.run import Run
+        from adversem_core.store.run import RunFolder
 
         source, wiki = make_absolute(dataset), make_absolute(ingestion.wiki)
         # What the old dataset's columns and labels meant says nothing of the new one's.
-        earlier = None if replace else Run.find(out)
+        earlier = None if replace else RunFolder.find(out)
         settings = common.load_settings(
             earlier, replace=replace or None, ingest=ingestion.overrides
         )
         folder = check_new_run(out, settings, (), source, wiki)
 
         from adversem_prefect.flows import stages
-        from adversem_prefect.flows.connection import prefect_server
+        from adversem_prefect.flows.connection import connect_to_prefect
 
-        with folder.store.lease(), prefect_server(server):
+        with folder.store.lease(), connect_to_prefect(server):
             show(stages.ingest(folder.location, source, wiki, settings))

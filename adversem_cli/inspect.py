@@ -12,8 +12,8 @@ from adversem_cli.options import CommonOptions, Flag, IngestOptions
 from adversem_cli.terminal import escape_controls, show
 
 if TYPE_CHECKING:
-    from adversem_core.ingest.profile import Lengths, Profile
-    from adversem_core.ingest.reading import Reading
+    from adversem_core.ingest.pipeline import IngestResult
+    from adversem_core.ingest.profile import DatasetProfile, Lengths
     from adversem_core.records import SetAside
 
 
@@ -31,28 +31,28 @@ def inspect(
         dataset: A file, folder or s3:// address, hf:NAME, fever, fever2 or averitec.
         jsonl: Print the rows of the claims table instead.
     """
-    from adversem_core.ingest.reading import read_claims
+    from adversem_core.ingest.pipeline import read_claims
 
     reading = read_claims(common.load_settings(ingest=ingestion.overrides), dataset, ingestion.wiki)
     profile = reading.profile()
     warnings = [f"Warning: {text}" for text in (*reading.dataset.warnings, *profile.warnings)]
     if jsonl:
-        for claim in reading.dealt.claims:
+        for claim in reading.assigned.claims:
             print(json.dumps(asdict(claim)))
         reasons = [f"Set aside {line}" for line in summarize_set_aside(reading.set_aside)]
         for line in (*reasons, *warnings):
             print(escape_controls(line), file=sys.stderr)
         return
     _show_summary(reading, profile)
-    for claim in reading.dealt.claims[:3]:
+    for claim in reading.assigned.claims[:3]:
         show(f"\n{claim.label or 'No label'}: {textwrap.shorten(claim.claim, 300)}")
         show(f"  {textwrap.shorten(' '.join(claim.evidence)[:1000], 300)}")
     for warning in warnings:
         show(f"\n{warning}")
 
 
-def _show_summary(reading: "Reading", profile: "Profile") -> None:
-    dataset, claims = reading.dataset, reading.dealt.claims
+def _show_summary(reading: "IngestResult", profile: "DatasetProfile") -> None:
+    dataset, claims = reading.dataset, reading.assigned.claims
     carried = dict.fromkeys(name for claim in claims for name in claim.other_columns)
     repeated = sum(len(group) - 1 for group in profile.duplicates)
     lines = {

@@ -113,7 +113,7 @@ def main(arguments: list[str] | None = None) -> int:
         print(f"Error: {escape_controls(str(error))}", file=sys.stderr)
         return exits.NOT_POSTED if isinstance(error, NotPosted) else exits.BAD_INPUT
     except KeyboardInterrupt:
-        print("\nStopped. Finished work is kept; the same command carries on.", file=sys.stderr)
+        print("\nStopped. Finished work is kept; the same command resumes.", file=sys.stderr)
         return exits.INTERRUPTED
     except BrokenPipeError:  # as under `head`; Python would complain again on its way out
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

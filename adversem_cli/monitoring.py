@@ -14,7 +14,7 @@ from adversem_core.errors import NotPosted
 
 if TYPE_CHECKING:
     from adversem_core.config.settings import Settings
-    from adversem_core.store.run import Run
+    from adversem_core.store.run import RunFolder
 
 
 @Parameter(name="*", group="Monitoring")
@@ -45,27 +45,27 @@ class MonitoringOptions:
 
     def check(self, settings: "Settings") -> None:
         """Raise if a webhook's address, the gate's threshold or the baseline run is invalid."""
-        from adversem_core.evaluation.gate import floor_from
+        from adversem_core.evaluation.gate import parse_floor
         from adversem_core.notify.delivery import check_addresses
-        from adversem_core.store.run import Run
+        from adversem_core.store.run import RunFolder
 
         check_addresses(settings.post)
         if self.fail_under is not None:
-            floor_from(self.fail_under)
+            parse_floor(self.fail_under)
         if self.since:
-            Run.open(self.since).finished("evaluate")
+            RunFolder.open(self.since).require_finished("evaluate")
 
     @contextmanager
-    def show_outcome(self, run: "Run") -> Iterator[None]:
+    def show_outcome(self, run: "RunFolder") -> Iterator[None]:
         """Wrap a flow: print its results and apply the gate, even if a notification failed."""
-        from adversem_core.evaluation.gate import checks, floor_from
+        from adversem_core.evaluation.gate import check_gate, parse_floor
 
         unposted = None
         try:
             yield
         except NotPosted as failure:
             unposted = failure
-        found = [] if self.fail_under is None else checks(run, floor_from(self.fail_under))
+        found = [] if self.fail_under is None else check_gate(run, parse_floor(self.fail_under))
         try:
             _show_results(run)
             for check in found:
@@ -79,7 +79,7 @@ class MonitoringOptions:
                 raise unposted
 
 
-def _show_results(run: "Run") -> None:
+def _show_results(run: "RunFolder") -> None:
     from adversem_core.analysis.trials import ALL_ATTACKS, ORIGINAL, PART_NAMES
     from adversem_core.store.run import REPORT_PAGE
 

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter, convert, validators
 
 from adversem_core.errors import AdversemError
-from adversem_core.text.files import expanded
+from adversem_core.text.files import expand_user
 
 if TYPE_CHECKING:
     from adversem_core.config.settings import Settings
-    from adversem_core.store.run import Run
+    from adversem_core.store.run import RunFolder
 
 Flag = Annotated[bool, Parameter(negative="", show_default=False)]
 Json = Annotated[Flag, Parameter(name="--json")]
@@ -48,12 +48,12 @@ class ConfigOptions:
     def overrides(self) -> dict[str, Any]:
         return {"seed": self.seed}
 
-    def load_settings(self, run: "Run | None" = None, **sections: Any) -> "Settings":
+    def load_settings(self, run: "RunFolder | None" = None, **sections: Any) -> "Settings":
         """Return the settings: flags, over the file and presets, over what *run* stored."""
-        from adversem_core.config.loading import given, load_settings
-        from adversem_core.store.carrying import carried_settings
+        from adversem_core.config.loading import drop_unset, load_settings
+        from adversem_core.store.run import load_carried_settings
 
-        flags, stored = given(self.overrides | sections), carried_settings(run)
+        flags, stored = drop_unset(self.overrides | sections), load_carried_settings(run)
         return load_settings(self.config, preset=self.preset, overrides=flags, base=stored)
 
 
@@ -141,7 +141,7 @@ class LlmOptions:
         return {
             "max_cost": self.max_cost,
             "confirmed": self.yes or None,
-            "cache": str(expanded(str(self.cache)).absolute()) if is_path else self.cache,
+            "cache": str(expand_user(str(self.cache)).absolute()) if is_path else self.cache,
             "delivery": "replay" if self.replay else None,
         }
 
@@ -304,7 +304,7 @@ class IngestOptions:
 
 def make_absolute(location: str | None) -> str | None:
     """Return an existing path as an absolute one, and a name or an address unchanged."""
-    path = expanded(location) if location else None
+    path = expand_user(location) if location else None
     return str(path.absolute()) if path and path.exists() else location
 
 

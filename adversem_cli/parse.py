@@ -21,7 +21,7 @@ def parse(
     Args:
         file: One sentence on each line. Blank lines are skipped.
     """
-    from adversem_core.generation.standalone import parses_of
+    from adversem_core.generation.standalone import parse_texts
     from adversem_core.text.files import open_text
 
     settings = common.load_settings(**parsing.build_sections(llm), ingest={"encoding": encoding})
@@ -29,7 +29,7 @@ def parse(
         lines = [" ".join(line.split()) for line in stream if line.strip()][: settings.limit]
     if not lines:
         raise AdversemError(f"{file} is empty. It needs one sentence on each line.")
-    for text, parsed in zip(lines, parses_of(lines, settings), strict=True):
+    for text, parsed in zip(lines, parse_texts(lines, settings), strict=True):
         show(f"# ::snt {text}")
         if isinstance(parsed, Exception):
             show(f"# ::failed {': '.join(map(str, filter(None, parsed.args)))}\n(a / amr-empty)\n")

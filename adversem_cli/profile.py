@@ -7,7 +7,7 @@ from adversem_cli.options import CommonOptions, IngestOptions
 from adversem_cli.terminal import show, show_table
 
 if TYPE_CHECKING:
-    from adversem_core.report.tables import Table
+    from adversem_core.report.tables import ReportTable
 
 
 def profile(
@@ -22,19 +22,19 @@ def profile(
     Args:
         dataset: A file, folder or s3:// address, hf:NAME, fever, fever2 or averitec.
     """
-    from adversem_core.analysis.profile import profile_of
-    from adversem_core.ingest.reading import read_claims
-    from adversem_core.report.capability_tables import cues, traits
+    from adversem_core.analysis.profile import profile_claims
+    from adversem_core.ingest.pipeline import read_claims
+    from adversem_core.report.capability_tables import build_cue_table, build_trait_table
     from adversem_core.srl.annotator import Annotator
 
     settings = common.load_settings(ingest=ingestion.overrides)
     reading = read_claims(settings, dataset, ingestion.wiki)
-    claims = reading.dealt.claims
-    found, _ = profile_of(claims, Annotator.of(settings), settings.seed)
-    _show(traits(found))
+    claims = reading.assigned.claims
+    found, _ = profile_claims(claims, Annotator.from_settings(settings), settings.seed)
+    _show(build_trait_table(found))
     show()
     if found.cues:
-        _show(cues(found))
+        _show(build_cue_table(found))
     elif any(claim.label for claim in claims):
         show("No word was found to give a label away.")
     else:
@@ -43,7 +43,7 @@ def profile(
         show(f"Set aside {line}")
 
 
-def _show(table: "Table") -> None:
+def _show(table: "ReportTable") -> None:
     show(f"{table.title}. {table.caption}\n")
     rows = (
         [row.name, *[""] * len(table.columns)]

@@ -12,7 +12,7 @@ def copy_prompts(folder: Path, /) -> None:
     Args:
         folder: Where they go. A file that is there already is left alone.
     """
-    from adversem_core.llm.prompting import BUILT_IN
+    from adversem_core.llm.prompt_templates import BUILT_IN
 
     for prompt in sorted(BUILT_IN.glob("*.txt")):
         target = folder / prompt.name

@@ -25,10 +25,10 @@ def prune(
         dry_run: Only say what would be deleted.
     """
     from adversem_core.service import pruning
-    from adversem_core.store.series import Series, usual_root
+    from adversem_core.store.series import Series, get_default_root
 
-    root = root or usual_root()
-    if not (found := Series.all_at(root)):
+    root = root or get_default_root()
+    if not (found := Series.find_all(root)):
         raise AdversemError(
             f"There are no dated runs in {root}. Name the root of a service's runs."
         )

@@ -21,9 +21,9 @@ def export_questions(
         out: A new .jsonl or .csv file. Fill in prediction or score, and give --judge file:OUT.
     """
     from adversem_core.evaluation.question_file import write_questions
-    from adversem_core.store.run import Run
+    from adversem_core.store.run import RunFolder
 
-    folder = Run.open(run)
+    folder = RunFolder.open(run)
     count = write_questions(folder, common.load_settings(folder, evaluate=sampling.overrides), out)
     show(f"Wrote {count:,} questions to {out}. Fill in prediction or score, then run evaluate")
     show(f"with the same flags: adversem evaluate {run} --judge file:{out}")

@@ -38,12 +38,12 @@ def export_sheet(
     """
     from adversem_core.review.items import sample_items, sample_originals
     from adversem_core.review.sheets import write_sheet
-    from adversem_core.store.run import Run
+    from adversem_core.store.run import RunFolder
 
     if originals is None:
-        items = sample_items(Run.open(run), per_attack, seed, sound_only)
+        items = sample_items(RunFolder.open(run), per_attack, seed, sound_only)
     else:
-        items = sample_originals(Run.open(run), originals, seed)
+        items = sample_originals(RunFolder.open(run), originals, seed)
     write_sheet(out, items, hide_labels)
     show(f"{len(items):,} sentences are in {out}. Fill in your_label; see docs/labels.md#review.")
     if originals is None and (unlabelled := sum(item.needs_label for item in items)):
@@ -65,12 +65,12 @@ def import_reviews(
         kind: Whether that is a person or a model. The dataset card says so.
     """
     from adversem_core.review.reviews import import_sheet
-    from adversem_core.store.run import Run
+    from adversem_core.store.run import RunFolder
 
-    opened = Run.open(run)
+    opened = RunFolder.open(run)
     answered, blank = import_sheet(opened, sheet, reviewer, kind)
     show(f"Stored {answered:,} answers from {reviewer}; {blank:,} rows were blank.\n")
-    if labelled := sum(opened.finished("ingest").details.get("reviewed", {}).values()):
+    if labelled := sum(opened.require_finished("ingest").details.get("reviewed", {}).values()):
         show(f"{labelled:,} claims have their reviewers' label. The next report scores them.\n")
     show_agreement(run)
 
@@ -84,18 +84,18 @@ def show_agreement(run: str, /) -> None:
     """
     from adversem_core.review.agreement import (
         AGREEMENT_COLUMNS,
-        between_reviewers,
+        compare_reviewers,
+        measure_label_agreement,
         split_by_blinding,
-        with_labels,
     )
-    from adversem_core.review.reviews import current_reviews
-    from adversem_core.store.run import Run
+    from adversem_core.review.reviews import read_current_reviews
+    from adversem_core.store.run import RunFolder
 
-    reviewed = current_reviews(Run.open(run))
+    reviewed = read_current_reviews(RunFolder.open(run))
     for heading, answers in split_by_blinding(reviewed).items():
         show(f"{heading}:")
-        show_table(AGREEMENT_COLUMNS, (row.cells for row in with_labels(answers)))
-    for pair in between_reviewers(reviewed):
+        show_table(AGREEMENT_COLUMNS, (row.cells for row in measure_label_agreement(answers)))
+    for pair in compare_reviewers(reviewed):
         show(str(pair))
 
 
@@ -118,7 +118,7 @@ def freeze(
         set_version: The set's version, such as 1.0.
     """
     from adversem_core.review.freezing import freeze_reviewed
-    from adversem_core.store.run import Run
+    from adversem_core.store.run import RunFolder
 
-    frozen = freeze_reviewed(Run.open(run), out, name, set_version, card.source, card.licence)
+    frozen = freeze_reviewed(RunFolder.open(run), out, name, set_version, card.source, card.licence)
     show(f"Froze {name} {set_version}. Its card: {frozen.store.address('README.md')}")

@@ -33,22 +33,22 @@ def show_roles(
         claim_column: The table's column to read, if it has no usual name.
         jsonl: Print a JSON object for each text.
     """
-    from adversem_core.ingest.texts import texts_in
+    from adversem_core.ingest.dataset import read_texts
     from adversem_core.srl.annotator import Annotator
 
     if file_or_run.startswith("s3://") or Path(file_or_run).is_dir():
         from adversem_core.stages.roles import label_roles
-        from adversem_core.store.run import ROLES, Run
+        from adversem_core.store.run import ROLES, RunFolder
 
-        run = Run.open(file_or_run)
+        run = RunFolder.open(file_or_run)
         label_roles(run, common.load_settings(run, roles={"model": role_model}))
         show(run.store.address(ROLES.folder))
         return
     settings = common.load_settings(roles={"model": role_model}, ingest={"encoding": encoding})
-    lines = texts_in(Path(file_or_run), claim_column, settings.ingest.encoding)[: settings.limit]
+    lines = read_texts(Path(file_or_run), claim_column, settings.ingest.encoding)[: settings.limit]
     if not lines:
         raise AdversemError(f"{file_or_run} is empty. It needs one sentence on each line.")
-    found = Annotator.of(settings)(lines)
+    found = Annotator.from_settings(settings)(lines)
     for text in lines:
         (_print_json if jsonl else _show)(text, found[text], tags)
 
@@ -56,21 +56,21 @@ def show_roles(
 def _tag_words(
     text: str, annotation: "Annotation", tag_set: "TagSet"
 ) -> tuple[list[str], list[list[str]]]:
-    from adversem_core.srl.tags import tagged_by, tags_of, word_places
+    from adversem_core.srl.tags import find_word_offsets, select_propositions, tag_words
 
-    places = word_places(text)
-    rows = [tags_of(places, each, tag_set) for each in tagged_by(annotation, tag_set)]
+    places = find_word_offsets(text)
+    rows = [tag_words(places, each, tag_set) for each in select_propositions(annotation, tag_set)]
     return [text[start:end] for start, end in places], rows
 
 
 def _show(text: str, annotation: "Annotation", tag_set: "TagSet | None") -> None:
-    from adversem_core.srl.propositions import bracketed, triple_parts
+    from adversem_core.srl.propositions import format_brackets, split_triple
 
     show(text)
     for proposition in annotation.roles:
-        show(f"  role    {bracketed(text, proposition)}")
+        show(f"  role    {format_brackets(text, proposition)}")
     for triple in annotation.triples:
-        show(f"  triple  ({'; '.join(triple_parts(text, triple))})")
+        show(f"  triple  ({'; '.join(split_triple(text, triple))})")
     words, rows = _tag_words(text, annotation, tag_set) if tag_set else ([], [])
     for row in rows:
         show(f"  tags    {' '.join(map('/'.join, zip(words, row, strict=True)))}")
@@ -82,7 +82,7 @@ def _show(text: str, annotation: "Annotation", tag_set: "TagSet | None") -> None
 
 
 def _print_json(text: str, annotation: "Annotation", tag_set: "TagSet | None") -> None:
-    from adversem_core.srl.propositions import triple_parts
+    from adversem_core.srl.propositions import split_triple
 
     described: dict[str, object] = {
         "text": text,
@@ -90,7 +90,7 @@ def _print_json(text: str, annotation: "Annotation", tag_set: "TagSet | None") -
             [{**span._asdict(), "text": text[span.start : span.end]} for span in proposition]
             for proposition in annotation.roles
         ],
-        "triples": [triple_parts(text, triple) for triple in annotation.triples],
+        "triples": [split_triple(text, triple) for triple in annotation.triples],
         "skipped": annotation.skipped,
     }
     if tag_set:

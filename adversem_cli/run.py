@@ -57,19 +57,19 @@ def run(
         post=monitoring.overrides,
     )
     with start_server_early(llm.dry_run) as server:
-        from adversem_core.stages.preflight import check_new_run, claims_of_new_run
-        from adversem_core.training.decision import decide_on_training
+        from adversem_core.stages.preflight import check_new_run, preview_new_run
+        from adversem_core.training.mixes import decide_on_training
 
         settings = decide_on_training(monitoring.require_fresh_verdicts(settings, common))
         monitoring.check(settings)
         if llm.dry_run:
-            existing, claims = claims_of_new_run(out, settings, dataset, wiki)
+            existing, claims = preview_new_run(out, settings, dataset, wiki)
             show_forecast(existing, settings, claims, ("generate", "evaluate"))
             return
         folder = check_new_run(out, settings, ("generate", "train", "evaluate"), dataset, wiki)
 
-        from adversem_prefect.flows.connection import prefect_server
+        from adversem_prefect.flows.connection import connect_to_prefect
         from adversem_prefect.flows.pipeline import pipeline
 
-        with folder.store.lease(), monitoring.show_outcome(folder), prefect_server(server):
+        with folder.store.lease(), monitoring.show_outcome(folder), connect_to_prefect(server):
             pipeline(folder.location, dataset, wiki, settings)

@@ -27,8 +27,8 @@ def score(
         max_evidence: How many of the sentences cited for a claim are read.
         as_json: Print one JSON object instead, unrounded.
     """
-    from adversem_core.analysis.fever_score import fever_score
-    from adversem_core.ingest.submissions import joined
+    from adversem_core.analysis.fever_score import compute_fever_score
+    from adversem_core.ingest.submissions import read_submission
 
     if max_evidence < 1:
         raise AdversemError("--max-evidence must be at least 1.")
@@ -36,7 +36,7 @@ def score(
         encoding = encoding and check_encoding(encoding)
     except ValueError as error:
         raise AdversemError(f"--encoding: {error}.") from None
-    result = fever_score(joined(predictions, gold, encoding), max_evidence)
+    result = compute_fever_score(read_submission(predictions, gold, encoding), max_evidence)
     if as_json:
         print(json.dumps(asdict(result)))
         return

@@ -12,7 +12,7 @@ from adversem_cli.terminal import show
 from adversem_core.errors import AdversemError
 
 if TYPE_CHECKING:
-    from adversem_core.service.file import Service
+    from adversem_core.service.service_file import Service
 
 
 def serve(
@@ -33,8 +33,7 @@ def serve(
         port: 0 takes any that is free.
         no_worker: Leave the runs to workers elsewhere.
     """
-    from adversem_prefect.deployments.server import require_password
-    from adversem_prefect.deployments.serving import own_server
+    from adversem_prefect.deployments.server import require_password, start_ui_server
 
     require_password(host)
     service = read_service(file)
@@ -42,15 +41,15 @@ def serve(
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     print("Starting Prefect's server.", file=sys.stderr)
-    with own_server(host, port, root) as (address, is_alive):
-        from adversem_prefect.deployments.pools import pools_of
-        from adversem_prefect.deployments.worker import work
+    with start_ui_server(host, port, root) as (address, is_alive):
+        from adversem_prefect.deployments.apply import get_pool_limits
+        from adversem_prefect.deployments.worker import run_workers
 
         apply_deployments(service)
         show(f"\nServing {service.path}.\nRuns are kept in {root}. Ctrl-C stops everything.")
         show(f"Open {address}/v2/deployments?limit=50")  # ten a page would hide the pairings
         sys.stdout.flush()
-        work({} if no_worker else pools_of(service), is_alive)
+        run_workers({} if no_worker else get_pool_limits(service), is_alive)
         if not is_alive():
             raise AdversemError("Prefect's server has stopped. Finished work is kept; serve again.")
     show("Stopped.")
@@ -58,11 +57,11 @@ def serve(
 
 def set_worker_environment(service: "Service", root: str | None) -> str:
     """Put the service file and the root in the environment for flow runs, and return the root."""
-    from adversem_core.service.worker import FILE_VARIABLE
-    from adversem_core.store.locations import require_access, store_at
-    from adversem_core.store.series import ROOT_VARIABLE, usual_root
+    from adversem_core.service.worker_config import FILE_VARIABLE
+    from adversem_core.store.locations import open_store, require_access
+    from adversem_core.store.series import ROOT_VARIABLE, get_default_root
 
-    root = store_at(root).location if root else usual_root()
+    root = open_store(root).location if root else get_default_root()
     require_access(root)
     os.environ.update({FILE_VARIABLE: str(service.path), ROOT_VARIABLE: root})
     return root

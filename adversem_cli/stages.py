@@ -9,7 +9,7 @@ from adversem_cli.options import CommonOptions
 from adversem_cli.terminal import show
 
 if TYPE_CHECKING:
-    from adversem_prefect.flows.child_server import ChildServer
+    from adversem_prefect.flows.server_process import ChildServer
 
 
 def run_stage(
@@ -22,10 +22,10 @@ def run_stage(
 ) -> None:
     """Check the input, then run one stage's flow on an existing run, or estimate its cost."""
     with start_server_early(dry_run) as server:
-        from adversem_core.stages.preflight import check_stage, claims_for_stage
-        from adversem_core.store.run import Run
+        from adversem_core.stages.preflight import check_stage, read_stage_claims
+        from adversem_core.store.run import RunFolder
 
-        folder = Run.open(location)
+        folder = RunFolder.open(location)
         settings = common.load_settings(
             folder, **flags, post=monitoring.overrides if monitoring else {}
         )
@@ -34,15 +34,15 @@ def run_stage(
             if stage == "evaluate":
                 settings = monitoring.require_fresh_verdicts(settings, common)
         if dry_run:
-            show_forecast(folder, settings, claims_for_stage(folder, stage), [stage])
+            show_forecast(folder, settings, read_stage_claims(folder, stage), [stage])
             return
         check_stage(folder, settings, stage)
 
         from adversem_prefect.flows import stages
-        from adversem_prefect.flows.connection import prefect_server
+        from adversem_prefect.flows.connection import connect_to_prefect
 
         ending = monitoring.show_outcome(folder) if monitoring else nullcontext()
-        with folder.store.lease(), ending, prefect_server(server):
+        with folder.store.lease(), ending, connect_to_prefect(server):
             published = getattr(stages, stage)(folder.location, settings)
     if not monitoring:
         show(published)
@@ -50,6 +50,6 @@ def run_stage(
 
 def start_server_early(dry_run: bool = False) -> "AbstractContextManager[ChildServer | None]":
     """Start Prefect's server in the background, so that it loads while input is checked."""
-    from adversem_prefect.flows.embedded_server import head_start
+    from adversem_prefect.flows.server_process import prestart_server
 
-    return nullcontext() if dry_run else head_start()
+    return nullcontext() if dry_run else prestart_server()

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from adversem_cli.options import ConfigOptions, Flag, MixName, TrainingSetOptions
 from adversem_cli.terminal import show
 from adversem_core.errors import AdversemError
-from adversem_core.progress import tell
+from adversem_core.progress import log_progress
 
 
 def tune(
@@ -40,9 +40,9 @@ def tune(
         cancel: Cancel the job for this model and mix.
     """
     from adversem_core.export import cancel_tuning, tune_hosted
-    from adversem_core.store.run import Run
+    from adversem_core.store.run import RunFolder
 
-    opened, model = Run.open(run), model.removeprefix("llm:")
+    opened, model = RunFolder.open(run), model.removeprefix("llm:")
     settings = common.load_settings(opened, llm={"max_cost": max_cost})
     if cancel and dry_run:
         raise AdversemError("--cancel and --dry-run exclude each other. Give one.")
@@ -52,7 +52,7 @@ def tune(
     options = {"epochs": epochs, "batch_size": batch_size, "price": price, **asdict(training_set)}
     spec = tune_hosted(opened, settings, model, mix, wait=not no_wait, dry_run=dry_run, **options)
     if spec:
-        tell(
+        log_progress(
             f"To test it: {shlex.join(['adversem', 'evaluate', run, '--split', 'test', '--judge', spec])}"
         )
     show(spec or "Dry run: nothing was sent.")

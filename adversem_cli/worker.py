@@ -8,7 +8,7 @@ from adversem_cli.deploy import read_service
 from adversem_cli.options import NOT_NEGATIVE
 from adversem_cli.serve import set_worker_environment
 from adversem_cli.terminal import show
-from adversem_core.errors import unknown_name
+from adversem_core.errors import unknown_name_error
 
 
 def run_worker(
@@ -30,16 +30,16 @@ def run_worker(
     service = read_service(file)
     root = set_worker_environment(service, root)
 
-    from adversem_prefect.deployments.pools import has_pool, pools_of
-    from adversem_prefect.deployments.worker import work
+    from adversem_prefect.deployments.apply import get_pool_limits, has_pool
+    from adversem_prefect.deployments.worker import run_workers
     from adversem_prefect.flows.connection import require_server
 
-    pools, pool = pools_of(service), pool or service.pools.cpu
+    pools, pool = get_pool_limits(service), pool or service.pools.cpu
     if pool not in pools:
-        raise unknown_name("pool", pool, pools)
+        raise unknown_name_error("pool", pool, pools)
     require_server()
     if not has_pool(pool):  # no error, as a worker may start before its server has deployed
         show(f"Warning: the server has no pool {pool} yet. Make it: adversem deploy {service.path}")
     show(f"Working for the pool {pool}. Runs are kept in {root}. Ctrl-C stops it.")
     sys.stdout.flush()
-    work({pool: parallel or pools[pool]})
+    run_workers({pool: parallel or pools[pool]})

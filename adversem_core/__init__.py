@@ -75,7 +75,7 @@ if TYPE_CHECKING:
     from adversem_core.amr.declined import Declined
     from adversem_core.amr.graphs import Amr
     from adversem_core.amr.syntax.words import Word
-    from adversem_core.amr.verbalizer.hints import Hints
+    from adversem_core.amr.verbalizer.draft import Hints
     from adversem_core.api import (
         Run,
         attack_claim,

@@ -1,6 +1,6 @@
-"""The public face of runs and stages. Import these names from `adversem_core`.
+"""The public functions for runs and stages. Import these names from `adversem_core`.
 
-The private functions beneath take workers, stores and engines, and are free to change. These are not.
+They wrap private functions that take workers, stores and engines, and that are free to change.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,47 +10,47 @@ from typing import Any, Self
 import pyarrow as pa
 
 from adversem_core import stages
-from adversem_core.attacks.catalogue import chains_named
+from adversem_core.attacks.catalogue import resolve_chains
 from adversem_core.config.loading import load_settings
 from adversem_core.config.settings import Settings
-from adversem_core.errors import AdversemError, unknown_name
+from adversem_core.errors import AdversemError, unknown_name_error
 from adversem_core.generation.outcomes import Request
-from adversem_core.generation.standalone import variants_of
-from adversem_core.labels import Label, label_named
+from adversem_core.generation.standalone import generate_for_request
+from adversem_core.labels import Label, parse_label
 from adversem_core.llm.ledger import Ledger
 from adversem_core.records import Claim, Prediction, Record, Variant, to_table
 from adversem_core.stages.preflight import check_stage
 from adversem_core.store import run as stored
-from adversem_core.store.carrying import carried_settings
 from adversem_core.store.manifest import StageName
+from adversem_core.store.run import load_carried_settings
 
-TABLES: dict[str, stored.Table[Any]] = {
+TABLES: dict[str, stored.StoredTable[Any]] = {
     table.folder: table
     for table in vars(stored).values()
-    if isinstance(table, stored.Table) and not table.unread
+    if isinstance(table, stored.StoredTable) and not table.unread
 }
 
 
 class Run:
     """A run folder, on disk or at `s3://BUCKET/PREFIX`. Get one from `create` or `open`."""
 
-    _folder: stored.Run
+    _folder: stored.RunFolder
 
     def __init__(self) -> None:
         raise TypeError("Use Run.create(location) or Run.open(location).")
 
     @classmethod
     def create(cls, location: str | Path) -> Self:
-        """The run at *location*, which is started if the folder is missing or empty."""
-        return cls._of(stored.Run.create(location))
+        """Open the run at *location*, or start one if the folder is missing or empty."""
+        return cls._from_folder(stored.RunFolder.create(location))
 
     @classmethod
     def open(cls, location: str | Path) -> Self:
-        """The run at *location*, which must exist."""
-        return cls._of(stored.Run.open(location))
+        """Open the run at *location*, which must exist."""
+        return cls._from_folder(stored.RunFolder.open(location))
 
     @classmethod
-    def _of(cls, folder: stored.Run) -> Self:
+    def _from_folder(cls, folder: stored.RunFolder) -> Self:
         run = object.__new__(cls)
         run._folder = folder
         return run
@@ -64,37 +64,39 @@ class Run:
         return self._folder.location
 
     def settings(self) -> Settings:
-        """What a stage uses if it is given none: those of earlier stages, but for their limit."""
+        """Return the settings that a stage uses by default: earlier stages', without `limit`."""
         cap = Ledger(self._folder.store, Settings().llm).cap
-        stored = carried_settings(self._folder)
-        return load_settings(base=stored, overrides={"llm": {"max_cost": cap}})
+        carried = load_carried_settings(self._folder)
+        return load_settings(base=carried, overrides={"llm": {"max_cost": cap}})
 
     def claims(self) -> Iterator[Claim]:
-        return self._rows(stored.CLAIMS, "ingest")
+        """Iterate over the claims, or raise if `ingest` has not finished."""
+        return self._read_rows(stored.CLAIMS, "ingest")
 
     def variants(self) -> Iterator[Variant]:
-        """A row for each claim and attack, whether a variant was kept or not."""
-        return self._rows(stored.VARIANTS, "generate")
+        """Iterate over one row for each claim and attack, whether a variant was kept or not."""
+        return self._read_rows(stored.VARIANTS, "generate")
 
     def predictions(self) -> Iterator[Prediction]:
-        return self._rows(stored.PREDICTIONS, "evaluate")
+        """Iterate over the judges' predictions, or raise if `evaluate` has not finished."""
+        return self._read_rows(stored.PREDICTIONS, "evaluate")
 
     def table(self, name: str) -> pa.Table:
-        """Any table in docs/tables.md, by its folder's name. `.to_pandas()` makes a data frame."""
+        """Return a table of docs/tables.md by its folder's name. `.to_pandas()` converts it."""
         if name not in TABLES:
-            raise unknown_name("table", name, TABLES)
+            raise unknown_name_error("table", name, TABLES)
         table = TABLES[name]
         if not self._folder.store.exists(table.file):
             raise AdversemError(f"{self.location} has no {name} table yet. See docs/tables.md.")
         return to_table(table.kind, self._folder.read(table))
 
     def report(self) -> dict[str, Any]:
-        """What `report.json` holds."""
-        self._folder.finished("report")
+        """Return the contents of `report.json`."""
+        self._folder.require_finished("report")
         return self._folder.report()
 
-    def _rows(self, table: stored.Table[Record], stage: StageName) -> Iterator[Record]:
-        self._folder.finished(stage)
+    def _read_rows(self, table: stored.StoredTable[Record], stage: StageName) -> Iterator[Record]:
+        self._folder.require_finished(stage)
         return self._folder.read(table)
 
 
@@ -105,7 +107,7 @@ def run_pipeline(
     settings: Settings | None = None,
     wiki: str | Path | None = None,
 ) -> None:
-    """Every stage in turn, and then the post. The arguments are those of `ingest_claims`."""
+    """Run every stage in order, then post the report. The arguments are as for `ingest_claims`."""
     stages.run_pipeline(run._folder, settings or run.settings(), dataset, wiki)
 
 
@@ -127,22 +129,22 @@ def ingest_claims(
 
 def generate_variants(run: Run, *, settings: Settings | None = None) -> None:
     """Apply each attack to each claim."""
-    stages.generate(run._folder, _checked(run, settings, "generate"))
+    stages.generate(run._folder, _check_settings(run, settings, "generate"))
 
 
 def train_judges(run: Run, *, settings: Settings | None = None) -> None:
     """Train a judge for each mix of `train.mixes`."""
-    stages.train(run._folder, _checked(run, settings, "train"))
+    stages.train(run._folder, _check_settings(run, settings, "train"))
 
 
 def evaluate_judges(run: Run, *, settings: Settings | None = None) -> None:
     """Test the run's own judges and those of `evaluate.judges`."""
-    stages.evaluate(run._folder, _checked(run, settings, "evaluate"))
+    stages.evaluate(run._folder, _check_settings(run, settings, "evaluate"))
 
 
 def write_report(run: Run, *, settings: Settings | None = None) -> None:
     """Write `report.html`, `report.md`, `report.json` and `tables/`."""
-    stages.report(run._folder, _checked(run, settings, "report"))
+    stages.report(run._folder, _check_settings(run, settings, "report"))
 
 
 def post_report(run: Run, *, settings: Settings | None = None) -> None:
@@ -150,7 +152,7 @@ def post_report(run: Run, *, settings: Settings | None = None) -> None:
     stages.post(run._folder, settings or run.settings())
 
 
-def _checked(run: Run, given: Settings | None, stage: StageName) -> Settings:
+def _check_settings(run: Run, given: Settings | None, stage: StageName) -> Settings:
     settings = given or run.settings()
     check_stage(run._folder, settings, stage)
     return settings
@@ -163,16 +165,16 @@ def attack_claim(
     label: Label | str | None = None,
     settings: Settings | None = None,
 ) -> list[Variant]:
-    """The outcome of each attack of `generate.attacks` on one claim, with no run folder.
+    """Apply each attack of `generate.attacks` to one claim, with no run folder.
 
     Without a *label*, the variants have a relation to the claim but no label.
     """
     if not claim.strip():
         raise AdversemError("The claim is empty. Give one sentence, in quotation marks.")
-    if label is not None and label_named(label) is None:
-        raise unknown_name("label", label, map(str, Label))
+    if label is not None and parse_label(label) is None:
+        raise unknown_name_error("label", label, map(str, Label))
     settings = settings or Settings()
     passages = (evidence,) if isinstance(evidence, str) else tuple(evidence)
-    chains = chains_named(settings.generate.attacks)
-    request = Request("claim", claim, passages, label_named(label or ""), False, chains)
-    return variants_of(request, settings)
+    chains = resolve_chains(settings.generate.attacks)
+    request = Request("claim", claim, passages, parse_label(label or ""), False, chains)
+    return generate_for_request(request, settings)

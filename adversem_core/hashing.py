@@ -11,33 +11,35 @@ from pathlib import Path
 _KEY_LENGTH = 32
 _ENCODER = json.JSONEncoder(sort_keys=True, check_circular=False)
 _SOURCE_SUFFIXES = {".py", ".j2", ".css", ".js"}
-# Until then a file may change again and keep its stamp, as some file systems count whole seconds.
+# A younger file may change and keep its timestamp, as some file systems count whole seconds.
 _SECONDS_TO_SETTLE = 3
 
 
 def content_key(*parts: object) -> str:
-    """A hexadecimal key of anything that JSON can hold."""
+    """Return a hexadecimal hash of any values that JSON can hold."""
     return hashlib.sha256(_ENCODER.encode(parts).encode()).hexdigest()[:_KEY_LENGTH]
 
 
 def file_key(path: Path) -> str:
-    """A key of a file's bytes, or of the names and bytes of all files under a folder."""
+    """Return a hash of a file's bytes, or of the names and bytes of all files under a folder."""
     if path.is_dir():
         files = sorted(file for file in path.rglob("*") if file.is_file())
         return content_key([(file.relative_to(path).as_posix(), file_key(file)) for file in files])
     status = path.stat()
     if time.time() - status.st_ctime < _SECONDS_TO_SETTLE:
-        return _key_of_bytes(path)
-    return _key_as_of(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+        return _hash_bytes(path)
+    return _hash_bytes_cached(
+        path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    )
 
 
 @lru_cache(maxsize=4096)
-def _key_as_of(path: Path, stamp: tuple[int, ...]) -> str:
-    """Checks and stages ask for the same weights' key, and gigabytes are read once."""
-    return _key_of_bytes(path)
+def _hash_bytes_cached(path: Path, stamp: tuple[int, ...]) -> str:
+    """Hash a file once for each *stamp*, as several checks ask about the same large weights."""
+    return _hash_bytes(path)
 
 
-def _key_of_bytes(path: Path) -> str:
+def _hash_bytes(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()[:_KEY_LENGTH]
 
@@ -56,6 +58,6 @@ def source_key(module: str) -> str:
     return content_key([file_key(file) for file in files])
 
 
-def seeded_random(*parts: object) -> random.Random:
-    """A generator that depends on *parts* alone, so a row's draws ignore the rows around it."""
+def make_rng(*parts: object) -> random.Random:
+    """Return a random generator seeded by *parts* alone, so that no row affects another's draws."""
     return random.Random(content_key(*parts))

@@ -1,6 +1,7 @@
-"""A user's code: loading plug-ins, and keying code by following its imports without running it."""
+"""Code from outside: optional extras, plug-ins, and hashing a user's code through its imports."""
 
 import ast
+import shlex
 import sys
 import sysconfig
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -15,10 +16,22 @@ from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key, file_key
 
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
+#: This repeats pyproject.toml, as an editable install's metadata may be out of date.
+EXTRAS = {
+    "amrlib": ("amrlib>=0.8.1", "unidecode>=1.3", "word2number>=1.1"),
+    "dask": ("prefect-dask>=0.3.7",),
+    "datasets": ("datasets>=4",),
+    "explain": ("captum>=0.8",),
+    "four-bit": ("bitsandbytes>=0.46",),
+    "s3": ("boto3>=1.36",),
+    "scrape": ("protego>=0.5", "pypdf>=6", "trafilatura>=2"),
+}
 
 
-class Imported(NamedTuple):
-    #: By module, a key of each of the user's own files.
+class ImportedCode(NamedTuple):
+    """`ImportedCode` lists what some modules import, directly or not."""
+
+    #: The hash of each of the user's own files, by module.
     keys: dict[str, str]
     #: The top-level names of the installed libraries that those import.
     libraries: set[str]
@@ -32,13 +45,13 @@ def load_entry_points(group: str) -> Iterator[tuple[EntryPoint, Any, str]]:
             loaded = entry.load()
         except Exception as error:
             raise AdversemError(
-                f"{where} does not load: {error!r}. Mend or uninstall it."
+                f"{where} does not load: {error!r}. Fix or uninstall it."
             ) from error
         yield entry, loaded, where
 
 
 def hash_plug_in(entry: EntryPoint, module: str) -> str:
-    """Hash its modules, the author's others that they import, and their libraries' versions."""
+    """Hash a plug-in's modules, its author's others that they import, and library versions."""
     files = (entry.dist and entry.dist.files) or ()
     packages = {file.parts[0].removesuffix(".py") for file in files}
     keys, libraries = follow_imports({entry.module, module}, sys.path, packages)
@@ -49,13 +62,13 @@ def hash_plug_in(entry: EntryPoint, module: str) -> str:
 
 def follow_imports(
     modules: Collection[str], search: Sequence[str], packages: Iterable[str] = ()
-) -> Imported:
+) -> ImportedCode:
     """Find *modules* in the folders *search*, with the user's own modules that they import.
 
     An installed module is the user's if it lies in the package of one of *modules*, or in *packages*.
     """
     own = {*packages, *(module.partition(".")[0] for module in modules)}
-    found = Imported({}, set())
+    found = ImportedCode({}, set())
     waiting = [each for module in modules for each in find_files(module, search)]
     while waiting:
         name, path = waiting.pop()
@@ -68,7 +81,7 @@ def follow_imports(
         elif top in own or not path.is_relative_to(_STANDARD_LIBRARY):
             found.keys[name] = file_key(path)
             waiting += [
-                each for other in _imports(name, path) for each in find_files(other, search)
+                each for other in _list_imports(name, path) for each in find_files(other, search)
             ]
     return found
 
@@ -95,8 +108,8 @@ def find_files(module: str, search: Sequence[str], whole: bool = False) -> list[
     return files
 
 
-def _imports(module: str, path: Path) -> Iterator[str]:
-    """Those inside functions too. A name that is imported from a package may be a module."""
+def _list_imports(module: str, path: Path) -> Iterator[str]:
+    """Yield every name that a file imports, in functions too, as any of them may be a module."""
     try:
         tree = ast.parse(path.read_bytes())
     except (SyntaxError, ValueError):
@@ -109,3 +122,27 @@ def _imports(module: str, path: Path) -> Iterator[str]:
             start = package[: len(package) + 1 - node.level] if node.level else []
             parent = [*start, *filter(None, [node.module])]
             yield from (".".join([*parent, alias.name]) for alias in node.names)
+
+
+def has_extra(name: str) -> bool:
+    """Return whether an extra's packages are installed, without importing them."""
+    return all(find_spec(each.partition(">")[0].replace("-", "_")) for each in EXTRAS[name])
+
+
+def require_extra(name: str, purpose: str) -> None:
+    """Raise, with the install command, if *purpose* needs an extra that is missing."""
+    if not has_extra(name):
+        raise AdversemError(
+            f"{purpose} needs the {name} extra. Install it: {format_install_command(*EXTRAS[name])} "
+            f"(or, in a clone: pip install '.[{name}]')"
+        )
+
+
+def format_install_command(*requirements: str) -> str:
+    """Return the shell command that installs *requirements* into this Python.
+
+    It never names AdvERSEM, as a package of that name on a registry would be someone else's.
+    """
+    if find_spec("pip"):
+        return shlex.join([sys.executable, "-m", "pip", "install", *requirements])
+    return shlex.join(["uv", "pip", "install", *requirements, "--python", sys.executable])

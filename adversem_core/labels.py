@@ -1,4 +1,4 @@
-"""Labels, and the one table that carries a claim's label over to a variant of it."""
+"""Labels, and the rules that derive a variant's label from its claim's."""
 
 import re
 from collections.abc import Iterable
@@ -8,6 +8,8 @@ from unicodedata import normalize
 
 
 class Label(StrEnum):
+    """A label says whether the evidence supports a claim."""
+
     SUPPORTS = "SUPPORTS"
     REFUTES = "REFUTES"
     NOT_ENOUGH_INFO = "NOT_ENOUGH_INFO"
@@ -23,7 +25,7 @@ _LABEL_NAMES = {
 }
 _LABEL_BY_NAME = {name: label for label, names in _LABEL_NAMES.items() for name in names.split()}
 
-#: Words for faithful and unfaithful, without spaces. None says that the evidence refutes the claim.
+#: Words for faithful and unfaithful, without spaces. No such word means that a claim is refuted.
 FAITHFULNESS_WORDS = {
     word: label
     for label, words in {
@@ -35,19 +37,19 @@ FAITHFULNESS_WORDS = {
 }
 
 
-def label_named(name: str) -> Label | None:
-    """The label that datasets and models call *name*, in any letter case or spacing.
+def parse_label(name: str) -> Label | None:
+    """Return the label that datasets and models call *name*, in any case or spacing, or None.
 
-    >>> print(label_named(" Not enough info"), label_named("entailment"), label_named("1"))
+    >>> print(parse_label(" Not enough info"), parse_label("entailment"), parse_label("1"))
     NOT_ENOUGH_INFO SUPPORTS None
     """
     return _LABEL_BY_NAME.get(re.sub(r"[\s_.-]", "", normalize("NFKC", name)).casefold())
 
 
-def agrees(one: Label, other: Label) -> bool:
-    """Whether two labels can stand for the same verdict.
+def labels_agree(one: Label, other: Label) -> bool:
+    """Return whether two labels can stand for the same verdict.
 
-    >>> agrees(Label.NOT_SUPPORTED, Label.REFUTES), agrees(Label.NOT_ENOUGH_INFO, Label.REFUTES)
+    >>> labels_agree(Label.NOT_SUPPORTED, Label.REFUTES), labels_agree(Label.NOT_ENOUGH_INFO, Label.REFUTES)
     (True, False)
     """
     pair = {one, other}
@@ -55,7 +57,7 @@ def agrees(one: Label, other: Label) -> bool:
 
 
 class Relation(StrEnum):
-    """How a variant stands to the claim it was made from."""
+    """A relation is the logical link between a variant and the claim that it was made from."""
 
     EQUIVALENT = "equivalent"
     CONTRADICTORY = "contradictory"  # exactly one of the two is true
@@ -66,7 +68,7 @@ class Relation(StrEnum):
 
 
 class Basis(StrEnum):
-    """What a variant's label rests on, surest first."""
+    """A basis is the justification of a variant's label. The members run from surest to weakest."""
 
     REVIEWED = "reviewed"  # only in a frozen test set
     LOGICAL = "logical"
@@ -79,7 +81,7 @@ class Basis(StrEnum):
 
 
 class Convention(StrEnum):
-    """The paper's reading of an attack, used where the table gives no label."""
+    """A convention is the paper's label rule for an attack, used where logic gives no label."""
 
     KEEP = "keep"
     FLIP = "flip"
@@ -87,8 +89,8 @@ class Convention(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
-    """What one edit says about labels."""
+class LabelStep:
+    """`LabelStep` holds what is needed to derive a label across one edit."""
 
     relation: Relation
     grounded: bool = False
@@ -97,6 +99,8 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class DerivedLabel:
+    """`DerivedLabel` pairs a variant's label with the basis for it."""
+
     label: Label
     basis: Basis
 
@@ -121,13 +125,13 @@ _LOGICAL: dict[Relation, dict[Label, Label]] = {
 _SUPPORTED_IF_GROUNDED = {(Relation.CONTRARY, Label.REFUTES), (Relation.STRONGER, Label.SUPPORTS)}
 
 
-def derive_label(source: Label, steps: Iterable[Step]) -> DerivedLabel | None:
-    """The label after each of *steps* in turn, on the weakest basis among them, if there is one.
+def derive_label(source: Label, steps: Iterable[LabelStep]) -> DerivedLabel | None:
+    """Return the label after all *steps*, on their weakest basis, or None if one gives no label.
 
-    >>> derived = derive_label(Label.REFUTES, [Step(Relation.CONTRARY, grounded=True)])
+    >>> derived = derive_label(Label.REFUTES, [LabelStep(Relation.CONTRARY, grounded=True)])
     >>> print(derived.label, derived.basis)
     SUPPORTS grounded
-    >>> derive_label(Label.REFUTES, [Step(Relation.CONTRARY)]) is None
+    >>> derive_label(Label.REFUTES, [LabelStep(Relation.CONTRARY)]) is None
     True
     """
     current = DerivedLabel(source, Basis.LOGICAL)
@@ -135,15 +139,15 @@ def derive_label(source: Label, steps: Iterable[Step]) -> DerivedLabel | None:
         following = _apply(step, current.label)
         if following is None:
             return None
-        current = DerivedLabel(following.label, _weakest(current.basis, following.basis))
+        current = DerivedLabel(following.label, _pick_weakest(current.basis, following.basis))
     return current
 
 
-def _weakest(*bases: Basis) -> Basis:
+def _pick_weakest(*bases: Basis) -> Basis:
     return max(bases, key=list(Basis).index)
 
 
-def _apply(step: Step, source: Label) -> DerivedLabel | None:
+def _apply(step: LabelStep, source: Label) -> DerivedLabel | None:
     if label := _LOGICAL[step.relation].get(source):
         return DerivedLabel(label, Basis.LOGICAL)
     if step.grounded and (step.relation, source) in _SUPPORTED_IF_GROUNDED:
@@ -156,7 +160,7 @@ def _apply(step: Step, source: Label) -> DerivedLabel | None:
 
 
 class Effect(StrEnum):
-    """What an edit of the evidence does to the verdict on a claim that it leaves alone."""
+    """An effect is what an edit of the evidence does to the label of an unchanged claim."""
 
     KEEPS = "keeps"  # the evidence says the same of the claim
     REFUTES = "refutes"  # it rules out what it stated
@@ -178,17 +182,19 @@ _AFTER_EFFECT = {
 }
 
 
-def after_effect(source: DerivedLabel, effect: Effect) -> DerivedLabel | None:
-    """A new label rests on our reading of the evidence, so it is grounded at best.
+def apply_effect(source: DerivedLabel, effect: Effect) -> DerivedLabel | None:
+    """Return the label after an edit of the evidence, or None if *effect* does not give one.
 
-    >>> derived = after_effect(DerivedLabel(Label.SUPPORTS, Basis.LOGICAL), Effect.WITHDRAWS)
+    A changed label rests on our reading of the evidence, so its basis is `grounded` at best.
+
+    >>> derived = apply_effect(DerivedLabel(Label.SUPPORTS, Basis.LOGICAL), Effect.WITHDRAWS)
     >>> print(derived.label, derived.basis)
     NOT_ENOUGH_INFO grounded
     """
     if effect is Effect.KEEPS:
         return source
     label = _AFTER_EFFECT[effect].get(source.label)
-    return DerivedLabel(label, _weakest(source.basis, Basis.GROUNDED)) if label else None
+    return DerivedLabel(label, _pick_weakest(source.basis, Basis.GROUNDED)) if label else None
 
 
 _COMPOSED = {
@@ -204,10 +210,10 @@ _COMPOSED = {
 }
 
 
-def compose(first: Relation, second: Relation) -> Relation:
-    """The relation to the source claim of a variant made by two edits in turn.
+def compose_relations(first: Relation, second: Relation) -> Relation:
+    """Return the relation to the source claim of a variant made by two edits in turn.
 
-    >>> print(compose(Relation.WEAKER, Relation.CONTRADICTORY))
+    >>> print(compose_relations(Relation.WEAKER, Relation.CONTRADICTORY))
     contrary
     """
     if first is Relation.EQUIVALENT:

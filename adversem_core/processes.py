@@ -20,7 +20,7 @@ from adversem_core.errors import AdversemError, Paused
 
 
 class ChildProcess:
-    """This is the parent's handle on a Python process whose program makes a `ParentConnection`.
+    """The parent holds this handle on a Python process that creates a `ParentConnection`.
 
     *arguments* follow `python` on the command line, and *options* are those of `Popen`. Leaving
     a `with` block kills the process.

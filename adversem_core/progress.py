@@ -1,4 +1,4 @@
-"""Progress through the logger `adversem`: a bar in a terminal, plain lines anywhere else."""
+"""Progress messages and bars, through the logger `adversem`. Outside a terminal a bar is lines."""
 
 import logging
 import sys
@@ -35,7 +35,7 @@ if not _logger.handlers:
 
 
 @contextmanager
-def heard_by(handler: logging.Handler) -> Iterator[None]:
+def add_progress_handler(handler: logging.Handler) -> Iterator[None]:
     """Send progress to *handler* too, for the length of the block."""
     _logger.addHandler(handler)
     try:
@@ -44,7 +44,7 @@ def heard_by(handler: logging.Handler) -> Iterator[None]:
         _logger.removeHandler(handler)
 
 
-def tell(message: str) -> None:
+def log_progress(message: str) -> None:
     """Log a line of progress, by default to standard error."""
     _logger.info(message, stacklevel=2)
 
@@ -91,6 +91,6 @@ def _log_lines(description: str, total: int) -> Iterator[Advance]:
         done += finished
         if time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES:
             last_line = time.monotonic()
-            tell(f"  {description}: {done:,} of {total:,}")
+            log_progress(f"  {description}: {done:,} of {total:,}")
 
     yield advance

@@ -1,4 +1,4 @@
-"""The rows that stages hand to each other, and their Arrow form."""
+"""The rows that stages hand to each other, and their conversion to and from Arrow tables."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -14,13 +14,15 @@ from adversem_core.labels import Basis, Effect, Label, Relation
 
 
 class Split(StrEnum):
+    """A split is the part of the dataset that a claim is assigned to."""
+
     TRAIN = "train"
     DEV = "dev"
     TEST = "test"
 
 
 class EvidenceOrigin(StrEnum):
-    """A label given for gold evidence may not hold for text that was selected or fetched."""
+    """The origin of evidence matters, as a gold label may not hold for selected or fetched text."""
 
     GOLD = "gold"
     SELECTED = "selected"
@@ -28,7 +30,7 @@ class EvidenceOrigin(StrEnum):
 
 
 class Status(StrEnum):
-    """How one claim × attack ended."""
+    """A status says how one attack on one claim ended."""
 
     KEPT = "kept"
     NOT_APPLICABLE = "not_applicable"
@@ -38,6 +40,8 @@ class Status(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Claim:
+    """A claim is one row of the dataset: a statement, its evidence and its label, if any."""
+
     claim_id: str
     family_id: str
     split: Split
@@ -61,7 +65,7 @@ class Claim:
 
 @dataclass(frozen=True, slots=True)
 class SetAside:
-    """A row of the dataset that is not among the claims."""
+    """`SetAside` records a row of the dataset that was left out of the claims, and why."""
 
     row: int
     claim_id: str | None
@@ -74,7 +78,7 @@ class SetAside:
 
 @dataclass(frozen=True, slots=True)
 class SourceLink:
-    """How one of a claim's links ended when it was fetched."""
+    """`SourceLink` records the outcome of fetching one of a claim's links."""
 
     claim_id: str
     url: str
@@ -92,7 +96,7 @@ class SourceLink:
 
 @dataclass(frozen=True, slots=True)
 class Assignment:
-    """The split of whatever holds a claim's text, evidence or source, kept for later runs."""
+    """An assignment keeps the split of a claim's text, evidence or source for later runs."""
 
     tie: str
     split: Split
@@ -100,7 +104,7 @@ class Assignment:
 
 @dataclass(frozen=True, slots=True)
 class Variant:
-    """The outcome of one attack on one claim."""
+    """A variant is the outcome of one attack on one claim, with the new text if it was kept."""
 
     variant_id: str
     claim_id: str
@@ -126,6 +130,8 @@ class Variant:
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
+    """`Prediction` records one judge's verdict on one claim or variant."""
+
     judge: str
     claim_id: str
     variant_id: str | None  # null for the original claim
@@ -144,7 +150,7 @@ class Prediction:
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    """What a judge's verdict on one sentence rests on. The lists have an entry for each unit."""
+    """An explanation is the saliency behind one verdict. Its tuples have an entry per unit."""
 
     judge: str
     verdict: Label
@@ -166,7 +172,7 @@ class Explanation:
 
 @dataclass(frozen=True, slots=True)
 class Guess:
-    """The claim-only judge's verdict on one sentence."""
+    """`Guess` records the verdict of the baseline that sees the claim and no evidence."""
 
     claim_id: str
     variant_id: str | None
@@ -177,7 +183,7 @@ class Guess:
 
 @dataclass(frozen=True, slots=True)
 class Review:
-    """One reviewer's answer on one sentence."""
+    """`Review` records one reviewer's answer on one sentence."""
 
     reviewer: str
     reviewer_kind: str  # "person" or "model"
@@ -191,7 +197,7 @@ class Review:
 
 @dataclass(frozen=True, slots=True)
 class TextRoles:
-    """A text's propositions, each as JSON: a list of [role, start, end] in its characters."""
+    """A text's propositions are each stored as a JSON list of [role, start, end] in characters."""
 
     text: str
     roles: tuple[str, ...]
@@ -207,10 +213,10 @@ _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa
 @dataclass(frozen=True, slots=True)
 class _Column:
     field: pa.Field
-    #: Of a value, or of each member of a list.
+    #: The Python type of a value, or of each member of a list.
     kind: type
 
-    def values(self, stored: pa.Array | pa.ChunkedArray) -> list[Any]:
+    def to_python(self, stored: pa.Array | pa.ChunkedArray) -> list[Any]:
         # Texts repeat from row to row, so equal ones share their memory.
         restore: Callable[[Any], Any] = cache(self.kind) if self.kind is not float else float
         if pa.types.is_list(self.field.type):
@@ -219,29 +225,32 @@ class _Column:
 
 
 def to_table(kind: type[Record], rows: Iterable[Record]) -> pa.Table:
-    """*rows* under the schema that *kind* declares, whatever is null or missing among them."""
+    """Convert *rows* to a table whose schema comes from the dataclass *kind*, not the values."""
     listed = list(rows)
-    schema = schema_of(kind)
+    schema = build_schema(kind)
     return pa.table({name: [getattr(row, name) for row in listed] for name in schema.names}, schema)
 
 
 def from_table(kind: type[Record], table: pa.Table | pa.RecordBatch) -> list[Record]:
-    """The records in *table*. A column added since it was written takes its default."""
+    """Convert *table* to records. A field that the table has no column for takes its default."""
     stored = set(table.column_names)
-    columns = {n: column.values(table[n]) for n, column in _columns(kind).items() if n in stored}
+    columns = {
+        n: column.to_python(table[n]) for n, column in _build_columns(kind).items() if n in stored
+    }
     rows = zip(*columns.values(), strict=True)
     return [kind(**dict(zip(columns, row, strict=True))) for row in rows]
 
 
-def schema_of(kind: type) -> pa.Schema:
-    return pa.schema([column.field for column in _columns(kind).values()])
+def build_schema(kind: type) -> pa.Schema:
+    """Return the Arrow schema for the fields of the dataclass *kind*."""
+    return pa.schema([column.field for column in _build_columns(kind).values()])
 
 
-def _columns(kind: type) -> dict[str, _Column]:
-    return {name: _column(name, hint) for name, hint in get_type_hints(kind).items()}
+def _build_columns(kind: type) -> dict[str, _Column]:
+    return {name: _build_column(name, hint) for name, hint in get_type_hints(kind).items()}
 
 
-def _column(name: str, hint: Any) -> _Column:
+def _build_column(name: str, hint: Any) -> _Column:
     nullable = get_origin(hint) is UnionType
     if nullable:
         (hint,) = set(get_args(hint)) - {NoneType}

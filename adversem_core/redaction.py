@@ -1,4 +1,4 @@
-"""Keeping secrets out of whatever is shown, stored, logged or posted."""
+"""Redaction of secrets in whatever is shown, stored, logged or posted."""
 
 import logging
 import os
@@ -33,8 +33,8 @@ def redact_values(text: str, secrets: Iterable[str]) -> str:
     return text
 
 
-def redacted(text: str, variables: Iterable[str] = ()) -> str:
-    """Replace logins in URLs, and the values of *variables* and of any that is named as a secret."""
+def redact_secrets(text: str, variables: Iterable[str] = ()) -> str:
+    """Replace logins in URLs, and the values of *variables* and of secret-looking variables."""
     secrets = [os.environ.get(name, "") for name in variables]
     secrets += [
         value

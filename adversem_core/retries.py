@@ -1,4 +1,4 @@
-"""What a server's reply says about trying again."""
+"""The HTTP statuses and headers that say whether and when to retry a request."""
 
 import re
 import time

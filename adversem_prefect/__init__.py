@@ -1,4 +1,4 @@
-"""All that needs Prefect, and private: the Python API is `adversem_core`.
+"""All the code that needs Prefect. It is private: the Python API is `adversem_core`.
 
 Importing it switches Prefect's telemetry off, unless that is set.
 

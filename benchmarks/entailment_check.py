@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from adversem_core.generation.checks.entailment import Comparison, confidences
-from adversem_core.hashing import seeded_random
-from adversem_core.labels import Label, Relation, label_named
+from adversem_core.generation.checks.entailment import RelationCheck, score_relations
+from adversem_core.hashing import make_rng
+from adversem_core.labels import Label, Relation, parse_label
 from adversem_core.models.classifier import Classifier
-from adversem_core.models.hub import find_model
+from adversem_core.models.model_files import find_model
 
 CANDIDATES = (
     "cross-encoder/nli-MiniLM2-L6-H768",
@@ -31,7 +31,7 @@ PAWS_ROWS = 1000
 
 @dataclass(frozen=True)
 class Example:
-    comparison: Comparison
+    comparison: RelationCheck
     holds: bool
     group: str  # pairs made from one source pair share a half
 
@@ -59,16 +59,16 @@ def nli_pairs(folder):
 
 def examples(folder):
     for first, second, name, group in nli_pairs(folder):
-        label = label_named(name)
-        yield Example(Comparison(first, second, Relation.WEAKER), label is Label.SUPPORTS, group)
+        label = parse_label(name)
+        yield Example(RelationCheck(first, second, Relation.WEAKER), label is Label.SUPPORTS, group)
         if (
             "rte" not in group[:16] and label is not Label.NOT_SUPPORTED
         ):  # RTE marks no contradictions
             yield Example(
-                Comparison(first, second, Relation.CONTRARY), label is Label.REFUTES, group
+                RelationCheck(first, second, Relation.CONTRARY), label is Label.REFUTES, group
             )
     for row in rows(folder / "paws-dev.tsv")[:PAWS_ROWS]:
-        comparison = Comparison(row["sentence1"], row["sentence2"], Relation.EQUIVALENT)
+        comparison = RelationCheck(row["sentence1"], row["sentence2"], Relation.EQUIVALENT)
         yield Example(comparison, row["label"] == "1", row["sentence1"])
 
 
@@ -76,7 +76,7 @@ def scored(name, half):
     """For each relation, the confidences where it holds and where it does not."""
     model = Classifier(find_model(name))
     started = time.perf_counter()
-    scores = np.array(confidences(model, [example.comparison for example in half]))
+    scores = np.array(score_relations(model, [example.comparison for example in half]))
     print(f"\n{name}: {time.perf_counter() - started:.0f} s")
     holds = np.array([example.holds for example in half])
     relations = np.array([example.comparison.relation for example in half])
@@ -105,7 +105,7 @@ def main():
     parser.add_argument("pairs", type=Path)
     tuning, held_out = [], []
     for example in examples(parser.parse_args().pairs):
-        (tuning if seeded_random(example.group).random() < 0.5 else held_out).append(example)
+        (tuning if make_rng(example.group).random() < 0.5 else held_out).append(example)
 
     thresholds, caught = {}, {}
     for name in CANDIDATES:

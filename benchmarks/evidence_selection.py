@@ -17,12 +17,14 @@ import numpy as np
 from transformers import AutoTokenizer
 
 from adversem_core.config.settings import TrainSettings
-from adversem_core.models.hub import find_model
-from adversem_core.text.selection import select
+from adversem_core.models.model_files import find_model
+from adversem_core.text.selection import select_evidence
 
 METHODS = {
-    "selection, from a list of sentences": lambda row, n: select(row["claim"], row["evidence"], n),
-    "selection, from one page": lambda row, n: select(
+    "selection, from a list of sentences": lambda row, n: select_evidence(
+        row["claim"], row["evidence"], n
+    ),
+    "selection, from one page": lambda row, n: select_evidence(
         row["claim"], ["\n".join(row["evidence"])], n
     ),
     "truncation": lambda row, n: row["evidence"],
@@ -79,7 +81,7 @@ def main():
     pages = ["\n".join(row["evidence"]) for row in rows]
     store = [f"Copy {number}.\n{pages[number % len(pages)]}" for number in range(1000)]
     start = time.process_time()
-    select(rows[0]["claim"], store, budget)
+    select_evidence(rows[0]["claim"], store, budget)
     megabytes = sum(map(len, store)) / 1e6
     print(
         f"One claim against 1,000 pages ({megabytes:.1f} MB): {time.process_time() - start:.2f} s"

@@ -9,25 +9,31 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from adversem_core.config.loading import given, load_settings
-from adversem_core.experiments.bench import Bench
-from adversem_core.experiments.comparison import ALL_MIXES, comparison, out_of_domain
-from adversem_core.experiments.held_out import held_out
-from adversem_core.experiments.paper.reproduction import reproduction
-from adversem_core.experiments.sample_efficiency import sample_efficiency
-from adversem_core.store.run import Run
+from adversem_core.config.loading import drop_unset, load_settings
+from adversem_core.experiments.comparison import ALL_MIXES, plan_comparison, plan_out_of_domain
+from adversem_core.experiments.held_out import plan_held_out
+from adversem_core.experiments.paper.reproduction import plan_reproduction
+from adversem_core.experiments.runner import ExperimentRunner
+from adversem_core.experiments.sample_efficiency import plan_sample_efficiency
+from adversem_core.store.run import RunFolder
 
 #: By name: the datasets that it needs, and how it is set up.
 EXPERIMENTS = {
-    "fever": (["fever"], lambda bench, mixes, *data: comparison(bench, data, mixes)),
+    "fever": (["fever"], lambda runner, mixes, *data: plan_comparison(runner, data, mixes)),
     "comparison": (
         ["fever2", "averitec"],
-        lambda bench, mixes, *data: comparison(bench, data, mixes),
+        lambda runner, mixes, *data: plan_comparison(runner, data, mixes),
     ),
-    "out-of-domain": (["fever", "averitec"], lambda bench, _, *data: out_of_domain(bench, *data)),
-    "sample-efficiency": (["fever"], lambda bench, _, data: sample_efficiency(bench, data)),
-    "held-out": (["fever"], lambda bench, _, data: held_out(bench, data)),
-    "reproduction": (["fever2", "averitec"], lambda bench, _, *data: reproduction(bench, *data)),
+    "out-of-domain": (
+        ["fever", "averitec"],
+        lambda runner, _, *data: plan_out_of_domain(runner, *data),
+    ),
+    "sample-efficiency": (["fever"], lambda runner, _, data: plan_sample_efficiency(runner, data)),
+    "held-out": (["fever"], lambda runner, _, data: plan_held_out(runner, data)),
+    "reproduction": (
+        ["fever2", "averitec"],
+        lambda runner, _, *data: plan_reproduction(runner, *data),
+    ),
 }
 
 
@@ -49,17 +55,17 @@ def main():
         "train": {"base_model": options.base_model, "steps": options.steps},
         "evaluate": {"per_attack": options.per_attack, "split": options.split},
     }
-    settings = load_settings(options.config, overrides=given(flags), preset=options.preset)
-    with Bench.at(options.out, settings, options.seeds, options.parallel) as bench:
+    settings = load_settings(options.config, overrides=drop_unset(flags), preset=options.preset)
+    with ExperimentRunner.open(options.out, settings, options.seeds, options.parallel) as runner:
         experiments = []
         for name in options.names:
             datasets, set_up = EXPERIMENTS[name]
             if lacking := [each for each in datasets if not getattr(options, each)]:
                 parser.error(f"{name} needs --{lacking[0]}")
-            data = [Run.open(getattr(options, each)) for each in datasets]
-            own = bench if name == "fever" else replace(bench, seeds=bench.seeds[:1])
+            data = [RunFolder.open(getattr(options, each)) for each in datasets]
+            own = runner if name == "fever" else replace(runner, seeds=runner.seeds[:1])
             experiments.append(replace(set_up(own, options.mixes.split(","), *data), name=name))
-        print(*bench.conduct(*experiments), sep="\n")
+        print(*runner.run_experiments(*experiments), sep="\n")
 
 
 if __name__ == "__main__":

@@ -22,12 +22,12 @@ from adversem_core.ingest.dataset import SAMPLE
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
-from adversem_core.llm.prompting import Prompts
-from adversem_core.models.hub import find_model, training_record
+from adversem_core.llm.prompt_templates import Prompts
+from adversem_core.models.model_files import find_model, read_training_record
+from adversem_core.training.job import TrainingJob
 from adversem_core.training.launch import run_jobs
-from adversem_core.training.learners import learner_for
-from adversem_core.training.mixes import TrainingRow
-from adversem_core.training.plan import Job
+from adversem_core.training.learners import load_learner
+from adversem_core.training.rows import TrainingRow
 
 STEPS, WARM_STEPS = 12, 2
 
@@ -57,11 +57,13 @@ def job_for(folder, name, **changes):
     settings = load_settings(overrides=flags, preset="llama-3.1-8b").train
     base, labels = find_model(str(folder / "model")), frozenset(row.label for row in rows)
     run, prompt = str(folder / f"{name}-{time.time_ns()}"), Prompts(None)["judge"]
-    return Job("regular", run, name, base, settings, 0, STEPS, rows, rows[:16], labels, prompt)
+    return TrainingJob(
+        "regular", run, name, base, settings, 0, STEPS, rows, rows[:16], labels, prompt
+    )
 
 
 def record_of(job):
-    return training_record(Path(job.location, job.folder))
+    return read_training_record(Path(job.location, job.folder))
 
 
 def timed(job):
@@ -84,8 +86,8 @@ def speed(folder):
     right = sum(v.prediction == row.label for v, row in zip(verdicts, job.dev, strict=True))
     best = max(each["accuracy"] for each in record["dev"])
     print(f"  on dev: {best:.3f} in training, {right / len(job.dev):.3f} reloaded")
-    judge.rest()
-    learner = learner_for(job, device_map="meta")
+    judge.close()
+    learner = load_learner(job, device_map="meta")
     tokens = [len(learner.encode(row.claim, row.evidence)) for row in job.rows]
     print(f"  {sum(tokens) / len(tokens):.0f} tokens a row")
 
@@ -102,7 +104,7 @@ def resume(folder):
         print(f"  {error}")
     first, *_ = run_jobs([killed], apart=False)
     gaps = torch.tensor(record_of(whole)["losses"]) - torch.tensor(record_of(killed)["losses"])
-    print(f"  {first.news}; losses differ by at most {gaps.abs().max():.5f}")
+    print(f"  {first.notice}; losses differ by at most {gaps.abs().max():.5f}")
 
 
 def out_of_memory(folder):

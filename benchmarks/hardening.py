@@ -16,11 +16,11 @@ from pathlib import Path
 from adversem_cli.harden import show_hardening
 from adversem_core.hardening import harden
 from adversem_core.judges import local
-from adversem_core.stages import Run, Settings
+from adversem_core.stages import RunFolder, Settings
 
 
 def hardened(options, seed):
-    local.LEAST_LABEL_MASS = 0  # with our prompt the default model would give no verdict at all
+    local.MIN_LABEL_MASS = 0  # with our prompt the default model would give no verdict at all
     folder = options.out / f"seed-{seed}"
     if not folder.exists():
         shutil.copytree(options.run, folder, ignore=shutil.ignore_patterns("work", "models"))
@@ -29,7 +29,7 @@ def hardened(options, seed):
         harden={"sizes": options.sizes, "draws": options.draws, "per_attack": options.dev},
         evaluate={"per_attack": options.test, "first_check": False},
     )
-    return harden(Run.open(folder), settings, f"hf:{options.model}", folder / "hardened.yaml")
+    return harden(RunFolder.open(folder), settings, f"hf:{options.model}", folder / "hardened.yaml")
 
 
 def main():

@@ -29,7 +29,7 @@ from adversem_core.ingest.dataset import SAMPLE
 from adversem_core.stages import run_pipeline
 from adversem_core.store import bucket
 from adversem_core.store import run as tables
-from adversem_core.store.run import Run
+from adversem_core.store.run import RunFolder
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from processes import BIN, own_s3_server
@@ -73,19 +73,22 @@ def work(location, config, log, environment, is_command):
     os.setsid()
     os.environ.update(environment, OMP_NUM_THREADS="1")
     tempfile.tempdir = None
-    bucket._client.cache_clear()  # its connections are the parent's
+    bucket._get_client.cache_clear()  # its connections are the parent's
     with log.open("a") as stream:
         for descriptor in (1, 2):
             os.dup2(stream.fileno(), descriptor)
     if is_command:
         os.execv(BIN / "adversem", ["adversem", "run", "--out", location, "--config", config])
-    run_pipeline(Run.create(location), Settings.model_validate_json(config.read_text()))
+    run_pipeline(RunFolder.create(location), Settings.model_validate_json(config.read_text()))
 
 
 class Trials:
     def __init__(self, folder, is_command):
         self.folder, self.is_command, self.config = folder, is_command, folder / "settings.yaml"
-        settings, undisturbed = tiny_settings(folder / "model"), Run.create(folder / "undisturbed")
+        settings, undisturbed = (
+            tiny_settings(folder / "model"),
+            RunFolder.create(folder / "undisturbed"),
+        )
         self.config.write_text(settings.model_dump_json())
         # Here, so that the forks have every library loaded, and the kills fall on work.
         run_pipeline(undisturbed, settings)
@@ -121,14 +124,14 @@ class Trials:
             if process.exitcode:
                 break
             seconds *= 0.9
-        run = Run.find(location)
+        run = RunFolder.find(location)
         left = contents(run) if run else {}
         stage = next((stage for stage in PUBLISHED if stage not in left), "the end")
         _, said = self.finish(location)
-        resumed = contents(Run.open(location))
+        resumed = contents(RunFolder.open(location))
         wrong = [f"{s} after the kill" for s in left if left[s] != self.expected[s]]
         wrong += [s for s in self.expected if resumed.get(s) != self.expected[s]]
-        return stage + " (from a checkpoint)" * ("goes on from step" in said), wrong
+        return stage + " (from a checkpoint)" * ("resumes from step" in said), wrong
 
 
 def contents(run):
@@ -136,11 +139,11 @@ def contents(run):
     stages = run.manifest().stages
     found = {stage: [list(run.read(table)) for table in PUBLISHED[stage]] for stage in stages}
     if "train" in stages:
-        folders = (run.store.reading_folder(f"models/{name}") for name in stages["train"].details)
+        folders = (run.store.fetch_folder(f"models/{name}") for name in stages["train"].details)
         found["train"] = [file_key(each / "adapter_model.safetensors") for each in folders]
     if "report" in stages:
         results = json.loads(run.store.read("report.json"))["results"]
-        found["report"] += [results, run.store.names("tables")]
+        found["report"] += [results, run.store.list_folder("tables")]
     return found
 
 

@@ -12,8 +12,8 @@ import random
 from pathlib import Path
 
 from adversem_core.errors import AdversemError
-from adversem_core.ingest.entries import Entry
-from adversem_core.ingest.store_check import StoreCheck
+from adversem_core.ingest.entries import DatasetEntry
+from adversem_core.ingest.knowledge_store import StoreCheck
 
 
 def list_pages(row):
@@ -25,7 +25,7 @@ def list_pages(row):
 
 
 def is_accepted(rows, stored, others, chance):
-    entries = [Entry(n, str(n), row["claim"], (), None) for n, row in enumerate(rows)]
+    entries = [DatasetEntry(n, str(n), row["claim"], (), None) for n, row in enumerate(rows)]
     check = StoreCheck("store", entries)
     try:
         for entry, row in zip(entries, stored, strict=True):

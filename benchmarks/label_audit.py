@@ -15,14 +15,14 @@ from pathlib import Path
 
 from held_out import held_out_claims
 
-from adversem_core.analysis.intervals import clustered_interval
-from adversem_core.attacks.catalogue import catalogue, chains_named
+from adversem_core.analysis.rates import compute_clustered_interval
+from adversem_core.attacks.catalogue import load_catalogue, resolve_chains
 from adversem_core.config.settings import GenerateSettings
-from adversem_core.generation.checks.entailment import vetoed
-from adversem_core.generation.loading import load_generator
+from adversem_core.generation.checks.entailment import find_vetoes
+from adversem_core.generation.generator import load_generator
 from adversem_core.generation.outcomes import Request
-from adversem_core.hashing import content_key, seeded_random
-from adversem_core.labels import Label, agrees, label_named
+from adversem_core.hashing import content_key, make_rng
+from adversem_core.labels import Label, labels_agree, parse_label
 from adversem_core.records import Status
 
 DATASETS = ("FEVER 2.0", "AVeriTeC", "Fool Me Twice")
@@ -48,7 +48,7 @@ def sound_variants(arguments, avoided):
     found = defaultdict(lambda: defaultdict(list))
     attacks = [
         n
-        for n, each in catalogue().items()
+        for n, each in load_catalogue().items()
         if n != "round_trip" and each.is_by_rule == arguments.capabilities
     ]
     for name in (*DATASETS, RESERVE):
@@ -56,14 +56,14 @@ def sound_variants(arguments, avoided):
             attacks = [
                 a for a in attacks if sum(map(len, found[a].values())) < arguments.per_attack
             ]
-        chains = chains_named(attacks)
+        chains = resolve_chains(attacks)
         claims = [
             claim
             for claim in held_out_claims(data, name)
             if claim.claim not in avoided and sum(map(len, claim.evidence)) <= LONGEST_EVIDENCE
         ]
         # One order for all attacks, so that common attacks share claims and need fewer originals.
-        seeded_random(seed, name).shuffle(claims)
+        make_rng(seed, name).shuffle(claims)
         claims = claims[: arguments.claims]
         requests = [Request(c.claim_id, c.claim, c.evidence, c.label, True, chains) for c in claims]
         for claim, variants in zip(claims, generator.generate(requests), strict=True):
@@ -86,7 +86,7 @@ def draw(arguments):
             each for _, each in sorted(ranked, key=lambda pair: (pair[1][0] == RESERVE, pair[0]))
         ]
         candidates = in_turn[: arguments.per_attack + 10]
-        vetoes = vetoed(checker, [(claim.claim, variant) for _, claim, variant in candidates])
+        vetoes = find_vetoes(checker, [(claim.claim, variant) for _, claim, variant in candidates])
         kept = 0
         for (dataset, claim, variant), veto in zip(candidates, vetoes, strict=True):
             if kept == arguments.per_attack:
@@ -129,7 +129,7 @@ def dealt(rows, count):
 def share(rows, field):
     if not rows:
         return "–"
-    low, high = clustered_interval((row["claim"], row[field]) for row in rows)
+    low, high = compute_clustered_interval((row["claim"], row[field]) for row in rows)
     hits = sum(row[field] for row in rows)
     return f"{hits}/{len(rows)}, {100 * hits / len(rows):.0f}% ({100 * low:.0f}–{100 * high:.0f})"
 
@@ -140,10 +140,10 @@ def audited(folder):
     for path in sorted(folder.glob("answers-*.tsv")):
         for line in path.read_text(encoding="utf-8").splitlines():
             key, label, grammatical = line.split()
-            answer = label_named(label)
+            answer = parse_label(label)
             rows[key] |= {
                 "answer": answer,
-                "right": agrees(answer, Label(rows[key]["label"])),
+                "right": labels_agree(answer, Label(rows[key]["label"])),
                 "fluent": grammatical == "yes",
             }
     if unanswered := [key for key, row in rows.items() if "answer" not in row]:
@@ -163,7 +163,9 @@ def score(arguments):
             f"from {name}": [row for row in kept if row["dataset"] == name]
             for name in (*DATASETS, RESERVE)
         },
-        **{f"`{name}`": [row for row in kept if row["attack"] == name] for name in catalogue()},
+        **{
+            f"`{name}`": [row for row in kept if row["attack"] == name] for name in load_catalogue()
+        },
         "vetoed by the entailment check": [row for row in made if row["vetoed"]],
     }
     print(

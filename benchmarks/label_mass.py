@@ -15,12 +15,12 @@ from sklearn.metrics import roc_auc_score
 
 from adversem_core.judges.conversation import Conversation
 from adversem_core.judges.judge_file import JudgeFile
-from adversem_core.judges.obvious import OBVIOUS
+from adversem_core.judges.obvious_pairs import OBVIOUS_PAIRS
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
-from adversem_core.llm.prompting import Prompts
+from adversem_core.llm.prompt_templates import Prompts
 from adversem_core.models.chat import ChatModel
-from adversem_core.models.hub import find_model
+from adversem_core.models.model_files import find_model
 
 PAIR = "Evidence: {evidence}\nClaim: {claim}\n"
 YES_OR_NO = PAIR + "Does the evidence support the claim? Answer Yes or No."
@@ -51,9 +51,9 @@ def main(name: str) -> None:
     with (Path(__file__).parents[1] / "examples" / "claims.csv").open(encoding="utf-8") as file:
         rows = list(islice(csv.DictReader(file), 24))
     questions = [Question(row["answer"], (row["context"],)) for row in rows]
-    questions += [Question(pair.claim, (pair.evidence,)) for pair in OBVIOUS]
+    questions += [Question(pair.claim, (pair.evidence,)) for pair in OBVIOUS_PAIRS]
     truths = [row["label"] == "supported" for row in rows]
-    truths += [pair.label is Label.SUPPORTS for pair in OBVIOUS]
+    truths += [pair.label is Label.SUPPORTS for pair in OBVIOUS_PAIRS]
     print("| Prompt | Lowest | Median | Highest | AUC |\n|---|--:|--:|--:|--:|")
     for title, (asked, begun, replies) in PROMPTS.items():
         turns = {"user": asked, "assistant": begun}
@@ -64,7 +64,9 @@ def main(name: str) -> None:
             [] if asked else list(map(Label, replies)),
         )
         model = ChatModel(find_model(name), replies)
-        chances = model.weigh([model.prompt(conversation.messages(each)) for each in questions])
+        chances = model.weigh_replies(
+            [model.encode_prompt(conversation.build_messages(each)) for each in questions]
+        )
         masses = [each.mass for each in chances]
         figures = " | ".join(f"{pick(masses):.2g}" for pick in (min, median, max))
         auc = roc_auc_score(truths, [each.shares[0] for each in chances])

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from made_up_run import made_up_claims, made_up_run
 
-from adversem_core.stages import Run, Settings, report
+from adversem_core.stages import RunFolder, Settings, report
 from adversem_core.store.run import PREDICTIONS
 
 
@@ -26,7 +26,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         with ProcessPoolExecutor(1) as elsewhere:  # so that its memory is not counted
             elsewhere.submit(make, folder, claims).result()
-        run, before = Run.open(folder), resource.getrusage(resource.RUSAGE_SELF)
+        run, before = RunFolder.open(folder), resource.getrusage(resource.RUSAGE_SELF)
         seconds = report(run, Settings()).seconds
         after = resource.getrusage(resource.RUSAGE_SELF)
         print(

@@ -18,16 +18,16 @@ from held_out import held_out_claims
 from label_audit import LONGEST_EVIDENCE, ORIGINAL, audited, share, write_lines, write_sheets
 
 from adversem_core.amr.declined import Declined
-from adversem_core.amr.well_formed import MalformedGraph
-from adversem_core.attacks.catalogue import catalogue
+from adversem_core.amr.graphs import MalformedGraph
+from adversem_core.attacks.catalogue import load_catalogue
 from adversem_core.errors import Paused
-from adversem_core.generation.prompted.replies import graph_or_decline
-from adversem_core.generation.prompted.rewriter import UNCONFIRMED
+from adversem_core.generation.prompted.questions import parse_graph_reply
+from adversem_core.generation.prompted.rewriters import UNCONFIRMED
 from adversem_core.hashing import content_key
-from adversem_core.labels import Relation, Step, derive_label
+from adversem_core.labels import LabelStep, Relation, derive_label
 from adversem_core.llm.cache import ReplyCache
 from adversem_core.records import Status
-from adversem_core.stages import Run, Settings, generate, ingest
+from adversem_core.stages import RunFolder, Settings, generate, ingest
 from adversem_core.stages.forecast import forecast
 from adversem_core.store.run import CLAIMS, VARIANTS
 
@@ -38,7 +38,7 @@ DATASETS = ("FEVER 2.0", "AVeriTeC")
 def settings_for(folder, backend):
     calls = {"model": "offline", "cache": str(folder / "cache"), "delivery": "offline"}
     calls["offline_folder"] = str(folder / backend / "batches")
-    prompted = [name for name, attack in catalogue().items() if not attack.is_by_rule]
+    prompted = [name for name, attack in load_catalogue().items() if not attack.is_by_rule]
     return Settings(generate={"backend": backend, "attacks": prompted}, llm=calls)
 
 
@@ -60,7 +60,7 @@ def claims(arguments):
 def step(arguments):
     folder = arguments.folder
     for backend in BACKENDS:
-        settings, run = settings_for(folder, backend), Run.create(folder / backend / "run")
+        settings, run = settings_for(folder, backend), RunFolder.create(folder / backend / "run")
         shutil.copytree(folder / "results", folder / backend / "batches", dirs_exist_ok=True)
         for stale in (folder / backend / "batches").glob("requests-*"):
             stale.unlink()
@@ -72,7 +72,7 @@ def step(arguments):
 
 
 def kept_variants(folder, backend):
-    run = Run.open(folder / backend / "run")
+    run = RunFolder.open(folder / backend / "run")
     by_id = {claim.claim_id: claim for claim in run.read(CLAIMS)}
     return [
         (by_id[variant.claim_id], variant)
@@ -100,10 +100,10 @@ def draw(arguments):
 
 def graph_outcomes(folder):
     outcomes = Counter()
-    for _, entry in ReplyCache(settings_for(folder, "llm").llm.cache).entries():
+    for _, entry in ReplyCache(settings_for(folder, "llm").llm.cache).iter_entries():
         if entry.step in ("parse", "manipulate"):
             try:
-                outcome = "repaired" if graph_or_decline(entry.text)[1] else "valid"
+                outcome = "repaired" if parse_graph_reply(entry.text)[1] else "valid"
             except (Declined, MalformedGraph) as error:
                 outcome = "declined" if isinstance(error, Declined) else "malformed"
             outcomes[f"{entry.step} {outcome}"] += 1
@@ -113,7 +113,7 @@ def graph_outcomes(folder):
 def by_checker_alone(claim, variant):
     """The label that trusting the checking model's relation would give, where no graph confirms one."""
     _, is_noted, relation = (variant.detail or "").partition(UNCONFIRMED)
-    derived = is_noted and derive_label(claim.label, [Step(Relation(relation))])
+    derived = is_noted and derive_label(claim.label, [LabelStep(Relation(relation))])
     return derived.label if derived else None
 
 
@@ -140,15 +140,18 @@ def score(arguments):
     )
     groups = {}
     for backend in BACKENDS:
-        run, pairs = Run.open(folder / backend / "run"), kept_variants(folder, backend)
-        total, sound = run.finished("ingest").counts["claims"], [p for p in pairs if p[1].is_sound]
+        run, pairs = RunFolder.open(folder / backend / "run"), kept_variants(folder, backend)
+        total, sound = (
+            run.require_finished("ingest").counts["claims"],
+            [p for p in pairs if p[1].is_sound],
+        )
         replayed = forecast(
             None, settings_for(folder, backend), list(run.read(CLAIMS)), ["generate"]
         )
         calls = sum(each.cached + each.calls for each in replayed.steps)
         counts = (calls, len(pairs), sum(v.label is not None for _, v in pairs), len(sound))
         cells = " | ".join(f"{count / total:.1f}" for count in counts)
-        print(f"| `{backend}` | {cells} | {run.finished('generate').counts['failed']} |")
+        print(f"| `{backend}` | {cells} | {run.require_finished('generate').counts['failed']} |")
         groups[f"`{backend}`, sound"] = judged(sound)
         groups[f"`{backend}`, all labelled"] = judged(pairs)
     trusted = judged(kept_variants(folder, "direct"), by_checker_alone)

@@ -23,8 +23,8 @@ from openai import AsyncOpenAI
 from adversem_core.config.settings import LlmSettings
 from adversem_core.llm.calls import Call
 from adversem_core.llm.engine import open_engine
-from adversem_core.llm.prompting import Prompts
-from adversem_core.store.run import Run
+from adversem_core.llm.prompt_templates import Prompts
+from adversem_core.store.run import RunFolder
 
 PORT = 18731
 REPLY_TOKENS = 100
@@ -98,7 +98,7 @@ def serving(seconds, **limits):
 def parse_calls(count):
     prompt = Prompts(None)["parse"]
     return [
-        Call("parse", "m", prompt.filled(claim=f'"Claim {n}."'), REPLY_TOKENS) for n in range(count)
+        Call("parse", "m", prompt.fill(claim=f'"Claim {n}."'), REPLY_TOKENS) for n in range(count)
     ]
 
 
@@ -109,8 +109,8 @@ def engine_rate(count, concurrency):
             cache=f"{folder}/cache", concurrency=concurrency, prices=prices, max_cost=1e6
         )
         calls, started = parse_calls(count), time.monotonic()
-        with open_engine(settings, Run.create(Path(folder, "run")).store) as engine:
-            assert len(list(engine.each(engine.ask, calls))) == count
+        with open_engine(settings, RunFolder.create(Path(folder, "run")).store) as engine:
+            assert len(list(engine.map_unordered(engine.ask, calls))) == count
         return count / (time.monotonic() - started)
 
 

@@ -80,7 +80,7 @@ def main():
             settings = Settings(generate={"backend": backend}, llm={"model": "MODEL"})
             print_batches(backend, forecast(None, settings, claims, ["generate"]).steps, price)
         settings = Settings(evaluate={"judges": ["llm:MODEL"], "split": "all"})
-        judging = forecast(stages.Run.open(run.location), settings, claims, ["evaluate"])
+        judging = forecast(stages.RunFolder.open(run.location), settings, claims, ["evaluate"])
         print_batches("An llm: judge", judging.steps, price)
 
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import smatch
 
+from adversem_core.amr.graphs import MalformedGraph, read_graph
 from adversem_core.amr.parser import EmbeddedParser
 from adversem_core.amr.syntax.spacy_model import find_spacy_model
-from adversem_core.amr.well_formed import MalformedGraph, read_graph
 
 NOTHING = "(x / no-graph)"
 

@@ -16,11 +16,11 @@ from pathlib import Path
 import numpy as np
 
 from adversem_core.amr.syntax.analyzer import Analyzer
-from adversem_core.amr.syntax.clues import Clues
+from adversem_core.amr.syntax.clues import NameClues
 from adversem_core.amr.syntax.spacy_model import find_spacy_model
-from adversem_core.hashing import seeded_random
-from adversem_core.srl.arguments import arguments_of
-from adversem_core.srl.predicates import object_of, predicates_in
+from adversem_core.hashing import make_rng
+from adversem_core.srl.predicates import find_predicates, find_preposition_object
+from adversem_core.srl.rules import label_arguments
 
 
 @dataclass
@@ -60,19 +60,19 @@ def read_gold(path):
 
 def content_head(word):
     """Universal Dependencies heads a phrase by its noun, and a clause with "be" by what is said."""
-    if word.dep in {"prep", "agent", "dative"} and (inner := object_of(word)):
+    if word.dep in {"prep", "agent", "dative"} and (inner := find_preposition_object(word)):
         return content_head(inner)
-    if word.lemma == "be" and not word.dependent("expl"):
-        said = word.dependent("attr", "acomp") or word.dependent("prep")
+    if word.lemma == "be" and not word.find_child("expl"):
+        said = word.find_child("attr", "acomp") or word.find_child("prep")
         return content_head(said) if said else word
     return word
 
 
 def predicted(sentence, gold, wanted):
     found = set()
-    for predicate in predicates_in(sentence):
+    for predicate in find_predicates(sentence):
         verb = (gold.tokens_of(predicate.verb) or [-1])[-1]
-        for top, role in arguments_of(predicate).items():
+        for top, role in label_arguments(predicate).items():
             options = [(verb, at, role) for at in gold.tokens_of(content_head(top))]
             missed = (verb, -1 - top.index, role)
             found.add(next((option for option in options if option in wanted), missed))
@@ -92,10 +92,10 @@ def main():
     golds = [
         gold
         for gold in read_gold(options.data / "roles/en_ewt-up-dev.conllu")
-        if (seeded_random("half", gold.document).random() < 0.5) == (options.half == "building")
+        if (make_rng("half", gold.document).random() < 0.5) == (options.half == "building")
     ]
     analyzer = Analyzer(find_spacy_model("en_core_web_sm"))
-    sentences = analyzer.analyze([gold.text for gold in golds], [Clues()] * len(golds))
+    sentences = analyzer.analyze([gold.text for gold in golds], [NameClues()] * len(golds))
     print(f"{len(golds):,} sentences of the {options.half} half")
     for name, kinds in (("verbs", {"VERB"}), ("verbs and copulas", {"VERB", "AUX"})):
         by_document, mistakes = {}, Counter()

@@ -13,8 +13,12 @@ from itertools import product
 import numpy as np
 from scipy.special import ndtri
 
-from adversem_core.analysis.intervals import clustered_interval, wilson
-from adversem_core.analysis.paired import SIGNIFICANCE, holm, paired_difference
+from adversem_core.analysis.rates import compute_clustered_interval, compute_wilson_interval
+from adversem_core.analysis.significance import (
+    SIGNIFICANCE,
+    apply_holm_correction,
+    compute_paired_difference,
+)
 from adversem_core.hashing import content_key
 
 # The sentences of each family: under one attack, under all, and where many claims share evidence.
@@ -58,9 +62,9 @@ def coverage(counts, sizes, repeats):
             family, first, second = two_judges(
                 draws, SIZES[sizes](draws, families), [accuracy, accuracy - FALL], correlation
             )
-            low, high = clustered_interval(zip(family, first, strict=True))
-            change = paired_difference(zip(family, first, second, strict=True))
-            plain_low, plain_high = wilson(sum(first) / len(first), len(first))
+            low, high = compute_clustered_interval(zip(family, first, strict=True))
+            change = compute_paired_difference(zip(family, first, second, strict=True))
+            plain_low, plain_high = compute_wilson_interval(sum(first) / len(first), len(first))
             covered += (
                 low <= accuracy <= high,
                 change.low <= -FALL <= change.high,
@@ -84,8 +88,13 @@ def verdicts(counts, repeats):
             by_attack = [[] for _ in range(ATTACKS)]
             for pair, attack in zip(pairs, draws.integers(ATTACKS, size=len(pairs)), strict=True):
                 by_attack[attack].append(pair)
-            corrected = holm(paired_difference(each).p for each in by_attack)
-            called += paired_difference(pairs).p < SIGNIFICANCE, min(corrected) < SIGNIFICANCE
+            corrected = apply_holm_correction(
+                compute_paired_difference(each).p for each in by_attack
+            )
+            called += (
+                compute_paired_difference(pairs).p < SIGNIFICANCE,
+                min(corrected) < SIGNIFICANCE,
+            )
         show(families, correlations, fall, shares=called / repeats)
 
 

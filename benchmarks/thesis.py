@@ -15,9 +15,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from adversem_core import stages
-from adversem_core.config.loading import given, load_settings
-from adversem_core.experiments.bench import Bench
-from adversem_core.experiments.thesis import WITH_ROLES, thesis
+from adversem_core.config.loading import drop_unset, load_settings
+from adversem_core.experiments.runner import ExperimentRunner
+from adversem_core.experiments.thesis import WITH_ROLES, plan_thesis
 
 ATTACKS = (
     "negation_addition negation_removal structure_reversal focus_shift hedge_keep entity_keep "
@@ -29,7 +29,7 @@ COLUMNS = {"id": "id", "claim": "old_hypothesis", "evidence": "premise", "label"
 
 def prepare(options):
     """The files are FEVER's dev and test claims, so they are pooled, and dealt into new splits."""
-    run = stages.Run.create(options.run)
+    run = stages.RunFolder.create(options.run)
     settings = stages.Settings(generate={"attacks": ATTACKS.split(), "entailment_model": None})
     with tempfile.TemporaryDirectory() as folder:
         pooled = Path(folder, "three-way.jsonl")
@@ -49,13 +49,13 @@ def train(options):
     own = {"base_model": options.base_model, "steps": options.steps, "checkpoint_every": 10**6}
     flags = {"limit": options.limit, "train": own, "evaluate": {"explain": 0}}
     settings, data = (
-        load_settings(overrides=given(flags), preset="thesis"),
-        stages.Run.open(options.run),
+        load_settings(overrides=drop_unset(flags), preset="thesis"),
+        stages.RunFolder.open(options.run),
     )
-    with Bench.at(options.out, settings, options.seeds, options.parallel) as bench:
-        models = replace(thesis(replace(bench, seeds=bench.seeds[:1]), data), name="models")
-        effects = replace(thesis(bench, data, [WITH_ROLES]), name="effects")
-        print(*bench.conduct(models, effects), sep="\n")
+    with ExperimentRunner.open(options.out, settings, options.seeds, options.parallel) as runner:
+        models = replace(plan_thesis(replace(runner, seeds=runner.seeds[:1]), data), name="models")
+        effects = replace(plan_thesis(runner, data, [WITH_ROLES]), name="effects")
+        print(*runner.run_experiments(models, effects), sep="\n")
 
 
 def main():

@@ -29,7 +29,7 @@ def fever_in_splits(data, folder):
 
 
 def generate(out, dataset, wiki=None, **settings):
-    run = stages.Run.create(out)
+    run = stages.RunFolder.create(out)
     settings = stages.Settings(generate={"entailment_model": None}, **settings)
     stages.ingest(run, settings, dataset, wiki)
     stages.generate(run, settings)

@@ -12,23 +12,25 @@ from collections import Counter
 from pathlib import Path
 
 from adversem_core.analysis.rates import SMALL_CELL
-from adversem_core.analysis.trials import ORIGINAL, grouped
+from adversem_core.analysis.trials import ORIGINAL, group_by
 from adversem_core.config.settings import Settings
-from adversem_core.experiments.cells import Cell, Outcome
-from adversem_core.experiments.scores import BALANCED, MACRO, scores_of, wordings_taught
-from adversem_core.experiments.tables import signed
+from adversem_core.experiments.cells import CellResult, ExperimentCell
+from adversem_core.experiments.report import format_points
+from adversem_core.experiments.scores import BALANCED, MACRO, find_training_wordings, score_cells
 from adversem_core.labels import Label
-from adversem_core.stages.training import training_rows
-from adversem_core.store.run import Run
+from adversem_core.stages.training import build_training_rows
+from adversem_core.store.run import RunFolder
 
 LEAST_GAIN, MOST_LOSS = 0.10, 0.01
 
 
 def outcomes_in(report):
     for cell in json.loads(report.read_text(encoding="utf-8"))["cells"]:
-        run = Run.open(report.parent.parent / "cells" / Path(cell["run"]).name)
+        run = RunFolder.open(report.parent.parent / "cells" / Path(cell["run"]).name)
         trained = None if cell["seed"] is None else run
-        yield Outcome(Cell(cell["name"], cell["name"], run, cell["seed"]), trained, run)
+        yield CellResult(
+            ExperimentCell(cell["name"], cell["name"], run, cell["seed"]), trained, run
+        )
 
 
 def wording_of(trial):
@@ -37,15 +39,15 @@ def wording_of(trial):
 
 def new_wordings(scores, run):
     """Those that training lacks by name, and whose words no attack has added to a training row."""
-    taught = wordings_taught(run)
-    rows = training_rows(run, Settings.model_validate(run.manifest().settings), "adversarial")
+    taught = find_training_wordings(run)
+    rows = build_training_rows(run, Settings.model_validate(run.manifest().settings), "adversarial")
     own = {row.claim_id: " ".join([row.claim, *row.evidence]) for row in rows if not row.attack}
     sound = [trial for trial in scores.sentences if trial.is_attack and trial.is_sound]
     new = set()
     print("Wordings that training lacks by name\n")
     print("| Attack | Wording | Sound variants | With its words | Training rows given its words |")
     print("|---|---|--:|--:|--:|")
-    for (attack, wording), trials in grouped(sound, wording_of).items():
+    for (attack, wording), trials in group_by(sound, wording_of).items():
         if (attack, wording) in taught:
             continue
         phrases = "|".join(map(re.escape, wording.split(", ")))
@@ -70,17 +72,17 @@ def with_enough_of_both_labels(scores):
     """A label with a handful of variants counts as much in a balanced figure as one with thousands."""
     trials = (scores.sentences[n] for n in scores.chosen)
     sizes = Counter((t.attack, t.label is Label.SUPPORTS) for t in trials if t.is_sound)
-    return scores.where(lambda t: min(sizes[t.attack, True], sizes[t.attack, False]) >= SMALL_CELL)
+    return scores.filter(lambda t: min(sizes[t.attack, True], sizes[t.attack, False]) >= SMALL_CELL)
 
 
 def lines_of(scores, new):
-    unseen = scores.where(lambda trial: trial.variant and wording_of(trial) in new)
-    yield "Originals", scores.line(ORIGINAL, "sound")
+    unseen = scores.filter(lambda trial: trial.variant and wording_of(trial) in new)
+    yield "Originals", scores.score_measure(ORIGINAL, "sound")
     for name, own in (("New wordings", unseen), ("All wordings", scores)):
-        yield f"{name}, macro", own.line(MACRO, "sound")
-        yield f"{name}, balanced", own.line(BALANCED, "sound")
+        yield f"{name}, macro", own.score_measure(MACRO, "sound")
+        yield f"{name}, balanced", own.score_measure(BALANCED, "sound")
         title = f"{name}, balanced, {SMALL_CELL} or more of each label"
-        yield title, with_enough_of_both_labels(own).line(BALANCED, "sound")
+        yield title, with_enough_of_both_labels(own).score_measure(BALANCED, "sound")
 
 
 def verdict(line, change):
@@ -104,7 +106,7 @@ def main():
     parser.add_argument("report", type=Path)
     outcomes = list(outcomes_in(parser.parse_args().report))
     run = next(outcome.trained for outcome in outcomes if outcome.trained)
-    scores = scores_of(outcomes, run.manifest().settings["seed"])[0]
+    scores = score_cells(outcomes, run.manifest().settings["seed"])[0]
     lines = [(name, line) for name, line in lines_of(scores, new_wordings(scores, run)) if line]
     show(
         "Per cent right",
@@ -117,7 +119,8 @@ def main():
         lines,
         lambda line: {name: each for name, each in line.change.items() if name != "base"},
         lambda line, each: (
-            f"{signed(each.value)} ({signed(each.low)} to {signed(each.high)}) {verdict(line, each)}"
+            f"{format_points(each.value)} "
+            f"({format_points(each.low)} to {format_points(each.high)}) {verdict(line, each)}"
         ),
     )
 

@@ -20,19 +20,19 @@ from pathlib import Path
 import numpy as np
 
 from adversem_core.config.settings import IngestSettings, Settings
-from adversem_core.evaluation.verdict_cache import Asker
-from adversem_core.experiments.estimates import Measure
-from adversem_core.hashing import content_key, seeded_random
+from adversem_core.evaluation.verdict_cache import CachedJudge
+from adversem_core.experiments.estimates import StratifiedMean
+from adversem_core.hashing import content_key, make_rng
 from adversem_core.ingest.dataset import read_dataset
-from adversem_core.ingest.entries import Entry
-from adversem_core.ingest.families import deal, text_key
+from adversem_core.ingest.entries import DatasetEntry
+from adversem_core.ingest.splits import assign_splits, hash_text
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.verdicts import Question, Verdict
 from adversem_core.labels import Label
 from adversem_core.llm.engine import open_engine
 from adversem_core.records import Split
-from adversem_core.store.locations import store_at
-from adversem_core.store.run import CLAIMS, Run
+from adversem_core.store.locations import open_store
+from adversem_core.store.run import CLAIMS, RunFolder
 from adversem_core.store.work import WorkCache
 
 HALVES = ("improve", "report")
@@ -76,21 +76,21 @@ SETS = {
 
 def pair(name, claim, evidence, is_supported, source=None):
     label = Label.SUPPORTS if is_supported else Label.NOT_SUPPORTED
-    return Entry(0, str(name), claim, (evidence,), label, source)
+    return DatasetEntry(0, str(name), claim, (evidence,), label, source)
 
 
 def ties(claim, evidence, source):
     """Stricter than a family: one shared sentence is enough, with or without its page's title."""
     texts = [claim, *evidence, *(passage.partition(": ")[2] for passage in evidence)]
     plain = (re.sub(r"-(?:[LR][RSC]B|COLON)-", " ", text) for text in texts if text.strip())
-    return {*map(text_key, plain), source} - {None}
+    return {*map(hash_text, plain), source} - {None}
 
 
 def prepare(options):
     seen = {
         tie
         for run in options.trained_on
-        for claim in Run.open(run).read(CLAIMS)
+        for claim in RunFolder.open(run).read(CLAIMS)
         if claim.split is not Split.TEST
         for tie in ties(claim.claim, claim.evidence, claim.claim_id)
     }
@@ -100,13 +100,15 @@ def prepare(options):
         for entry in read(options.data)
     ]
     # Dealt together, so that a FEVER claim behind two sets lies in the same half of both.
-    family = {c.claim_id: c.family_id for c in deal(entries, IngestSettings(), 0, {}).claims}
+    family = {
+        c.claim_id: c.family_id for c in assign_splits(entries, IngestSettings(), 0, {}).claims
+    }
     learnt = {family[e.claim_id] for e in entries if seen & ties(e.claim, e.evidence, e.source_id)}
     counts = Counter()
     with options.out.open("w", encoding="utf-8") as stream:
         for entry in entries:
             name, own = entry.claim_id.partition("/")[0], family[entry.claim_id]
-            half = HALVES[seeded_random("transfer", own).random() >= 0.5]
+            half = HALVES[make_rng("transfer", own).random() >= 0.5]
             counts[name, "seen in training" if own in learnt else half] += 1
             if own not in learnt:
                 row = {"set": name, "half": half, "family": own, "claim": entry.claim}
@@ -133,8 +135,10 @@ def marks_of(model, rows, cache):
     questions = [Question(row["claim"], tuple(row["evidence"])) for row in rows]
     with open_engine(Settings().llm) as engine:
         judge = judge_from_spec(f"hf:{model}", engine, (Label.SUPPORTS, Label.REFUTES))
-        kept = WorkCache(store_at(cache), "verdicts", Verdict)
-        verdicts = [verdict.decided(None) for verdict in Asker(judge, kept, engine).ask(questions)]
+        kept = WorkCache(open_store(cache), "verdicts", Verdict)
+        verdicts = [
+            verdict.decide(None) for verdict in CachedJudge(judge, kept, engine).ask(questions)
+        ]
     return [
         verdict is not None and (verdict is Label.SUPPORTS) == row["supported"]
         for verdict, row in zip(verdicts, rows, strict=True)
@@ -156,11 +160,11 @@ def models_of(options):
 def measures_of(rows):
     for name in (*SETS, ALL_SETS):
         own = [(n, row) for n, row in enumerate(rows) if name in (row["set"], ALL_SETS)]
-        yield name, "accuracy", Measure((n, r["family"], r["set"]) for n, r in own)
+        yield name, "accuracy", StratifiedMean((n, r["family"], r["set"]) for n, r in own)
         yield (
             name,
             "balanced",
-            Measure((n, r["family"], (r["set"], r["supported"])) for n, r in own),
+            StratifiedMean((n, r["family"], (r["set"], r["supported"])) for n, r in own),
         )
 
 
@@ -184,8 +188,8 @@ def score(options):
     results = []
     for name, kind, measure in measures_of(rows):
         for judge, own in marks.items():
-            right = measure.of(own)
-            change = None if judge == against else measure.change(marks[against], own)
+            right = measure.estimate(own)
+            change = None if judge == against else measure.estimate_change(marks[against], own)
             place = {"set": name, "measure": kind, "n": measure.n, "families": measure.families}
             line = [*place.values(), judge, shown(right), shown(change, "+") if change else ""]
             print(f"| {' | '.join(map(str, line))} |")

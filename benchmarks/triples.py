@@ -17,8 +17,8 @@ from pathlib import Path
 import numpy as np
 
 from adversem_core.amr.syntax.spacy_model import find_spacy_model
-from adversem_core.hashing import seeded_random
-from adversem_core.srl.propositions import triple_parts
+from adversem_core.hashing import make_rng
+from adversem_core.srl.propositions import split_triple
 from adversem_core.srl.rules import SentenceLabeller
 
 
@@ -72,11 +72,11 @@ def main():
     options = parser.parse_args()
     gold = read_gold(options.data / "roles/carb-dev.tsv")
     is_building = options.half == "building"
-    texts = [text for text in gold if (seeded_random("half", text).random() < 0.5) == is_building]
+    texts = [text for text in gold if (make_rng("half", text).random() < 0.5) == is_building]
     annotations = SentenceLabeller(find_spacy_model("en_core_web_sm"))(texts)
     table = np.array(
         [
-            credit([slots(*triple_parts(text, each)) for each in annotation.triples], gold[text])
+            credit([slots(*split_triple(text, each)) for each in annotation.triples], gold[text])
             for text, annotation in zip(texts, annotations, strict=True)
         ]
     )

@@ -9,11 +9,10 @@ from pathlib import Path
 import numpy as np
 from held_out import FILES, held_out_claims
 
-from adversem_core.analysis.intervals import wilson
-from adversem_core.attacks.catalogue import catalogue, chains_named
+from adversem_core.analysis.rates import compute_wilson_interval
+from adversem_core.attacks.catalogue import load_catalogue, resolve_chains
 from adversem_core.config.settings import GenerateSettings
-from adversem_core.generation.generator import ENTAILMENT_REASON
-from adversem_core.generation.loading import load_generator
+from adversem_core.generation.generator import ENTAILMENT_REASON, load_generator
 from adversem_core.generation.outcomes import Request
 from adversem_core.records import Status
 
@@ -30,8 +29,8 @@ def main():
     options.add_argument("--claims", type=int, default=200)
     arguments = options.parse_args()
     generator = load_generator(GenerateSettings(), seed=0)
-    chains = chains_named(
-        [n for n, each in catalogue().items() if n != "round_trip" and not each.is_by_rule]
+    chains = resolve_chains(
+        [n for n, each in load_catalogue().items() if n != "round_trip" and not each.is_by_rule]
     )
     print(
         "| Claims | Kept | With a label | Sound | Has a sound negation | Vetoed | Failed | None |"
@@ -47,7 +46,7 @@ def main():
         negated = np.mean(
             [any(v.is_sound and v.attack in NEGATIONS for v in each) for each in kept]
         )
-        low, high = wilson(negated, len(claims))
+        low, high = compute_wilson_interval(negated, len(claims))
         rows = [variant for variants in made for variant in variants]
         vetoed = sum(variant.reason == ENTAILMENT_REASON for variant in rows)
         print(

@@ -50,7 +50,7 @@ def compose_files(scratch):
 
 
 def service_file(scratch):
-    from adversem_core.service.file import Service
+    from adversem_core.service.service_file import Service
 
     pools = Service.read(HERE / "service.yaml").pools
     assert [pools.cpu, pools.gpu] == [f"adversem-{pool.stem.split('-')[0]}" for pool in POOLS]
@@ -127,19 +127,19 @@ def bucket_policies(scratch):
 
 def act_as(user, bucket):
     from adversem_core.errors import AdversemError
-    from adversem_core.store.locations import require_access, store_at
+    from adversem_core.store.locations import open_store, require_access
 
-    store, weights = store_at(f"{bucket}/runs/trial"), bytes(20 << 20)
+    store, weights = open_store(f"{bucket}/runs/trial"), bytes(20 << 20)
     if user == "Worker":
         require_access(store.location)
-        with store.lease(), store.writing_folder("model") as folder:
+        with store.lease(), store.write_folder("model") as folder:
             (folder / "weights").write_bytes(weights)
-        assert store_at(f"{bucket}/datasets").read("none") is None
-    assert (store.reading_folder("model") / "weights").read_bytes() == weights
+        assert open_store(f"{bucket}/datasets").read("none") is None
+    assert (store.fetch_folder("model") / "weights").read_bytes() == weights
     closed = ["datasets", "elsewhere", *["runs"] * (user == "Reader")]
-    attempts = [lambda: store_at(bucket).read("elsewhere/file")]
-    attempts += [lambda p=p: store_at(bucket).write(f"{p}/file", b"") for p in closed]
-    attempts += [lambda p=p: store_at(bucket).delete(f"{p}/file") for p in closed]
+    attempts = [lambda: open_store(bucket).read("elsewhere/file")]
+    attempts += [lambda p=p: open_store(bucket).write(f"{p}/file", b"") for p in closed]
+    attempts += [lambda p=p: open_store(bucket).delete(f"{p}/file") for p in closed]
     for number, attempt in enumerate(attempts):
         try:
             attempt()

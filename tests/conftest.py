@@ -14,16 +14,16 @@ from tiny_models import save_deberta
 from toy_model import KEY
 
 from adversem_cli.main import main
-from adversem_core.amr.backend import EmbeddedBackend
+from adversem_core.amr.backends import EmbeddedBackend
 from adversem_core.amr.parser import EmbeddedParser
-from adversem_core.amr.syntax.clues import Clues
+from adversem_core.amr.syntax.clues import NameClues
 from adversem_core.amr.syntax.spacy_model import find_spacy_model
-from adversem_core.attacks.catalogue import chains_named
+from adversem_core.attacks.catalogue import resolve_chains
 from adversem_core.generation.generator import Generator
 from adversem_core.generation.outcomes import Request
 from adversem_core.ingest.dataset import SAMPLE
 from adversem_core.labels import Label
-from adversem_core.stages import Run, Settings, run_pipeline
+from adversem_core.stages import RunFolder, Settings, run_pipeline
 
 os.environ.update(
     DO_NOT_TRACK="1",
@@ -48,7 +48,7 @@ for _name in ("ADVERSEM_SLACK_URL", "ADVERSEM_WEBHOOK_URL", "PREFECT_API_URL"):
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-#: They go first, so that neither core is left with one at the end. The first keeps one worker
+#: These files run first, so that neither core is left with one at the end. The first keeps one worker
 #: busy while the other does those that share a Prefect server.
 SLOW_FILES = (
     "test_served.py",
@@ -68,7 +68,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="module", autouse=True)
 def _libraries_left_out_of_garbage_collection():
-    """Stages collect garbage when they let go of a model, and would search all of torch each time."""
+    """Freeze the collector, or each stage that frees a model would scan all of torch's objects."""
     gc.set_threshold(200_000)
     gc.collect()
     gc.freeze()
@@ -76,7 +76,7 @@ def _libraries_left_out_of_garbage_collection():
 
 @pytest.fixture(scope="session", autouse=True)
 def _spacy_loaded_once():
-    """Each stage would load the pipeline afresh."""
+    """Cache spaCy's pipelines, which each stage would otherwise load again."""
     import spacy
 
     load, pipelines = spacy.load, {}
@@ -104,12 +104,12 @@ def parser():
 
 @pytest.fixture(scope="session")
 def parse(parser):
-    return lambda text, *evidence: parser.parse([text], [Clues.from_evidence(evidence)])[0]
+    return lambda text, *evidence: parser.parse([text], [NameClues.from_evidence(evidence)])[0]
 
 
 @pytest.fixture(scope="session")
 def generator(parser):
-    """With the rule checks, and no entailment model."""
+    """A generator with the rule checks and no entailment model."""
     return Generator(EmbeddedBackend(parser), parser, None, seed=0)
 
 
@@ -120,7 +120,7 @@ def every_wording(generator):
     def variants(claim, *names, evidence=(), label="SUPPORTS", using=generator):
         chains = {
             f"{name}:{wording}": [replace(attack, wordings={wording: 1})]
-            for name, (attack,) in chains_named(names).items()
+            for name, (attack,) in resolve_chains(names).items()
             for wording in attack.wordings
         }
         passages = (evidence,) if isinstance(evidence, str) else tuple(evidence)
@@ -172,7 +172,7 @@ def write_rows(tmp_path):
 
 @pytest.fixture(scope="session")
 def _finished_run(tmp_path_factory, quick):
-    run = Run.create(tmp_path_factory.mktemp("finished") / "run")
+    run = RunFolder.create(tmp_path_factory.mktemp("finished") / "run")
     run_pipeline(run, quick.model_copy(update={"limit": 60}))
     return run
 
@@ -180,7 +180,7 @@ def _finished_run(tmp_path_factory, quick):
 @pytest.fixture
 def finished_run(_finished_run, tmp_path):
     """A copy of a whole run on 60 of the sample's claims."""
-    return Run.open(shutil.copytree(_finished_run.location, tmp_path / "finished"))
+    return RunFolder.open(shutil.copytree(_finished_run.location, tmp_path / "finished"))
 
 
 @pytest.fixture
@@ -233,5 +233,5 @@ def prefect_api(_prefect_server, monkeypatch):
 
 @pytest.fixture
 def command(capsys):
-    """The command in this process: its exit code, output and errors."""
+    """Run the command in this process, and return its exit code, output and errors."""
     return lambda line: (main(line.split()), *capsys.readouterr())

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel
 
-from adversem_core.config.loading import given, load_settings
+from adversem_core.config.loading import drop_unset, load_settings
 from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
 
@@ -23,7 +23,7 @@ def test_flags_win_over_the_file_and_the_file_over_the_run(tmp_path):
     stored = {"seed": 1, "train": {"steps": 9, "lora_rank": 4}}
     settings = load_settings(
         path,
-        overrides=given({"seed": None, "train": {"batch_size": 3, "steps": None}}),
+        overrides=drop_unset({"seed": None, "train": {"batch_size": 3, "steps": None}}),
         base=stored,
     )
     train = settings.train

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adversem_cli.main import main
-from adversem_core.analysis.fever_score import fever_score
-from adversem_core.ingest.submissions import Cited, Gold
+from adversem_core.analysis.fever_score import compute_fever_score
+from adversem_core.ingest.submissions import FeverGold, FeverPrediction
 from adversem_core.labels import Label
 
 
@@ -125,15 +125,17 @@ SENTENCES = st.tuples(st.sampled_from("AB"), st.integers(0, 2))
 LABELS = st.sampled_from([Label.SUPPORTS, Label.REFUTES, Label.NOT_ENOUGH_INFO])
 SETS = st.lists(st.frozensets(SENTENCES, min_size=1, max_size=3), min_size=1, max_size=2)
 ROWS = st.tuples(
-    st.builds(Cited, LABELS, st.lists(SENTENCES, max_size=7).map(tuple)),
-    st.builds(Gold, LABELS, SETS.map(tuple)),
+    st.builds(FeverPrediction, LABELS, st.lists(SENTENCES, max_size=7).map(tuple)),
+    st.builds(FeverGold, LABELS, SETS.map(tuple)),
 )
 
 
 @given(st.lists(ROWS, min_size=1, max_size=8))
 def test_the_score_is_bounded_by_accuracy_and_perfect_for_the_gold_itself(rows):
-    result = fever_score(rows)
+    result = compute_fever_score(rows)
     assert 0 <= result.fever_score <= result.accuracy <= 1
-    assert fever_score(random.Random(0).sample(rows, len(rows))) == result
-    perfect = fever_score([(Cited(row.label, tuple(row.sets[0])), row) for _, row in rows])
+    assert compute_fever_score(random.Random(0).sample(rows, len(rows))) == result
+    perfect = compute_fever_score(
+        [(FeverPrediction(row.label, tuple(row.sets[0])), row) for _, row in rows]
+    )
     assert (perfect.fever_score, perfect.precision) == (1, 1)

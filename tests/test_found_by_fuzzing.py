@@ -13,7 +13,7 @@ from adversem_core import AdversemError, load_settings
 from adversem_core.config.settings import IngestSettings, LlmSettings
 from adversem_core.ingest.dataset import read_dataset
 from adversem_core.judges.judge_file import JudgeFile
-from adversem_core.judges.stored import StoredJudge
+from adversem_core.judges.predictions_file import PredictionsFileJudge
 from adversem_core.llm.responses import read_response
 
 ROW = {"claim": "The mill opened.", "evidence": "It opened in May.", "label": "SUPPORTS"}
@@ -80,7 +80,7 @@ def test_a_workbook_of_an_unknown_zip_version_is_named(tmp_path):
     member.extract_version = 91
     with zipfile.ZipFile(path := tmp_path / "answers.xlsx", "w") as archive:
         archive.writestr(member, "")
-    for reader in (read, lambda path: StoredJudge(JudgeFile.of(f"file:{path}"))):
+    for reader in (read, lambda path: PredictionsFileJudge(JudgeFile.from_spec(f"file:{path}"))):
         with pytest.raises(AdversemError, match=r"answers\.xlsx"):
             reader(path)
 
@@ -146,19 +146,19 @@ def test_a_judge_file_in_json_keeps_its_emoji(tmp_path):
     (path := tmp_path / "judge.json").write_text(
         json.dumps({"judge": "llm:m", "messages": messages})
     )
-    assert JudgeFile.of(str(path)).messages[0].content == "🙂 {claim}"
+    assert JudgeFile.from_spec(str(path)).messages[0].content == "🙂 {claim}"
 
 
 def test_a_pattern_past_the_limits_of_re_is_named(tmp_path):
     (path := tmp_path / "judge.yaml").write_text("judge: llm:m\npattern: a{9999999999}")
     with pytest.raises(AdversemError, match=r"judge\.yaml.*no regular expression"):
-        JudgeFile.of(str(path))
+        JudgeFile.from_spec(str(path))
 
 
 @pytest.mark.parametrize("spec", ["~no-such-user/judge.yaml", "file:~no-such-user/answers.csv"])
 def test_a_tilde_that_names_no_user_is_a_missing_file(spec):
     with pytest.raises(AdversemError, match="There is no file ~no-such-user"):
-        StoredJudge(JudgeFile.of(spec))
+        PredictionsFileJudge(JudgeFile.from_spec(spec))
 
 
 def test_a_dataset_whose_name_opens_with_a_tilde_is_read(write_rows, tmp_path, monkeypatch):

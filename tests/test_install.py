@@ -13,7 +13,7 @@ import pytest
 
 from adversem_cli.main import main
 from adversem_core import stages
-from adversem_core.extras import EXTRAS, install_line
+from adversem_core.imports import EXTRAS, format_install_command
 from adversem_core.store.run import EXPLANATIONS
 
 ROOT = Path(__file__).parents[1]
@@ -80,7 +80,9 @@ def test_a_missing_extra_is_named_before_any_work(
 
 def test_an_environment_without_pip_is_given_a_line_for_uv(monkeypatch):
     monkeypatch.setitem(sys.modules, "pip", None)
-    assert install_line("boto3>=1") == f"uv pip install 'boto3>=1' --python {sys.executable}"
+    assert (
+        format_install_command("boto3>=1") == f"uv pip install 'boto3>=1' --python {sys.executable}"
+    )
 
 
 def test_a_report_without_the_explain_extra_says_so_until_it_is_there(finished_run, quick):
@@ -116,14 +118,14 @@ THEIR_PROJECT = {
     "plug_in-1.dist-info/entry_points.txt": "[adversem.attacks]\nattack = plug_in:attack\n",
 }
 USING_BOTH = """
-from adversem_core.attacks.catalogue import catalogue
+from adversem_core.attacks.catalogue import load_catalogue
 from adversem_core.judges.function import FunctionJudge
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import Question
 import adversem_prefect.deployments.worker
 
-with FunctionJudge(JudgeFile.of("python:flows.judges:check")) as judge:
-    print(list(catalogue())[-1], judge.judge([Question("A", ("B",))])[0].prediction)
+with FunctionJudge(JudgeFile.from_spec("python:flows.judges:check")) as judge:
+    print(list(load_catalogue())[-1], judge.judge([Question("A", ("B",))])[0].prediction)
 """
 
 

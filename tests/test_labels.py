@@ -2,7 +2,15 @@ from itertools import chain, combinations, product
 
 import pytest
 
-from adversem_core.labels import Basis, Convention, Label, Relation, Step, compose, derive_label
+from adversem_core.labels import (
+    Basis,
+    Convention,
+    Label,
+    LabelStep,
+    Relation,
+    compose_relations,
+    derive_label,
+)
 
 S, R, NEI, NS = Label
 TABLE = {
@@ -32,8 +40,8 @@ def true_labels(claim, evidence):
 
 
 @pytest.mark.parametrize("relation", Relation)
-def test_the_table(relation):
-    derived = [derive_label(source, [Step(relation)]) for source in Label]
+def test_the_label_table(relation):
+    derived = [derive_label(source, [LabelStep(relation)]) for source in Label]
     assert tuple(each and each.label for each in derived) == TABLE[relation]
     assert {each.basis for each in derived if each} <= {Basis.LOGICAL}
 
@@ -42,7 +50,7 @@ def test_the_table(relation):
 def test_a_logical_label_is_true_in_every_situation(relation):
     for old, new, evidence in product(CLAIMS, CLAIMS, CLAIMS[1:]):
         for source in true_labels(old, evidence) if HOLDS[relation](old, new) else ():
-            derived = derive_label(source, [Step(relation)])
+            derived = derive_label(source, [LabelStep(relation)])
             assert derived is None or derived.label in true_labels(new, evidence)
 
 
@@ -50,21 +58,24 @@ def test_a_logical_label_is_true_in_every_situation(relation):
 def test_a_composed_relation_holds_in_every_situation(first, second):
     for old, middle, new in product(CLAIMS, repeat=3):
         if HOLDS[first](old, middle) and HOLDS[second](middle, new):
-            assert HOLDS[compose(first, second)](old, new)
+            assert HOLDS[compose_relations(first, second)](old, new)
 
 
 def test_grounding_gives_support_only_where_the_table_allows():
     grounded = {
         (relation, source)
         for relation, source in product(Relation, Label)
-        if (derived := derive_label(source, [Step(relation, grounded=True)]))
+        if (derived := derive_label(source, [LabelStep(relation, grounded=True)]))
         and derived.basis is Basis.GROUNDED
     }
     assert grounded == {(Relation.CONTRARY, R), (Relation.STRONGER, S)}
 
 
 def test_steps_take_the_weakest_basis():
-    doubt, negate = Step(Relation.UNKNOWN, convention=Convention.FLIP), Step(Relation.CONTRADICTORY)
+    doubt, negate = (
+        LabelStep(Relation.UNKNOWN, convention=Convention.FLIP),
+        LabelStep(Relation.CONTRADICTORY),
+    )
     derived = derive_label(S, [doubt, negate])
     assert (derived.label, derived.basis) == (S, Basis.CONVENTIONAL)
-    assert derive_label(R, [Step(Relation.WEAKER), negate]) is None
+    assert derive_label(R, [LabelStep(Relation.WEAKER), negate]) is None

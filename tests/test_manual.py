@@ -14,7 +14,7 @@ from manual import PAGES, ROOT, anchors_of, blocks_of, prose_of
 from adversem_cli.main import app
 from adversem_core import Target, load_settings
 from adversem_core.judges.judge_file import JudgeFile
-from adversem_core.service.file import Service
+from adversem_core.service.service_file import Service
 
 SOURCE = ("adversem_cli", "adversem_core", "adversem_prefect", "benchmarks", "infra")
 
@@ -46,14 +46,14 @@ def test_the_checks_can_fail():
 
 
 @every_page
-def test_its_commands_parse(page):
+def test_a_pages_commands_parse(page):
     for block in blocks_of(page):
         for arguments in block.commands if block.language == "sh" else ():
             parse(arguments)
 
 
 @every_page
-def test_the_commands_in_its_prose_exist_with_their_flags(page):
+def test_the_commands_in_a_pages_prose_exist_with_their_flags(page):
     for line in re.findall(r"`adversem ([a-z][^`]*)`", prose_of(page)):
         words = shlex.split(line)
         names, (*_, command), _ = app.parse_commands(words)
@@ -70,7 +70,7 @@ def test_the_flags_that_our_pages_name_exist():
 
 
 @every_page
-def test_its_files_are_valid(page, tmp_path, monkeypatch):
+def test_a_pages_example_files_are_valid(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     file = Path("block.yaml")
     for block in blocks_of(page):
@@ -82,7 +82,7 @@ def test_its_files_are_valid(page, tmp_path, monkeypatch):
             file.write_text(block.text, encoding="utf-8")
             entries = yaml.safe_load(block.text)
             if "judge" in entries:
-                JudgeFile.of(str(file))
+                JudgeFile.from_spec(str(file))
             elif "datasets" in entries:
                 Service.read(file)
             else:
@@ -90,7 +90,7 @@ def test_its_files_are_valid(page, tmp_path, monkeypatch):
 
 
 @every_page
-def test_its_links_lead_somewhere(page):
+def test_a_pages_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose_of(page))
     assert [target for target in targets if not leads_somewhere(target, page)] == []
 

@@ -15,13 +15,13 @@ from transformers import (
 
 from adversem_core.config.settings import Settings, TrainSettings
 from adversem_core.errors import AdversemError
-from adversem_core.generation.loading import input_keys
+from adversem_core.generation.generator import compute_input_keys
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.verdicts import Question
 from adversem_core.models.classifier import load_pretrained
-from adversem_core.models.hub import find_model
-from adversem_core.models.loading import load
-from adversem_core.models.pairs import Pair, encode
+from adversem_core.models.loading import load_model
+from adversem_core.models.model_files import find_model
+from adversem_core.models.pairs import TextPair, encode_pair
 from adversem_core.srl.token_classifier import TokenClassifier
 from adversem_core.stages.training import find_base
 
@@ -80,13 +80,13 @@ def judge_with(folder):
 
 
 def check_entailment_with(folder):
-    input_keys(Settings(generate={"entailment_model": str(folder)}).generate)
+    compute_input_keys(Settings(generate={"entailment_model": str(folder)}).generate)
 
 
 def load_as_base(folder):
     base = find_base(Settings(train={"base_model": str(folder)}))
     options = {"num_labels": 3, "ignore_mismatched_sizes": True}
-    return load(base, AutoModelForSequenceClassification, new_head=True, **options)[1]
+    return load_model(base, AutoModelForSequenceClassification, new_head=True, **options)[1]
 
 
 def change_config(folder, **entries):
@@ -146,7 +146,7 @@ def test_a_tokenizer_that_is_empty_or_another_models_is_refused(tmp_path, use):
         use(tmp_path)
 
 
-def test_spare_embeddings_and_idle_markers_are_no_fault(tmp_path):
+def test_spare_embeddings_and_unused_special_tokens_are_accepted(tmp_path):
     assert judge_with(save_architecture(tmp_path, CLASSIFIER, vocab_size=256)).is_answered
     tokenizer = AutoTokenizer.from_pretrained(save_architecture(tmp_path, CLASSIFIER))
     tokenizer.add_tokens(["<image>"], special_tokens=True)
@@ -214,7 +214,7 @@ def test_an_adapter_for_tokens_or_with_weights_missing_is_refused(tmp_path):
 
 def test_only_evidence_is_cut(tiny_model):
     tokenizer, claim = AutoTokenizer.from_pretrained(tiny_model), "Pell is a very large port."
-    tokens = encode(tokenizer, Pair("word " * 300, claim), 64)
+    tokens = encode_pair(tokenizer, TextPair("word " * 300, claim), 64)
     assert (len(tokens), tokens.evidence_cut) == (64, True)
     assert claim in tokenizer.decode(tokens.features["input_ids"])
 
@@ -230,12 +230,12 @@ def test_a_claim_too_long_to_read_is_unanswered(tiny_model):
 
 def test_a_separator_in_the_text_stays_text(tiny_model):
     tokenizer = AutoTokenizer.from_pretrained(tiny_model)
-    ids = encode(tokenizer, Pair("one [SEP] two", "three [SEP]"), 64).features["input_ids"]
+    ids = encode_pair(tokenizer, TextPair("one [SEP] two", "three [SEP]"), 64).features["input_ids"]
     assert ids.count(tokenizer.sep_token_id) == 2
 
 
 @pytest.mark.parametrize("words", [3, 100, 200, 400])
-def test_the_deberta_short_cut_changes_no_output(tiny_model, words):
+def test_the_deberta_speedup_changes_no_output(tiny_model, words):
     tokenizer, quick = load_pretrained(find_model(str(tiny_model)))
     plain = AutoModelForSequenceClassification.from_pretrained(tiny_model)
     inputs = tokenizer(

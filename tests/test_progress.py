@@ -11,7 +11,7 @@ WORK = """
 from adversem_core import progress
 progress._SECONDS_BETWEEN_LINES = 0
 {after}
-progress.tell("100% read")
+progress.log_progress("100% read")
 with progress.track("Judging", 2) as advance:
     advance(2)
 """

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adversem_core.text.sentences import sentence_spans, sentences_in
+from adversem_core.text.sentences import find_sentence_spans, split_sentences
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ from adversem_core.text.sentences import sentence_spans, sentences_in
     ],
 )
 def test_a_text_is_split_where_it_is_marked(marked):
-    assert sentences_in(marked.replace("|", "")) == [part.strip() for part in marked.split("|")]
+    assert split_sentences(marked.replace("|", "")) == [part.strip() for part in marked.split("|")]
 
 
 def test_lines_end_sentences_and_list_markers_belong_to_none():
@@ -45,7 +45,7 @@ def test_lines_end_sentences_and_list_markers_belong_to_none():
         "## Mills\r\n\r\nTwo remain:\n1. Orla is old.\n  - Pike is new\n* -5 is cold. 2) It fell."
     )
     expected = ["Mills", "Two remain:", "Orla is old.", "Pike is new", "-5 is cold.", "It fell."]
-    assert sentences_in(text) == expected
+    assert split_sentences(text) == expected
 
 
 PIECES = ["Ann", "it", "The", "Dr", "U.S", "[1]", "\r\n", *"3..!?()\"'“”,。…   \n"]
@@ -54,7 +54,7 @@ PIECES = ["Ann", "it", "The", "Dr", "U.S", "[1]", "\r\n", *"3..!?()\"'“”,。
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join) | st.text())
 def test_spans_are_in_order_and_leave_out_only_space_and_markers(text):
     position = 0
-    for start, end in [*sentence_spans(text), (len(text), None)]:
+    for start, end in [*find_sentence_spans(text), (len(text), None)]:
         assert position <= start
         assert re.fullmatch(r"(\s|[-*+•‣◦▪–>#]|\(?\w{1,2}[.)])*", text[position:start])
         if end is not None:
@@ -65,4 +65,4 @@ def test_spans_are_in_order_and_leave_out_only_space_and_markers(text):
 @pytest.mark.parametrize("piece", [".", "A. ", "(", '"a ', " ", "Yahoo! ", "a\n", "[1]", "a"])
 def test_a_long_run_of_one_thing_is_one_sentence(piece):
     """Any rule that took quadratic time would not finish."""
-    assert len(sentence_spans("So " + piece * 30_000)) == 1
+    assert len(find_sentence_spans("So " + piece * 30_000)) == 1

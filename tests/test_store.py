@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 from adversem_core import hashing
 from adversem_core.errors import AdversemError
 from adversem_core.records import Claim, SetAside, Status, Variant, from_table, to_table
-from adversem_core.store.run import VARIANTS, VARIANTS_WITHOUT_GRAPHS, Run
+from adversem_core.store.run import VARIANTS, VARIANTS_WITHOUT_GRAPHS, RunFolder
 from adversem_core.store.work import WorkCache
 
 HOLDER = """
 import sys
-from adversem_core.store.run import Run
-with Run.open(sys.argv[1]).store.lease():
+from adversem_core.store.run import RunFolder
+with RunFolder.open(sys.argv[1]).store.lease():
     print(flush=True)
     input()
 """
@@ -26,7 +26,7 @@ with Run.open(sys.argv[1]).store.lease():
 
 @pytest.fixture
 def run(tmp_path):
-    return Run.create(tmp_path / "run")
+    return RunFolder.create(tmp_path / "run")
 
 
 def row(number, reason="why"):
@@ -64,8 +64,8 @@ def test_columns_that_are_unread_or_missing_take_their_defaults(run):
 
 
 def test_a_file_is_hashed_once_until_it_changes(tmp_path, monkeypatch):
-    path, read, real = tmp_path / "weights", [], hashing._key_of_bytes
-    monkeypatch.setattr(hashing, "_key_of_bytes", lambda file: read.append(file) or real(file))
+    path, read, real = tmp_path / "weights", [], hashing._hash_bytes
+    monkeypatch.setattr(hashing, "_hash_bytes", lambda file: read.append(file) or real(file))
     monkeypatch.setattr(hashing, "_SECONDS_TO_SETTLE", -1)
     path.write_text("old")
     old = hashing.file_key(path)
@@ -93,7 +93,7 @@ def test_a_write_that_fails_leaves_the_old_table(run):
 def test_a_folder_that_is_no_run_is_left_alone(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     with pytest.raises(AdversemError, match="Nothing was changed"):
-        Run.create(tmp_path)
+        RunFolder.create(tmp_path)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, text)]
 
 
@@ -101,7 +101,7 @@ def test_a_later_format_is_refused(run):
     path = Path(run.store.address("manifest.json"))
     path.write_text(json.dumps({**json.loads(path.read_text()), "format_version": 99}))
     with pytest.raises(AdversemError, match="Upgrade AdvERSEM"):
-        Run.open(run.location)
+        RunFolder.open(run.location)
 
 
 def test_a_lease_keeps_others_out_until_its_holder_dies(run):
@@ -113,7 +113,7 @@ def test_a_lease_keeps_others_out_until_its_holder_dies(run):
         with pytest.raises(AdversemError, match="Another process"), run.store.lease():
             pass
         holder.kill()
-    with run.store.lease(), Run.open(run.location).store.lease():
+    with run.store.lease(), RunFolder.open(run.location).store.lease():
         run.write(VARIANTS, [])
 
 

@@ -1,1 +1,1 @@
-"""From text to Abstract Meaning Representation and back."""
+"""Parse text into Abstract Meaning Representation (AMR) graphs, and realize graphs as text."""

@@ -1,4 +1,4 @@
-"""Declining: what any step does instead of guessing."""
+"""The exception that any step of an attack raises instead of guessing."""
 
 
 class Declined(Exception):

@@ -1,20 +1,20 @@
-"""Which sentences of a longer text it asserts, each as it stands. Read from the words alone."""
+"""Decide from surface cues which sentences of a longer text are asserted as they stand."""
 
 import re
 from bisect import bisect
 from dataclasses import dataclass
 
-from adversem_core.text.sentences import Span, sentence_spans
+from adversem_core.text.sentences import Span, find_sentence_spans
 
 ABOUT_SOURCES = "it is about the sources"
-TAKEN_BACK = "another sentence may take it back"
+RETRACTED = "another sentence may take it back"
 
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)", re.MULTILINE)
 _CODE = re.compile(r"[`{}|\\=]|</?\w+>|\w\(\)|\w_\w")
 _QUESTION = re.compile(r"[?？][\"”’')*_]*(?: ?\[[^\[\]]*\])*$")
 _LEAD_IN = re.compile(r":[*_]*$|^\*\*[^*]*[^*.]\*\*$")
 _FORWARD = re.compile(r"^(?:here|below)\b|\b(?:the following|as follows)\b")
-# "I" is looked for apart, since "World War I" is no person.
+# "I" is matched separately, since "World War I" is no person.
 _SPEAKER = re.compile(r"(?:^|\b[a-z]+ |, |^\w+ )I\b(?!\.|-)")
 _READER = re.compile(r"\b(?:you|your|yours|yourself|me|my|please|let['’]s|let us|feel free)\b")
 _ABOUT_SOURCES = re.compile(
@@ -42,14 +42,14 @@ _DENIAL = re.compile(
     r"|^(?:actually|wait|not really|at least,? that)\b|^(?:no|nope)[.!]"
     r"|(?:\bnot|n['’]t|\bnever (?:did|was))[.!]$"
 )
-_POINTS_BACK = re.compile(r"\b(?:this|that|these|those|above|all|none|neither|both)\b")
-#: What follows a lead-in with one of these is a condition, an example or another's word.
-_WITHHOLDING = re.compile(
+_ANAPHOR = re.compile(r"\b(?:this|that|these|those|above|all|none|neither|both)\b")
+#: What follows a lead-in with one of these is a condition, an example or reported speech.
+_NON_ASSERTIVE = re.compile(
     r"\b(?:if|unless|when|whether|either|(?:one|any|none) of|not|never|avoid|except|must|may|might|"
     r"could|would|conditions?|criteria|options?|examples?|suppose|imagine|hypothe\w+|scenarios?|"
     r"theor(?:y|ies)|claim\w*|say|says|said|wrote|alleg\w+|argu\w+|belie\w+|think|quot\w+)\b"
 )
-#: Words before a sentence's own, which tie it to the rest or label it.
+#: A label or a discourse marker at the start of a sentence.
 _OPENING = re.compile(
     r"(?:\*\*[^*\n]{1,60}(?::\*\*|\*\*:| ?\*\* [-–—]) +)?"
     r"(?:(?:yes|no|sure|however|also|additionally|in addition|moreover|furthermore|besides|finally|"
@@ -64,27 +64,29 @@ _OPENING = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Utterance:
+    """A sentence of a longer text, split into its discourse marker or label and its body."""
+
     start: int
     end: int
-    #: Such as "However, " or "**Height:** ".
+    #: A discourse marker or a label, such as "However, " or "**Height:** ".
     opening: str
     body: str
     #: Why the text cannot be taken to assert it, if there is a reason.
     obstacle: str | None
 
 
-def utterances_in(text: str, title: str = "") -> list[Utterance]:
-    """Every sentence of *text*, which stands under *title*.
+def split_utterances(text: str, title: str = "") -> list[Utterance]:
+    """Split *text*, headed by *title*, into sentences, and mark those that it does not assert.
 
-    >>> [each.obstacle for each in utterances_in("Bats are blind. That is a myth. Did you know?")]
+    >>> [each.obstacle for each in split_utterances("Bats are blind. That is a myth. Did you know?")]
     ['another sentence may take it back', 'it passes a verdict', 'it is a question']
     """
-    spans = _unwrapped_spans(text)
+    spans = _join_wrapped_lines(text)
     lowered = [text[start:end].lower() for start, end in spans]
     denials = {n for n, sentence in enumerate(lowered) if _DENIAL.search(sentence)}
-    denied_until = max((n for n in denials if _POINTS_BACK.search(lowered[n])), default=0)
+    denied_until = max((n for n in denials if _ANAPHOR.search(lowered[n])), default=0)
     fences = [fence.start() for fence in _FENCE.finditer(text)]
-    utterances, is_withheld, previous_end = [], _withholds(title.lower()), 0
+    utterances, is_withheld, previous_end = [], _is_non_assertive(title.lower()), 0
     for n, (start, end) in enumerate(spans):
         marker, previous_end = text[previous_end:start], end
         opening = match[0] if (match := _OPENING.match(text, start, end)) else ""
@@ -94,26 +96,28 @@ def utterances_in(text: str, title: str = "") -> list[Utterance]:
         if bisect(fences, start) % 2 or _CODE.search(body):
             obstacle = "it is code or a table"
         elif _QUESTION.search(body):
-            obstacle, is_withheld = "it is a question", is_withheld or _withholds(lowered[n])
+            obstacle, is_withheld = "it is a question", is_withheld or _is_non_assertive(lowered[n])
         elif is_lead_in:
-            obstacle, is_withheld = "it is a heading or a lead-in", _withholds(lowered[n])
+            obstacle, is_withheld = "it is a heading or a lead-in", _is_non_assertive(lowered[n])
         elif n in denials:
             obstacle = "it passes a verdict"
         elif n < denied_until or n - 1 in denials or n + 1 in denials:
-            obstacle = TAKEN_BACK
-        elif is_withheld or ">" in marker or ("*" in opening and _withholds(opening.lower())):
+            obstacle = RETRACTED
+        elif (
+            is_withheld or ">" in marker or ("*" in opening and _is_non_assertive(opening.lower()))
+        ):
             obstacle = "it is quoted or supposed"
         else:
-            obstacle = _obstacle_in(body)
+            obstacle = _find_obstacle(body)
         utterances.append(Utterance(start, end, opening, body, obstacle))
     return utterances
 
 
-def _unwrapped_spans(text: str) -> list[Span]:
-    """A line of prose with no stop may run on into the next, and half a sentence asserts nothing."""
+def _join_wrapped_lines(text: str) -> list[Span]:
+    """Return the sentence spans, joining hard-wrapped lines: half a sentence asserts nothing."""
     spans: list[Span] = []
     previous_end, may_run_on = 0, False
-    for start, end in sentence_spans(text):
+    for start, end in find_sentence_spans(text):
         gap, previous_end = text[previous_end:start], end
         if may_run_on and gap.strip(" \t") in ("\n", "\r\n"):
             start = spans.pop()[0]
@@ -122,11 +126,11 @@ def _unwrapped_spans(text: str) -> list[Span]:
     return spans
 
 
-def _withholds(lead_in: str) -> bool:
-    return bool(_WITHHOLDING.search(lead_in) or _DENIAL.search(lead_in))
+def _is_non_assertive(lead_in: str) -> bool:
+    return bool(_NON_ASSERTIVE.search(lead_in) or _DENIAL.search(lead_in))
 
 
-def _obstacle_in(body: str) -> str | None:
+def _find_obstacle(body: str) -> str | None:
     lower = body.lower()
     if _READER.search(lower) or _SPEAKER.search(body) or _ADVICE.search(lower):
         return "it speaks to the reader"

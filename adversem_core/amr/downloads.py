@@ -1,4 +1,4 @@
-"""Fetching a published model into the user's cache, whole or not at all."""
+"""Download a published model into the user's cache, atomically."""
 
 import hashlib
 import subprocess
@@ -11,20 +11,25 @@ import httpx2
 from platformdirs import user_cache_path
 
 from adversem_core.errors import AdversemError
-from adversem_core.progress import tell
+from adversem_core.progress import log_progress
 
 
-def cache_path(name: str) -> Path:
+def get_cache_path(name: str) -> Path:
     """Return where the user's cache keeps the model *name*."""
     return user_cache_path("adversem") / name
 
 
-def cached_folder(name: str, marker: str, sources: Sequence[Callable[[Path], None]]) -> Path | None:
-    """The model's folder, from the first of *sources* that yields a file matching *marker*."""
-    destination = cache_path(name)
+def fetch_model_folder(
+    name: str, marker: str, sources: Sequence[Callable[[Path], None]]
+) -> Path | None:
+    """Return the model's folder in the cache, downloading it if need be; None if that fails.
+
+    The *sources* are tried in order until one yields a file that matches *marker*.
+    """
+    destination = get_cache_path(name)
     if any(destination.glob("*")):  # a fetch by hand that failed leaves an empty folder
         return destination
-    tell(f"Downloading {destination.name}; this happens once.")
+    log_progress(f"Downloading {destination.name}; this happens once.")
     for download in sources:
         try:
             destination.parent.mkdir(parents=True, exist_ok=True)
@@ -43,7 +48,7 @@ def cached_folder(name: str, marker: str, sources: Sequence[Callable[[Path], Non
 def unpack_archive(url: str, sha256: str, folder: Path) -> None:
     """Download an archive, and unpack it into *folder* only if it has the hash *sha256*.
 
-    A wrong hash raises `AdversemError`, so that `cached_folder` does not hide it by trying on.
+    A wrong hash raises `AdversemError`, so that `fetch_model_folder` does not try another source.
     """
     with tempfile.TemporaryFile(dir=folder) as copy:
         headers = {"Accept-Encoding": "identity"}  # the hash is of the packed bytes

@@ -1,4 +1,4 @@
-"""Word forms: inflection, articles and pronoun case."""
+"""English morphology: inflection, lemmas, articles and pronoun case."""
 
 import re
 from functools import lru_cache
@@ -13,17 +13,18 @@ _VOWEL_SOUND = re.compile(
 _SPOKEN_AS_YOU = re.compile(r"U(?=[A-Z.-]|\b)")
 # Where the library's first choice belongs to a rarer verb of the same spelling.
 _USUAL_FORMS = {("bear", "VBN"): "born", ("be", "VBN"): "been", ("get", "VBN"): "got"}
-_MOST_WORDS_REMEMBERED = 20_000
+_CACHE_SIZE = 20_000
 
 
-def words(text: str) -> frozenset[str]:
-    """A set of words from a space-separated list, which reads better than a literal."""
+def to_word_set(text: str) -> frozenset[str]:
+    """Split a space-separated list, which reads better than a set literal."""
     return frozenset(text.split())
 
 
-@lru_cache(_MOST_WORDS_REMEMBERED)
+@lru_cache(_CACHE_SIZE)
 def inflect(lemma: str, tag: str) -> str:
-    """
+    """Return the form of *lemma* for a Penn Treebank tag.
+
     >>> inflect("build", "VBD"), inflect("write", "VBN"), inflect("insider", "NNS")
     ('built', 'written', 'insiders')
     """
@@ -33,11 +34,11 @@ def inflect(lemma: str, tag: str) -> str:
     return _USUAL_FORMS.get((lemma, tag)) or (str(forms[0]) if forms else lemma)
 
 
-@lru_cache(_MOST_WORDS_REMEMBERED)
-def verb_lemma(form: str, tag: str) -> str | None:
-    """The verb of which *form* is the *tag* form, if the dictionary has one.
+@lru_cache(_CACHE_SIZE)
+def lemmatize_verb(form: str, tag: str) -> str | None:
+    """Return the verb of which *form* is the *tag* form, if the dictionary has one.
 
-    >>> verb_lemma("found", "VBD"), verb_lemma("founded", "VBD"), verb_lemma("film", "VBD")
+    >>> lemmatize_verb("found", "VBD"), lemmatize_verb("founded", "VBD"), lemmatize_verb("film", "VBD")
     ('find', 'found', None)
     """
     import lemminflect
@@ -49,29 +50,31 @@ def verb_lemma(form: str, tag: str) -> str | None:
     return None
 
 
-@lru_cache(_MOST_WORDS_REMEMBERED)
+@lru_cache(_CACHE_SIZE)
 def is_dictionary_word(word: str) -> bool:
+    """Return whether lemminflect's dictionary has the word, in any part of speech."""
     import lemminflect
 
     return bool(lemminflect.getAllLemmas(word.lower()))
 
 
-def article_for(phrase: str) -> str:
-    """
-    >>> [article_for(p) for p in ("hour", "European", "8-bit game", "MBA", "UK firm", "1980 film")]
+def choose_article(phrase: str) -> str:
+    """Return "a" or "an", by the sound with which *phrase* begins.
+
+    >>> [choose_article(p) for p in ("hour", "European", "8-bit game", "MBA", "UK firm", "1980 film")]
     ['an', 'a', 'an', 'an', 'a', 'a']
     """
     phrase = phrase.lstrip("\"'“‘(")
     return "an" if _VOWEL_SOUND.match(phrase) and not _SPOKEN_AS_YOU.match(phrase) else "a"
 
 
-def capitalised(text: str) -> str:
-    """*text* as the start of a sentence; names such as "iPhone" keep their spelling."""
+def capitalise_first(text: str) -> str:
+    """Capitalise *text* to start a sentence. Names such as "iPhone" keep their spelling."""
     return text if re.match(r"[a-z]+[A-Z]", text) else text[:1].upper() + text[1:]
 
 
-def joined(*parts: str | None) -> str:
-    """The parts that are not empty, with a space between, but none before a comma."""
+def join_words(*parts: str | None) -> str:
+    """Join the non-empty parts with spaces, but with none before a comma or a semicolon."""
     text = ""
     for part in filter(None, parts):
         text += part if not text or part[0] in ",;" else f" {part}"

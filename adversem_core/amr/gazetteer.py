@@ -1,4 +1,4 @@
-"""Countries, their adjectives and their continents: enough to name a place that is surely elsewhere."""
+"""A gazetteer of countries, their adjectives and continents, to pick a place that is elsewhere."""
 
 import re
 from dataclasses import dataclass
@@ -37,18 +37,22 @@ _BY_CONTINENT = {
 
 @dataclass(frozen=True, slots=True)
 class Region:
+    """A country or a continent."""
+
     name: str
     adjective: str
     continent: str
 
 
-def _region(entry: str, continent: str) -> Region:
+def _read_region(entry: str, continent: str) -> Region:
     name, adjective = entry.replace("_", " ").split("/")
     return Region(name, adjective, continent.partition("/")[0].replace("_", " "))
 
 
-CONTINENTS = tuple(_region(continent, continent) for continent in _BY_CONTINENT)
-COUNTRIES = tuple(_region(e, c) for c, entries in _BY_CONTINENT.items() for e in entries.split())
+CONTINENTS = tuple(_read_region(continent, continent) for continent in _BY_CONTINENT)
+COUNTRIES = tuple(
+    _read_region(e, c) for c, entries in _BY_CONTINENT.items() for e in entries.split()
+)
 COUNTRY_BY_NAME = {country.name: country for country in COUNTRIES}
 COUNTRY_BY_ADJECTIVE = {country.adjective: country for country in reversed(COUNTRIES)}
 
@@ -60,9 +64,10 @@ _CONTINENT_OF = {
 _ANY_REGION = re.compile(rf"\b({'|'.join(sorted(_CONTINENT_OF, key=len, reverse=True))})\b")
 
 
-def continents_in(text: str) -> set[str]:
-    """
-    >>> sorted(continents_in("a Scottish painter born in Kenya"))
+def find_continents(text: str) -> set[str]:
+    """Return the continents of the places and nationalities that *text* mentions.
+
+    >>> sorted(find_continents("a Scottish painter born in Kenya"))
     ['Africa', 'Europe']
     """
     return {_CONTINENT_OF[spelling] for spelling in _ANY_REGION.findall(text)}

@@ -1,4 +1,4 @@
-"""Numbers, ordinals and dates: reading them from words and spelling them again."""
+"""Read numbers, ordinals and dates from words, and spell them again."""
 
 import re
 from dataclasses import dataclass, replace
@@ -32,13 +32,16 @@ _DATE_FORMS = tuple(
 
 @dataclass(frozen=True, slots=True)
 class Date:
+    """A calendar date, any part of which may be unknown."""
+
     year: int | None = None
     month: int | None = None
     day: int | None = None
 
-    def spelt(self, day_first: bool = False) -> str:
-        """
-        >>> Date(1950, 5, 4).spelt(), Date(1950, 5, 4).spelt(day_first=True), Date(1950, 5).spelt()
+    def spell(self, day_first: bool = False) -> str:
+        """Write the date with the name of its month.
+
+        >>> Date(1950, 5, 4).spell(), Date(1950, 5, 4).spell(day_first=True), Date(1950, 5).spell()
         ('May 4, 1950', '4 May 1950', 'May 1950')
         """
         month = MONTHS[self.month - 1] if self.month else None
@@ -46,8 +49,8 @@ class Date:
             return f"{month} {self.day}" + (f", {self.year}" if self.year else "")
         return " ".join(str(part) for part in (self.day, month, self.year) if part)
 
-    def as_precise_as(self, other: "Date") -> Self | None:
-        """This date with just the parts that *other* has; None if it lacks one of them."""
+    def match_precision(self, other: "Date") -> Self | None:
+        """Return this date with just the parts that *other* has, or None if it lacks one."""
         parts = ("year", "month", "day")
         if any(getattr(other, part) and not getattr(self, part) for part in parts):
             return None
@@ -55,7 +58,7 @@ class Date:
 
 
 def find_dates(text: str) -> list[tuple[int, int, Date]]:
-    """The start, end and value of each date in *text* that names a month."""
+    """Return the start, end and value of each date in *text* that names a month."""
     if not _ANY_MONTH.search(text):
         return []
     matches = [match for form in _DATE_FORMS for match in form.finditer(text)]
@@ -69,7 +72,8 @@ def find_dates(text: str) -> list[tuple[int, int, Date]]:
 
 
 def read_date(text: str) -> Date | None:
-    """
+    """Return the date if the whole of *text* is a date or a year, else None.
+
     >>> read_date("4 May 1950"), read_date("1950") == Date(1950), read_date("950")
     (Date(year=1950, month=5, day=4), True, None)
     """
@@ -79,7 +83,8 @@ def read_date(text: str) -> Date | None:
 
 
 def read_number(text: str) -> Decimal | None:
-    """
+    """Return the value if the whole of *text* is a cardinal in digits or words, else None.
+
     >>> print(read_number("4,200"), read_number("Two hundred"), read_number("3.5 million"))
     4200 200 3500000
     """
@@ -98,21 +103,24 @@ def read_number(text: str) -> Decimal | None:
 
 
 def read_ordinal(text: str) -> int | None:
+    """Return the value of an ordinal such as "3rd" or "third", else None."""
     if match := re.fullmatch(r"([1-9]\d{0,3})(st|nd|rd|th)", text):
         return int(match[1])
     return _ORDINALS.get(text.lower())
 
 
-def in_digits(number: Decimal) -> str:
+def to_digits(number: Decimal) -> str:
+    """Write a number in digits, with commas between the thousands."""
     return f"{number.normalize():,f}"
 
 
-def in_words(number: int) -> str:
+def to_words(number: int) -> str:
+    """Write a number in words, without commas."""
     return str(num2words(number)).replace(",", "")
 
 
 def spell_number(number: Decimal, like: str) -> str:
-    """*number* in the style of the number *like*.
+    """Write *number* in the style of the number *like*.
 
     >>> [spell_number(Decimal(n), like) for n, like in [(5, "two"), (7_500_000, "3 million")]]
     ['five', '7.5 million']
@@ -121,8 +129,9 @@ def spell_number(number: Decimal, like: str) -> str:
     for scale in scales:
         number /= SCALES[scale]
     as_word = first in _CARDINALS and number % 1 == 0 and number < 100
-    return " ".join([in_words(int(number)) if as_word else in_digits(number), *scales])
+    return " ".join([to_words(int(number)) if as_word else to_digits(number), *scales])
 
 
 def spell_ordinal(number: int, digits: bool) -> str:
+    """Write an ordinal as "3rd" if *digits*, else as "third"."""
     return str(num2words(number, to="ordinal_num" if digits else "ordinal"))

@@ -1,1 +1,1 @@
-"""Figures from a run's tables."""
+"""Metrics and statistics computed from a run's tables."""

@@ -1,4 +1,4 @@
-"""Attacks read as tests of what a judge can do, and its bias against sentences that hold "not"."""
+"""Capability tests (attacks grouped by the skill that they probe), and a judge's negation bias."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Literal
 
-from adversem_core.analysis.measures import attack_success
-from adversem_core.analysis.rates import Rate, accuracy
-from adversem_core.analysis.trials import Trial, by_judge, grouped, labelled
+from adversem_core.analysis.metrics import compute_attack_success
+from adversem_core.analysis.rates import Rate, compute_accuracy
+from adversem_core.analysis.trials import Trial, group_by, group_by_judge, select_labelled
 from adversem_core.labels import Label
 
 Side = Literal["claim", "evidence"]
@@ -28,12 +28,12 @@ CAPABILITIES = {
     "a retrieval miss": "evidence_removal",
 }
 _TESTED_BY = {test: name for name, tests in CAPABILITIES.items() for test in tests.split()}
-_NOT = re.compile(r"n['’]t\b|\b(?:not|cannot|never)\b", re.IGNORECASE)
+_NEGATION = re.compile(r"n['’]t\b|\b(?:not|cannot|never)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class Capability:
-    """Over sound variants."""
+    """A judge's results on the sound variants that test one capability."""
 
     judge: str
     capability: str
@@ -43,8 +43,8 @@ class Capability:
 
 
 @dataclass(frozen=True, slots=True)
-class NotBias:
-    """Accuracy on supported sentences and on the others, with a "not" on this side and without."""
+class NegationBias:
+    """A judge's accuracy on supported sentences and on the rest, with a "not" in *side* and without."""
 
     judge: str
     side: Side
@@ -56,42 +56,45 @@ class NotBias:
     is_biased: bool
 
 
-def capabilities_of(trials: Sequence[Trial]) -> Iterator[Capability]:
-    for judge, own in by_judge(labelled(trials, "sound")).items():
-        tests = grouped(own, lambda trial: (_capability(trial), _side(trial)))
+def measure_capabilities(trials: Sequence[Trial]) -> Iterator[Capability]:
+    """Yield each judge's results on each capability, for edits of the claim and of the evidence."""
+    for judge, own in group_by_judge(select_labelled(trials, "sound")).items():
+        tests = group_by(own, lambda trial: (_get_capability(trial), _get_edited_side(trial)))
         for name, side in ((name, side) for side in SIDES for name in CAPABILITIES):
             members = tests.get((name, side), [])
-            if right := accuracy(members):
-                yield Capability(judge, name, side, right, attack_success(members))
+            if right := compute_accuracy(members):
+                yield Capability(judge, name, side, right, compute_attack_success(members))
 
 
-def _capability(trial: Trial) -> str | None:
+def _get_capability(trial: Trial) -> str | None:
     wording = trial.variant.wording if trial.variant else None
     return _TESTED_BY.get(trial.attack) or _TESTED_BY.get(f"{trial.attack}/{wording}")
 
 
-def _side(trial: Trial) -> Side:
+def _get_edited_side(trial: Trial) -> Side:
     return "evidence" if trial.variant and trial.variant.evidence else "claim"
 
 
-def not_biases_of(trials: Sequence[Trial]) -> Iterator[NotBias]:
-    """Over the originals, and the sound variants that edit the side in question."""
-    for judge, own in by_judge(labelled(trials, "sound")).items():
-        biases = (_not_bias(judge, side, own) for side in SIDES)
+def measure_negation_biases(trials: Sequence[Trial]) -> Iterator[NegationBias]:
+    """Yield each judge's negation bias, over the originals and the sound variants that edit each side."""
+    for judge, own in group_by_judge(select_labelled(trials, "sound")).items():
+        biases = (_measure_negation_bias(judge, side, own) for side in SIDES)
         yield from (each for each in biases if each.supported_with or each.others_with)
 
 
-def _not_bias(judge: str, side: Side, trials: Sequence[Trial]) -> NotBias:
-    relevant = (t for t in trials if not t.variant or (_side(t) == side and t.is_attack))
-    if side == "evidence":  # a denial there often goes with one in the claim
-        relevant = (trial for trial in relevant if not _has_not(trial, "claim"))
-    cells = grouped(relevant, lambda t: (t.label is Label.SUPPORTS, _has_not(t, side)))
+def _measure_negation_bias(judge: str, side: Side, trials: Sequence[Trial]) -> NegationBias:
+    relevant = (t for t in trials if not t.variant or (_get_edited_side(t) == side and t.is_attack))
+    if side == "evidence":  # a negation there often comes with one in the claim
+        relevant = (trial for trial in relevant if not _has_negation(trial, "claim"))
+    cells = group_by(relevant, lambda t: (t.label is Label.SUPPORTS, _has_negation(t, side)))
     with_not, without, others_with, others_without = (
-        accuracy(cells.get(cell, ())) for cell in product((True, False), (True, False))
+        compute_accuracy(cells.get(cell, ())) for cell in product((True, False), (True, False))
     )
     is_biased = with_not and without and not with_not.is_small and with_not.high < without.low
-    return NotBias(judge, side, with_not, without, others_with, others_without, bool(is_biased))
+    return NegationBias(
+        judge, side, with_not, without, others_with, others_without, bool(is_biased)
+    )
 
 
-def _has_not(trial: Trial, side: Side) -> bool:
-    return any(map(_NOT.search, trial.evidence if side == "evidence" else [trial.text]))
+def _has_negation(trial: Trial, side: Side) -> bool:
+    return any(map(_NEGATION.search, trial.evidence if side == "evidence" else [trial.text]))

@@ -1,16 +1,16 @@
-"""Where a judge contradicts itself. This needs the relation between two sentences, and no label."""
+"""Self-contradictions of a judge, found from a variant's relation to its claim without any label."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from adversem_core.analysis.accuracy import by_attack
-from adversem_core.analysis.rates import Rate, rate_of
-from adversem_core.analysis.trials import Trial, by_judge
+from adversem_core.analysis.accuracy import group_by_attack
+from adversem_core.analysis.rates import Rate, compute_rate
+from adversem_core.analysis.trials import Trial, group_by_judge
 from adversem_core.labels import Label, Relation
 
 # The pairs of (supports the claim, supports the variant) that each relation rules out. Supporting
 # neither is always allowed, since the evidence may be silent.
-_RULED_OUT = {
+_IMPOSSIBLE_PAIRS = {
     Relation.EQUIVALENT: {(True, False), (False, True)},
     Relation.CONTRADICTORY: {(True, True)},
     Relation.CONTRARY: {(True, True)},
@@ -21,49 +21,59 @@ _RULED_OUT = {
 
 @dataclass(frozen=True, slots=True)
 class Contradictions:
+    """How often a judge contradicts itself on one attack."""
+
     judge: str
     attack: str
     rate: Rate
-    #: On the claims that the judge supports. Refusing a claim is an easy way to be consistent.
+    #: The rate on claims that the judge supports, since refusing is an easy way to be consistent.
     on_supported: Rate | None
 
 
 def can_contradict(trial: Trial) -> bool:
-    return bool(_ruled_out(trial))
+    """Tell whether the variant's relation to its claim rules out some pair of verdicts."""
+    return bool(_get_impossible_pairs(trial))
 
 
 def contradicts_itself(trial: Trial) -> bool | None:
-    """Whether the verdicts on a variant and on its claim cannot both be right; None if unknowable."""
+    """Tell whether the verdicts on a variant and its claim cannot both be right, or None if unknown."""
     original = trial.original
     if not (can_contradict(trial) and original and trial.verdict and original.verdict):
         return None
     supports = (original.verdict is Label.SUPPORTS, trial.verdict is Label.SUPPORTS)
-    return supports in _ruled_out(trial)
+    return supports in _get_impossible_pairs(trial)
 
 
-def _ruled_out(trial: Trial) -> set[tuple[bool, bool]]:
+def _get_impossible_pairs(trial: Trial) -> set[tuple[bool, bool]]:
     variant = trial.variant
     if variant and variant.relation and (variant.evidence is None or variant.effect):
-        return _RULED_OUT.get(variant.relation, set())
+        return _IMPOSSIBLE_PAIRS.get(variant.relation, set())
     return set()
 
 
-def contradiction_rate(trials: Iterable[Trial]) -> Rate | None:
-    return rate_of(
+def compute_contradiction_rate(trials: Iterable[Trial]) -> Rate | None:
+    """Return the share of self-contradictions among the trials that can be checked for one."""
+    return compute_rate(
         (trial.family, found)
         for trial in trials
         if (found := contradicts_itself(trial)) is not None
     )
 
 
-def _was_supported(trial: Trial) -> bool:
+def _is_original_supported(trial: Trial) -> bool:
     return trial.original is not None and trial.original.verdict is Label.SUPPORTS
 
 
-def contradictions_of(trials: Sequence[Trial]) -> list[Contradictions]:
+def measure_contradictions(trials: Sequence[Trial]) -> list[Contradictions]:
+    """Return each judge's rate of self-contradiction on each attack."""
     return [
-        Contradictions(judge, attack, found, contradiction_rate(filter(_was_supported, members)))
-        for judge, own in by_judge(trials).items()
-        for attack, members in by_attack(own)
-        if (found := contradiction_rate(members))
+        Contradictions(
+            judge,
+            attack,
+            found,
+            compute_contradiction_rate(filter(_is_original_supported, members)),
+        )
+        for judge, own in group_by_judge(trials).items()
+        for attack, members in group_by_attack(own)
+        if (found := compute_contradiction_rate(members))
     ]

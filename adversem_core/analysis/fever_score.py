@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from adversem_core.ingest.submissions import Cited, Gold
+from adversem_core.ingest.submissions import FeverGold, FeverPrediction
 from adversem_core.labels import Label
 
-#: The shared task reads no more of the sentences cited for a claim.
-MOST_EVIDENCE = 5
+#: The shared task reads only this many of the sentences cited for a claim.
+MAX_EVIDENCE = 5
 
 
 @dataclass(frozen=True, slots=True)
 class FeverScore:
+    """The FEVER score, the label accuracy, and the precision, recall and F1 of the cited evidence."""
+
     claims: int
     fever_score: float
     accuracy: float
@@ -21,19 +23,21 @@ class FeverScore:
     f1: float
 
 
-def fever_score(
-    rows: Sequence[tuple[Cited, Gold]], most_evidence: int = MOST_EVIDENCE
+def compute_fever_score(
+    rows: Sequence[tuple[FeverPrediction, FeverGold]], max_evidence: int = MAX_EVIDENCE
 ) -> FeverScore:
-    """Precision and recall are means over the claims that have evidence to find.
+    """Score predictions against gold rows as the FEVER shared task does.
 
-    Where there is nothing to average, they take the shared task's values: citing nothing is
-    precise, and with no such claim recall is 0.
+    Precision and recall are means over the claims that have evidence to find. Where there is
+    nothing to average, they take the shared task's values: 1 for precision and 0 for recall.
     """
-    rows = [(Cited(cited.label, cited.sentences[:most_evidence]), gold) for cited, gold in rows]
+    rows = [
+        (FeverPrediction(cited.label, cited.sentences[:max_evidence]), gold) for cited, gold in rows
+    ]
     verifiable = [row for row in rows if row[1].label is not Label.NOT_ENOUGH_INFO]
-    precision = fmean([_precision(*row) for row in verifiable] or [1])
+    precision = fmean([_compute_precision(*row) for row in verifiable] or [1])
     recall = fmean(
-        [not gold.sets or _cites_a_set(cited, gold) for cited, gold in verifiable] or [0]
+        [not gold.sets or _has_full_evidence_set(cited, gold) for cited, gold in verifiable] or [0]
     )
     return FeverScore(
         claims=len(rows),
@@ -45,14 +49,14 @@ def fever_score(
     )
 
 
-def _is_strictly_right(cited: Cited, gold: Gold) -> bool:
+def _is_strictly_right(cited: FeverPrediction, gold: FeverGold) -> bool:
     needs_no_evidence = gold.label is Label.NOT_ENOUGH_INFO
-    return cited.label is gold.label and (needs_no_evidence or _cites_a_set(cited, gold))
+    return cited.label is gold.label and (needs_no_evidence or _has_full_evidence_set(cited, gold))
 
 
-def _cites_a_set(cited: Cited, gold: Gold) -> bool:
+def _has_full_evidence_set(cited: FeverPrediction, gold: FeverGold) -> bool:
     return any(each.issubset(cited.sentences) for each in gold.sets)
 
 
-def _precision(cited: Cited, gold: Gold) -> float:
+def _compute_precision(cited: FeverPrediction, gold: FeverGold) -> float:
     return fmean([any(one in each for each in gold.sets) for one in cited.sentences] or [1])

@@ -1,4 +1,4 @@
-"""A run's predictions, each joined to its sentence and scored against the label."""
+"""Trials: a run's predictions, each joined to its sentence and scored against its label."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -7,14 +7,9 @@ from enum import StrEnum
 from itertools import chain, zip_longest
 from typing import Literal, TypeVar
 
-from adversem_core.labels import Label, agrees
+from adversem_core.labels import Label, labels_agree
 from adversem_core.records import Claim, EvidenceOrigin, Prediction, Variant
-from adversem_core.store.run import (
-    CLAIMS,
-    PREDICTIONS,
-    VARIANTS_WITHOUT_GRAPHS,
-    Run,
-)
+from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS_WITHOUT_GRAPHS, RunFolder
 
 ORIGINAL = "original"
 ALL_ATTACKS = "all attacks"
@@ -29,7 +24,7 @@ Member = TypeVar("Member")
 
 
 class Part(StrEnum):
-    """Claims whose labels are not equally sure, and whose figures are therefore never pooled."""
+    """A kind of claim, by the source of its label. Parts differ in reliability, so are never pooled."""
 
     GOLD = "gold"
     SELECTED = "selected"  # or fetched
@@ -37,7 +32,16 @@ class Part(StrEnum):
     MADE = "made"
 
 
-def part_of(claim: Claim) -> Part:
+PART_NAMES = {
+    Part.GOLD: "claims with their own evidence",
+    Part.SELECTED: "claims with selected or fetched evidence",
+    Part.UNLABELLED: "claims with no label",
+    Part.MADE: "claims made from the contexts",
+}
+
+
+def get_part(claim: Claim) -> Part:
+    """Return the part in which *claim* is reported."""
     if claim.made_from is not None:
         return Part.MADE
     if claim.label is None:
@@ -55,7 +59,7 @@ class Trial:
     claim: Claim
     variant: Variant | None
     prediction: Prediction
-    #: The label and the verdict as they are scored: merged, on the two-way scale.
+    #: The label and the verdict as they are scored, so merged if the scale is two-way.
     label: Label | None
     verdict: Label | None
     is_sound: bool
@@ -84,27 +88,27 @@ class Trial:
         return self.prediction.claim_id, self.prediction.variant_id
 
 
-def trials_in(run: Run) -> list[Trial]:
-    """Their variants come without graphs."""
-    run.finished("evaluate")
+def read_trials(run: RunFolder) -> list[Trial]:
+    """Return the trials of an evaluated run. Their variants are read without graphs."""
+    run.require_finished("evaluate")
     predictions = list(run.read(PREDICTIONS))
     judged = {prediction.variant_id for prediction in predictions}
     claims = {claim.claim_id: claim for claim in run.read(CLAIMS)}
     variants = {
         v.variant_id: v for v in run.read(VARIANTS_WITHOUT_GRAPHS) if v.variant_id in judged
     }
-    return trials_of(predictions, claims, variants)
+    return build_trials(predictions, claims, variants)
 
 
-def trials_of(
+def build_trials(
     predictions: Iterable[Prediction], claims: Mapping[str, Claim], variants: Mapping[str, Variant]
 ) -> list[Trial]:
     """Return a trial for every prediction, labelled or not, with each judge on its own scale."""
-    data_merges, trials = merges_labels(claim.label for claim in claims.values()), []
-    for own in grouped(predictions, lambda prediction: prediction.judge).values():
-        judged = [_trial(each, claims, variants) for each in own]
-        is_merged = data_merges or _is_two_way(judged)
-        trials += _with_originals(map(_merged_trial, judged) if is_merged else judged)
+    is_data_two_way, trials = has_two_way_labels(claim.label for claim in claims.values()), []
+    for own in group_by(predictions, lambda prediction: prediction.judge).values():
+        judged = [_build_trial(each, claims, variants) for each in own]
+        is_two_way = is_data_two_way or _is_two_way(judged)
+        trials += _link_originals(map(_rescore_two_way, judged) if is_two_way else judged)
     return trials
 
 
@@ -115,19 +119,20 @@ def put_on_one_scale(judges: Sequence[Sequence[Trial]]) -> list[Sequence[Trial]]
     """
     if not any(map(_is_two_way, judges)):
         return list(judges)
-    return [_with_originals(map(_merged_trial, own)) for own in judges]
+    return [_link_originals(map(_rescore_two_way, own)) for own in judges]
 
 
 def make_comparable(trials: Iterable[Trial]) -> list[Trial]:
-    """Return the trials of several judges on one scale, as whatever shows them side by side must."""
-    return list(chain.from_iterable(put_on_one_scale(list(by_judge(trials).values()))))
+    """Return the trials of several judges on one scale, so that they can be shown side by side."""
+    return list(chain.from_iterable(put_on_one_scale(list(group_by_judge(trials).values()))))
 
 
 def _is_two_way(trials: Iterable[Trial]) -> bool:
-    return judge_merges(trial.verdict for trial in trials)
+    return has_two_way_verdicts(trial.verdict for trial in trials)
 
 
-def _with_originals(trials: Iterable[Trial]) -> list[Trial]:
+def _link_originals(trials: Iterable[Trial]) -> list[Trial]:
+    """Point each variant's trial to the trial on its claim."""
     listed = list(trials)
     originals = {trial.claim.claim_id: trial for trial in listed if trial.variant is None}
     for trial in listed:
@@ -135,16 +140,16 @@ def _with_originals(trials: Iterable[Trial]) -> list[Trial]:
     return listed
 
 
-def _merged_trial(trial: Trial) -> Trial:
-    label, verdict = (each and merged(each) for each in (trial.label, trial.verdict))
+def _rescore_two_way(trial: Trial) -> Trial:
+    label, verdict = (each and _to_two_way(each) for each in (trial.label, trial.verdict))
     return replace(trial, label=label, verdict=verdict, is_correct=_is_correct(verdict, label))
 
 
 def _is_correct(verdict: Label | None, label: Label | None) -> bool:
-    return label is not None and verdict is not None and agrees(verdict, label)
+    return label is not None and verdict is not None and labels_agree(verdict, label)
 
 
-def _trial(
+def _build_trial(
     prediction: Prediction, claims: Mapping[str, Claim], variants: Mapping[str, Variant]
 ) -> Trial:
     claim = claims[prediction.claim_id]
@@ -164,53 +169,53 @@ def _trial(
     )
 
 
-def merges_labels(labels: Iterable[Label | None]) -> bool:
+def has_two_way_labels(labels: Iterable[Label | None]) -> bool:
+    """Tell whether the labels merge REFUTES and NOT_ENOUGH_INFO into NOT_SUPPORTED."""
     return Label.NOT_SUPPORTED in labels
 
 
-def judge_merges(verdicts: Iterable[Label | None] | Mapping[Label, int]) -> bool:
-    """Whether NOT_SUPPORTED is its usual refusal. A stray one must not ease the whole test."""
+def has_two_way_verdicts(verdicts: Iterable[Label | None] | Mapping[Label, int]) -> bool:
+    """Tell whether NOT_SUPPORTED is a judge's usual refusal, so that it is scored on two labels.
+
+    A stray NOT_SUPPORTED does not count, since two labels make the whole test easier.
+    """
     counts = Counter(verdicts)
     return counts[Label.NOT_SUPPORTED] >= max(
         1, counts[Label.REFUTES] + counts[Label.NOT_ENOUGH_INFO]
     )
 
 
-def merged(label: Label) -> Label:
+def _to_two_way(label: Label) -> Label:
     return label if label is Label.SUPPORTS else Label.NOT_SUPPORTED
 
 
-def labelled(trials: Iterable[Trial], basis: BasisFilter = "all") -> list[Trial]:
+def select_labelled(trials: Iterable[Trial], basis: BasisFilter = "all") -> list[Trial]:
+    """Return the trials that have a label, which must be sound if *basis* is "sound"."""
     return [trial for trial in trials if trial.label and (trial.is_sound or basis == "all")]
 
 
-def answered(trials: Iterable[Trial]) -> list[Trial]:
-    """Leave out the sentences with no verdict: an outage says nothing of how a judge reads."""
+def select_answered(trials: Iterable[Trial]) -> list[Trial]:
+    """Return the trials that have a verdict, since an outage says nothing of how a judge reads."""
     return [trial for trial in trials if trial.is_answered]
 
 
-def by_judge(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
-    return grouped(trials, lambda trial: trial.judge)
+def group_by_judge(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
+    """Group trials by the name of their judge."""
+    return group_by(trials, lambda trial: trial.judge)
 
 
-def in_turn(groups: Iterable[Iterable[Member]]) -> Iterator[Member]:
-    """
-    >>> "".join(in_turn(["abc", "X", "12"]))
+def interleave(groups: Iterable[Iterable[Member]]) -> Iterator[Member]:
+    """Yield one member of each group in turn until all run out, skipping members that are falsy.
+
+    >>> "".join(interleave(["abc", "X", "12"]))
     'aX1b2c'
     """
     return filter(None, chain.from_iterable(zip_longest(*groups)))
 
 
-def grouped(members: Iterable[Member], key: Callable[[Member], Key]) -> dict[Key, list[Member]]:
+def group_by(members: Iterable[Member], key: Callable[[Member], Key]) -> dict[Key, list[Member]]:
+    """Group *members* by *key*, keeping the order of the groups and of their members."""
     groups = defaultdict(list)
     for member in members:
         groups[key(member)].append(member)
     return dict(groups)
-
-
-PART_NAMES = {
-    Part.GOLD: "claims with their own evidence",
-    Part.SELECTED: "claims with selected or fetched evidence",
-    Part.UNLABELLED: "claims with no label",
-    Part.MADE: "claims made from the contexts",
-}

@@ -1,1 +1,1 @@
-"""The attack catalogue, and what attacks are made of."""
+"""The attack catalogue, and the building blocks of attacks."""

@@ -1,4 +1,4 @@
-"""What an attack is: one function from a claim to an edit, and what it declares about itself."""
+"""The `Attack` type, its decorator, and the targets and edits that attacks take and return."""
 
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -9,13 +9,15 @@ from random import Random
 from adversem_core.amr.declined import Declined
 from adversem_core.amr.graphs import Amr
 from adversem_core.amr.parser import Parse
-from adversem_core.amr.syntax.words import Word, phrase_of
+from adversem_core.amr.syntax.words import Word, get_phrase
 from adversem_core.amr.verbalizer import Hints
-from adversem_core.attacks.evidence import Evidence
+from adversem_core.attacks.evidence.statements import ParsedEvidence
 from adversem_core.labels import Convention, Effect, Label, Relation
 
 
 class Group(StrEnum):
+    """The heading under which reports list an attack."""
+
     KEPT = "label kept"
     FLIPPED = "label flipped"
     SENTENCE = "on the sentence"
@@ -38,11 +40,11 @@ class Change(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
-    """The claim under attack."""
+class ParsedTarget:
+    """The parsed claim under attack. Plug-ins may rely only on the members of `target.Target`."""
 
     parse: Parse
-    evidence: Evidence
+    evidence: ParsedEvidence
     label: Label | None
     #: For an edit of the evidence, the longer response that the parsed sentence is part of.
     response: str | None = None
@@ -65,8 +67,9 @@ class Target:
 
     @property
     def subject_name(self) -> str:
+        """The subject's name. Reading it raises `Declined` if the subject is not a single name."""
         subject = self.parse.clause.subject
-        if not subject.is_name or subject.dependent("conj", "poss"):
+        if not subject.is_name or subject.find_child("conj", "poss"):
             raise Declined("the subject is not a name")
         return subject.text
 
@@ -74,19 +77,21 @@ class Target:
     def subject_phrase(self) -> str:
         """The subject's name, or else all of its words."""
         subject = self.parse.clause.subject
-        is_name = subject.is_name and not subject.dependent("conj", "poss")
-        return subject.text if is_name else self.parse.sentence.text_of(phrase_of(subject))
+        is_name = subject.is_name and not subject.find_child("conj", "poss")
+        return subject.text if is_name else self.parse.sentence.get_text(get_phrase(subject))
 
     @property
     def may_be_true(self) -> bool:
-        """Whether a claim that clashes with this one can be labelled for that reason alone."""
+        """Whether the claim is supported or unlabelled, so that contradicting it gives a known label."""
         return self.label in (Label.SUPPORTS, None)
 
 
 @dataclass(frozen=True, slots=True)
 class GraphEdit:
+    """An edit of the claim's AMR graph, which the verbalizer turns into a sentence."""
+
     graph: Amr
-    #: Of this edit as applied to this claim, whatever the attack usually gives.
+    #: The relation for this particular claim, which may not be the attack's usual one.
     relation: Relation
     hints: Hints = field(default_factory=Hints)
     #: The evidence that states the new claim, or what was added to it.
@@ -95,7 +100,7 @@ class GraphEdit:
 
 @dataclass(frozen=True, slots=True)
 class WordEdit:
-    """New text for some words, for the attacks that act on the sentence."""
+    """An edit that replaces some words of the claim without going through its graph."""
 
     replacements: Mapping[Word, str]
     relation: Relation
@@ -104,7 +109,7 @@ class WordEdit:
 
 @dataclass(frozen=True, slots=True)
 class EvidenceEdit:
-    """Other evidence for the same claim."""
+    """An edit that gives the same claim new evidence."""
 
     passages: Sequence[str]
     effect: Effect
@@ -113,11 +118,13 @@ class EvidenceEdit:
 
 
 Edit = GraphEdit | WordEdit
-EditFunction = Callable[[Target, str, Random], Edit | EvidenceEdit]
+EditFunction = Callable[[ParsedTarget, str, Random], Edit | EvidenceEdit]
 
 
 @dataclass(frozen=True, slots=True)
 class Example:
+    """A claim and its variant, which illustrate an attack in the docs and in prompts."""
+
     claim: str
     #: The new claim, or the new evidence if that is what the attack edits.
     variant: str
@@ -127,6 +134,8 @@ class Example:
 
 @dataclass(frozen=True, slots=True)
 class Attack:
+    """An edit function with its declarations. The `attack` decorator builds it and explains the fields."""
+
     name: str
     description: str
     edit: EditFunction
@@ -138,29 +147,25 @@ class Attack:
     test_only: frozenset[str]
     last_resort: frozenset[str]
     example: Example
-    #: Those that its edits of the evidence may declare; none if it edits the claim.
+    #: The effects that its evidence edits may declare. Empty if it edits the claim.
     effects: tuple[Effect, ...] = ()
 
     @property
     def is_by_rule(self) -> bool:
-        """Whether it is applied by its own function, whichever back end is chosen."""
+        """Whether the attack is applied by its own function, even with a prompted back end."""
         return self.group in (Group.CAPABILITY, Group.EVIDENCE)
 
-    def edit_claim(self, target: Target, wording: str, random: Random) -> Edit:
+    def edit_claim(self, target: ParsedTarget, wording: str, random: Random) -> Edit:
+        """Run the edit function, and raise `TypeError` if it edits the evidence."""
         if isinstance(edit := self.edit(target, wording, random), EvidenceEdit):
             raise TypeError(f"{self.name} edits the evidence, but declares no effects")
         return edit
 
-    def edit_evidence(self, target: Target, wording: str, random: Random) -> EvidenceEdit:
+    def edit_evidence(self, target: ParsedTarget, wording: str, random: Random) -> EvidenceEdit:
+        """Run the edit function, and raise `TypeError` if it edits the claim."""
         if not isinstance(edit := self.edit(target, wording, random), EvidenceEdit):
             raise TypeError(f"{self.name} declares effects, but returns no EvidenceEdit")
         return edit
-
-    def wordings_to_try(self, random: Random, is_test: bool) -> list[str]:
-        """The wordings in a weighted random order; the first that fits the claim is used."""
-        draws = {name: random.expovariate(weight) for name, weight in self.wordings.items()}
-        allowed = [name for name in draws if is_test or name not in self.test_only]
-        return sorted(allowed, key=lambda name: (name in self.last_resort, draws[name]))
 
 
 def attack(
@@ -193,8 +198,8 @@ def attack(
     if bool(relations) == bool(effects):
         raise ValueError("give relations to edit the claim, or else effects to edit the evidence")
     weights = dict(wordings or {"plain": 1})
-    if strays := {*test_only, *last_resort} - set(weights):
-        raise ValueError(f"not among the wordings: {', '.join(sorted(strays))}")
+    if unknown := {*test_only, *last_resort} - set(weights):
+        raise ValueError(f"not among the wordings: {', '.join(sorted(unknown))}")
 
     def declare(edit: EditFunction) -> Attack:
         return Attack(

@@ -1,29 +1,27 @@
-"""Every attack by name: ours, then those that installed packages add."""
+"""The registry of built-in and plug-in attacks, and its rendering as docs/attacks.md."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import groupby
 
 from adversem_core.attacks.base import Attack
-from adversem_core.attacks.families import (
+from adversem_core.attacks.builtin import (
     additions,
-    alterations,
     capabilities,
-    clauses,
-    control,
     entities,
-    hedges,
+    evidence_content,
+    evidence_paraphrase,
+    evidence_retrieval,
+    modality,
     negation,
     numbers,
-    restatements,
-    retrieval,
-    rhetoric,
-    spellings,
-    strength,
+    pragmatics,
     structure,
 )
-from adversem_core.errors import AdversemError, unknown_name
+from adversem_core.errors import AdversemError, unknown_name_error
 from adversem_core.hashing import content_key, source_key
 from adversem_core.imports import hash_plug_in, load_entry_points
+from adversem_core.labels import Convention
 
 ENTRY_POINT_GROUP = "adversem.attacks"
 
@@ -32,51 +30,54 @@ BUILT_IN = (
     additions.source_addition,
     additions.subevent_addition,
     structure.structure_reversal,
-    hedges.hedge_keep,
+    modality.hedge_keep,
     structure.focus_shift,
     negation.scalar_adverb_negation,
     negation.negation_addition,
     negation.negation_removal,
     negation.scalar_negation,
-    hedges.hedge_flip,
+    modality.hedge_flip,
     entities.entity_keep,
     entities.entity_flip,
-    spellings.number_keep,
+    numbers.number_keep,
     numbers.number_flip,
-    strength.modality_shift,
-    strength.quantifier_alteration,
-    clauses.presupposition_removal,
-    clauses.implicature_disruption,
-    rhetoric.rhetorical_question,
-    clauses.parataxis,
-    rhetoric.figurative,
+    modality.modality_shift,
+    modality.quantifier_alteration,
+    pragmatics.presupposition_removal,
+    pragmatics.implicature_disruption,
+    pragmatics.rhetorical_question,
+    pragmatics.parataxis,
+    pragmatics.figurative,
     capabilities.order_swap,
     capabilities.argument_swap,
     capabilities.proposition_removal,
-    restatements.evidence_order,
-    restatements.evidence_symmetry,
-    restatements.evidence_voice,
-    restatements.evidence_number,
-    alterations.evidence_value,
-    alterations.evidence_proposition_removal,
-    retrieval.evidence_negation,
-    retrieval.evidence_shuffle,
-    retrieval.evidence_distractor,
-    retrieval.evidence_removal,
-    control.round_trip,
+    evidence_paraphrase.evidence_order,
+    evidence_paraphrase.evidence_symmetry,
+    evidence_paraphrase.evidence_voice,
+    evidence_paraphrase.evidence_number,
+    evidence_content.evidence_value,
+    evidence_content.evidence_proposition_removal,
+    evidence_retrieval.evidence_negation,
+    evidence_retrieval.evidence_shuffle,
+    evidence_retrieval.evidence_distractor,
+    evidence_retrieval.evidence_removal,
+    structure.round_trip,
 )
 
 
-# Taken as each plug-in loads: a file that is edited later is not the code that this process runs.
+# Hashed as each plug-in loads, because a file edited later is not the code that this process runs.
 _plug_in_keys: dict[str, str] = {}
 
 
 @cache
-def catalogue() -> dict[str, Attack]:
+def load_catalogue() -> dict[str, Attack]:
+    """Return every attack by name: the built-in ones, then those of installed plug-ins."""
     attacks = {attack.name: attack for attack in BUILT_IN}
     for entry, attack, where in load_entry_points(ENTRY_POINT_GROUP):
         if not isinstance(attack, Attack):
-            raise AdversemError(f"{where} is no attack. Decorate its function with @attack(...).")
+            raise AdversemError(
+                f"{where} is not an attack. Decorate its function with @attack(...)."
+            )
         if attack.name in attacks:
             raise AdversemError(f"{where} repeats the name {attack.name!r}. Rename its function.")
         attacks[attack.name] = attack
@@ -84,21 +85,73 @@ def catalogue() -> dict[str, Attack]:
     return attacks
 
 
-def attack_key(attack: Attack) -> str:
-    """Return a key of the code behind one of the catalogue's attacks, beside AdvERSEM's own."""
+def compute_attack_key(attack: Attack) -> str:
+    """Return a cache key for the attack's module and, if it is a plug-in, the code that it imports."""
     return content_key(source_key(attack.edit.__module__), _plug_in_keys.get(attack.name))
 
 
-def chains_named(names: Sequence[str]) -> dict[str, tuple[Attack, ...]]:
-    """The attacks to apply in turn for each name, where "a+b" is b after a; all if none is named."""
-    known = catalogue()
+def resolve_chains(names: Sequence[str]) -> dict[str, tuple[Attack, ...]]:
+    """Map each name to its chain of attacks, where "a+b" applies a and then b. No names means all."""
+    known = load_catalogue()
     chains = {}
     for name in names or known:
         parts = [part.strip() for part in name.split("+")]
-        if stray := [part for part in parts if part not in known]:
-            raise unknown_name("attack", stray[0], known)
+        if unknown := [part for part in parts if part not in known]:
+            raise unknown_name_error("attack", unknown[0], known)
         on_evidence = [bool(known[part].effects) for part in parts]
         if on_evidence != sorted(on_evidence):
             raise AdversemError(f"In {name}, put the attacks on the evidence last.")
         chains["+".join(parts)] = tuple(known[part] for part in parts)
     return chains
+
+
+_PAGE_HEADER = """\
+# Attacks
+
+This page is written by `adversem attacks --markdown`.
+[How labels are decided](labels.md) explains the relations and effects, and
+[Add an attack](guides/attack.md) how to write your own. Wordings marked † are kept for the test split.
+"""
+_CONVENTIONS = {
+    Convention.KEEP: "the claim's label is kept",
+    Convention.FLIP: "the claim's label is flipped",
+    Convention.NONE: "the variant has no label",
+}
+
+
+def render_catalogue(attacks: Iterable[Attack]) -> str:
+    """Return the Markdown of docs/attacks.md, which is generated so that it cannot drift from the code."""
+    sections = [_PAGE_HEADER]
+    for group, members in groupby(attacks, key=lambda attack: attack.group):
+        sections += [f"## {group.capitalize()}\n", *map(_render_entry, members)]
+    return "\n".join(sections)
+
+
+def _describe_claim_attack(attack: Attack) -> list[str]:
+    example = attack.example
+    return [
+        f"- Example: {example.claim} → {example.variant}",
+        *([f"  (Evidence: {example.evidence})"] if example.evidence else []),
+        f"- Relation: {', '.join(f'`{relation}`' for relation in attack.relations)}. "
+        f"Where that gives no label, {_CONVENTIONS[attack.convention]}.",
+    ]
+
+
+def _describe_evidence_attack(attack: Attack) -> list[str]:
+    example = attack.example
+    return [
+        f"- Example: {example.evidence} → {example.variant}",
+        f"  (Claim: {example.claim})",
+        f"- Effect on the label: {', '.join(f'`{effect}`' for effect in attack.effects)}.",
+    ]
+
+
+def _render_entry(attack: Attack) -> str:
+    wordings = "; ".join(name + "†" * (name in attack.test_only) for name in attack.wordings)
+    lines = [
+        f"### `{attack.name}`\n",
+        f"{attack.description}\n",
+        *(_describe_evidence_attack(attack) if attack.effects else _describe_claim_attack(attack)),
+        *([f"- Wordings: {wordings}"] if len(attack.wordings) > 1 else []),
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,4 +1,4 @@
-"""The part of `base.Target` that attacks in other packages may rely on."""
+"""The public interface of an attack's target, which plug-in attacks may rely on."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -9,10 +9,13 @@ from adversem_core.labels import Label
 
 
 class Evidence(Protocol):
+    """The passages that the claim is checked against."""
+
     @property
     def passages(self) -> Sequence[str]: ...
 
-    def mentions(self, phrase: str) -> bool: ...
+    def mentions(self, phrase: str) -> bool:
+        """Return whether a passage has the phrase as whole words, ignoring case."""
 
 
 class Target(Protocol):
@@ -23,7 +26,7 @@ class Target(Protocol):
 
     @property
     def words(self) -> Sequence[Word]:
-        """A name, date or number is one word."""
+        """The sentence's words, in which a name, date or number counts as one."""
 
     @property
     def graph(self) -> Amr: ...

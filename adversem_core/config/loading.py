@@ -11,23 +11,23 @@ import yaml
 from pydantic import ValidationError
 
 from adversem_core.config.settings import Settings
-from adversem_core.errors import AdversemError, unknown_name
+from adversem_core.errors import AdversemError, unknown_name_error
 from adversem_core.text.files import open_text
 
-MOST_CHARACTERS = 100_000
+MAX_CHARACTERS = 100_000
 _PRESETS = Path(__file__).parent / "presets"
 
 
 class _StrictLoader(yaml.BaseLoader):
-    """Reads every value as text, for pydantic to convert: YAML would turn the label "no" into False."""
+    """Every value is read as text, for pydantic: YAML would turn the label "no" into False."""
 
     def construct_document(self, node: Any) -> Any:
         nodes = [node]
         for each in nodes:  # aliases of aliases can stand for billions of values, or never end
             if not isinstance(each, yaml.ScalarNode):
                 nodes += chain(*each.value) if isinstance(each, yaml.MappingNode) else each.value
-            if len(nodes) > MOST_CHARACTERS:
-                raise ValueError(f"its aliases stand for over {MOST_CHARACTERS:,} values")
+            if len(nodes) > MAX_CHARACTERS:
+                raise ValueError(f"its aliases stand for over {MAX_CHARACTERS:,} values")
         return super().construct_document(node)
 
     def construct_scalar(self, node: Any) -> Any:
@@ -51,7 +51,7 @@ def load_settings(
     overrides: Mapping[str, Any] | None = None,
     base: Settings | Mapping[str, Any] | None = None,
 ) -> Settings:
-    """Settings from *base*, then *preset*, then *config*, then *overrides*. The later wins.
+    """Load settings from *base*, then *preset*, then *config*, then *overrides*. The later wins.
 
     Args:
         config: A YAML or TOML file.
@@ -62,44 +62,49 @@ def load_settings(
     start = base.model_dump(mode="json") if isinstance(base, Settings) else base or {}
     written = read_settings_file(Path(config)) if config else {}
     in_file = written.pop("preset", None)
-    under = _over_presets(start, preset) if preset else _over_presets(start, in_file, f"{config}: ")
-    values = _overlay(under, written)
-    _validated(values, f"{config}" if config else "The run's stored settings")
-    return _validated(_overlay(values, overrides or {}), "The options given")
+    under = (
+        _apply_presets(start, preset) if preset else _apply_presets(start, in_file, f"{config}: ")
+    )
+    values = _merge(under, written)
+    _validate(values, f"{config}" if config else "The run's stored settings")
+    return _validate(_merge(values, overrides or {}), "The options given")
 
 
 class Layer(NamedTuple):
-    source: str  # for errors
+    """A layer is one source of settings, with the name that errors give it."""
+
+    source: str
     values: Mapping[str, Any]
 
 
-def layered_settings(layers: Iterable[Layer]) -> Settings:
-    """Later layers win. Each may name presets, which lie just beneath it."""
+def load_layered_settings(layers: Iterable[Layer]) -> Settings:
+    """Merge and validate *layers*. Later ones win, and each overrides the presets that it names."""
     values, settings = dict[str, Any](), Settings()
     for source, layer in layers:
         own = dict(layer)
-        values = _overlay(_over_presets(values, own.pop("preset", None), f"{source}: "), own)
-        settings = _validated(values, source)
+        values = _merge(_apply_presets(values, own.pop("preset", None), f"{source}: "), own)
+        settings = _validate(values, source)
     return settings
 
 
-def _over_presets(
+def _apply_presets(
     values: Mapping[str, Any], presets: str | list[str] | None, where: str = ""
 ) -> Mapping[str, Any]:
     known = {path.stem: path for path in sorted(_PRESETS.glob("*.yaml"))} if presets else {}
     names = presets if isinstance(presets, list) else str(presets or "").split(",")
     for name in (str(name).strip() for name in names if name):
         if name not in known:
-            raise AdversemError(f"{where}{unknown_name('preset', name, known)}")
-        values = _overlay(values, read_settings_file(known[name]))
+            raise AdversemError(f"{where}{unknown_name_error('preset', name, known)}")
+        values = _merge(values, read_settings_file(known[name]))
     return values
 
 
 def read_settings_file(path: Path) -> dict[str, Any]:
+    """Read a YAML or TOML file of settings, leaving out top-level nulls."""
     with open_text(path) as stream:
-        text = stream.read(MOST_CHARACTERS + 1)
-    if len(text) > MOST_CHARACTERS:
-        raise AdversemError(f"{path} is over {MOST_CHARACTERS:,} characters. Is it a config file?")
+        text = stream.read(MAX_CHARACTERS + 1)
+    if len(text) > MAX_CHARACTERS:
+        raise AdversemError(f"{path} is over {MAX_CHARACTERS:,} characters. Is it a config file?")
     try:
         is_toml = path.suffix.lower() == ".toml"
         values = tomllib.loads(text) if is_toml else yaml.load(text, _StrictLoader)
@@ -110,16 +115,16 @@ def read_settings_file(path: Path) -> dict[str, Any]:
     return {name: value for name, value in (values or {}).items() if value is not None}
 
 
-def given(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """Without those that are None, which on a command line means that they were not given."""
+def drop_unset(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Return *flags* without those that are None, meaning not given on the command line."""
     return {
-        name: given(value) if isinstance(value, Mapping) else value
+        name: drop_unset(value) if isinstance(value, Mapping) else value
         for name, value in flags.items()
         if value is not None
     }
 
 
-def _overlay(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
+def _merge(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(lower)
     for name, value in upper.items():
         is_section = isinstance(value, Mapping) and isinstance(lower.get(name), Mapping)
@@ -127,15 +132,17 @@ def _overlay(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, An
     return merged
 
 
-def _validated(values: Mapping[str, Any], source: str) -> Settings:
+def _validate(values: Mapping[str, Any], source: str) -> Settings:
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
-        raise AdversemError(f"{source}: {faults_in(error)}. See docs/settings.md.") from None
+        raise AdversemError(
+            f"{source}: {describe_validation_error(error)}. See docs/settings.md."
+        ) from None
 
 
-def faults_in(error: ValidationError) -> str:
-    """By name, and without the values, which may be secrets."""
+def describe_validation_error(error: ValidationError) -> str:
+    """List the invalid settings by name, without their values, which may be secrets."""
     faults = []
     for fault in error.errors():
         what = "no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]

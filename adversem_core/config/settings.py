@@ -21,11 +21,11 @@ from pydantic import (
 )
 from pydantic.config import JsonDict
 
-from adversem_core.labels import Label, label_named
+from adversem_core.labels import Label, parse_label
 from adversem_core.text.files import check_encoding
 
 
-class Section(BaseModel):
+class SettingsSection(BaseModel):
     """A section is frozen, rejects unknown names, and never holds a secret."""
 
     model_config = ConfigDict(
@@ -41,19 +41,19 @@ class Section(BaseModel):
 ColumnRole = Literal["claim", "evidence", "label", "id", "split"]
 
 
-def _parse_label(value: Any) -> Any:
+def _coerce_label(value: Any) -> Any:
     """Return the label that *value* is a name of, or else *value*, for pydantic to reject."""
     value = str(value) if isinstance(value, bool) else value
-    return label_named(value) or value if isinstance(value, str) else value
+    return parse_label(value) or value if isinstance(value, str) else value
 
 
-class IngestSettings(Section):
+class IngestSettings(SettingsSection):
     """These settings decide how a dataset is read and split."""
 
     columns: dict[ColumnRole, str] = {}
     """The file's name for the `claim`, `evidence`, `label`, `id` or `split` column, where it is
     not a usual one."""
-    labels: dict[str, Annotated[Label, BeforeValidator(_parse_label)]] = {}
+    labels: dict[str, Annotated[Label, BeforeValidator(_coerce_label)]] = {}
     """What each of the file's labels means, where it is not a usual one."""
     encoding: Annotated[str, AfterValidator(check_encoding)] | None = None
     """The encoding of the dataset's text files. Unset, it is detected."""
@@ -88,7 +88,7 @@ class IngestSettings(Section):
 Backend = Literal["embedded", "amrlib", "llm", "hybrid", "direct"]
 
 
-class GenerateSettings(Section):
+class GenerateSettings(SettingsSection):
     """These settings decide how variants are made and checked."""
 
     attacks: tuple[str, ...] = ()
@@ -142,11 +142,11 @@ Join = Literal["linear", "attention"]
 Mix = Literal["regular", "adversarial", "proportional", "mined"]
 Tracker = Literal["tensorboard", "wandb", "mlflow", "comet_ml", "clearml", "aim", "trackio"]
 
-#: Training settings that do not change what is learnt, so a job resumes if they change.
-HOW_IT_RUNS = {"accumulation", "gradient_checkpointing", "processes", "fsdp", "trackers"}
+#: Training settings that do not affect what is learnt, so a job resumes if they change.
+RUNTIME_ONLY_SETTINGS = {"accumulation", "gradient_checkpointing", "processes", "fsdp", "trackers"}
 
 
-class TrainSettings(Section):
+class TrainSettings(SettingsSection):
     """These settings decide how judges are trained. All judges of a run share them."""
 
     enabled: bool | None = None
@@ -250,7 +250,7 @@ SplitChoice = Literal["train", "dev", "test", "all"]
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
-class EvaluateSettings(Section):
+class EvaluateSettings(SettingsSection):
     """These settings decide which judges are tested, and on what."""
 
     judges: tuple[str, ...] = ()
@@ -293,7 +293,7 @@ class EvaluateSettings(Section):
         return tuple(dict.fromkeys(specs))
 
 
-class ReportSettings(Section):
+class ReportSettings(SettingsSection):
     """This decides what the report shows."""
 
     slice_by: tuple[str, ...] | None = None
@@ -309,7 +309,7 @@ _SECRET_NAME_SCHEMA: JsonDict = {"pattern": f"^({_SECRET_NAME.pattern})$"}
 _LINK_BASE = re.compile(r"https?://[^\s/?#@<>|]+(/[^\s?#<>|]*)?")
 
 
-class PostSettings(Section):
+class PostSettings(SettingsSection):
     """These settings decide where a report's summary is posted, and what it may hold."""
 
     enabled: bool = True
@@ -363,12 +363,12 @@ Delivery = Literal["live", "batch", "offline", "replay"]
 _RESERVED_PARAMETERS = {"model", "messages", "stream", "n", "max_tokens", "max_completion_tokens"}
 
 
-def typed(value: Any) -> Any:
+def coerce_scalars(value: Any) -> Any:
     """Convert text such as "0.9" and "false", at any depth, as our YAML loader leaves it text."""
     if isinstance(value, dict):
-        return {name: typed(inner) for name, inner in value.items()}
+        return {name: coerce_scalars(inner) for name, inner in value.items()}
     if isinstance(value, list):
-        return list(map(typed, value))
+        return list(map(coerce_scalars, value))
     with suppress(ValueError, TypeError, RecursionError):
         if isinstance(read := json.loads(value), int | float):
             return read
@@ -378,13 +378,13 @@ def typed(value: Any) -> Any:
 def _parse_parameters(parameters: dict[str, Any]) -> Any:
     if own := sorted(_RESERVED_PARAMETERS & set(parameters)):
         raise ValueError(f"{own[0]} cannot be set here")
-    return typed(parameters)
+    return coerce_scalars(parameters)
 
 
 ExtraParameters = Annotated[dict[str, Any], AfterValidator(_parse_parameters)]
 
 
-class Price(Section):
+class Price(SettingsSection):
     """A model's prices are in US dollars per million tokens."""
 
     input: float = Field(ge=0, allow_inf_nan=False)
@@ -393,7 +393,7 @@ class Price(Section):
     cache_write: float | None = Field(default=None, ge=0)
 
 
-class LlmSettings(Section):
+class LlmSettings(SettingsSection):
     """These settings decide how language models are called, for generation and as judges."""
 
     model: str | None = Field(default=None, min_length=1)
@@ -464,7 +464,7 @@ class LlmSettings(Section):
 Network = Annotated[str, AfterValidator(lambda text: str(ip_network(text)))]
 
 
-class ScrapeSettings(Section):
+class ScrapeSettings(SettingsSection):
     """These settings decide how `--scrape` fetches the pages that a dataset links to."""
 
     archive: Literal["first", "fallback", "never"] = "first"
@@ -492,7 +492,7 @@ class ScrapeSettings(Section):
     """The most redirects followed for one URL."""
 
 
-class RolesSettings(Section):
+class RolesSettings(SettingsSection):
     """This chooses the semantic role labeller. `generate.spacy_model` parses the text either way."""
 
     model: str | None = None
@@ -500,7 +500,7 @@ class RolesSettings(Section):
     embedded rules do."""
 
 
-class HardenSettings(Section):
+class HardenSettings(SettingsSection):
     """These settings decide which sets of examples `harden` tries in a judge's prompt."""
 
     sizes: tuple[int, ...] = (2, 4, 8)
@@ -522,7 +522,7 @@ class HardenSettings(Section):
         return sizes
 
 
-class DaskSettings(Section):
+class DaskSettings(SettingsSection):
     """Set one of these to generate and judge on Dask, and not in the command's own process."""
 
     workers: int | None = Field(default=None, ge=1, le=256)
@@ -544,7 +544,7 @@ class DaskSettings(Section):
         return bool(self.workers or self.scheduler)
 
 
-class Settings(Section):
+class Settings(SettingsSection):
     """The settings of a run: three that concern every stage, and then a section for each topic."""
 
     seed: int = Field(default=0, ge=0)

@@ -1,4 +1,4 @@
-"""Which sentences the judges are tested on, and each as a question for one judge."""
+"""The evaluation set: which claims and variants the judges are tested on."""
 
 import json
 from collections import Counter
@@ -10,24 +10,23 @@ from typing import Any
 from adversem_core.config.settings import Settings, SplitChoice
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
-from adversem_core.ingest.families import text_key
+from adversem_core.ingest.splits import hash_text
 from adversem_core.judges.base import Judge
 from adversem_core.judges.templates import QUESTION_COLUMNS
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
 from adversem_core.records import Claim, Split, Status, Variant
-from adversem_core.subsets import row_id, within_limit
-from adversem_core.text.counting import counted
-from adversem_core.training.decision import can_train
-from adversem_core.training.mixes import has_own_label
+from adversem_core.subsets import get_row_id, sample_to_limit
+from adversem_core.text.formatting import format_count
+from adversem_core.training.mixes import can_train, has_own_label
 
-_MOST_DEV_CLAIMS = 1000
-_SHARE_ASKED_TWICE, _FEWEST_ASKED_TWICE, _MOST_ASKED_TWICE = 0.1, 20, 200
+_MAX_DEV_CLAIMS = 1000
+_SHARE_ASKED_TWICE, _MIN_ASKED_TWICE, _MAX_ASKED_TWICE = 0.1, 20, 200
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
-    """A claim, or a variant of it."""
+class EvalItem:
+    """One sentence to be judged: a claim, or a variant of it."""
 
     claim: Claim
     variant: Variant | None = None
@@ -44,15 +43,15 @@ class Item:
     def evidence(self) -> tuple[str, ...]:
         return (self.variant and self.variant.evidence) or self.claim.evidence
 
-    def question(self, columns: Sequence[str] = (), asking: str = "") -> Question | None:
-        """None if the row has no value for one of *columns*."""
-        values = {name: self.value_in(name) for name in columns}
+    def to_question(self, columns: Sequence[str] = (), salt: str = "") -> Question | None:
+        """Return the item as a question, or None if its row has no value in one of *columns*."""
+        values = {name: self.get_column(name) for name in columns}
         if any(value is None for value in values.values()):
             return None
-        return Question(self.text, self.evidence, json.dumps(values), asking)
+        return Question(self.text, self.evidence, json.dumps(values), salt)
 
-    def value_in(self, column: str) -> Any:
-        """In any letter case. The question goes by several names."""
+    def get_column(self, column: str) -> Any:
+        """Return the row's value in *column*, in any letter case. "question" has several aliases."""
         ours = {"claim_id": self.claim.claim_id, "variant_id": self.variant_id or ""}
         theirs = self.claim.other_columns
         row = {name.casefold(): value for name, value in theirs.items()} | theirs | ours
@@ -61,58 +60,58 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Exam:
-    """What is the same for every judge."""
+class EvalSet:
+    """The items that every judge is tested on, and the dev items that thresholds are tuned on."""
 
     settings: Settings
-    #: All of the run's.
+    #: All of the run's claims, whether or not they are tested.
     claims: Sequence[Claim]
-    items: list[Item]
-    #: The originals that a threshold is chosen on; none unless one is.
-    dev: list[Item]
+    items: list[EvalItem]
+    #: The originals that thresholds are tuned on; empty if no judge tunes one.
+    dev: list[EvalItem]
 
     @classmethod
-    def of(
+    def from_claims(
         cls, claims: Sequence[Claim], variants: Iterable[Variant], settings: Settings, tunes: bool
-    ) -> "Exam":
-        """With *tunes*, a threshold is chosen on the dev split, so no judge is tested there."""
-        dev = _dev_items(claims, settings) if tunes else []
-        items = _items_of(_claims_to_test(claims, settings, tunes), variants, settings)
+    ) -> "EvalSet":
+        """Select the items to test. With *tunes*, dev is set aside for tuning thresholds."""
+        dev = _select_dev_items(claims, settings) if tunes else []
+        items = _select_items(_select_test_claims(claims, settings, tunes), variants, settings)
         return cls(settings, claims, items, dev)
 
     @cached_property
-    def places_to_repeat(self) -> list[int]:
-        """Drawn by content, so that a run which grows repeats mostly the same sentences."""
+    def indices_to_repeat(self) -> list[int]:
+        """The items to ask twice. They are drawn by content, so a run that grows keeps most of them."""
         share = round(_SHARE_ASKED_TWICE * len(self.items))
-        usual = min(_MOST_ASKED_TWICE, max(_FEWEST_ASKED_TWICE, share))
+        usual = min(_MAX_ASKED_TWICE, max(_MIN_ASKED_TWICE, share))
         wanted, seed = self.settings.evaluate.ask_twice, self.settings.seed
         draws = [content_key(seed, "twice", item.text, item.claim.claim_id) for item in self.items]
-        places = sorted(range(len(draws)), key=draws.__getitem__)
-        return places[: usual if wanted is None else wanted]
+        indices = sorted(range(len(draws)), key=draws.__getitem__)
+        return indices[: usual if wanted is None else wanted]
 
 
-def split_to_test(
+def choose_test_split(
     claims: Sequence[Claim], settings: Settings, judges: Iterable[Judge] = ()
 ) -> SplitChoice:
-    """Hold claims out only if the run trains, or one of *judges* has learnt from some of them."""
+    """Return the split that is set, else `test` if this run or a judge trained on *claims*, else `all`."""
     if settings.evaluate.split:
         return settings.evaluate.split
-    is_held_out = can_train(settings, claims) or any(has_learnt(j, claims) for j in judges)
+    is_held_out = can_train(settings, claims) or any(_was_trained_on_any(j, claims) for j in judges)
     return "test" if is_held_out else "all"
 
 
-def has_learnt(judge: Judge, claims: Iterable[Claim]) -> bool:
-    """Whether the judge was trained on any of *claims*, or has an example with its evidence."""
+def _was_trained_on_any(judge: Judge, claims: Iterable[Claim]) -> bool:
+    """Tell whether the judge was trained on any of *claims*, or has an example with its evidence."""
     trained_on = set(judge.training_record.get("claim_keys", ()))
     shown = {tuple(example.evidence) for example in judge.file.examples}
     return bool(trained_on or shown) and any(
-        claim.evidence in shown or text_key(claim.claim) in trained_on for claim in claims
+        claim.evidence in shown or hash_text(claim.claim) in trained_on for claim in claims
     )
 
 
-def _claims_to_test(claims: Sequence[Claim], settings: Settings, spares_dev: bool) -> list[Claim]:
-    split = split_to_test(claims, settings)
-    if spares_dev and split == "dev":
+def _select_test_claims(claims: Sequence[Claim], settings: Settings, tunes: bool) -> list[Claim]:
+    split = choose_test_split(claims, settings)
+    if tunes and split == "dev":
         raise AdversemError(
             "A threshold that is chosen on dev cannot be tested on dev. Set --split."
         )
@@ -121,47 +120,47 @@ def _claims_to_test(claims: Sequence[Claim], settings: Settings, spares_dev: boo
         raise AdversemError(
             f"The {split} split has no claims. Give more claims, or use --split all."
         )
-    sample = within_limit(chosen, settings, row_id)
-    if tested := [claim for claim in sample if not (spares_dev and claim.split is Split.DEV)]:
+    sample = sample_to_limit(chosen, settings, get_row_id)
+    if tested := [claim for claim in sample if not (tunes and claim.split is Split.DEV)]:
         return tested
     raise AdversemError(
         "Only dev claims are left, and they choose the threshold. Give more claims."
     )
 
 
-def _dev_items(claims: Sequence[Claim], settings: Settings) -> list[Item]:
-    dev = [Item(claim) for claim in claims if claim.split is Split.DEV and has_own_label(claim)]
-    chosen = _shuffled(dev, settings.seed)[:_MOST_DEV_CLAIMS]
+def _select_dev_items(claims: Sequence[Claim], settings: Settings) -> list[EvalItem]:
+    dev = [EvalItem(claim) for claim in claims if claim.split is Split.DEV and has_own_label(claim)]
+    chosen = _shuffle_by_claim(dev, settings.seed)[:_MAX_DEV_CLAIMS]
     if len({item.claim.label is Label.SUPPORTS for item in chosen}) < 2:
         raise AdversemError(
             "To choose a threshold, the dev split needs supported claims and others, and it has "
-            f"{counted(len(chosen), 'labelled claim')}. Give more, or set the threshold to a number."
+            f"{format_count(len(chosen), 'labelled claim')}. Give more, or set the threshold to a number."
         )
     return chosen
 
 
-def _items_of(
+def _select_items(
     claims: Sequence[Claim], variants: Iterable[Variant], settings: Settings
-) -> list[Item]:
-    """The claims, then their kept variants; or a sample of each attack's, with their originals."""
+) -> list[EvalItem]:
+    """Return the claims and their kept variants, or a sample per attack with its originals."""
     by_id = {claim.claim_id: claim for claim in claims}
-    originals = list(map(Item, claims))
-    varied = [
-        Item(by_id[variant.claim_id], variant)
+    originals = list(map(EvalItem, claims))
+    kept = [
+        EvalItem(by_id[variant.claim_id], variant)
         for variant in variants
         if variant.status is Status.KEPT and variant.text and variant.claim_id in by_id
     ]
     if (most := settings.evaluate.per_attack) is None:
-        return originals + varied
+        return originals + kept
     taken, chosen = Counter[str](), set()
-    for item in _shuffled(varied or originals, settings.seed):
+    for item in _shuffle_by_claim(kept or originals, settings.seed):
         attack = item.variant.attack if item.variant else ""
         taken[attack] += 1
         if taken[attack] <= most:
             chosen |= {(item.claim.claim_id, item.variant_id), (item.claim.claim_id, None)}
-    return [item for item in originals + varied if (item.claim.claim_id, item.variant_id) in chosen]
+    return [item for item in originals + kept if (item.claim.claim_id, item.variant_id) in chosen]
 
 
-def _shuffled(items: Sequence[Item], seed: int) -> list[Item]:
-    """By claim, so that the attacks' samples share as many originals as they can."""
+def _shuffle_by_claim(items: Sequence[EvalItem], seed: int) -> list[EvalItem]:
+    """Shuffle by claim id, so that the attacks' samples share as many originals as they can."""
     return sorted(items, key=lambda item: content_key(seed, "sample", item.claim.claim_id))

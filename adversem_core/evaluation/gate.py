@@ -1,4 +1,4 @@
-"""The floor that `--fail-under` sets, on the figures that the report's findings open with."""
+"""The gate: whether each judge's headline figures in `report.json` meet the `--fail-under` floor."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -7,48 +7,39 @@ from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from typing import Any
 
-from adversem_core.analysis.rates import MOST_UNANSWERED, Rate
+from adversem_core.analysis.rates import MAX_UNANSWERED_SHARE, Rate
 from adversem_core.analysis.trials import ALL_ATTACKS, NOT_ATTACKS, ORIGINAL, PART_NAMES, Part
 from adversem_core.errors import AdversemError
-from adversem_core.store.run import Run
+from adversem_core.store.run import RunFolder
 
 # A run that trains tests these only to show what the training gained.
 _BASELINES = {"base", "regular"}
-_MOST_FAILURES_NAMED = 3
+_MAX_FAILURES_NAMED = 3
 
 Json = Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class GateResult:
+    """Whether one judge passed the gate, with a sentence that says why."""
+
     judge: str
     is_passed: bool
     finding: str
 
 
-@dataclass(frozen=True, slots=True)
-class _Figure:
-    """A share of successes, and the words around its counts."""
-
-    verb: str
-    rate: Rate
-    subject: str
-    #: Some of many small cells lie low by chance, so one attack fails only by its whole interval.
-    is_one_attack: bool = False
-
-    def meets(self, floor: Fraction) -> bool:
-        if self.is_one_attack:
-            return self.rate.is_small or self.rate.high >= floor
-        return Fraction(self.rate.count, self.rate.n) >= floor
-
-    def __str__(self) -> str:
-        rate = self.rate
-        return f"{self.verb} {rate.count:,} of {rate.n:,} {self.subject} ({rate.share:.1%})"
+def check_gate(run: RunFolder, floor: Fraction) -> list[GateResult]:
+    """Decide whether each judge under test meets *floor*. A judge with no figure fails."""
+    report = run.report()
+    named = run.manifest().settings["evaluate"]["judges"]
+    exempt = _BASELINES.difference(named) if "adversarial" in report["judges"] else set()
+    return [_check_judge(report, judge, floor) for judge in report["judges"] if judge not in exempt]
 
 
-def floor_from(text: str) -> Fraction:
-    """
-    >>> [float(floor_from(text)) for text in ("0.8", "80", "80%", "1", "1%")]
+def parse_floor(text: str) -> Fraction:
+    """Parse the value of `--fail-under`, which is a share or a percentage.
+
+    >>> [float(parse_floor(text)) for text in ("0.8", "80", "80%", "1", "1%")]
     [0.8, 0.8, 0.8, 1.0, 0.01]
     """
     with suppress(InvalidOperation):
@@ -59,73 +50,90 @@ def floor_from(text: str) -> Fraction:
     raise AdversemError(f"Cannot read --fail-under {text!r}. Write a share, such as 0.8, or 80%.")
 
 
-def checks(run: Run, floor: Fraction) -> list[Check]:
-    """Return a check for each judge under test. A judge with no figure fails."""
-    report = run.report()
-    named = run.manifest().settings["evaluate"]["judges"]
-    exempt = _BASELINES.difference(named) if "adversarial" in report["judges"] else set()
-    return [_check(report, judge, floor) for judge in report["judges"] if judge not in exempt]
+@dataclass(frozen=True, slots=True)
+class _Figure:
+    """A rate of success, and the words that describe it in a message."""
+
+    verb: str
+    rate: Rate
+    subject: str
+    #: Among many attacks some score low by chance, so one fails only if its whole interval is too low.
+    is_one_attack: bool = False
+
+    def meets(self, floor: Fraction) -> bool:
+        """Tell whether the rate is at or above *floor*."""
+        if self.is_one_attack:
+            return self.rate.is_small or self.rate.high >= floor
+        return Fraction(self.rate.count, self.rate.n) >= floor
+
+    def __str__(self) -> str:
+        rate = self.rate
+        return f"{self.verb} {rate.count:,} of {rate.n:,} {self.subject} ({rate.share:.1%})"
 
 
-def _check(report: Json, judge: str, floor: Fraction) -> Check:
+def _check_judge(report: Json, judge: str, floor: Fraction) -> GateResult:
     (conduct,) = (row for row in report["conduct"] if row["judge"] == judge)
-    if (unanswered := conduct["unanswered"]) and unanswered["share"] > MOST_UNANSWERED:
+    if (unanswered := conduct["unanswered"]) and unanswered["share"] > MAX_UNANSWERED_SHARE:
         finding = (
             f"{judge} left {unanswered['count']:,} of {unanswered['n']:,} sentences unanswered "
-            f"({unanswered['share']:.1%}), and at most {MOST_UNANSWERED:.0%} may be."
+            f"({unanswered['share']:.1%}), and at most {MAX_UNANSWERED_SHARE:.0%} may be."
         )
-        return Check(judge, False, finding)
-    if isinstance(figures := _leading_figures(report, judge), str):
-        return Check(judge, False, f"{judge} has no accuracy to test, since {figures}.")
+        return GateResult(judge, False, finding)
+    if isinstance(figures := _select_figures(report, judge), str):
+        return GateResult(judge, False, f"{judge} has no accuracy to test, since {figures}.")
     failed = [figure for figure in figures if not figure.meets(floor)]
-    shown = failed[:_MOST_FAILURES_NAMED] or [each for each in figures if not each.is_one_attack]
+    shown = failed[:_MAX_FAILURES_NAMED] or [each for each in figures if not each.is_one_attack]
     more = f", as do {len(failed) - len(shown)} more figures" if len(failed) > len(shown) else ""
     caution = " So few decide little." if any(figure.rate.is_small for figure in shown) else ""
     finding = (
         f"{judge} {', and '.join(map(str, shown))}. That {'falls short of' if failed else 'meets'} "
         f"the floor of {float(100 * floor):g}%{more}.{caution}"
     )
-    return Check(judge, not failed, finding)
+    return GateResult(judge, not failed, finding)
 
 
-def _leading_figures(report: Json, judge: str) -> list[_Figure] | str:
+def _select_figures(report: Json, judge: str) -> list[_Figure] | str:
     """Return the figures to hold to the floor, or why there are none."""
     parts = {Part(part["part"]): part for part in report["parts"]}
     if (leading := Part(report["part"])) in (Part.GOLD, Part.SELECTED):
-        figures = _accuracy_figures(parts[leading], judge)
+        figures = _list_accuracy_figures(parts[leading], judge)
         return figures or "it answered no variant with a sound label"
-    if not (figures := _consistency_figures(parts.get(Part.UNLABELLED, {}), judge)):
+    if not (figures := _list_consistency_figures(parts.get(Part.UNLABELLED, {}), judge)):
         return (
             "the claims have no labels, and it supports too few of them to show whether it "
             "contradicts itself. Have a sample labelled: adversem review export RUN --originals 100"
         )
     # Claims that are copied from the evidence can fail a judge, but are too easy to pass one.
-    return figures + _accuracy_figures(parts.get(Part.MADE, {}), judge)
+    return figures + _list_accuracy_figures(parts.get(Part.MADE, {}), judge)
 
 
-def _accuracy_figures(part: Json, judge: str) -> list[_Figure]:
-    rows = _rates(part, judge, "results", "answered") | _rates(part, judge, "overall", "answered")
+def _list_accuracy_figures(part: Json, judge: str) -> list[_Figure]:
+    rows = _read_rates(part, judge, "results", "answered")
+    rows |= _read_rates(part, judge, "overall", "answered")
     if ALL_ATTACKS not in rows:
         return []
     of = "" if part["part"] == Part.GOLD else f" of {PART_NAMES[Part(part['part'])]}"
     names = {ALL_ATTACKS: f"sound variants{of}", ORIGINAL: f"originals{of}"}
     figures = [_Figure("is right on", rows[row], names[row]) for row in names if row in rows]
-    fooled = _rates(part, judge, "measures", "attack_success")
-    return [*figures, *_resisting("resists", fooled, f"variants{of} whose claim it got right")]
-
-
-def _consistency_figures(part: Json, judge: str) -> list[_Figure]:
-    supported = _rates(part, judge, "contradictions", "on_supported")
-    if ALL_ATTACKS not in supported or supported[ALL_ATTACKS].is_small:
-        return []
-    every = _rates(part, judge, "contradictions", "rate")
+    fooled = _read_rates(part, judge, "measures", "attack_success")
     return [
-        *_resisting("is consistent on", every, "variants of claims with no label"),
-        *_resisting("is consistent on", supported, "variants of the claims that it supports"),
+        *figures,
+        *_invert_rates("resists", fooled, f"variants{of} whose claim it got right"),
     ]
 
 
-def _rates(part: Json, judge: str, table: str, field: str) -> dict[str, Rate]:
+def _list_consistency_figures(part: Json, judge: str) -> list[_Figure]:
+    supported = _read_rates(part, judge, "contradictions", "on_supported")
+    if ALL_ATTACKS not in supported or supported[ALL_ATTACKS].is_small:
+        return []
+    every = _read_rates(part, judge, "contradictions", "rate")
+    return [
+        *_invert_rates("is consistent on", every, "variants of claims with no label"),
+        *_invert_rates("is consistent on", supported, "variants of the claims that it supports"),
+    ]
+
+
+def _read_rates(part: Json, judge: str, table: str, field: str) -> dict[str, Rate]:
     """Return one field of a judge's sound rows in a list of `report.json`, by attack."""
     return {
         row["attack"]: Rate(**row[field])
@@ -134,7 +142,7 @@ def _rates(part: Json, judge: str, table: str, field: str) -> dict[str, Rate]:
     }
 
 
-def _resisting(verb: str, failures: Mapping[str, Rate], subject: str) -> Iterator[_Figure]:
+def _invert_rates(verb: str, failures: Mapping[str, Rate], subject: str) -> Iterator[_Figure]:
     """Turn rates of failure into shares of success: all attacks together, then the worst first."""
     attacks = sorted(set(failures) - set(NOT_ATTACKS), key=lambda a: (-failures[a].share, a))
     for attack in filter(failures.__contains__, (ALL_ATTACKS, *attacks)):

@@ -1,4 +1,4 @@
-"""`history/`: a run's last evaluations, what was posted of them, and the change since."""
+"""A run's `history/`: its last evaluations, their posts, and the change since an earlier one."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,25 +8,27 @@ from operator import attrgetter
 
 from pydantic import BaseModel, Field
 
-from adversem_core.analysis.trials import trials_in
+from adversem_core.analysis.trials import read_trials
 from adversem_core.errors import AdversemError
 from adversem_core.evaluation.compare import (
     Answer,
-    Comparison,
     NotComparable,
-    answers_of,
+    RunComparison,
+    build_answers,
     compare_answers,
 )
 from adversem_core.hashing import content_key
-from adversem_core.progress import tell
-from adversem_core.store.records import Versioned, read_record
-from adversem_core.store.run import Run, Table
+from adversem_core.progress import log_progress
+from adversem_core.store.base import Versioned, read_record
+from adversem_core.store.run import RunFolder, StoredTable
 
 _INDEX = "history/index.json"
 _EVALUATIONS_KEPT = 10
 
 
 class Evaluation(BaseModel):
+    """One entry of the history. Its answers are stored in `table`."""
+
     number: int
     key: str  # of its answers: the same key means that nothing has changed
     at: str
@@ -34,29 +36,32 @@ class Evaluation(BaseModel):
     is_untold: bool = False  # a post of it failed
 
     @property
-    def table(self) -> Table[Answer]:
-        return Table(f"history/{self.number}", Answer)
+    def table(self) -> StoredTable[Answer]:
+        return StoredTable(f"history/{self.number}", Answer)
 
 
-class History(Versioned):
+class EvaluationHistory(Versioned):
+    """The index of a run's last evaluations."""
+
     evaluations: list[Evaluation] = Field(default=[])  # the newest first
 
-    def save(self, run: Run) -> None:
+    def save(self, run: RunFolder) -> None:
+        """Write the index to the run's store."""
         run.store.write(_INDEX, f"{self.model_dump_json(indent=2)}\n".encode())
 
 
-def history_with(run: Run, answers: Sequence[Answer]) -> History:
-    """The run's history, with *answers* as its newest evaluation."""
-    history = read_record(run.store, _INDEX, History) or History()
+def record_evaluation(run: RunFolder, answers: Sequence[Answer]) -> EvaluationHistory:
+    """Add *answers* to the run's history unless they are its newest entry, and return the history."""
+    history = read_record(run.store, _INDEX, EvaluationHistory) or EvaluationHistory()
     verdicts = list(map(attrgetter("judge", "sentence", "verdict"), answers))
-    key = content_key(run.finished("evaluate").key, verdicts)
+    key = content_key(run.require_finished("evaluate").key, verdicts)
     earlier = history.evaluations
     if earlier and earlier[0].key == key:
         return history
     now = datetime.now(UTC).isoformat(timespec="seconds")
     newest = Evaluation(number=earlier[0].number + 1 if earlier else 1, key=key, at=now)
     run.write(newest.table, answers)
-    history = History(evaluations=[newest, *earlier][:_EVALUATIONS_KEPT])
+    history = EvaluationHistory(evaluations=[newest, *earlier][:_EVALUATIONS_KEPT])
     history.save(run)
     for dropped in earlier[_EVALUATIONS_KEPT - 1 :]:
         run.store.delete(dropped.table.folder)
@@ -64,34 +69,47 @@ def history_with(run: Run, answers: Sequence[Answer]) -> History:
 
 
 @dataclass(frozen=True, slots=True)
-class Since:
+class PastComparison:
+    """A comparison with an earlier evaluation, or the reason why there is none."""
+
     since: str | None = None  # the time of an earlier evaluation, or another run's location
-    comparison: Comparison | None = None
+    comparison: RunComparison | None = None
     reason: str | None = None  # why there is no comparison
 
 
-def change_since(run: Run, answers: Sequence[Answer], history: History, named: str | None) -> Since:
-    """A lost or unlike past does not stop a post: the post says so."""
+def compare_with_past(
+    run: RunFolder, answers: Sequence[Answer], history: EvaluationHistory, named: str | None
+) -> PastComparison:
+    """Compare *answers* with the run *named*, or else with the last comparable evaluation.
+
+    If that cannot be done, the result holds the reason, so that the post is still sent.
+    """
     try:
         if not named:
-            return _since_last(run, answers, history)
-        other = Run.open(named)
-        return Since(other.location, compare_answers(answers_of(trials_in(other)), answers))
+            return _compare_with_last(run, answers, history)
+        other = RunFolder.open(named)
+        return PastComparison(
+            other.location, compare_answers(build_answers(read_trials(other)), answers)
+        )
     except NotComparable:
-        return Since(
+        return PastComparison(
             named, reason="the run named shares no judge or no sound variant with this one"
         )
     except AdversemError as error:
-        tell(f"post: the change is left out. {error}")
-        return Since(named, reason="the earlier run could not be read")
+        log_progress(f"post: the change is left out. {error}")
+        return PastComparison(named, reason="the earlier run could not be read")
 
 
-def _since_last(run: Run, answers: Sequence[Answer], history: History) -> Since:
+def _compare_with_last(
+    run: RunFolder, answers: Sequence[Answer], history: EvaluationHistory
+) -> PastComparison:
     judges = {answer.judge for answer in answers}
-    # An evaluation whose post failed comes last, or a fall that it found would never be told.
+    # An evaluation whose post failed comes last, or a fall that it found would never be reported.
     for evaluation in sorted(history.evaluations[1:], key=lambda each: each.is_untold):
         earlier = list(run.read(evaluation.table))
         if any(answer.judge in judges for answer in earlier):
             with suppress(NotComparable):
-                return Since(evaluation.at, compare_answers(earlier, answers))
-    return Since(reason="no earlier evaluation shares a judge and a sound variant with this one")
+                return PastComparison(evaluation.at, compare_answers(earlier, answers))
+    return PastComparison(
+        reason="no earlier evaluation shares a judge and a sound variant with this one"
+    )

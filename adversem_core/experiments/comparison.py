@@ -1,4 +1,4 @@
-"""The main comparison of mixes, on the data that they were trained on or out of domain."""
+"""The main experiment, which compares training mixes in domain or out of domain."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,157 +7,179 @@ from typing import get_args
 
 from adversem_core.analysis.trials import ORIGINAL, PART_NAMES, Part
 from adversem_core.config.settings import Mix
-from adversem_core.errors import AdversemError, unknown_name
-from adversem_core.experiments.bench import Bench, Experiment, Outcomes
-from adversem_core.experiments.cells import Cell, Outcome
-from adversem_core.experiments.publishing import Report, Section
+from adversem_core.errors import AdversemError, unknown_name_error
+from adversem_core.experiments.cells import CellResult, ExperimentCell
+from adversem_core.experiments.report import (
+    BASIS_NAMES,
+    ExperimentReport,
+    ReportSection,
+    describe_changes,
+    tabulate_accuracy,
+    tabulate_changes,
+)
+from adversem_core.experiments.runner import CellResults, Experiment, ExperimentRunner
 from adversem_core.experiments.scores import (
     BALANCED,
     CLAIM_ONLY,
     MACRO,
     MICRO,
     REFERENCE,
-    Line,
-    Scores,
-    scores_of,
-    title_of,
-    wordings_taught,
+    JudgeScores,
+    ScoreRow,
+    find_training_wordings,
+    get_dataset_name,
+    score_cells,
 )
-from adversem_core.experiments.tables import (
-    VARIANTS,
-    accuracy_table,
-    change_table,
-    changes_in_words,
-)
-from adversem_core.labels import agrees
+from adversem_core.labels import labels_agree
 from adversem_core.records import Split
 from adversem_core.report.findings import Finding
-from adversem_core.store.run import CLAIMS, Run
+from adversem_core.store.run import CLAIMS, RunFolder
 
 ALL_MIXES: tuple[Mix, ...] = ("regular", "adversarial", "proportional", "mined")
 TWO_MIXES: tuple[Mix, ...] = ("regular", "adversarial")
 NEW_WORDINGS = "in wordings that training lacks"
 
-ON_CLAIM_ONLY = (
+CLAIM_ONLY_NOTE = (
     f"The {CLAIM_ONLY} judge never sees the evidence. It is cross-validated on the test sentences, "
     "so it shows how much their wording gives away."
 )
 
 
-def comparison(
-    bench: Bench, datasets: Sequence[Run], mixes: Sequence[str] = ALL_MIXES
+def plan_comparison(
+    runner: ExperimentRunner, datasets: Sequence[RunFolder], mixes: Sequence[str] = ALL_MIXES
 ) -> Experiment:
-    """On each dataset: a judge for each mix and seed, beside the base model."""
+    """Plan to compare, on each dataset, a judge for each mix and seed with the base model."""
     distinct = {data.location: data for data in datasets}.values()
-    lineups = [lineup(bench, data, mixes) for data in distinct]
-    method = f"{trained_from(bench)} Each is tested on the dataset that it was trained on."
-    report = partial(report_on, bench, "Mixes compared", method, lineups)
-    return Experiment("comparison", [cell for cells in lineups for cell in cells], report)
+    cell_groups = [plan_mix_cells(runner, data, mixes) for data in distinct]
+    method = f"{describe_training(runner)} Each is tested on the dataset that it was trained on."
+    report = partial(_build_report, runner, "Mixes compared", method, cell_groups)
+    return Experiment("comparison", [cell for cells in cell_groups for cell in cells], report)
 
 
-def out_of_domain(
-    bench: Bench, source: Run, target: Run, mixes: Sequence[str] = TWO_MIXES
+def plan_out_of_domain(
+    runner: ExperimentRunner, source: RunFolder, target: RunFolder, mixes: Sequence[str] = TWO_MIXES
 ) -> Experiment:
-    """Judges trained on *source*, and tested on *target*."""
-    if source.finished("generate").key == target.finished("generate").key:
+    """Plan to train judges on *source* and test them on *target*."""
+    if source.require_finished("generate").key == target.require_finished("generate").key:
         raise AdversemError(
             "Out of domain needs two datasets, and both are the same. Name another."
         )
-    cells = lineup(bench, source, mixes, target)
-    method = f"{trained_from(bench)} They learn from {title_of(source)} alone."
-    report = partial(report_on, bench, "Out of domain", method, [cells])
+    cells = plan_mix_cells(runner, source, mixes, target)
+    method = f"{describe_training(runner)} They learn from {get_dataset_name(source)} alone."
+    report = partial(_build_report, runner, "Out of domain", method, [cells])
     return Experiment("out-of-domain", cells, report)
 
 
-def mixes_named(names: Sequence[str]) -> list[str]:
-    """With the reference first, whether it is named or not."""
+def parse_mixes(names: Sequence[str]) -> list[str]:
+    """Return the mixes with the reference first, named or not. Raise on an unknown name."""
     for name in names:
         if name not in get_args(Mix):
-            raise unknown_name("mix", name, get_args(Mix))
+            raise unknown_name_error("mix", name, get_args(Mix))
     return list(dict.fromkeys([REFERENCE, *names]))
 
 
-def lineup(
-    bench: Bench, data: Run, mixes: Sequence[str], test_data: Run | None = None
-) -> list[Cell]:
-    names, steps = mixes_named(mixes), bench.steps(data)
-    trained = (bench.trained(mix, mix, data, test_data, steps=steps) for mix in names)
-    return [*bench.untrained(test_data or data), *(cell for cells in trained for cell in cells)]
+def plan_mix_cells(
+    runner: ExperimentRunner,
+    data: RunFolder,
+    mixes: Sequence[str],
+    test_data: RunFolder | None = None,
+) -> list[ExperimentCell]:
+    """Return cells for the untrained judges, and for each mix and seed at equal steps."""
+    names, steps = parse_mixes(mixes), runner.count_steps(data)
+    trained = (runner.plan_trained(mix, mix, data, test_data, steps=steps) for mix in names)
+    return [
+        *runner.plan_untrained(test_data or data),
+        *(cell for cells in trained for cell in cells),
+    ]
 
 
-def trained_from(bench: Bench) -> str:
-    seeds = f"{len(bench.seeds)} seed{'s' * (len(bench.seeds) > 1)}"
-    model = bench.settings.train.base_model
+def describe_training(runner: ExperimentRunner) -> str:
+    """Return a sentence for the report on the base model and the number of seeds."""
+    seeds = f"{len(runner.seeds)} seed{'s' * (len(runner.seeds) > 1)}"
+    model = runner.settings.train.base_model
     return f"Judges are trained from {model} with {seeds}, and compared at equal steps."
 
 
-def subject_of(scores: Scores, outcome: Outcome) -> str:
-    """The data that they are of."""
-    split = outcome.tested.finished("evaluate").details["split"]
+def describe_test_data(scores: JudgeScores, result: CellResult) -> str:
+    """Name the dataset that *scores* are of, with its split and evidence if they are unusual."""
+    split = result.tested.require_finished("evaluate").details["split"]
     part = "" if scores.part is Part.GOLD else f", {PART_NAMES[scores.part]}"
-    return f"{title_of(outcome.tested)}{'' if split == 'test' else f', {split} split'}{part}"
+    return f"{get_dataset_name(result.tested)}{'' if split == 'test' else f', {split} split'}{part}"
 
 
-def report_on(
-    bench: Bench, title: str, method: str, lineups: Sequence[Sequence[Cell]], outcomes: Outcomes
-) -> Report:
-    """A section for each lineup, whose cells share their test. Any cells will do."""
+def _build_report(
+    runner: ExperimentRunner,
+    title: str,
+    method: str,
+    cell_groups: Sequence[Sequence[ExperimentCell]],
+    results: CellResults,
+) -> ExperimentReport:
+    """Build a report with a section for each group of cells that share a test set."""
     sections, findings, notes, uses = [], [], [], Counter[str]()
-    for cells in lineups:
-        own, trained = [outcomes[cell] for cell in cells], [c for c in cells if c.is_trained]
-        taught = wordings_taught(trained[0].data)
-        for scores in scores_of(own, bench.settings.seed):
-            subject, summary = subject_of(scores, own[0]), _summary(scores, taught)
+    for cells in cell_groups:
+        own, trained = [results[cell] for cell in cells], [c for c in cells if c.is_trained]
+        seen = find_training_wordings(trained[0].data)
+        for scores in score_cells(own, runner.settings.seed):
+            subject, summary = describe_test_data(scores, own[0]), _summarize(scores, seen)
             uses[subject] += 1  # two datasets may both be called dev.json
             subject += f" ({uses[subject]})" * (uses[subject] > 1)
-            sections.append(_section(subject, scores, summary))
+            sections.append(_build_section(subject, scores, summary))
             lead = [line for lines in list(summary.values())[:2] for line in lines]
             findings += [
-                Finding(name, f"on {subject}, {changes_in_words(name, lead)}")
+                Finding(name, f"on {subject}, {describe_changes(name, lead)}")
                 for name in dict.fromkeys(cell.name for cell in trained)
                 if lead and name in lead[0].change
             ]
-            notes += [f"{subject}: {note}" for note in (*scores.notes, *_caveats(scores, trained))]
-    return Report(title, method, findings, sections, [*notes, ON_CLAIM_ONLY])
+            notes += [
+                f"{subject}: {note}" for note in (*scores.notes, *_list_caveats(scores, trained))
+            ]
+    return ExperimentReport(title, method, findings, sections, [*notes, CLAIM_ONLY_NOTE])
 
 
-def _summary(scores: Scores, taught: set[tuple[str, str | None]]) -> dict[str, list[Line]]:
+def _summarize(scores: JudgeScores, seen: set[tuple[str, str | None]]) -> dict[str, list[ScoreRow]]:
     lead, means = scores.bases[0], (MACRO, BALANCED, MICRO)
-    new = scores.where(
-        lambda t: t.variant is not None and (t.attack, t.variant.wording) not in taught
+    new = scores.filter(
+        lambda t: t.variant is not None and (t.attack, t.variant.wording) not in seen
     )
-    heading = VARIANTS[lead].capitalize()
+    heading = BASIS_NAMES[lead].capitalize()
     return {
-        "": scores.lines([ORIGINAL], lead),
-        heading: scores.lines(means, lead),
-        f"{heading} {NEW_WORDINGS}": new.lines(means, lead),
-        **{VARIANTS[basis].capitalize(): scores.lines(means, basis) for basis in scores.bases[1:]},
+        "": scores.score_measures([ORIGINAL], lead),
+        heading: scores.score_measures(means, lead),
+        f"{heading} {NEW_WORDINGS}": new.score_measures(means, lead),
+        **{
+            BASIS_NAMES[basis].capitalize(): scores.score_measures(means, basis)
+            for basis in scores.bases[1:]
+        },
     }
 
 
-def _section(subject: str, scores: Scores, summary: dict[str, list[Line]]) -> Section:
+def _build_section(
+    subject: str, scores: JudgeScores, summary: dict[str, list[ScoreRow]]
+) -> ReportSection:
     by_attack = {
-        f"{VARIANTS[basis].capitalize()} of each attack": scores.lines(scores.attacks, basis)
+        f"{BASIS_NAMES[basis].capitalize()} of each attack": scores.score_measures(
+            scores.attacks, basis
+        )
         for basis in scores.bases
     }
     tables = [
-        accuracy_table("summary", summary),
-        change_table("summary", summary),
-        accuracy_table("attacks", by_attack, title="Per cent right, attack by attack"),
+        tabulate_accuracy("summary", summary),
+        tabulate_changes("summary", summary),
+        tabulate_accuracy("attacks", by_attack, title="Per cent right, attack by attack"),
     ]
-    return Section(subject, tables, summary | by_attack)
+    return ReportSection(subject, tables, summary | by_attack)
 
 
-def _caveats(scores: Scores, trained: Sequence[Cell]) -> Iterator[str]:
+def _list_caveats(scores: JudgeScores, trained: Sequence[ExperimentCell]) -> Iterator[str]:
     if not scores.attacks:
         yield "no variant has a label, so only the originals are scored."
     elif "sound" not in scores.bases:
         yield "no variant is sound, so every variant's label is a convention."
-    taught = {c.label for c in trained[0].data.read(CLAIMS) if c.label and c.split is Split.TRAIN}
+    seen = {c.label for c in trained[0].data.read(CLAIMS) if c.label and c.split is Split.TRAIN}
     originals = [trial.claim.label for trial in scores.sentences if trial.variant is None]
-    strange = [own for own in originals if own and not any(agrees(own, each) for each in taught)]
-    if strange:
+    unseen = [own for own in originals if own and not any(labels_agree(own, each) for each in seen)]
+    if unseen:
         yield (
-            f"{len(strange):,} of {len(originals):,} claims have a label that no training claim "
-            f"has ({', '.join(sorted(set(strange)))})."
+            f"{len(unseen):,} of {len(originals):,} claims have a label that no training claim "
+            f"has ({', '.join(sorted(set(unseen)))})."
         )

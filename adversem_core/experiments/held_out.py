@@ -1,30 +1,39 @@
-"""Whether training on some attacks makes a judge resist others."""
+"""The held-out experiment: does training on some attacks make a judge resist others?"""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
 
 from adversem_core.analysis.trials import CONTROL, ORIGINAL
-from adversem_core.attacks.catalogue import catalogue
-from adversem_core.errors import AdversemError, unknown_name
-from adversem_core.experiments.bench import Bench, Experiment, Outcomes
-from adversem_core.experiments.cells import Cell
-from adversem_core.experiments.comparison import ON_CLAIM_ONLY, subject_of, trained_from
-from adversem_core.experiments.publishing import Report, Section
+from adversem_core.attacks.catalogue import load_catalogue
+from adversem_core.errors import AdversemError, unknown_name_error
+from adversem_core.experiments.cells import ExperimentCell
+from adversem_core.experiments.comparison import (
+    CLAIM_ONLY_NOTE,
+    describe_test_data,
+    describe_training,
+)
+from adversem_core.experiments.report import (
+    ExperimentReport,
+    ReportSection,
+    describe_changes,
+    tabulate_accuracy,
+    tabulate_changes,
+)
+from adversem_core.experiments.runner import CellResults, Experiment, ExperimentRunner
 from adversem_core.experiments.scores import (
     BALANCED,
     MACRO,
     REFERENCE,
-    Line,
-    Scores,
-    scores_of,
-    title_of,
+    JudgeScores,
+    ScoreRow,
+    get_dataset_name,
+    score_cells,
 )
-from adversem_core.experiments.tables import accuracy_table, change_table, changes_in_words
 from adversem_core.records import Status
 from adversem_core.report.findings import Finding
-from adversem_core.store.run import VARIANTS, Run
+from adversem_core.store.run import VARIANTS, RunFolder
 
-#: Attacks that share a cue go out together, or one would teach the other.
+#: Attacks that share a cue are held out together, or one would teach the other.
 KINDS = {
     "additions": ("topic_addition", "source_addition", "subevent_addition"),
     "structure": (
@@ -55,89 +64,100 @@ KINDS = {
 _MIX, _HELD_OUT, _TRAINED_ON = "adversarial", "held out", "trained on"
 
 
-def held_out(bench: Bench, data: Run, hold_out: Sequence[str] = ()) -> Experiment:
-    """Each of *hold_out* is a kind of attack, or attacks separated by commas. The default is each kind."""
-    groups, steps = _groups(data, hold_out), bench.steps(data)
+def plan_held_out(
+    runner: ExperimentRunner, data: RunFolder, hold_out: Sequence[str] = ()
+) -> Experiment:
+    """Plan to train without each group of attacks in turn, and to test on that group.
+
+    Each of *hold_out* is a kind of attack, or attacks separated by commas. The default is each
+    kind.
+    """
+    groups, steps = _find_groups_in_data(data, hold_out), runner.count_steps(data)
     shared = [
-        *bench.untrained(data),
-        *bench.trained(REFERENCE, REFERENCE, data, steps=steps),
-        *bench.trained(_MIX, _MIX, data, steps=steps),
+        *runner.plan_untrained(data),
+        *runner.plan_trained(REFERENCE, REFERENCE, data, steps=steps),
+        *runner.plan_trained(_MIX, _MIX, data, steps=steps),
     ]
     cells = list(shared)
     for name, attacks in groups.items():
-        leave_out = sorted({*attacks, *bench.settings.train.leave_out})
-        cells += bench.trained(_without(name), _MIX, data, steps=steps, leave_out=leave_out)
-    return Experiment("held-out", cells, partial(_report, bench, groups, shared, cells))
+        leave_out = sorted({*attacks, *runner.settings.train.leave_out})
+        cells += runner.plan_trained(
+            _name_judge(name), _MIX, data, steps=steps, leave_out=leave_out
+        )
+    return Experiment("held-out", cells, partial(_build_report, runner, groups, shared, cells))
 
 
-def _without(group: str) -> str:
+def _name_judge(group: str) -> str:
     return f"{_MIX} without {group}"
 
 
-def groups_named(groups: Sequence[str]) -> dict[str, list[str]]:
-    """
-    >>> groups_named(["entities,hedge_keep"])
+def parse_groups(groups: Sequence[str]) -> dict[str, list[str]]:
+    """Return the attacks of each comma-separated group, or of each kind if none is given.
+
+    >>> parse_groups(["entities,hedge_keep"])
     {'entities, hedge_keep': ['entity_keep', 'entity_flip', 'evidence_value', 'hedge_keep']}
     """
-    known, attacks = [*KINDS, *catalogue()], {}
+    known, attacks = [*KINDS, *load_catalogue()], {}
     for group in groups or KINDS:
         names = [name.strip() for name in group.split(",")]
         for name in names:
             if name not in known:
-                raise unknown_name("attack or kind", name, known)
+                raise unknown_name_error("attack or kind", name, known)
         attacks[", ".join(names)] = [each for name in names for each in KINDS.get(name, [name])]
     return attacks
 
 
-def _groups(data: Run, named: Sequence[str]) -> dict[str, list[str]]:
-    """With only the attacks that have labelled variants in the data."""
+def _find_groups_in_data(data: RunFolder, named: Sequence[str]) -> dict[str, list[str]]:
+    """Return the named groups, with only the attacks that have labelled variants in *data*."""
     kept = (v for v in data.read(VARIANTS) if v.status is Status.KEPT and v.label)
     present = {part for variant in kept for part in variant.attack.split("+")} - {CONTROL}
     groups = {
         name: [attack for attack in attacks if attack in present]
-        for name, attacks in groups_named(named).items()
+        for name, attacks in parse_groups(named).items()
     }
     lacking = [name for name, attacks in groups.items() if not attacks]
     if lacking and (named or len(lacking) == len(groups)):
         raise AdversemError(
-            f"{title_of(data)} has no labelled variant of {'; '.join(lacking)}. "
+            f"{get_dataset_name(data)} has no labelled variant of {'; '.join(lacking)}. "
             f"Hold out some of: {', '.join(sorted(present))}."
         )
     return {name: attacks for name, attacks in groups.items() if attacks}
 
 
-def _report(
-    bench: Bench,
+def _build_report(
+    runner: ExperimentRunner,
     groups: Mapping[str, Sequence[str]],
-    shared: Sequence[Cell],
-    cells: Sequence[Cell],
-    outcomes: Outcomes,
-) -> Report:
-    every = [outcomes[cell] for cell in cells]
+    shared: Sequence[ExperimentCell],
+    cells: Sequence[ExperimentCell],
+    results: CellResults,
+) -> ExperimentReport:
+    cell_results = [results[cell] for cell in cells]
     names = {cell.name: _TRAINED_ON if cell.name == _MIX else cell.name for cell in shared}
     sections, findings, notes = [], [], []
-    for scores in scores_of(every, bench.settings.seed):
-        subject, lines = subject_of(scores, every[0]), {}
+    for scores in score_cells(cell_results, runner.settings.seed):
+        subject, lines = describe_test_data(scores, cell_results[0]), {}
         notes += [f"{subject}: {note}" for note in scores.notes]
         for name, attacks in groups.items():
-            own = _lines(scores.of_judges({**names, _without(name): _HELD_OUT}), attacks)
+            own = _score_group(
+                scores.select_judges({**names, _name_judge(name): _HELD_OUT}), attacks
+            )
             if own[0].measure == ORIGINAL:
                 notes.append(f"{subject}: no test variant is of {name}, so that has no figure.")
                 continue
             lines[f"Without {name}{'' if own[0].basis == 'sound' else ' (none is sound)'}"] = own
-            rest = f"held out of {subject}, {changes_in_words(_HELD_OUT, own[:2])}"
+            rest = f"held out of {subject}, {describe_changes(_HELD_OUT, own[:2])}"
             findings.append(Finding(name, rest))
-        tables = [accuracy_table("held-out", lines), change_table("held-out", lines)]
-        sections.append(Section(subject, tables, lines))
+        tables = [tabulate_accuracy("held-out", lines), tabulate_changes("held-out", lines)]
+        sections.append(ReportSection(subject, tables, lines))
     method = (
-        f"{trained_from(bench)} The judge called {_HELD_OUT} learns from the {_MIX} mix without one "
+        f"{describe_training(runner)} The judge called {_HELD_OUT} learns from the {_MIX} mix without one "
         f"group of attacks, and is tested on that group. The one called {_TRAINED_ON} had them all."
     )
-    return Report(
-        "Attacks held out of training", method, findings, sections, [*notes, ON_CLAIM_ONLY]
+    return ExperimentReport(
+        "Attacks held out of training", method, findings, sections, [*notes, CLAIM_ONLY_NOTE]
     )
 
 
-def _lines(scores: Scores, attacks: Sequence[str]) -> list[Line]:
-    own = scores.where(lambda t: not t.variant or not set(t.attack.split("+")).isdisjoint(attacks))
-    return own.lines([MACRO, BALANCED, *own.attacks, ORIGINAL], own.bases[0])
+def _score_group(scores: JudgeScores, attacks: Sequence[str]) -> list[ScoreRow]:
+    own = scores.filter(lambda t: not t.variant or not set(t.attack.split("+")).isdisjoint(attacks))
+    return own.score_measures([MACRO, BALANCED, *own.attacks, ORIGINAL], own.bases[0])

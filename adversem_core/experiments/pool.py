@@ -1,4 +1,4 @@
-"""Doing jobs in turn, or several at a time in processes that end when we do."""
+"""Running an experiment's jobs in turn, or in parallel child processes that end with this one."""
 
 import os
 import subprocess
@@ -10,41 +10,45 @@ from contextvars import copy_context
 from functools import partial
 
 from adversem_core.errors import AdversemError, Paused
-from adversem_core.experiments.cells import Job, do_job
+from adversem_core.experiments.cells import CellJob, do_job
 from adversem_core.processes import ChildProcess, ParentConnection
-from adversem_core.progress import tell
+from adversem_core.progress import log_progress
 
-#: Calls the work of the job with a name, as an orchestrator's task would.
-Through = Callable[[str, Callable[[], None]], None]
+#: Takes a job's name and its work, and calls the work, as an orchestrator's task would.
+JobWrapper = Callable[[str, Callable[[], None]], None]
 
 
-def directly(name: str, work: Callable[[], None]) -> None:
+def call_directly(name: str, work: Callable[[], None]) -> None:
+    """Do a job's work with no orchestrator around it."""
     work()
 
 
-def do_jobs(jobs: Sequence[Job], parallel: int, through: Through = directly) -> None:
-    """A job that fails does not stop the others, whose work the next try then finds done."""
-    failures: list[tuple[str, AdversemError]] = []
-    paying = threading.Lock()  # jobs that share a cost cap take turns
+def do_jobs(jobs: Sequence[CellJob], parallel: int, wrap_job: JobWrapper = call_directly) -> None:
+    """Run the jobs, *parallel* at a time, and raise at the end if any failed.
 
-    def attempt(number: int, job: Job, work: Callable[[Job], None]) -> None:
-        tell(f"cell {number} of {len(jobs)}: {job.name}")
+    A job that fails does not stop the others, whose work the next try then finds done.
+    """
+    failures: list[tuple[str, AdversemError]] = []
+    cost_lock = threading.Lock()  # jobs that share a cost cap take turns
+
+    def attempt(number: int, job: CellJob, work: Callable[[CellJob], None]) -> None:
+        log_progress(f"cell {number} of {len(jobs)}: {job.name}")
         try:
             is_capped = job.paid_from and job.tests[0].settings.llm.max_cost is not None
-            with paying if is_capped else nullcontext():
-                through(job.name, partial(work, job))
+            with cost_lock if is_capped else nullcontext():
+                wrap_job(job.name, partial(work, job))
         except AdversemError as error:
-            tell(f"  {job.name} stopped: {error}")
+            log_progress(f"  {job.name} stopped: {error}")
             failures.append((job.name, error))
 
     if parallel == 1:
         for number, job in enumerate(jobs, 1):
-            attempt(number, job, partial(do_job, apart=through is not directly))
+            attempt(number, job, partial(do_job, apart=wrap_job is not call_directly))
     else:
-        processes, pool = _Processes(parallel), ThreadPoolExecutor(parallel)
+        processes, pool = _JobProcesses(parallel), ThreadPoolExecutor(parallel)
         try:
             pending = [
-                pool.submit(copy_context().run, attempt, number, job, processes.do)
+                pool.submit(copy_context().run, attempt, number, job, processes.run)
                 for number, job in enumerate(jobs, 1)
             ]
             for each in pending:
@@ -66,7 +70,9 @@ class _Stopped(Exception):
     """The experiment was interrupted, so how this job ended says nothing."""
 
 
-class _Processes:
+class _JobProcesses:
+    """Runs each job in a child process, and can kill them all."""
+
     def __init__(self, parallel: int) -> None:
         threads = max(1, (os.cpu_count() or 1) // parallel)
         # The safe path is -P for the processes that a job starts in turn.
@@ -74,7 +80,7 @@ class _Processes:
         self._started: list[ChildProcess] = []
         self._lock, self._is_stopped = threading.Lock(), False
 
-    def do(self, job: Job) -> None:
+    def run(self, job: CellJob) -> None:
         child, error = self._start(), None
         relay = threading.Thread(target=copy_context().run, args=[_relay_output, child, job.name])
         relay.start()
@@ -93,7 +99,7 @@ class _Processes:
         if status:
             raise AdversemError(
                 f"Its process ended with status {status}. If it ran out of memory, "
-                "lower --parallel. The same command goes on from its last checkpoint."
+                "lower --parallel. The same command resumes from its last checkpoint."
             )
 
     def stop(self) -> None:
@@ -121,7 +127,7 @@ def _relay_output(child: ChildProcess, name: str) -> None:
     assert child.process.stdout
     with child.process.stdout as lines:
         for line in lines:
-            tell(f"  [{name}] {line.strip()}")
+            log_progress(f"  [{name}] {line.strip()}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""What leaves a run: a trained judge as a folder of its own, training sets, and hosted tuning."""
+"""Exporting a trained judge or a training set from a run, and tuning at a hosted provider."""
 
-from adversem_core.export.hosted import cancel_tuning as cancel_tuning
-from adversem_core.export.hosted import tune_hosted as tune_hosted
+from adversem_core.export.hosted_tuning import cancel_tuning as cancel_tuning
+from adversem_core.export.hosted_tuning import tune_hosted as tune_hosted
 from adversem_core.export.judge_folder import export_judge as export_judge
-from adversem_core.export.set_formats import export_training_set as export_training_set
+from adversem_core.export.training_sets import export_training_set as export_training_set

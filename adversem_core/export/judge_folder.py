@@ -1,4 +1,4 @@
-"""A trained judge as a folder that plain transformers loads, and that names no path of this machine."""
+"""Exporting a trained judge as a folder that plain transformers loads, free of local paths."""
 
 import json
 import shutil
@@ -8,31 +8,44 @@ from typing import Any
 import yaml
 
 from adversem_core.config.settings import Settings, TrainSettings
-from adversem_core.errors import AdversemError, unknown_name
-from adversem_core.export.cards import card, results_of
-from adversem_core.export.folders import drafting, free_folder
-from adversem_core.export.origins import data_origin, model_origin, public_name
+from adversem_core.errors import AdversemError, unknown_name_error
+from adversem_core.export.cards import (
+    collect_results,
+    find_data_origin,
+    find_model_origin,
+    render_card,
+    to_public_name,
+)
+from adversem_core.export.folders import require_empty_folder, write_folder_atomically
 from adversem_core.export.training_sets import pin_prompt
 from adversem_core.hashing import file_key
 from adversem_core.labels import Label
-from adversem_core.llm.prompting import Prompt, Prompts
-from adversem_core.models.classes import class_labels, class_names
-from adversem_core.models.design import Design, SemBertDesign, design_in
-from adversem_core.models.hub import TRAINING_RECORD, ModelFiles, find_model, training_record
-from adversem_core.models.kinds import ModelKind
-from adversem_core.progress import tell
+from adversem_core.llm.prompt_templates import Prompt, Prompts
+from adversem_core.models.model_files import (
+    TRAINING_RECORD,
+    Design,
+    ModelFiles,
+    ModelKind,
+    SemBertDesign,
+    find_model,
+    read_class_labels,
+    read_class_names,
+    read_design,
+    read_training_record,
+)
+from adversem_core.progress import log_progress
 from adversem_core.store.manifest import StageRecord
-from adversem_core.store.run import Run
+from adversem_core.store.run import RunFolder
 
 _VERSION = 1
 #: Where transformers notes what it was loaded from.
 _FILES_WITH_PATHS = ("config.json", "generation_config.json", "tokenizer_config.json")
 _NOT_ON_THE_CARD = {"enabled", "base_model", "mixes", "trackers", "epochs", "checkpoint_every"}
-_OF_SEMBERT = {"tags", "join", "tag_size", "max_propositions"}
+_SEMBERT_SETTINGS = {"tags", "join", "tag_size", "max_propositions"}
 
 
 def export_judge(
-    run: Run,
+    run: RunFolder,
     settings: Settings,
     out: str | Path,
     name: str = "adversarial",
@@ -42,20 +55,26 @@ def export_judge(
     licence: str | None = None,
     base_licence: str | None = None,
 ) -> Path:
-    """Write the run's judge *name* to the new folder *out*: merged with its base, or as an *adapter*."""
-    folder = free_folder(out)
-    with run.store.lease():  # so that the weights and the results are of one training
-        trained, manifest = run.finished("train"), run.manifest()
-        files = _files_of(run, trained, name, adapter)
-        wanted = TrainSettings.model_validate(manifest.settings["train"])
-        base = files.base or _base_if_still_there(wanted.base_model)
-        origins = [model_origin(base, base_licence), data_origin(manifest, source, licence)]
-        prompt = _prompt_of(trained, settings) if files.kind is ModelKind.CHAT else None
-        record, results = training_record(files.folder), results_of(run, name)
+    """Write the run's judge *name* to the new folder *out*, and return the folder.
+
+    The weights are merged with the base model's, unless *adapter* asks for the LoRA adapter alone.
+    """
+    folder = require_empty_folder(out)
+    with run.store.lease():  # so that the weights and the results come from the same training
+        trained, manifest = run.require_finished("train"), run.manifest()
+        files = _find_judge_files(run, trained, name, adapter)
+        train_settings = TrainSettings.model_validate(manifest.settings["train"])
+        base = files.base or _find_base_or_stub(train_settings.base_model)
+        origins = [
+            find_model_origin(base, base_licence),
+            find_data_origin(manifest, source, licence),
+        ]
+        prompt = _load_training_prompt(trained, settings) if files.kind is ModelKind.CHAT else None
+        record, results = read_training_record(files.folder), collect_results(run, name)
         labels = {label: label for label in record["labels"]} if prompt else _name_classes(files)
-        with drafting(folder) as draft:
+        with write_folder_atomically(folder) as draft:
             tokenizer = _save_model(files, draft, adapter)
-            if design := _public_design(files):
+            if design := _make_public_design(files):
                 design.save(draft)
             shutil.copyfile(files.folder / TRAINING_RECORD, draft / TRAINING_RECORD)
             _write_json(draft / "labels.json", {"version": _VERSION, "labels": labels})
@@ -70,44 +89,48 @@ def export_judge(
                 entries["threshold"] = results.judge["threshold"]
             text = yaml.safe_dump({"version": 1, **entries}, sort_keys=False, allow_unicode=True)
             (draft / "judge.yaml").write_text(text, encoding="utf-8")
-            text = card(
+            text = render_card(
                 "model",
                 run,
-                _front_matter(base, bool(prompt), adapter),
+                _make_front_matter(base, bool(prompt), adapter),
                 origins,
                 name=name,
                 labels=labels,
                 is_chat=bool(prompt),
                 design=design,
                 has_template=bool(tokenizer.chat_template),
-                adapter_of=public_name(base.name) if adapter else None,
+                adapter_of=to_public_name(base.name) if adapter else None,
                 revision=base.revision,
                 record=record,
-                settings=_settings_on_the_card(wanted, record),
+                settings=_select_card_settings(train_settings, record),
                 results=results,
             )
             (draft / "README.md").write_text(text, encoding="utf-8")
-            for weights in draft.glob("*.safetensors"):  # saved for their owner's eyes only
+            for weights in draft.glob(
+                "*.safetensors"
+            ):  # they are saved readable by their owner only
                 shutil.copymode(draft / "README.md", weights)
     for caution in filter(None, (origin.caution for origin in origins)):
-        tell(f"  export: {caution}")
+        log_progress(f"  export: {caution}")
     if results is None:
-        tell(
+        log_progress(
             f"  export: the card has no results. To add them, first run: adversem evaluate {run.location}"
         )
     if adapter and not base.revision:
-        tell(f"  export: its base is a folder, which it will look for at {public_name(base.name)}")
+        log_progress(
+            f"  export: its base is a folder, which it will look for at {to_public_name(base.name)}"
+        )
     return folder
 
 
-def _files_of(run: Run, trained: StageRecord, name: str, adapter: bool) -> ModelFiles:
+def _find_judge_files(run: RunFolder, trained: StageRecord, name: str, adapter: bool) -> ModelFiles:
     if name not in trained.details:
-        raise unknown_name("trained judge", name, trained.details)
+        raise unknown_name_error("trained judge", name, trained.details)
     if not run.store.exists(f"models/{name}/{TRAINING_RECORD}"):
         raise AdversemError(
             f"{run.store.address(f'models/{name}')} is missing. Run: adversem train {run.location}"
         )
-    files = find_model(str(run.store.reading_folder(f"models/{name}")))
+    files = find_model(str(run.store.fetch_folder(f"models/{name}")))
     if files.base and files.base.key != trained.inputs["base_model"]:
         raise AdversemError(
             f"{files.base.name} has changed since {name} was trained on it. Restore it, or train again."
@@ -119,15 +142,16 @@ def _files_of(run: Run, trained: StageRecord, name: str, adapter: bool) -> Model
     return files
 
 
-def _base_if_still_there(name: str) -> ModelFiles:
-    """A whole model needs of its base only the card."""
+def _find_base_or_stub(name: str) -> ModelFiles:
+    """Return the base model, or a stub if it is gone: a whole model needs only its base's card."""
     try:
         return find_model(name)
     except AdversemError:
         return ModelFiles(name, Path(name))
 
 
-def _prompt_of(trained: StageRecord, settings: Settings) -> Prompt:
+def _load_training_prompt(trained: StageRecord, settings: Settings) -> Prompt:
+    """Return the judge prompt, or raise if it has changed since training."""
     prompt = Prompts(settings.llm.prompts)["judge"]
     if prompt.key != trained.inputs["prompt"]:
         raise AdversemError(
@@ -139,19 +163,22 @@ def _prompt_of(trained: StageRecord, settings: Settings) -> Prompt:
 
 def _name_classes(files: ModelFiles) -> dict[str, str]:
     """Return the label of each class, in the order of the outputs."""
-    return dict(zip(class_names(files), map(str, class_labels(files)), strict=True))
+    return dict(zip(read_class_names(files), map(str, read_class_labels(files)), strict=True))
 
 
 def _save_model(files: ModelFiles, draft: Path, adapter: bool) -> Any:
-    """Returns the tokenizer. Merged weights are float32, as fewer bits would round an adapter away."""
+    """Save the weights and the tokenizer without local paths, and return the tokenizer.
+
+    Merged weights are float32, as fewer bits would round an adapter away.
+    """
     import torch
     import transformers
 
-    from adversem_core.models.loading import load, load_tokenizer
+    from adversem_core.models.loading import load_model, load_tokenizer
 
     if files.base and not adapter:
         kinds = transformers.AutoModelForSequenceClassification, transformers.AutoModelForCausalLM
-        _, model = load(files, kinds[files.kind is ModelKind.CHAT], dtype=torch.float32)
+        _, model = load_model(files, kinds[files.kind is ModelKind.CHAT], dtype=torch.float32)
         model.save_pretrained(draft)
     else:
         shutil.copytree(files.folder, draft, dirs_exist_ok=True)
@@ -160,10 +187,11 @@ def _save_model(files: ModelFiles, draft: Path, adapter: bool) -> Any:
     for path in filter(Path.is_file, (draft / name for name in _FILES_WITH_PATHS)):
         entries = json.loads(path.read_text(encoding="utf-8"))
         _write_json(
-            path, {name: value for name, value in entries.items() if not _is_a_path(name, value)}
+            path,
+            {name: value for name, value in entries.items() if not _is_path_entry(name, value)},
         )
     if adapter and files.base:
-        named = {"base_model_name_or_path": public_name(files.base.name)}
+        named = {"base_model_name_or_path": to_public_name(files.base.name)}
         _write_json(draft / "adapter_config.json", files.read_json("adapter_config.json") | named)
         if not files.base.revision:
             _write_json(draft / "base.json", _hash_weights(files.base.folder))
@@ -171,26 +199,31 @@ def _save_model(files: ModelFiles, draft: Path, adapter: bool) -> Any:
 
 
 def _hash_weights(folder: Path) -> dict[str, Any]:
-    """A base is looked for by its folder's name, which another model may have too."""
+    """Hash a local base's weights, since another model's folder may have the same name."""
     weights = sorted([*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")])
     return {"version": _VERSION, "weights": {path.name: file_key(path) for path in weights}}
 
 
-def _public_design(files: ModelFiles) -> Design | None:
-    """Without it a vote would be read as a plain classifier."""
-    design = design_in(files.folder)
+def _make_public_design(files: ModelFiles) -> Design | None:
+    """Return the architecture's description, with no local paths in it.
+
+    Without one, a voting model would be loaded as a plain classifier.
+    """
+    design = read_design(files.folder)
     if not isinstance(design, SemBertDesign):
         return design
     labeller = design.model_dump(include={"spacy_model", "role_model"}, exclude_none=True)
-    return design.model_copy(update={entry: public_name(name) for entry, name in labeller.items()})
+    return design.model_copy(
+        update={entry: to_public_name(name) for entry, name in labeller.items()}
+    )
 
 
-def _is_a_path(name: str, value: Any) -> bool:
+def _is_path_entry(name: str, value: Any) -> bool:
     return isinstance(value, str) and name.endswith(("_path", "_file", "_dir"))
 
 
 def _save_prompt(prompt: Prompt, replies: list[str], tokenizer: Any, draft: Path) -> dict[str, Any]:
-    """Returns the entries of a judge file that pin it, whatever labels another dataset has."""
+    """Write prompt.json, and return the judge file's entries that pin the prompt and its labels."""
     from adversem_core.models.chat import ChatFormat
 
     entries = pin_prompt(prompt, list(map(Label, replies)))
@@ -200,23 +233,26 @@ def _save_prompt(prompt: Prompt, replies: list[str], tokenizer: Any, draft: Path
         draft / "prompt.json",
         {
             "version": _VERSION,
-            "messages": [{**each, "content": _for_format(each["content"])} for each in messages],
+            "messages": [
+                {**each, "content": _escape_for_format(each["content"])} for each in messages
+            ],
             "reply_tokens": dict(zip(replies, tokens, strict=True)),
         },
     )
     return entries
 
 
-def _for_format(template: str) -> str:
-    """
-    >>> print(_for_format('{claim} as {"a": 1}').format(claim="Say it"))
+def _escape_for_format(template: str) -> str:
+    """Escape every brace for `str.format`, except those of {claim} and {evidence}.
+
+    >>> print(_escape_for_format('{claim} as {"a": 1}').format(claim="Say it"))
     Say it as {"a": 1}
     """
     doubled = template.replace("{", "{{").replace("}", "}}")
     return doubled.replace("{{claim}}", "{claim}").replace("{{evidence}}", "{evidence}")
 
 
-def _front_matter(base: ModelFiles, is_chat: bool, adapter: bool) -> dict[str, Any]:
+def _make_front_matter(base: ModelFiles, is_chat: bool, adapter: bool) -> dict[str, Any]:
     return {
         "language": "en",
         "library_name": "peft" if adapter else "transformers",
@@ -226,13 +262,13 @@ def _front_matter(base: ModelFiles, is_chat: bool, adapter: bool) -> dict[str, A
     }
 
 
-def _settings_on_the_card(wanted: TrainSettings, record: dict[str, Any]) -> dict[str, Any]:
-    """With what was left to the job as it came out."""
+def _select_card_settings(train_settings: TrainSettings, record: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings to show on the card, with automatic ones as training resolved them."""
     used = {name: record[name] for name in ("seed", "steps", "precision", "device")}
-    unused = set() if wanted.architecture == "sembert" else _OF_SEMBERT
-    given = wanted.model_dump(exclude=_NOT_ON_THE_CARD | unused)
-    leave_out = ", ".join(wanted.leave_out) or "nothing"
-    return given | used | {"learning_rate": wanted.peak_rate, "leave_out": leave_out}
+    unused = set() if train_settings.architecture == "sembert" else _SEMBERT_SETTINGS
+    given = train_settings.model_dump(exclude=_NOT_ON_THE_CARD | unused)
+    leave_out = ", ".join(train_settings.leave_out) or "nothing"
+    return given | used | {"learning_rate": train_settings.peak_rate, "leave_out": leave_out}
 
 
 def _write_json(path: Path, value: Any) -> None:

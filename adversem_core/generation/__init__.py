@@ -1,1 +1,1 @@
-"""Making variants: parse, edit, verbalize and validate, with an outcome for every claim × attack."""
+"""Variant generation: parse, edit, verbalize and check, with a row for every claim and attack."""

@@ -1,19 +1,31 @@
-"""Variants for a batch of claims, in which one claim's trouble never stops the rest."""
+"""The generator for the local back ends (embedded and amrlib), with its loading and cache keys."""
 
+import gc
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from importlib import metadata
 from typing import TYPE_CHECKING
 
-from adversem_core.amr.backend import Backend
+from adversem_core.amr.backends import AmrlibBackend, Backend, EmbeddedBackend, find_amrlib_model
 from adversem_core.amr.parser import EmbeddedParser, Parse
-from adversem_core.attacks.base import Target
-from adversem_core.attacks.evidence import Evidence, reading_ahead
+from adversem_core.amr.syntax.spacy_model import find_spacy_model
+from adversem_core.attacks.base import ParsedTarget
+from adversem_core.attacks.evidence.statements import ParsedEvidence, prefetch_evidence
 from adversem_core.config.settings import GenerateSettings
-from adversem_core.generation.checks.entailment import vetoed
-from adversem_core.generation.evidence_edits import EvidenceEditor, on_the_claim
-from adversem_core.generation.outcomes import Request, Rewrite, label_after, made_row, unmade_row
-from adversem_core.generation.responses import Tries
+from adversem_core.generation.checks.entailment import find_vetoes
+from adversem_core.generation.evidence_edits import EvidenceEditor, keep_claim_attacks
+from adversem_core.generation.outcomes import (
+    Request,
+    Rewrite,
+    build_error_row,
+    build_variant_row,
+    derive_chain_label,
+)
+from adversem_core.generation.responses import SentenceAttempts
 from adversem_core.generation.rewriting import rewrite
+from adversem_core.hashing import content_key, file_key, source_key
+from adversem_core.models.model_files import find_model, read_class_labels
 from adversem_core.records import Status, Variant
 
 if TYPE_CHECKING:
@@ -24,6 +36,8 @@ ENTAILMENT_REASON = "the entailment model denies the declared relation"
 
 @dataclass(frozen=True, slots=True)
 class Generator:
+    """Makes variants for batches of claims. An error in one claim fails only that claim's rows."""
+
     backend: Backend
     #: Reads the evidence, whichever back end reads the claims.
     evidence_parser: EmbeddedParser
@@ -32,35 +46,46 @@ class Generator:
     sentences_per_response: int = GenerateSettings().most_sentences
 
     def generate(self, requests: Sequence[Request]) -> list[list[Variant]]:
-        """For each request, a variant for each of its chains, in order."""
+        """Return, for each request, a variant for each of its chains, in order."""
         editor = EvidenceEditor(self.evidence_parser, self.seed, self.sentences_per_response)
-        tries = [
-            Tries(on_the_claim(each), self.evidence_parser, self.seed, self.sentences_per_response)
+        attempts = [
+            SentenceAttempts(
+                keep_claim_attacks(each),
+                self.evidence_parser,
+                self.seed,
+                self.sentences_per_response,
+            )
             for each in requests
         ]
-        while asked := [(each, request) for each in tries for request in each.requests()]:
+        while asked := [(each, request) for each in attempts for request in each.build_requests()]:
             made = self._attack_sentences([request for _, request in asked], editor)
             for (each, _), rows in zip(asked, made, strict=True):
-                each.take(rows)
-        evidence = [editor.read(request.evidence, request.claim) for request in requests]
+                each.record(rows)
+        evidence = [editor.get_evidence(request.evidence, request.claim) for request in requests]
         return [
-            editor.rows(request, each.rows())
-            for request, each, _ in zip(requests, tries, reading_ahead(evidence), strict=True)
+            editor.complete_rows(request, each.select_rows())
+            for request, each, _ in zip(
+                requests, attempts, prefetch_evidence(evidence), strict=True
+            )
         ]
 
     def _attack_sentences(
         self, requests: Sequence[Request], editor: EvidenceEditor
     ) -> list[list[Variant]]:
-        evidence = [editor.read(request.evidence, request.claim) for request in requests]
+        evidence = [editor.get_evidence(request.evidence, request.claim) for request in requests]
         parses = self._parse([request.claim for request in requests], evidence)
         made = [
-            [self._attack(request, name, parse, seen) for name in request.chains]
-            for request, parse, seen in zip(requests, parses, reading_ahead(evidence), strict=True)
+            [self._attack(request, name, parse, claim_evidence) for name in request.chains]
+            for request, parse, claim_evidence in zip(
+                requests, parses, prefetch_evidence(evidence), strict=True
+            )
         ]
         self._add_graphs(requests, evidence, made)
-        return self._checked(requests, made)
+        return self._check_entailment(requests, made)
 
-    def _parse(self, texts: list[str], evidence: list[Evidence]) -> Sequence[Parse | Exception]:
+    def _parse(
+        self, texts: list[str], evidence: list[ParsedEvidence]
+    ) -> Sequence[Parse | Exception]:
         try:
             return self.backend.parse(texts, [each.clues for each in evidence]) if texts else []
         except Exception as error:  # find the one text that caused it, and let the rest through
@@ -69,28 +94,28 @@ class Generator:
             return [self._parse([t], [e])[0] for t, e in zip(texts, evidence, strict=True)]
 
     def _attack(
-        self, request: Request, name: str, parse: Parse | Exception, evidence: Evidence
+        self, request: Request, name: str, parse: Parse | Exception, evidence: ParsedEvidence
     ) -> Variant:
         rewrites, label, seed = list[Rewrite](), request.label, self.seed + request.draw
         try:
             for attack in request.chains[name]:
                 if rewrites:
-                    label = label_after(request, rewrites)
+                    label = derive_chain_label(request, rewrites)
                     (parse,) = self._parse([rewrites[-1].text], [evidence])
                 if isinstance(parse, Exception):
                     raise parse
-                target = Target(parse, evidence, label)
+                target = ParsedTarget(parse, evidence, label)
                 rewrites.append(rewrite(self.backend, attack, target, seed, request.is_test))
                 if rewrites[-1].rejection:
                     break
-            return made_row(request, name, rewrites)
+            return build_variant_row(request, name, rewrites)
         except Exception as error:
-            return unmade_row(request, name, error.with_traceback(None))
+            return build_error_row(request, name, error.with_traceback(None))
 
     def _add_graphs(
-        self, requests: Sequence[Request], evidence: list[Evidence], made: list[list[Variant]]
+        self, requests: Sequence[Request], evidence: list[ParsedEvidence], made: list[list[Variant]]
     ) -> None:
-        """An edit of the words has no graph until its sentence is parsed."""
+        """Fill in the graphs of word edits, which have none until their sentences are parsed."""
         texts = {
             (claim, place): row.text
             for claim, rows in enumerate(made)
@@ -101,12 +126,12 @@ class Generator:
         for (claim, place), parse in zip(texts, parses, strict=True):
             row = made[claim][place]
             made[claim][place] = (
-                unmade_row(requests[claim], row.attack, parse)
+                build_error_row(requests[claim], row.attack, parse)
                 if isinstance(parse, Exception)
                 else replace(row, graph_after=parse.graph.text)
             )
 
-    def _checked(
+    def _check_entailment(
         self, requests: Sequence[Request], made: list[list[Variant]]
     ) -> list[list[Variant]]:
         if self.entailment_model is None:
@@ -114,7 +139,7 @@ class Generator:
         pairs = [
             (r.claim, variant) for r, row in zip(requests, made, strict=True) for variant in row
         ]
-        objections = iter(vetoed(self.entailment_model, pairs))
+        objections = iter(find_vetoes(self.entailment_model, pairs))
         return [
             [
                 replace(variant, status=Status.REJECTED, reason=ENTAILMENT_REASON, detail=objection)
@@ -124,3 +149,51 @@ class Generator:
             ]
             for row in made
         ]
+
+
+_PACKAGES = ("amr", "attacks", "generation", "labels", "models", "text")
+_LIBRARIES = ("spacy", "lemminflect", "num2words", "pystemmer")
+
+
+def compute_input_keys(settings: GenerateSettings) -> dict[str, str]:
+    """Return cache keys for the code and models that decide a variant, or raise if a model is missing."""
+    code = [source_key(f"adversem_core.{package}") for package in _PACKAGES]
+    keys = {
+        "code": content_key(code, list(map(metadata.version, _LIBRARIES)), settings.most_sentences),
+        "spacy_model": file_key(find_spacy_model(settings.spacy_model)),
+    }
+    if settings.backend == "amrlib":
+        # Look first for the model that may be refused, so that a refusal costs no download.
+        keys["amrlib_generator"] = file_key(find_amrlib_model(settings.amrlib_generator))
+        keys["amrlib_parser"] = file_key(find_amrlib_model(settings.amrlib_parser))
+    if settings.entailment_model and not settings.is_prompted:
+        files = find_model(settings.entailment_model)
+        read_class_labels(files)
+        keys["entailment_model"] = files.key
+    return keys
+
+
+def load_backend(settings: GenerateSettings) -> tuple[Backend, EmbeddedParser]:
+    """Return the configured back end, and the spaCy-based parser that reads the evidence."""
+    parser = EmbeddedParser(find_spacy_model(settings.spacy_model))
+    if settings.backend == "embedded":
+        return EmbeddedBackend(parser), parser
+    folders = map(find_amrlib_model, (settings.amrlib_parser, settings.amrlib_generator))
+    return AmrlibBackend(parser, *folders), parser
+
+
+@lru_cache(maxsize=1)
+def load_generator(settings: GenerateSettings, seed: int) -> Generator:
+    """Return a generator with its models loaded. The most recent one is cached for the process."""
+    checker = None
+    if settings.entailment_model:
+        from adversem_core.models.classifier import Classifier
+
+        checker = Classifier(find_model(settings.entailment_model))
+    return Generator(*load_backend(settings), checker, seed, settings.most_sentences)
+
+
+def release_models() -> None:
+    """Drop the cached generator to free its models' memory."""
+    load_generator.cache_clear()
+    gc.collect()

@@ -1,6 +1,7 @@
-"""Supported claims for rows that have no label: sentences of the row's own evidence.
+"""Supported claims for unlabelled rows, made by copying sentences from each row's own evidence.
 
-This runs at ingest, on every row, so it reads words and no parse. It passes over any sentence in doubt.
+This runs at ingest on every row, so it uses word patterns and no parser, and skips any sentence in
+doubt.
 """
 
 import re
@@ -10,18 +11,18 @@ from functools import lru_cache
 from hashlib import blake2s
 from itertools import islice, pairwise
 
-from adversem_core.amr.discourse import utterances_in
-from adversem_core.amr.english import words
+from adversem_core.amr.discourse import split_utterances
+from adversem_core.amr.english import to_word_set
 from adversem_core.amr.syntax.clues import split_title
-from adversem_core.ingest.families import text_key
+from adversem_core.ingest.splits import hash_text
 from adversem_core.labels import Label
 from adversem_core.records import Claim, Split
 from adversem_core.text.ranking import stem_words
-from adversem_core.text.sentences import CITATION, sentences_in
+from adversem_core.text.sentences import CITATION, split_sentences
 
 _LENGTHS = range(4, 41)
 #: Words whose meaning lies outside the sentence, or that leave it short of a plain fact.
-_LEANING = words(
+_CONTEXT_WORDS = to_word_set(
     "he him his she her hers it its they them their theirs we us our this these those here such "
     "former latter same other others another also too instead however therefore thus then again "
     "later earlier previously subsequently afterwards meanwhile additional further above below "
@@ -29,7 +30,7 @@ _LEANING = words(
     "perhaps probably possibly allegedly reportedly supposedly said says say told claimed claims "
     "alleged believed thought according"
 )
-_NO_OPENERS = _LEANING | words(
+_BAD_OPENERS = _CONTEXT_WORDS | to_word_set(
     "that and but or so yet nor because which who whose where when while although though both "
     "either neither some many most one each none next last plus still even just only like what how "
     "why is are was were has have had see click read note use please retrieved archived copyright "
@@ -43,28 +44,28 @@ _FINITE = re.compile(
 _SUBORDINATE = re.compile(r"\b(?:that|which|who|whose|where|when)\b")
 _NOT_PROSE = re.compile(r"[\n\"“”‘:;*#@©^<>\[\]…•·]|\.\.|//|www\.|(?:^| )'| [,.]|-[LR][RS]B-")
 _DESCRIBED = re.compile(r"\b[Tt]he (?!world|first|most|\w+est\b|\w+ of [A-Z])[a-z]+")
-_TIED_TO_ITS_DAY = re.compile(r"\b(?:last|next|(?:has|have|had) since|on [A-Z]\w+day(?!, [A-Z]))\b")
+_RELATIVE_TIME = re.compile(r"\b(?:last|next|(?:has|have|had) since|on [A-Z]\w+day(?!, [A-Z]))\b")
 _QUALIFIES = re.compile(r"(?:however|but|yet|except|unless|although|though|update)\b", re.I)
-_NEGATIVES = words("no not never none cannot t")
+_NEGATIVES = to_word_set("no not never none cannot t")
 _CITATIONS = re.compile(rf" ?{CITATION}")
 _WORD = re.compile(r"\w+")
 
 
-def with_made_claims(
+def add_made_claims(
     rows: Sequence[Claim], per_row: int, seed: int, assignments: MutableMapping[str, Split]
 ) -> list[Claim]:
-    """*rows*, each that has no label followed by the claims made from its evidence.
+    """Return *rows*, with each unlabelled one followed by the claims made from its evidence.
 
     A sentence is used once, and *assignments* keeps its split for later runs, so that it cannot
     leak from one split into another.
     """
     if not per_row or all(row.label for row in rows):
         return list(rows)
-    taken, ids, claims = {text_key(row.claim) for row in rows}, {r.claim_id for r in rows}, []
+    taken, ids, claims = {hash_text(row.claim) for row in rows}, {r.claim_id for r in rows}, []
 
-    def made_from(row: Claim) -> Iterator[Claim]:
-        for sentence in _candidates(row.evidence, seed):
-            key = text_key(sentence)
+    def make_claims(row: Claim) -> Iterator[Claim]:
+        for sentence in _order_candidates(row.evidence, seed):
+            key = hash_text(sentence)
             claim_id = f"{row.claim_id}#{key[:8]}"
             is_free = assignments.get(f"made:{key}", row.split) is row.split
             if is_free and key not in taken and claim_id not in ids:
@@ -80,19 +81,22 @@ def with_made_claims(
                     )
 
     for row in rows:
-        claims += [row, *(() if row.label else islice(made_from(row), per_row))]
+        claims += [row, *(() if row.label else islice(make_claims(row), per_row))]
     return claims
 
 
-def _candidates(evidence: Sequence[str], seed: int) -> Iterator[str]:
-    """In a seeded order. Those about "the mill" come last, and only if one passage speaks of a mill."""
+def _order_candidates(evidence: Sequence[str], seed: int) -> Iterator[str]:
+    """Yield usable sentences in a seeded order.
 
-    def draw(text: str) -> bytes:
+    Those with a description like "the mill" come last, and only if at most one passage has it.
+    """
+
+    def hash_text(text: str) -> bytes:
         return blake2s(f"{seed} {text}".encode(errors="replace")).digest()
 
-    passages, described = sorted(evidence, key=draw), []
+    passages, described = sorted(evidence, key=hash_text), []
     for passage in passages:
-        for sentence in sorted(_self_contained(passage), key=draw):
+        for sentence in sorted(_find_self_contained(passage), key=hash_text):
             if match := _DESCRIBED.search(sentence):
                 described.append((sentence, match[0].lower()))
             else:
@@ -103,46 +107,47 @@ def _candidates(evidence: Sequence[str], seed: int) -> Iterator[str]:
 
 
 @lru_cache(maxsize=4096)
-def _self_contained(passage: str) -> tuple[str, ...]:
+def _find_self_contained(passage: str) -> tuple[str, ...]:
     title, body = split_title(passage)
-    if title and len(sentences_in(title)) > 1:
+    if title and len(split_sentences(title)) > 1:
         title, body = None, passage
-    utterances = utterances_in(body, title or "")
+    utterances = split_utterances(body, title or "")
     plain = (
         _CITATIONS.sub("", each.body)
         for each, following in pairwise([*utterances, None])
         if each and not each.obstacle and not each.opening
         if not (following and _QUALIFIES.match(following.opening + following.body))
     )
-    return tuple(filter(_stands_alone, plain))
+    return tuple(filter(_is_self_contained, plain))
 
 
-def _stands_alone(sentence: str) -> bool:
-    """
-    >>> [_stands_alone(s) for s in ("Tarn opened in 1950.", "It opened in 1950.", "A mill on the Wye.")]
+def _is_self_contained(sentence: str) -> bool:
+    """Return whether the sentence states a plain fact that needs no context.
+
+    >>> [_is_self_contained(s) for s in ("Tarn opened in 1950.", "It opened in 1950.", "A mill on the Wye.")]
     [True, False, False]
     """
     if not (sentence[:1].isupper() and sentence.endswith(".")) or _NOT_PROSE.search(sentence):
         return False
     found = _WORD.findall(sentence)
-    if len(found) not in _LENGTHS or found[0].lower() in _NO_OPENERS:
+    if len(found) not in _LENGTHS or found[0].lower() in _BAD_OPENERS:
         return False
-    if sentence.count("(") != sentence.count(")") or _TIED_TO_ITS_DAY.search(sentence):
+    if sentence.count("(") != sentence.count(")") or _RELATIVE_TIME.search(sentence):
         return False
     main_clause = _SUBORDINATE.split(re.sub(r", [^,]+,| \([^()]*\)", "", sentence))[0]
-    return _LEANING.isdisjoint(found) and bool(_FINITE.search(main_clause))
+    return _CONTEXT_WORDS.isdisjoint(found) and bool(_FINITE.search(main_clause))
 
 
 def _is_disputed(sentence: str, evidence: Sequence[str]) -> bool:
-    """Whether another sentence says nearly the same, but for a number, a name or a negation."""
-    frame, details = _frame_and_details(sentence)
+    """Return whether another sentence says nearly the same but for a number, name or negation."""
+    frame, details = _split_frame_and_details(sentence)
     enough = 0.75 * len(frame)
     for passage in evidence:
         rest = passage.replace(sentence, "")
         # A quick look first. A stem may end unlike its word: "citi" for "city", "hope" for "hoping".
         if sum(stem.rstrip("eiy") in rest for stem in frame) < enough:
             continue
-        for other_frame, other_details in _frames_in(passage):
+        for other_frame, other_details in _split_passage_words(passage):
             is_alike = len(frame & other_frame) >= enough
             differs = not details <= other_details or (details ^ other_details) & _NEGATIVES
             if is_alike and differs and 2 * len(details - other_details) <= len(details) + 1:
@@ -151,11 +156,12 @@ def _is_disputed(sentence: str, evidence: Sequence[str]) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _frames_in(passage: str) -> list[tuple[set[str], set[str]]]:
-    return [_frame_and_details(_CITATIONS.sub("", each)) for each in sentences_in(passage)]
+def _split_passage_words(passage: str) -> list[tuple[set[str], set[str]]]:
+    return [_split_frame_and_details(_CITATIONS.sub("", each)) for each in split_sentences(passage)]
 
 
-def _frame_and_details(sentence: str) -> tuple[set[str], set[str]]:
+def _split_frame_and_details(sentence: str) -> tuple[set[str], set[str]]:
+    """Return the stems of the ordinary words, and apart from them the names, numbers and negations."""
     found = set(_WORD.findall(sentence)) - {"The", "A", "An", "the", "a", "an", "does", "do", "did"}
     details = {word for word in found if not word.islower() or word in _NEGATIVES}
     return {stem[:4] for stem in stem_words(found - details)}, {word.lower() for word in details}

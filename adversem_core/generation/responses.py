@@ -1,4 +1,4 @@
-"""Attacking one sentence of a longer response, and putting it back."""
+"""Attacks on multi-sentence responses: choose a sentence, edit it alone, and put it back."""
 
 import re
 from collections import defaultdict
@@ -7,12 +7,17 @@ from dataclasses import dataclass, replace
 from itertools import dropwhile
 
 from adversem_core.amr.declined import Declined
-from adversem_core.amr.discourse import Utterance, utterances_in
-from adversem_core.amr.english import capitalised, is_dictionary_word, verb_lemma, words
-from adversem_core.amr.parser import MOST_CHARACTERS, EmbeddedParser
-from adversem_core.amr.syntax.clues import Clues
-from adversem_core.attacks.evidence.nouns import PERSON_NOUNS
-from adversem_core.generation.outcomes import Request, unmade_row
+from adversem_core.amr.discourse import Utterance, split_utterances
+from adversem_core.amr.english import (
+    capitalise_first,
+    is_dictionary_word,
+    lemmatize_verb,
+    to_word_set,
+)
+from adversem_core.amr.parser import MAX_PARSE_CHARACTERS, EmbeddedParser
+from adversem_core.amr.syntax.clues import NameClues
+from adversem_core.attacks.nouns import PERSON_NOUNS
+from adversem_core.generation.outcomes import Request, build_error_row
 from adversem_core.hashing import content_key
 from adversem_core.labels import Relation
 from adversem_core.records import Status, Variant
@@ -23,43 +28,45 @@ _EMPHASIS = re.compile(r"(\*{1,3})(?=[^\s*])([^*]{1,200}?)(?<=\S)\1")
 _CITED = re.compile(rf"{CITATION}\s?[.!]?$")
 _ANSWERING = re.compile(r"(?:yes|no|sure),", re.IGNORECASE)
 _QUOTED_STOPS = ('."', ".”")
-_SMALL_WORDS = words("a an the it in on at by to for from of as not no there what according")
+_SMALL_WORDS = to_word_set("a an the it in on at by to for from of as not no there what according")
 
 
-def is_dressed(utterance: Utterance) -> bool:
-    """Whether a lone sentence has what a chat model adds to it, and a parser trips over."""
+def _has_chat_markup(utterance: Utterance) -> bool:
+    """Return whether the sentence has a citation, emphasis or a "Yes," that would trip the parser."""
     has_extras = _CITED.search(utterance.body) or _EMPHASIS.search(utterance.body)
     return not utterance.obstacle and bool(has_extras or _ANSWERING.match(utterance.opening))
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class ResponseSentence:
+    """One sentence of a response, with what is needed to put an edited version back."""
+
     response: str
     utterance: Utterance
     number: int
-    of: int
-    #: The next sentence, whose pronouns may lean on this one.
+    total: int
+    #: The next sentence, whose pronouns may refer to this one.
     following: str
 
     @property
     def place(self) -> str:
-        return f"sentence {self.number} of {self.of}"
+        return f"sentence {self.number} of {self.total}"
 
     @property
-    def is_all_that_is_said(self) -> bool:
-        return self.of == 1 and not self.utterance.opening
+    def is_whole_response(self) -> bool:
+        return self.total == 1 and not self.utterance.opening
 
     @property
     def text(self) -> str:
-        """As a claim of its own: with no opening, citations at its end or Markdown emphasis."""
-        text = capitalised(" ".join(self._words_and_ending()[0].split()))
+        """The sentence as a claim of its own, without its opening, final citations or Markdown emphasis."""
+        text = capitalise_first(" ".join(self._split_ending()[0].split()))
         return text if text.endswith(_QUOTED_STOPS) else f"{text}."
 
-    def put(self, text: str, evidence: str = "") -> str:
-        """The response with *text* in this sentence's place, and every other character as it was."""
+    def splice(self, text: str, evidence: str = "") -> str:
+        """Return the response with *text* in this sentence's place, and all else unchanged."""
         if text == self.text:
             return self.response
-        utterance, (old, ending) = self.utterance, self._words_and_ending()
+        utterance, (old, ending) = self.utterance, self._split_ending()
         if text.endswith("?"):
             ending = ending.replace(".", "?").replace("!", "?") if ending else "?"
         elif old.endswith(_QUOTED_STOPS) and text.endswith("."):
@@ -68,22 +75,22 @@ class Part:
         if new.endswith((".", *_QUOTED_STOPS)):
             ending = ending.removeprefix(".")
         if old[:1].islower() or utterance.opening.rstrip()[-1:] not in ("", *"*:-–—"):
-            new = _in_mid_sentence(new, old, evidence)
+            new = _lowercase_unless_name(new, old, evidence)
         for mark, phrase in dict.fromkeys(_EMPHASIS.findall(utterance.body)):
             if found := re.search(rf"(?<![\w*]){re.escape(phrase)}(?![\w*])", new):
                 new = f"{new[: found.start()]}{mark}{phrase}{mark}{new[found.end() :]}"
         start = utterance.start + len(utterance.opening)
         return self.response[:start] + new + ending + self.response[utterance.end :]
 
-    def _words_and_ending(self) -> tuple[str, str]:
+    def _split_ending(self) -> tuple[str, str]:
         plain = _EMPHASIS.sub(r"\2", self.utterance.body)
         ending = _ENDING.search(plain)
         assert ending  # it matches the empty string
         return plain[: ending.start()], ending[0]
 
 
-def _in_mid_sentence(text: str, old: str, evidence: str) -> str:
-    """*text* without its capital, unless it opens with a name, going by the other two texts."""
+def _lowercase_unless_name(text: str, old: str, evidence: str) -> str:
+    """Lower the first letter, unless the old sentence or the evidence suggests that it starts a name."""
     first, *others = text.split()
     word = first.rstrip(",")
     is_known = word in re.findall(r"[\w'’-]+", old) or " ".join([first, *others[:1]]) in evidence
@@ -93,22 +100,24 @@ def _in_mid_sentence(text: str, old: str, evidence: str) -> str:
     return text if keeps_capital else text[0].lower() + text[1:]
 
 
-_PERSONAL = words("he him his she her hers")
-_PLURAL = words("they them their theirs these those both")
-_IMPERSONAL = _PLURAL | words("it its this such there then same former latter")
+_PERSONAL = to_word_set("he him his she her hers")
+_PLURAL = to_word_set("they them their theirs these those both")
+_IMPERSONAL = _PLURAL | to_word_set("it its this such there then same former latter")
 #: Words that no pronoun stands for.
-_NO_ANTECEDENTS = words(
+_NO_ANTECEDENTS = to_word_set(
     "a an the all some many most every is are was were be been being has have had do does did may "
     "might must can could will would of in on at by to for from with and but that who which than "
     "more less fewer over under least perhaps probably sometimes often still again also already year"
 )
-_NO_POINTER = re.compile(r"\bsuch as\b|\bthere (?:is|are|was|were|has|have)\b")
+_NON_ANAPHORIC = re.compile(r"\bsuch as\b|\bthere (?:is|are|was|were|has|have)\b")
 _INTRODUCTION = re.compile(r"(?<!\bis )(?<!\bwas )(?<!\bas )\ban? \w", re.IGNORECASE)
 
 
-def broken_pronoun(sentence: str, variant: Variant, following: str) -> str | None:
-    """The pronoun, if the edit may have taken away its antecedent or given it a rival."""
-    following = _NO_POINTER.sub("", re.sub(r"^(that|so|neither|nor)\b", "this", following.lower()))
+def find_broken_pronoun(sentence: str, variant: Variant, following: str) -> str | None:
+    """Return a pronoun whose antecedent the edit may have removed or made ambiguous, if there is one."""
+    following = _NON_ANAPHORIC.sub(
+        "", re.sub(r"^(that|so|neither|nor)\b", "this", following.lower())
+    )
     later: list[str] = re.findall(r"[a-z]+", following)
     impersonal = next((word for word in later if word in _IMPERSONAL), None)
     if variant.relation in (Relation.CONTRARY, Relation.CONTRADICTORY):
@@ -117,63 +126,68 @@ def broken_pronoun(sentence: str, variant: Variant, following: str) -> str | Non
     is_alias = variant.relation is Relation.EQUIVALENT and variant.grounding is not None
     if variant.relation is Relation.UNKNOWN or is_alias:
         return None
-    old, new = _content(sentence), _content(variant.text or sentence)
-    known = set(map(_key, old))
+    old, new = _extract_content_words(sentence), _extract_content_words(variant.text or sentence)
+    known = set(map(_lemmatize, old))
     # An opening such as "Speaking of art" is no rival, but "Experts confirm that" is one for "they".
-    rest = list(dropwhile(lambda word: _key(word) not in known, new))
+    rest = list(dropwhile(lambda word: _lemmatize(word) not in known, new))
     if any(word.endswith("s") and word != "seems" for word in new[: len(new) - len(rest)]):
         if plural := next((w for w in (*sentence.lower().split(), *later) if w in _PLURAL), None):
             return plural
-    if impersonal and list(map(_key, old)) != list(map(_key, rest)):
+    if impersonal and list(map(_lemmatize, old)) != list(map(_lemmatize, rest)):
         return impersonal
-    people = {_key(w) for w in (*old, *rest) if w[0].isupper() or w in PERSON_NOUNS}
-    before, after = ([key for key in map(_key, each) if key in people] for each in (old, rest))
+    people = {_lemmatize(w) for w in (*old, *rest) if w[0].isupper() or w in PERSON_NOUNS}
+    before, after = (
+        [key for key in map(_lemmatize, each) if key in people] for each in (old, rest)
+    )
     return None if before == after else next((word for word in later if word in _PERSONAL), None)
 
 
-def _content(text: str) -> list[str]:
+def _extract_content_words(text: str) -> list[str]:
     return [
         word for word in re.findall(r"[^\W\d]{2,}", text) if word.lower() not in _NO_ANTECEDENTS
     ]
 
 
-def _key(word: str) -> str:
-    """The same for "wrote" and "written", since a modal changes the verb's form."""
-    lemmas = (verb_lemma(word, tag) for tag in ("VBD", "VBN", "VBZ"))
+def _lemmatize(word: str) -> str:
+    """Give "wrote" and "written" the same form, since adding a modal changes the verb."""
+    lemmas = (lemmatize_verb(word, tag) for tag in ("VBD", "VBN", "VBZ"))
     return next(filter(None, lemmas), word.lower())
 
 
 NO_STATEMENT = "no sentence of the response is a plain statement"
 BROKEN_PRONOUN = "the edit may change what a pronoun stands for"
 
-_MOST_SENTENCES_READ = 30
-#: Which of an attack's tries is its row. A failure ends them, so that a rerun resumes there.
-_PREFERRED = (Status.KEPT, Status.FAILED, Status.REJECTED, Status.NOT_APPLICABLE)
+_MAX_SENTENCES_PARSED = 30
+#: Which attempt becomes an attack's row. A failure ends the attempts, so that a rerun resumes there.
+_STATUS_PREFERENCE = (Status.KEPT, Status.FAILED, Status.REJECTED, Status.NOT_APPLICABLE)
 
 
-class Tries:
-    """The rounds of requests that a claim takes. A claim of one sentence takes one: itself.
+class SentenceAttempts:
+    """Tries each attack on one sentence of a response after another, until one gives a variant.
 
-    Give the rows for all of `requests()` to `take`, until there are none; then read `rows()`.
+    Pass the rows made for `build_requests()` to `record` until it returns none, then call
+    `select_rows()`. A claim of one sentence takes one round.
     """
 
-    def __init__(self, request: Request, parser: EmbeddedParser, seed: int, most: int) -> None:
+    def __init__(
+        self, request: Request, parser: EmbeddedParser, seed: int, max_sentences: int
+    ) -> None:
         self._request, seed = request, seed + request.draw
-        self._tried: dict[str, list[Variant]] = defaultdict(list)
-        parts: Sequence[Part | None]
+        self._rows: dict[str, list[Variant]] = defaultdict(list)
+        parts: Sequence[ResponseSentence | None]
         try:
-            parts = parts_to_try(request, parser, seed, most) or [None]
-        except Exception as error:  # one claim's trouble never stops the rest
+            parts = choose_sentences(request, parser, seed, max_sentences) or [None]
+        except Exception as error:  # an error fails only this claim
             parts = []
-            self._tried.update({n: [unmade_row(request, n, error)] for n in request.chains})
+            self._rows.update({n: [build_error_row(request, n, error)] for n in request.chains})
         self._untried = {
             name: sorted(parts, key=lambda part: content_key(seed, name, part and part.text))
             for name in request.chains
         }
 
-    def requests(self, ahead: int = 0) -> list[Request]:
-        """Those of this round, or of a later one if nothing is kept before it."""
-        names: dict[Part | None, list[str]] = defaultdict(list)
+    def build_requests(self, ahead: int = 0) -> list[Request]:
+        """Return this round's requests, or those *ahead* rounds on if nothing is kept before then."""
+        names: dict[ResponseSentence | None, list[str]] = defaultdict(list)
         for name, parts in self._untried.items():
             if ahead < len(parts):
                 names[parts[ahead]].append(name)
@@ -183,63 +197,70 @@ class Tries:
                 whole,
                 claim=part.text,
                 chains={n: whole.chains[n] for n in each},
-                is_part=not part.is_all_that_is_said,
+                is_part=not part.is_whole_response,
             )
             if part
             else whole
             for part, each in names.items()
         ]
 
-    def later_requests(self) -> list[Request]:
+    def build_later_requests(self) -> list[Request]:
+        """Return the requests of all the rounds after this one, for forecasting."""
         rounds = max(map(len, self._untried.values()))
-        return [request for ahead in range(1, rounds) for request in self.requests(ahead)]
+        return [request for ahead in range(1, rounds) for request in self.build_requests(ahead)]
 
-    def take(self, rows: Iterable[Variant]) -> None:
+    def record(self, rows: Iterable[Variant]) -> None:
+        """Record a round's rows, and stop trying each attack whose row is kept or failed."""
         for row in rows:
             part = self._untried[row.attack].pop(0)
-            placed = self._in_place(row, part) if part else row
-            self._tried[row.attack].append(placed)
+            placed = self._splice_row(row, part) if part else row
+            self._rows[row.attack].append(placed)
             if placed.status in (Status.KEPT, Status.FAILED):
                 self._untried[row.attack].clear()
 
-    def rows(self) -> list[Variant]:
-        return [min(self._tried[name], key=_rank) for name in self._request.chains]
+    def select_rows(self) -> list[Variant]:
+        """Return the most informative row of each attack, in the order of the request."""
+        return [min(self._rows[name], key=_rank) for name in self._request.chains]
 
-    def _in_place(self, row: Variant, part: Part) -> Variant:
-        if row.status is Status.KEPT and (word := broken_pronoun(part.text, row, part.following)):
-            row = unmade_row(self._request, row.attack, Declined(BROKEN_PRONOUN, word))
+    def _splice_row(self, row: Variant, part: ResponseSentence) -> Variant:
+        if row.status is Status.KEPT and (
+            word := find_broken_pronoun(part.text, row, part.following)
+        ):
+            row = build_error_row(self._request, row.attack, Declined(BROKEN_PRONOUN, word))
         return replace(
             row,
-            text=row.text and part.put(row.text, "\n".join(self._request.evidence)),
+            text=row.text and part.splice(row.text, "\n".join(self._request.evidence)),
             detail="; ".join(filter(None, (part.place, row.detail))),
         )
 
 
 def _rank(row: Variant) -> tuple[int, bool]:
-    """Among refusals, that of an edit that fitted its sentence says most."""
-    return _PREFERRED.index(row.status), row.reason != BROKEN_PRONOUN
+    """Rank by status. A broken pronoun says more than other refusals, since the edit itself fitted."""
+    return _STATUS_PREFERENCE.index(row.status), row.reason != BROKEN_PRONOUN
 
 
-def parts_to_try(request: Request, parser: EmbeddedParser, seed: int, most: int) -> list[Part]:
-    """A seeded choice of the sentences, those that parse if any does. None for a plain claim."""
-    utterances = utterances_in(request.claim)
-    if len(utterances) < 2 and not any(map(is_dressed, utterances)):
+def choose_sentences(
+    request: Request, parser: EmbeddedParser, seed: int, max_sentences: int
+) -> list[ResponseSentence]:
+    """Return a seeded sample of the sentences, preferring those that parse, or [] for a plain claim."""
+    utterances = split_utterances(request.claim)
+    if len(utterances) < 2 and not any(map(_has_chat_markup, utterances)):
         return []
     following = [*(each.body for each in utterances[1:]), ""]
     parts = [
-        Part(request.claim, each, n + 1, len(utterances), following[n])
+        ResponseSentence(request.claim, each, n + 1, len(utterances), following[n])
         for n, each in enumerate(utterances)
-        if not each.obstacle and " " in each.body and len(each.body) <= MOST_CHARACTERS
+        if not each.obstacle and " " in each.body and len(each.body) <= MAX_PARSE_CHARACTERS
     ]
     if not parts:
         obstacles = dict.fromkeys(each.obstacle or "it is too short or long" for each in utterances)
         raise Declined(NO_STATEMENT, "; ".join(obstacles))
     parts.sort(key=lambda part: content_key(seed, part.text))
-    del parts[max(most, _MOST_SENTENCES_READ) :]
-    clues = Clues.from_evidence(request.evidence)
+    del parts[max(max_sentences, _MAX_SENTENCES_PARSED) :]
+    clues = NameClues.from_evidence(request.evidence)
     parses = parser.parse([part.text for part in parts], [clues] * len(parts))
     parsed = [part for part, parse in zip(parts, parses, strict=True) if not parse.doubt]
     # A language model may read what spaCy cannot, but a fragment is not worth its calls.
     if chosen := parsed or [part for part in parts if part.utterance.body.endswith(".")]:
-        return chosen[:most]
+        return chosen[:max_sentences]
     raise Declined(NO_STATEMENT, parses[0].doubt)

@@ -1,4 +1,4 @@
-"""The value in one cell: as text, as the list or object that it spells out, or reached by a dotted name."""
+"""Reading a cell's value: as text, as the list or object that it encodes, or by a dotted path."""
 
 import ast
 import io
@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-_WORDS_FOR_NOTHING = {"", "nan", "none", "null", "n/a", "#n/a", "<na>"}
+_NULL_WORDS = {"", "nan", "none", "null", "n/a", "#n/a", "<na>"}
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0")
 _NUMPY_ITEMS = re.compile(r"""['"}]\s+['"{]""")
 _FILE_NAME = re.compile(
@@ -21,9 +21,10 @@ _FILE_NAME = re.compile(
 _ID = re.compile(r"(?!https?://|www\.)(?=.*[\d/\\_])[\w/\\:#.=@-]*\w|[a-f]{8,}", re.ASCII)
 
 
-def as_text(value: Any) -> str | None:
-    """
-    >>> as_text(7.0), as_text(" 07 "), as_text(float("nan")), as_text(" ")
+def to_text(value: Any) -> str | None:
+    """Return the value as stripped text, or None if it is empty or NaN.
+
+    >>> to_text(7.0), to_text(" 07 "), to_text(float("nan")), to_text(" ")
     ('7', '07', None, None)
     """
     if isinstance(value, float):  # as pandas writes a column of integers with gaps
@@ -31,18 +32,18 @@ def as_text(value: Any) -> str | None:
     return None if value is None else str(value).strip() or None
 
 
-def as_code(value: Any) -> str | None:
-    """For a label or split, where a word for nothing is nothing, and 1.0 is 1."""
-    text = as_text(value)
-    if text is None or is_nothing(text):
+def to_code(value: Any) -> str | None:
+    """Return a label or split as text, reading "null" and the like as None, and 1.0 as "1"."""
+    text = to_text(value)
+    if text is None or is_blank(text):
         return None
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
 
 
-def is_nothing(value: Any) -> bool:
-    """Whether it is blank, or what some exporter writes for a blank."""
+def is_blank(value: Any) -> bool:
+    """Return whether the value is empty, or is what some exporter writes for a missing value."""
     if isinstance(value, str):
-        return len(text := value.strip()) < 5 and text.casefold() in _WORDS_FOR_NOTHING
+        return len(text := value.strip()) < 5 and text.casefold() in _NULL_WORDS
     return value is None or value != value or value in ([], {})
 
 
@@ -61,7 +62,7 @@ def is_identifier(value: Any) -> bool:
     >>> [*map(is_identifier, ['["a.pdf", "kb/12"]', "doc_1; doc_2", 7, "Pell is a port.", "Paris"])]
     [True, True, True, False, False]
     """
-    match decoded(value):
+    match decode_cell(value):
         case str() as text:
             parts = (part.strip() for part in re.split(r"[;|\n]|,(?! ?p(?:age|\.))", text.strip()))
             return all(is_file_name(p) or (len(p) < 200 and _ID.fullmatch(p)) for p in parts)
@@ -71,16 +72,16 @@ def is_identifier(value: Any) -> bool:
             return isinstance(other, int)
 
 
-def decoded(value: Any) -> Any:
-    """The list or object that a text spells out as JSON, Python or NumPy would; else the value.
+def decode_cell(value: Any) -> Any:
+    """Parse text that is a JSON, Python or NumPy list or object. Return other values unchanged.
 
-    >>> decoded("['One.' 'Two.']"), decoded('[{"text": "A"}]'), decoded("[1] A note [2]")
+    >>> decode_cell("['One.' 'Two.']"), decode_cell('[{"text": "A"}]'), decode_cell("[1] A note [2]")
     (['One.', 'Two.'], [{'text': 'A'}], '[1] A note [2]')
     """
     text = value.strip() if isinstance(value, str) else ""
     if text[:1] + text[-1:] not in {"[]", "{}"}:
         return value
-    for read in (json.loads, _python_literal):
+    for read in (json.loads, _parse_python_literal):
         try:
             with warnings.catch_warnings(action="ignore"):
                 return found if isinstance(found := read(text), list | dict) else value
@@ -96,12 +97,12 @@ def decoded(value: Any) -> Any:
     return value
 
 
-def _python_literal(text: str) -> Any:
-    source = "".join(_with_commas(text)) if _NUMPY_ITEMS.search(text) else text
-    return ast.literal_eval(_Unwrapped().visit(ast.parse(source, mode="eval")))
+def _parse_python_literal(text: str) -> Any:
+    source = "".join(_insert_commas(text)) if _NUMPY_ITEMS.search(text) else text
+    return ast.literal_eval(_ReprToLiteral().visit(ast.parse(source, mode="eval")))
 
 
-class _Unwrapped(ast.NodeTransformer):
+class _ReprToLiteral(ast.NodeTransformer):
     """Turns the way that objects print into literals. Nothing is called."""
 
     def visit_Call(self, node: ast.Call) -> Any:
@@ -116,8 +117,11 @@ class _Unwrapped(ast.NodeTransformer):
         return ast.Constant(None) if node.id == "nan" else node
 
 
-def _with_commas(text: str) -> Iterator[str]:
-    """NumPy parts items by spaces alone, and Python would join such texts into one."""
+def _insert_commas(text: str) -> Iterator[str]:
+    """Yield the tokens of a printed NumPy array with commas between its items.
+
+    NumPy separates items by spaces alone, and Python would join such strings into one.
+    """
     has_ended = False
     for token in tokenize.generate_tokens(io.StringIO(text).readline):
         if token.string.strip():
@@ -126,10 +130,10 @@ def _with_commas(text: str) -> Iterator[str]:
             has_ended = is_text or token.string == "}"
 
 
-def reach(fields: Mapping[str, Any], column: str) -> Any:
+def get_cell(fields: Mapping[str, Any], column: str) -> Any:
     """Return the value in *column*, whose name may be a dotted path, or None if there is none.
 
-    >>> reach({"out": {"hits": [{"t": "A"}, {"t": "B"}]}}, "out.hits.t")
+    >>> get_cell({"out": {"hits": [{"t": "A"}, {"t": "B"}]}}, "out.hits.t")
     ['A', 'B']
     """
     if column in fields:
@@ -145,7 +149,7 @@ def follow_path(value: Any, path: list[str], is_lenient: bool = False) -> Iterat
     if not path:
         yield value
         return
-    match decoded(value) if is_lenient else value:
+    match decode_cell(value) if is_lenient else value:
         case dict() as fields if path[0] in fields:
             yield from follow_path(fields[path[0]], path[1:], is_lenient)
         case list() as items if path[0].isdecimal():
@@ -156,11 +160,11 @@ def follow_path(value: Any, path: list[str], is_lenient: bool = False) -> Iterat
             yield [each for values in found for each in values if each is not None] or None
 
 
-def flattened(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each value that is not blank, with those of objects under dotted names."""
+def flatten_fields(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield the name and value of each field that is not empty. Nested names are dotted."""
     for name, value in fields.items():
         if isinstance(value, dict):
-            yield from flattened(value, f"{prefix}{name}.")
+            yield from flatten_fields(value, f"{prefix}{name}.")
         elif isinstance(value, str):
             if text := value.strip():
                 yield f"{prefix}{name}", text

@@ -1,4 +1,4 @@
-"""A row once its format has been understood, and before it has a family or a split."""
+"""A dataset's row after parsing and before it has a family, and the base class of formats."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,8 +9,11 @@ from adversem_core.labels import Label
 from adversem_core.records import EvidenceOrigin, SetAside, Split
 
 
-class Unusable(Exception):
-    """Sets a row aside. A *fault* is the file's; the other reasons are expected in sound files."""
+class UnusableRow(Exception):
+    """Raised to set a row aside.
+
+    A *fault* is a defect of the file. Other reasons are expected in valid files too.
+    """
 
     def __init__(self, reason: str, detail: str | None = None, fault: bool = False) -> None:
         super().__init__(reason)
@@ -27,7 +30,9 @@ class Citation:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class DatasetEntry:
+    """A usable row of a dataset, before it is assigned a family and a split."""
+
     row: int
     claim_id: str
     claim: str
@@ -40,7 +45,7 @@ class Entry:
     file: str | None = None
     origin: EvidenceOrigin = EvidenceOrigin.GOLD
     extras: str | None = None
-    #: Only where the links are to be fetched.
+    #: Filled only when links are to be fetched.
     citations: tuple[Citation, ...] = ()
     #: Addresses that give the verdict away.
     barred: tuple[str, ...] = ()
@@ -48,29 +53,32 @@ class Entry:
     store_id: str | None = None
 
     def set_aside(self, reason: str, detail: str | None = None) -> SetAside:
+        """Return the record that says why this row is not used."""
         return SetAside(self.row, self.claim_id, self.claim, reason, detail, self.file, self.label)
 
 
 @dataclass
 class Format:
-    """What differs between kinds of dataset."""
+    """A kind of dataset, which says how to read evidence from its rows."""
 
     columns: Columns
 
     name: ClassVar[str]
     origin: ClassVar[EvidenceOrigin] = EvidenceOrigin.GOLD
-    #: Labels that mean something of their own here, in lower case.
+    #: Label names, in lower case, with a special meaning in this format.
     labels: ClassVar[Mapping[str, Label]] = {}
     needs_labels: ClassVar[bool] = True
-    #: Plain names of columns that are not carried along, as they give the verdict away or are other evidence.
+    #: Normalized names of columns to drop, as they give the verdict away or are other evidence.
     withheld: ClassVar[frozenset[str]] = frozenset()
 
-    def evidence(self, fields: Mapping[str, Any], label: Label | None) -> list[str]:
-        """The row's passages, each written "Title: text" where it has a title."""
+    def read_evidence(self, fields: Mapping[str, Any], label: Label | None) -> list[str]:
+        """Return the row's passages, each written "Title: text" where it has a title."""
         raise NotImplementedError
 
-    def citations(self, fields: Mapping[str, Any]) -> list[Citation]:
+    def read_citations(self, fields: Mapping[str, Any]) -> list[Citation]:
+        """Return the row's evidence as links and passages, for scraping."""
         return []
 
-    def barred(self, fields: Mapping[str, Any]) -> tuple[str, ...]:
+    def read_barred_urls(self, fields: Mapping[str, Any]) -> tuple[str, ...]:
+        """Return the addresses that must not become evidence, since they give the verdict away."""
         return ()

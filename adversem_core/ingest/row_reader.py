@@ -1,4 +1,4 @@
-"""From a row to an entry, or to the reason why it is none."""
+"""Turning a file's row into an entry, or into the reason why it is set aside."""
 
 import json
 import re
@@ -6,47 +6,58 @@ from typing import Any
 
 from adversem_core.config.settings import ColumnRole, IngestSettings
 from adversem_core.hashing import content_key
-from adversem_core.ingest.cells import as_code, as_text, flattened, is_file_name, is_nothing, reach
-from adversem_core.ingest.columns import Table, field_named, first_filled
-from adversem_core.ingest.entries import Entry, Format, Unusable
-from adversem_core.ingest.files.row import Row
-from adversem_core.ingest.files.sources import File
-from adversem_core.ingest.formats.averitec import giveaways_in
-from adversem_core.ingest.formats.fever import flag_of
+from adversem_core.ingest.cells import (
+    flatten_fields,
+    get_cell,
+    is_blank,
+    is_file_name,
+    to_code,
+    to_text,
+)
+from adversem_core.ingest.columns import RawTable, get_field, get_first_filled
+from adversem_core.ingest.entries import DatasetEntry, Format, UnusableRow
+from adversem_core.ingest.files.rows import RawRow
+from adversem_core.ingest.files.sources import DatasetFile
+from adversem_core.ingest.formats import find_leaky_columns, get_fever_flag
 from adversem_core.ingest.label_names import LabelNames
 from adversem_core.ingest.passages import is_link
-from adversem_core.ingest.split_names import split_named
+from adversem_core.ingest.splits import parse_split
 from adversem_core.labels import Label
 from adversem_core.records import SetAside, Split
 
-MOST_CLAIM_CHARACTERS = 20_000
+MAX_CLAIM_CHARACTERS = 20_000
 NO_EVIDENCE = "the evidence is empty or only a link"
 NO_LABEL = "the label is missing"
-ODD_SPLIT = "the split is not train, dev or test"
+UNKNOWN_SPLIT = "the split is not train, dev or test"
 
 _UNPAIRED_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class RowReader:
-    def __init__(self, file: File, table: Table, format: Format, settings: IngestSettings) -> None:
+    """Reads the rows of one file in that file's format."""
+
+    def __init__(
+        self, file: DatasetFile, table: RawTable, format: Format, settings: IngestSettings
+    ) -> None:
         self._file, self._format, self._settings = file, format, settings
         self._names = {
             column: LabelNames(column, format, settings.labels)
             for column in format.columns.get("label", ())
         }
-        self.is_labelled = any(as_code(self._cell(row, "label")) for row in table.rows)
-        withheld = table.named(*format.withheld, *giveaways_in(table.plain_names))
+        self.is_labelled = any(to_code(self._get_cell(row, "label")) for row in table.rows)
+        withheld = table.match_names(*format.withheld, *find_leaky_columns(table.normalized_names))
         self._not_carried = set(withheld).union(*format.columns.values())
 
-    def entry(self, row: Row, position: int) -> Entry:
+    def read_entry(self, row: RawRow, position: int) -> DatasetEntry:
+        """Return the entry for a row, or raise `UnusableRow`. *position* counts rows from 0."""
         if row.fault:
-            raise Unusable("the row cannot be read", row.fault, fault=True)
-        claim, label = self._claim(row), self._label(row)
-        if self._settings.skip_flagged and (flag := flag_of(row.fields)):
-            raise Unusable("the organisers flagged it", flag[:100])
+            raise UnusableRow("the row cannot be read", row.fault, fault=True)
+        claim, label = self._read_claim(row), self._read_label(row)
+        if self._settings.skip_flagged and (flag := get_fever_flag(row.fields)):
+            raise UnusableRow("the organisers flagged it", flag[:100])
         try:
-            evidence = tuple(self._format.evidence(row.fields, label))
-            cited = tuple(self._format.citations(row.fields)) if self._settings.scrape else ()
+            evidence = tuple(self._format.read_evidence(row.fields, label))
+            cited = tuple(self._format.read_citations(row.fields)) if self._settings.scrape else ()
         except (
             KeyError,
             TypeError,
@@ -56,44 +67,45 @@ class RowReader:
             RecursionError,
         ) as error:
             reason = f"the evidence is not in the form of {self._format.name}"
-            raise Unusable(reason, repr(error)[:100], fault=True) from None
+            raise UnusableRow(reason, repr(error)[:100], fault=True) from None
         will_gather = self._settings.knowledge_store or any(c.url or c.archived_url for c in cited)
         if all(map(is_link, evidence)) and not will_gather:
-            raise Unusable(NO_EVIDENCE, "add --scrape to fetch links" if evidence else None)
+            raise UnusableRow(NO_EVIDENCE, "add --scrape to fetch links" if evidence else None)
         if evidence and all(map(is_file_name, evidence)) and not will_gather:
-            raise Unusable(NO_EVIDENCE, "it names a file; put the file's text in its place")
+            raise UnusableRow(NO_EVIDENCE, "it names a file; put the file's text in its place")
         own_id, source_id = (
-            None if is_nothing(cell) else as_text(cell)
-            for cell in (self._cell(row, "id"), field_named(row.fields, "originalid"))
+            None if is_blank(cell) else to_text(cell)
+            for cell in (self._get_cell(row, "id"), get_field(row.fields, "originalid"))
         )
-        if not all(map(_is_whole, (claim, *evidence, own_id or ""))):
-            raise Unusable("the text holds half of a Unicode character", fault=True)
-        return Entry(
+        if not all(map(_is_valid_unicode, (claim, *evidence, own_id or ""))):
+            raise UnusableRow("the text holds half of a Unicode character", fault=True)
+        return DatasetEntry(
             row=row.number,
             claim_id=own_id or content_key(claim, evidence, label)[:12],
             claim=claim,
             evidence=evidence,
             label=label,
             source_id=source_id,
-            split=self._split(row),
+            split=self._read_split(row),
             file=self._file.name or None,
             origin=self._format.origin,
-            extras=self._extras(row),
+            extras=self._read_extras(row),
             citations=cited,
-            barred=self._format.barred(row.fields) if will_gather else (),
+            barred=self._format.read_barred_urls(row.fields) if will_gather else (),
             store_id=(own_id or str(position)) if self._settings.knowledge_store else None,
         )
 
-    def set_aside(self, row: Row, why: Unusable) -> SetAside:
+    def set_aside(self, row: RawRow, why: UnusableRow) -> SetAside:
+        """Return the record of an unusable row, with whatever can be read of it."""
         try:
-            label: str | None = self._label(row)
-        except Unusable:
-            label = as_code(self._cell(row, "label"))
+            label: str | None = self._read_label(row)
+        except UnusableRow:
+            label = to_code(self._get_cell(row, "label"))
         claim_id, claim, detail, label = (
-            text and _mended(text[:MOST_CLAIM_CHARACTERS])
+            text and _replace_surrogates(text[:MAX_CLAIM_CHARACTERS])
             for text in (
-                as_text(self._cell(row, "id")),
-                as_text(self._cell(row, "claim")),
+                to_text(self._get_cell(row, "id")),
+                to_text(self._get_cell(row, "claim")),
                 why.detail,
                 label,
             )
@@ -102,49 +114,49 @@ class RowReader:
             row.number, claim_id, claim, why.reason, detail, self._file.name or None, label
         )
 
-    def _cell(self, row: Row, role: ColumnRole) -> Any:
-        return first_filled(row.fields, self._format.columns.get(role, ()))
+    def _get_cell(self, row: RawRow, role: ColumnRole) -> Any:
+        return get_first_filled(row.fields, self._format.columns.get(role, ()))
 
-    def _claim(self, row: Row) -> str:
-        claim = self._cell(row, "claim")
+    def _read_claim(self, row: RawRow) -> str:
+        claim = self._get_cell(row, "claim")
         if isinstance(claim, dict):
-            mend = "name the key with the text, as in --claim-column COLUMN.KEY"
-            raise Unusable("the claim is empty or not text", mend, fault=True)
-        if not isinstance(claim, str) or is_nothing(claim):
-            raise Unusable("the claim is empty or not text", fault=True)
-        if len(claim) > MOST_CLAIM_CHARACTERS:
-            raise Unusable(f"the claim is over {MOST_CLAIM_CHARACTERS:,} characters", fault=True)
+            fix = "name the key with the text, as in --claim-column COLUMN.KEY"
+            raise UnusableRow("the claim is empty or not text", fix, fault=True)
+        if not isinstance(claim, str) or is_blank(claim):
+            raise UnusableRow("the claim is empty or not text", fault=True)
+        if len(claim) > MAX_CLAIM_CHARACTERS:
+            raise UnusableRow(f"the claim is over {MAX_CLAIM_CHARACTERS:,} characters", fault=True)
         return claim.strip()
 
-    def _label(self, row: Row) -> Label | None:
+    def _read_label(self, row: RawRow) -> Label | None:
         for column, names in self._names.items():
-            if name := as_code(reach(row.fields, column)):
-                return names.label(name)
+            if name := to_code(get_cell(row.fields, column)):
+                return names.parse(name)
         if self.is_labelled and self._format.needs_labels:
-            raise Unusable(NO_LABEL, fault=True)
+            raise UnusableRow(NO_LABEL, fault=True)
         return None
 
-    def _split(self, row: Row) -> Split | None:
-        name = as_code(self._cell(row, "split"))
-        if name is not None and split_named(name) is None:
-            raise Unusable(ODD_SPLIT, repr(name[:60]), fault=True)
-        return split_named(name) if name else self._file.split
+    def _read_split(self, row: RawRow) -> Split | None:
+        name = to_code(self._get_cell(row, "split"))
+        if name is not None and parse_split(name) is None:
+            raise UnusableRow(UNKNOWN_SPLIT, repr(name[:60]), fault=True)
+        return parse_split(name) if name else self._file.split
 
-    def _extras(self, row: Row) -> str | None:
+    def _read_extras(self, row: RawRow) -> str | None:
         fields = {
             name: value for name, value in row.fields.items() if name not in self._not_carried
         }
-        carried = dict(flattened(fields))
+        carried = dict(flatten_fields(fields))
         for name in self._not_carried:
             carried.pop(name, None)
         # A Parquet map may have keys of a kind that JSON lacks.
         text = json.dumps(carried, ensure_ascii=False, default=str, skipkeys=True)
-        return _mended(text) if carried else None
+        return _replace_surrogates(text) if carried else None
 
 
-def _is_whole(text: str) -> bool:
+def _is_valid_unicode(text: str) -> bool:
     return text.isascii() or not _UNPAIRED_SURROGATE.search(text)
 
 
-def _mended(text: str) -> str:
+def _replace_surrogates(text: str) -> str:
     return text if text.isascii() else _UNPAIRED_SURROGATE.sub("\ufffd", text)

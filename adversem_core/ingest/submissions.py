@@ -1,4 +1,4 @@
-"""A system's answers in the FEVER shared task's form, each joined to its gold row."""
+"""Reading a submission to the FEVER shared task, and joining it to the gold file."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from adversem_core.errors import AdversemError
-from adversem_core.labels import Label, label_named
+from adversem_core.labels import Label, parse_label
 from adversem_core.text.files import open_text
 
 #: A page's title, and a line of it.
@@ -20,20 +20,24 @@ _ORDER = "The predictions come first, then the gold file."
 
 
 @dataclass(frozen=True, slots=True)
-class Cited:
+class FeverPrediction:
+    """A system's label for one claim, and the sentences that it cites."""
+
     label: Label
     sentences: tuple[Sentence, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Gold:
+class FeverGold:
+    """The true label of one claim, and its sets of gold evidence."""
+
     label: Label
     #: Any one of these, whole, is enough evidence.
     sets: tuple[frozenset[Sentence], ...]
 
 
 @dataclass(frozen=True, slots=True)
-class _Line:
+class _SubmissionLine:
     path: Path
     number: int
     fields: dict[str, Any]
@@ -46,43 +50,55 @@ class _Line:
     def claim(self) -> str:
         return str(self.fields.get("claim") or "")
 
-    def error(self, problem: str) -> AdversemError:
+    def make_error(self, problem: str) -> AdversemError:
+        """Return an error that names this line's file and number."""
         return AdversemError(f"{self.path}, line {self.number}: {problem}")
 
-    def value(self, name: str) -> Any:
+    def get_value(self, name: str) -> Any:
+        """Return a field's value, or raise if it is missing."""
         if name not in self.fields:
-            raise self.error(f"{name} is missing. Add it. {_ORDER}")
+            raise self.make_error(f"{name} is missing. Add it. {_ORDER}")
         return self.fields[name]
 
-    def label(self, name: str) -> Label:
-        label = label_named(str(self.value(name)))
+    def get_label(self, name: str) -> Label:
+        """Return a field as one of FEVER's three labels, or raise."""
+        label = parse_label(str(self.get_value(name)))
         if label is None or label is Label.NOT_SUPPORTED:
-            raise self.error(
-                f"{name} is {str(self.value(name))[:60]!r}. "
+            raise self.make_error(
+                f"{name} is {str(self.get_value(name))[:60]!r}. "
                 "Write SUPPORTS, REFUTES or NOT ENOUGH INFO."
             )
         return label
 
 
-def joined(predictions: Path, gold: Path, encoding: str | None = None) -> list[tuple[Cited, Gold]]:
-    """By id where both files tell their rows apart by it, and otherwise row by row."""
-    ours, theirs = list(_lines(predictions, encoding)), list(_lines(gold, encoding))
-    cited, right = list(map(_cited, ours)), list(map(_gold, theirs))
-    if _has_ids(ours) and _has_ids(theirs) and [a.id for a in ours] != [b.id for b in theirs]:
-        _require_same_ids(ours, theirs)
-        by_id = {line.id: each for line, each in zip(ours, cited, strict=True)}
-        cited = [by_id[line.id] for line in theirs]
-    elif len(ours) != len(theirs):
+def read_submission(
+    predictions: Path, gold: Path, encoding: str | None = None
+) -> list[tuple[FeverPrediction, FeverGold]]:
+    """Pair each prediction with its gold row: by id if both files have ids, else by position."""
+    predicted, expected = (
+        list(_read_lines(predictions, encoding)),
+        list(_read_lines(gold, encoding)),
+    )
+    answers, truths = list(map(_parse_prediction, predicted)), list(map(_parse_gold, expected))
+    if (
+        _has_ids(predicted)
+        and _has_ids(expected)
+        and [a.id for a in predicted] != [b.id for b in expected]
+    ):
+        _require_same_ids(predicted, expected)
+        by_id = {line.id: each for line, each in zip(predicted, answers, strict=True)}
+        answers = [by_id[line.id] for line in expected]
+    elif len(predicted) != len(expected):
         raise AdversemError(
-            f"The files do not line up: {predictions} has {len(ours):,} rows and {gold} has "
-            f"{len(theirs):,}. Give one prediction for each gold row, in the same order."
+            f"The files do not line up: {predictions} has {len(predicted):,} rows and {gold} has "
+            f"{len(expected):,}. Give one prediction for each gold row, in the same order."
         )
-    elif not (_has_ids(ours) and _has_ids(theirs)):
-        _require_same_order(ours, theirs)
-    return list(zip(cited, right, strict=True))
+    elif not (_has_ids(predicted) and _has_ids(expected)):
+        _require_same_order(predicted, expected)
+    return list(zip(answers, truths, strict=True))
 
 
-def _lines(path: Path, encoding: str | None) -> Iterator[_Line]:
+def _read_lines(path: Path, encoding: str | None) -> Iterator[_SubmissionLine]:
     fields = None
     with open_text(path, encoding) as stream:
         for number, text in enumerate(stream, start=1):
@@ -93,23 +109,23 @@ def _lines(path: Path, encoding: str | None) -> Iterator[_Line]:
             except (ValueError, RecursionError):
                 fields = None
             if not isinstance(fields, dict):
-                raise _Line(path, number, {}).error(
+                raise _SubmissionLine(path, number, {}).make_error(
                     "this is no JSON object. Write JSON Lines, with one object for each claim."
                 )
-            yield _Line(path, number, fields)
+            yield _SubmissionLine(path, number, fields)
     if fields is None:
         raise AdversemError(f"{path} is empty. It needs one JSON object for each claim.")
 
 
-def _has_ids(lines: list[_Line]) -> bool:
-    """A blinded file gives every row the same one."""
+def _has_ids(lines: list[_SubmissionLine]) -> bool:
+    """Return whether the ids tell the rows apart. A blinded file gives every row the same id."""
     ids = {line.id for line in lines}
     return len(ids) > 1 or (len(lines) == 1 and ids.isdisjoint({None, "0"}))
 
 
-def _require_same_ids(ours: list[_Line], theirs: list[_Line]) -> None:
-    sizes = f"{ours[0].path} has {len(ours):,} rows and {theirs[0].path} has {len(theirs):,}"
-    for lines, others in ((ours, theirs), (theirs, ours)):
+def _require_same_ids(predicted: list[_SubmissionLine], expected: list[_SubmissionLine]) -> None:
+    sizes = f"{predicted[0].path} has {len(predicted):,} rows and {expected[0].path} has {len(expected):,}"
+    for lines, others in ((predicted, expected), (expected, predicted)):
         uses, known = Counter[str | None](), {line.id for line in others}
         for line in lines:
             uses[line.id] += 1
@@ -121,62 +137,67 @@ def _require_same_ids(ours: list[_Line], theirs: list[_Line]) -> None:
                 problem = f"the id {line.id[:60]!r} is not in {others[0].path}"
             else:
                 continue
-            raise line.error(
+            raise line.make_error(
                 f"{problem}, so the files do not line up ({sizes}). "
                 "Give one prediction for each gold id."
             )
 
 
-def _require_same_order(ours: list[_Line], theirs: list[_Line]) -> None:
-    """A claim that the gold file lacks shows nothing, since it may have been reworded or hidden."""
-    by_claim = {line.claim: line for line in theirs if line.claim}
-    for line, gold in zip(ours, theirs, strict=True):
+def _require_same_order(predicted: list[_SubmissionLine], expected: list[_SubmissionLine]) -> None:
+    """Raise if a prediction's claim is on another line of the gold file.
+
+    A claim that the gold file lacks proves nothing, since it may have been reworded or hidden.
+    """
+    by_claim = {line.claim: line for line in expected if line.claim}
+    for line, gold in zip(predicted, expected, strict=True):
         if line.claim != gold.claim and (other := by_claim.get(line.claim)):
-            raise line.error(
+            raise line.make_error(
                 f"its claim is on line {other.number} of {other.path}, so the files do not line "
                 "up. Put them in the same order, or give both the rows' ids."
             )
 
 
-def _cited(line: _Line) -> Cited:
-    label = line.label("predicted_label")
+def _parse_prediction(line: _SubmissionLine) -> FeverPrediction:
+    label = line.get_label("predicted_label")
     if label is Label.NOT_ENOUGH_INFO and line.fields.get("predicted_evidence") is None:
-        return Cited(label, ())
-    listed = line.value("predicted_evidence")
+        return FeverPrediction(label, ())
+    listed = line.get_value("predicted_evidence")
     try:
-        return Cited(label, tuple(_sentence(each) for each in _list(listed)))
+        return FeverPrediction(
+            label, tuple(_parse_sentence(each) for each in _require_list(listed))
+        )
     except ValueError:
-        raise line.error(
+        raise line.make_error(
             'predicted_evidence must list pages and lines, as in [["Jaws", 0], ["Shark", 3]].'
         ) from None
 
 
-def _gold(line: _Line) -> Gold:
-    label = line.label("label")
+def _parse_gold(line: _SubmissionLine) -> FeverGold:
+    label = line.get_label("label")
     if label is Label.NOT_ENOUGH_INFO:
-        return Gold(label, ())
+        return FeverGold(label, ())
     try:
         sets = (
-            frozenset(_sentence(_list(each)[2:]) for each in _list(group))
-            for group in _list(line.value("evidence"))
+            frozenset(_parse_sentence(_require_list(each)[2:]) for each in _require_list(group))
+            for group in _require_list(line.get_value("evidence"))
         )
-        return Gold(label, tuple(filter(None, sets)))
+        return FeverGold(label, tuple(filter(None, sets)))
     except ValueError:
-        raise line.error(
+        raise line.make_error(
             "evidence must list sets of [annotation, evidence, page, line], as in "
             '[[[1, 2, "Jaws", 0]]].'
         ) from None
 
 
-def _list(value: Any) -> list[Any]:
+def _require_list(value: Any) -> list[Any]:
     if not isinstance(value, list):
         raise ValueError(value)
     return value
 
 
-def _sentence(pair: Any) -> Sentence:
-    """FEVER's own files have titles in two Unicode forms, and some line numbers as text."""
-    page, line = _list(pair)
+def _parse_sentence(pair: Any) -> Sentence:
+    """Parse [page, line]. FEVER's files mix two Unicode forms, and give some lines as text."""
+    page, line = _require_list(pair)
     if not isinstance(page, str) or not re.fullmatch(r"-?\d{1,9}", str(line).strip()):
         raise ValueError(pair)
     return unicodedata.normalize("NFC", page), int(line)

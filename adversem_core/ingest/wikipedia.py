@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from adversem_core.errors import AdversemError
-from adversem_core.ingest.files.dumps import Dump
+from adversem_core.ingest.files.locations import Dump
 
 #: A page and the number of a sentence on it.
 Pointer = tuple[str, int]
@@ -26,17 +26,20 @@ _SPACING = (
 )
 
 
-def page_key(title: str) -> str:
+def normalize_title(title: str) -> str:
+    """Return a page's title in NFC, since FEVER's files mix two Unicode forms."""
     return unicodedata.normalize("NFC", title)
 
 
 def is_tokenised(text: str) -> bool:
+    """Return whether the text has Penn Treebank escapes or quotes, as FEVER's dump does."""
     return _ESCAPE.search(text) is not None or ("`` " in text and " ''" in text)
 
 
-def as_prose(text: str) -> str:
-    """
-    >>> as_prose("Jaws -LRB- 1975 -RRB- is n't `` short '' , nor is Spielberg 's E.T. .")
+def detokenise(text: str) -> str:
+    """Undo Penn Treebank escapes and spacing.
+
+    >>> detokenise("Jaws -LRB- 1975 -RRB- is n't `` short '' , nor is Spielberg 's E.T. .")
     'Jaws (1975) isn\\'t "short", nor is Spielberg\\'s E.T.'
     """
     text = _ESCAPE.sub(lambda match: _ESCAPES[match[1]], text)
@@ -47,6 +50,8 @@ def as_prose(text: str) -> str:
 
 
 class Wikipedia:
+    """Looks up the sentences in `wanted`, all in one pass over the dump."""
+
     def __init__(self, dump: Dump) -> None:
         self._dump = dump
         #: To be filled before `sentences` is first read.
@@ -54,19 +59,20 @@ class Wikipedia:
 
     @cached_property
     def sentences(self) -> dict[Pointer, str]:
+        """The text of each wanted sentence that the dump has."""
         pages = {page for page, _ in self.wanted}
         found: dict[Pointer, str] = {}
-        for shard, number, line in self._dump.lines():
+        for shard, number, line in self._dump.read_lines():
             try:
                 # Of five million pages few are wanted, and the id alone is far quicker to read.
                 opening = _OPENING_ID.match(line)
-                if opening and page_key(opening[1].decode()) not in pages:
+                if opening and normalize_title(opening[1].decode()) not in pages:
                     continue
                 page = json.loads(line)
-                if (title := page_key(page["id"])) in pages:
+                if (title := normalize_title(page["id"])) in pages:
                     found |= {
-                        (title, position): as_prose(sentence)
-                        for position, sentence in _numbered(page["lines"])
+                        (title, position): detokenise(sentence)
+                        for position, sentence in _parse_numbered_lines(page["lines"])
                         if (title, position) in self.wanted
                     }
             except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
@@ -77,7 +83,7 @@ class Wikipedia:
         return found
 
 
-def _numbered(lines: str) -> Iterator[tuple[int, str]]:
+def _parse_numbered_lines(lines: str) -> Iterator[tuple[int, str]]:
     for line in lines.split("\n"):
         number, sentence, *_ = [*line.split("\t"), ""]  # link anchors follow the sentence
         if number.isdecimal() and sentence.strip():

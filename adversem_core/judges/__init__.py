@@ -17,7 +17,8 @@ def judge_from_spec(
 ) -> Judge:
     """Return the judge that *spec* names.
 
-    An llm: judge asks through *engine*. Our prompt offers the *labels* that the data has.
+    An llm: judge makes its calls through *engine*. The built-in prompt offers only *labels*, which
+    are those that the data has.
     """
-    file = JudgeFile.of(spec) if isinstance(spec, str) else spec
+    file = JudgeFile.from_spec(spec) if isinstance(spec, str) else spec
     return file.judge_class.create(file, engine, labels)

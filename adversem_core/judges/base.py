@@ -10,22 +10,22 @@ from typing import Any, ClassVar, Self
 from adversem_core.hashing import content_key, file_key, source_key
 from adversem_core.judges.answers import AnswerReader
 from adversem_core.judges.judge_file import JudgeFile
-from adversem_core.judges.verdicts import Question, Verdict, combined
+from adversem_core.judges.verdicts import Question, Verdict, combine_chunk_verdicts
 from adversem_core.labels import Label
 from adversem_core.llm.calls import JUDGING, Call
 from adversem_core.llm.engine import Engine
 from adversem_core.models.tracing import Trace
 from adversem_core.text import chunks
-from adversem_core.text.files import expanded
-from adversem_core.text.tokens import estimated_tokens
+from adversem_core.text.files import expand_user
+from adversem_core.text.tokens import estimate_tokens
 
-_CHANGE_NO_ANSWER = {"name", "threshold", "price_per_call", "remote", "timeout"}
+_ENTRIES_NOT_IN_KEY = {"name", "threshold", "price_per_call", "remote", "timeout"}
 
 
 class Judge(ABC):
     """Decides whether evidence supports a claim. A subclass sets `kind` and defines `answer`.
 
-    Making one must be cheap: load a model only when there is something to judge.
+    Construction must be cheap: load a model only when there is something to judge.
     """
 
     #: The word that its specs begin with.
@@ -33,7 +33,7 @@ class Judge(ABC):
     aliases: ClassVar[tuple[str, ...]] = ()
     #: How a spec is written, such as "llm:MODEL". Without a colon, the kind takes no target.
     usage: ClassVar[str] = ""
-    #: What it is, to complete "NAME is …" in a message.
+    #: A phrase that completes "NAME is …" in a message.
     description: ClassVar[str] = "not a local transformers model"
     #: The entries of a judge file that it reads, besides those that every kind does.
     entries: ClassVar[Collection[str]] = (
@@ -44,7 +44,7 @@ class Judge(ABC):
         "price_per_call",
         "parameters",
     )
-    #: Whether it never costs money, so that a dry run need not make it.
+    #: Whether it never costs money, so that a dry run need not create it.
     is_free: ClassVar[bool] = False
     #: Whether it asks the LLM server through the engine, with its cache and cost cap.
     calls_llm: ClassVar[bool] = False
@@ -53,17 +53,17 @@ class Judge(ABC):
     #: Set by the registry to a hash of an installed package's code; None for a built-in kind.
     plug_in_key: ClassVar[str | None] = None
 
-    #: Whether it may change behind its name.
+    #: Whether it is hosted elsewhere, and so may change while its spec stays the same.
     is_remote = False
-    #: Whether it may answer one question in two ways.
+    #: Whether it may give different answers to the same question.
     may_vary = False
-    #: Whether it can be put a question of our own, as a file of answers cannot.
+    #: Whether it can answer new questions, which a file of predictions cannot.
     takes_any_question = True
     #: Whether a copy can judge on a Dask worker.
     is_picklable = False
     #: The columns of the data that its questions must carry.
     columns: tuple[str, ...] = ()
-    #: Verdicts are saved so many at a time, and a kill loses no more.
+    #: How many verdicts are saved at a time. An interruption loses at most this many.
     questions_per_shard = 128
     #: If its scores are a model's own probabilities, the label of each of the model's outputs.
     output_labels: Mapping[str, Label] = {}
@@ -80,7 +80,7 @@ class Judge(ABC):
         return self
 
     def __exit__(self, *error: object) -> None:
-        self.rest()
+        self.close()
 
     @abstractmethod
     def answer(self, questions: Sequence[Question]) -> Sequence[Any]:
@@ -100,7 +100,7 @@ class Judge(ABC):
 
     @classmethod
     def is_path(cls, target: str) -> bool:
-        """Tell whether *target* names a file or folder, which a service must then have allowed."""
+        """Tell whether *target* names a file or folder, which a service checks against its allowlist."""
         return False
 
     @classmethod
@@ -123,52 +123,52 @@ class Judge(ABC):
         """A hash that changes whenever its answers might: with its code, target or judge file."""
         file = self.file
         code = file.judge_class.plug_in_key or source_key(type(self).__module__)
-        path = expanded(file.beside(file.target)) if self.is_path(file.target) else None
+        path = expand_user(file.resolve_path(file.target)) if self.is_path(file.target) else None
         if path and not path.exists():
             raise file.error(f"there is no {path}. Check the path.")
-        entries = file.model_dump(mode="json", exclude=_CHANGE_NO_ANSWER)
+        entries = file.model_dump(mode="json", exclude=_ENTRIES_NOT_IN_KEY)
         shared = self._reader.key, source_key(chunks.__name__)
         return content_key(code, entries, path and file_key(path), shared)
 
     @property
     def training_record(self) -> dict[str, Any]:
-        """What is on record of its training, which is nothing unless it was trained here."""
+        """The contents of its `training.json`; empty unless AdvERSEM trained it."""
         return {}
 
     @property
-    def comes_in_batches(self) -> bool:
-        """Whether its answers arrive in rounds that may each take a day."""
+    def is_batched(self) -> bool:
+        """Whether its answers arrive in batches, each of which may take a day."""
         return self.delivery in ("batch", "offline")
 
     def describe(self) -> dict[str, Any]:
-        """Return what a report should say of it: at least `model` and `model_key`."""
+        """Return the judge's details for the report: at least `model` and `model_key`."""
         return {"model": self.file.judge, "model_key": self.key}
 
     def judge(self, questions: Sequence[Question]) -> list[Verdict]:
-        """Return a verdict for each question. A fault that concerns one question is its verdict."""
-        parts = list(map(self.parts, questions))
+        """Return a verdict for each question. A failure on one question leaves that one unanswered."""
+        parts = list(map(self.split_into_chunks, questions))
         asked = [part for each in parts for part in each]
         if len(answers := list(self.answer(asked))) != len(asked):
             raise self.file.error(
                 f"it gave {len(answers):,} answers to {len(asked):,} questions. Return one for each."
             )
         verdicts = map(self._read_answer, answers, asked)
-        return [combined([next(verdicts) for _ in each]) for each in parts]
+        return [combine_chunk_verdicts([next(verdicts) for _ in each]) for each in parts]
 
-    def parts(self, question: Question) -> list[Question]:
-        """Return the question itself, or one for each chunk of its evidence."""
-        if not (size := self.file.chunk_tokens or self._room(question)):
+    def split_into_chunks(self, question: Question) -> list[Question]:
+        """Return one question for each chunk of the evidence, or just *question* if it is not split."""
+        if not (size := self.file.chunk_tokens or self._choose_chunk_size(question)):
             return [question]
-        pieces = chunks.chunks_of(question.evidence, size, self._count_tokens)
+        pieces = chunks.split_into_chunks(question.evidence, size, self._count_tokens)
         return [replace(question, evidence=chunk) for chunk in pieces]
 
-    def cost(self, verdict: Verdict) -> float | None:
+    def compute_cost(self, verdict: Verdict) -> float | None:
         """Return what *verdict* cost in US dollars, if the judge has a price."""
         price = self.file.price_per_call
         return None if price is None else price * verdict.chunks
 
     def list_pending_calls(self, parts: Sequence[Question]) -> list[Call]:
-        """Return the calls to the LLM server that a dry run finds in no cache."""
+        """Return the LLM calls that *parts* need and no cache holds, for a dry run's cost estimate."""
         return []
 
     def estimate_prompt_tokens(self, question: Question) -> int:
@@ -176,17 +176,17 @@ class Judge(ABC):
         return 0
 
     def trace(self, question: Question) -> Trace:
-        """Return what it takes to explain the verdict on a question that is not cut into chunks."""
+        """Prepare a question of one chunk to be run with gradients, so that it can be explained."""
         raise NotImplementedError
 
     def reopen(self) -> Self:
-        """Return a copy whose key is worked out again, from the code and files on this machine."""
+        """Return a copy whose key is computed again, from the code and files on this machine."""
         judge = copy(self)
         vars(judge).pop("key", None)
         return judge
 
-    def rest(self) -> None:  # noqa: B027
-        """Give up any model or process. The next question brings it back."""
+    def close(self) -> None:  # noqa: B027
+        """Release any model, process or connection. The next question opens it again."""
 
     def _read_answer(self, answer: Any, question: Question) -> Verdict:
         if isinstance(answer, Verdict):
@@ -194,9 +194,9 @@ class Judge(ABC):
         is_array = hasattr(answer, "tolist")  # NumPy's and torch's numbers are not Python's
         return self._reader.read(answer.tolist() if is_array else answer, question)
 
-    def _room(self, question: Question) -> int | None:
-        """Return the tokens of evidence that one chunk may hold, or None to leave it whole."""
+    def _choose_chunk_size(self, question: Question) -> int | None:
+        """Return the most tokens of evidence that a chunk may hold, or None to leave it whole."""
         return None
 
     def _count_tokens(self, text: str) -> int:
-        return estimated_tokens(text)
+        return estimate_tokens(text)

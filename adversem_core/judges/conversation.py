@@ -1,4 +1,4 @@
-"""What a chat model is asked: the messages of its judge file, or else our own prompt."""
+"""The messages that a chat model is sent: those of its judge file, or else the built-in prompt."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -9,51 +9,67 @@ from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
 from adversem_core.llm.calls import Message
-from adversem_core.llm.prompting import Prompt, as_data, escaped
+from adversem_core.llm.prompt_templates import Prompt, escape_chat_markers, quote_as_json
 
 
 class Conversation:
-    def __init__(self, file: JudgeFile, ours: Prompt, labels_in_data: Collection[Label]) -> None:
-        self._file, self._ours = file, _in_our_manner(file) if file.quoted else ours
+    """Builds a chat judge's messages from its prompt, its few-shot examples and a question."""
+
+    def __init__(
+        self, file: JudgeFile, default_prompt: Prompt, labels_in_data: Collection[Label]
+    ) -> None:
+        self._file, self._prompt = (
+            file,
+            _build_quoted_prompt(file) if file.quoted else default_prompt,
+        )
         #: Whether the messages are the user's own, with their placeholders and their answers.
-        self.is_users = bool(file.messages) and not file.quoted
-        #: The labels that our prompt offers.
-        self.choices = choices_for(labels_in_data)
+        self.is_custom = bool(file.messages) and not file.quoted
+        #: The labels that the built-in prompt offers.
+        self.choices = choose_labels(labels_in_data)
         contents = (message.content for message in file.messages)
-        self.columns = templates.columns_in(file, contents) if self.is_users else ()
-        self._opening = self._count_constant_messages()
-        self._examples = self._examples_as_turns()
+        self.columns = templates.list_columns(file, contents) if self.is_custom else ()
+        self._prefix_length = self._count_constant_messages()
+        self._examples = self._build_example_turns()
 
     @property
     def key(self) -> str:
+        """A hash of the prompt, the examples and the code that fills them in."""
         if self._examples:
             return content_key(self._prompt_key, self._examples, source_key(__name__))
         return self._prompt_key
 
     @property
     def _prompt_key(self) -> str:
-        if self.is_users:
+        if self.is_custom:
             written = self._file.model_dump(include={"messages", "context_format"})
             return content_key(written, source_key(templates.__name__))
-        return content_key(self._ours.key, self.choices, source_key(__name__))
+        return content_key(self._prompt.key, self.choices, source_key(__name__))
 
     @property
     def version(self) -> str:
-        return self.key[:8] if self.is_users or self._examples else self._ours.version
+        """The prompt's version, as the report shows it."""
+        return self.key[:8] if self.is_custom or self._examples else self._prompt.version
 
-    def messages(self, question: Question) -> tuple[Message, ...]:
-        """Any examples come as earlier turns, between the instructions and the question."""
-        filled = self._filled(question)
+    def build_messages(self, question: Question) -> tuple[Message, ...]:
+        """Return the messages for *question*. Any examples go between the instructions and it."""
+        filled = self._fill_prompt(question)
         if not self._examples:
             return filled
-        return (*filled[: self._opening], *self._examples, *_as_turns(filled[self._opening :]))
+        return (
+            *filled[: self._prefix_length],
+            *self._examples,
+            *_merge_system_messages(filled[self._prefix_length :]),
+        )
 
     def _count_constant_messages(self) -> int:
-        constant = set() if self.is_users else {"labels"}
-        contents = [message.content for message in self._file.messages or self._ours.messages]
-        return next(n for n, text in enumerate(contents) if {*templates.names_in(text)} - constant)
+        """Count the leading messages that are the same for every question."""
+        constant = set() if self.is_custom else {"labels"}
+        contents = [message.content for message in self._file.messages or self._prompt.messages]
+        return next(
+            n for n, text in enumerate(contents) if {*templates.list_placeholders(text)} - constant
+        )
 
-    def _examples_as_turns(self) -> list[Message]:
+    def _build_example_turns(self) -> list[Message]:
         turns = []
         for number, example in enumerate(self._file.examples, start=1):
             if missing := [name for name in self.columns if name not in example.columns]:
@@ -62,30 +78,34 @@ class Conversation:
                     "it. Add one under its columns."
                 )
             question = Question(example.claim, example.evidence, json.dumps(example.columns))
-            asked = _as_turns(self._filled(question)[self._opening :])
-            begun = asked.pop().content if asked[-1].role == "assistant" else ""
-            turns += [*asked, Message("assistant", begun + escaped(example.reply))]
+            asked = _merge_system_messages(self._fill_prompt(question)[self._prefix_length :])
+            prefill = asked.pop().content if asked[-1].role == "assistant" else ""
+            turns += [*asked, Message("assistant", prefill + escape_chat_markers(example.reply))]
         return turns
 
-    def _filled(self, question: Question) -> tuple[Message, ...]:
-        if self.is_users:
+    def _fill_prompt(self, question: Question) -> tuple[Message, ...]:
+        if self.is_custom:
             form = self._file.context_format
             return tuple(
-                Message(message.role, escaped(templates.filled(message.content, question, form)))
+                Message(
+                    message.role,
+                    escape_chat_markers(templates.fill_template(message.content, question, form)),
+                )
                 for message in self._file.messages
             )
-        return self._ours.filled(
-            claim=as_data(question.claim),
-            evidence="\n".join(map(as_data, question.evidence)),
-            labels=listed(self.choices),
+        return self._prompt.fill(
+            claim=quote_as_json(question.claim),
+            evidence="\n".join(map(quote_as_json, question.evidence)),
+            labels=format_choices(self.choices),
         )
 
 
-def listed(choices: Sequence[Label]) -> str:
+def format_choices(choices: Sequence[Label]) -> str:
+    """Join the labels as a prompt lists them: "A, B or C"."""
     return f"{', '.join(choices[:-1])} or {choices[-1]}"
 
 
-def _in_our_manner(file: JudgeFile) -> Prompt:
+def _build_quoted_prompt(file: JudgeFile) -> Prompt:
     prompt = Prompt("quoted", tuple(Message(each.role, each.content) for each in file.messages))
     if prompt.placeholders != {"claim", "evidence"}:
         raise file.error(
@@ -94,8 +114,8 @@ def _in_our_manner(file: JudgeFile) -> Prompt:
     return prompt
 
 
-def _as_turns(messages: Sequence[Message]) -> list[Message]:
-    """Few models take a system message after the first turn, so its text joins the user's."""
+def _merge_system_messages(messages: Sequence[Message]) -> list[Message]:
+    """Fold system messages into the user's turns, as few models take one after the first turn."""
     if all(message.role != "system" for message in messages):
         return list(messages)
     turns: list[Message] = []
@@ -106,8 +126,8 @@ def _as_turns(messages: Sequence[Message]) -> list[Message]:
     return turns
 
 
-def choices_for(labels: Collection[Label]) -> list[Label]:
-    """The data's own choices, so that the judge is offered no label that is never right."""
+def choose_labels(labels: Collection[Label]) -> list[Label]:
+    """Return the labels that a prompt should offer, leaving out any that the data never has."""
     if not labels:
         return [Label.SUPPORTS, Label.REFUTES, Label.NOT_ENOUGH_INFO]
     if Label.NOT_SUPPORTED in labels:

@@ -17,11 +17,10 @@ from urllib.parse import parse_qsl, quote
 import httpx2
 import tenacity
 
-from adversem_core.config.settings import VARIABLE, typed
+from adversem_core.config.settings import VARIABLE, coerce_scalars
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key, source_key
 from adversem_core.judges import templates
-from adversem_core.judges.answers import AnswerReader
 from adversem_core.judges.base import Judge
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import (
@@ -29,24 +28,26 @@ from adversem_core.judges.verdicts import (
     TIMED_OUT,
     Question,
     Verdict,
-    no_answer_in,
-    unanswered,
+    describe_timeout,
+    make_unanswered,
 )
-from adversem_core.llm.loop import BackgroundLoop
-from adversem_core.redaction import SECRET_NAME, redacted, strip_login
+from adversem_core.llm.event_loop import BackgroundLoop
+from adversem_core.redaction import SECRET_NAME, redact_secrets, strip_login
 from adversem_core.retries import read_retry_after
 
 UNREACHABLE = "the endpoint could not be reached"
 REFUSED = "the endpoint refused the request"
 
-_BODY = {"claim": "{claim}", "evidence": "{evidence}"}
-_WAIT, _ATTEMPTS, _FIRST_PAUSE, _LONGEST_PAUSE = 60, 4, 0.25, 120
-_LONGEST_REPLY = 1_000_000
-#: So many questions in a row with no response at all mean that the rest would get none.
-_MOST_SILENCES = 32
+_DEFAULT_BODY = {"claim": "{claim}", "evidence": "{evidence}"}
+_DEFAULT_TIMEOUT, _ATTEMPTS, _FIRST_PAUSE, _MAX_PAUSE = 60, 4, 0.25, 120
+_MAX_REPLY_BYTES = 1_000_000
+#: After this many questions in a row with no response at all, the rest are not sent.
+_MAX_SILENT_STREAK = 32
 
 
 class EndpointJudge(Judge):
+    """Posts each question to an HTTP endpoint, and retries transient failures."""
+
     kind, aliases = "http", ("https",)
     usage = "an http(s):// address"
     description = "a hosted service"
@@ -62,15 +63,15 @@ class EndpointJudge(Judge):
 
     def __init__(self, file: JudgeFile) -> None:
         super().__init__(file)
-        self._body, self._reader = typed(file.body or _BODY), AnswerReader(file)
-        self.columns = templates.columns_in(file, _strings_in(self._body))
-        self._url, self._headers = _address(file), _headers(file)
-        self._shown = strip_login(file.target.partition("?")[0])
-        self._loop, self._silences = BackgroundLoop(), 0
+        self._body = coerce_scalars(file.body or _DEFAULT_BODY)
+        self.columns = templates.list_columns(file, _collect_strings(self._body))
+        self._url, self._headers = _build_url(file), _build_headers(file)
+        self._public_url = strip_login(file.target.partition("?")[0])
+        self._loop, self._silent_streak = BackgroundLoop(), 0
 
     @cached_property
     def key(self) -> str:
-        """A new token is no new judge, but another host or model is."""
+        """A hash of the request without its secrets, so that a new token keeps the cached verdicts."""
         written = self.file.model_dump(
             include={"judge", "headers", "body", "context_format", "chunk_tokens"}
         )
@@ -87,9 +88,9 @@ class EndpointJudge(Judge):
         return content_key(written, address, sent, self._reader.key, code)
 
     def describe(self) -> dict[str, Any]:
-        return {"model": self._shown, "model_key": self.key, "server": self._shown}
+        return {"model": self._public_url, "model_key": self.key, "server": self._public_url}
 
-    def rest(self) -> None:
+    def close(self) -> None:
         if self._loop.is_running:
             self._loop.stop(self._client.aclose)
             del self._client
@@ -103,36 +104,36 @@ class EndpointJudge(Judge):
         return httpx2.AsyncClient(headers=headers, timeout=None, limits=limits)
 
     def answer(self, questions: Sequence[Question]) -> list[Verdict]:
-        verdicts = dict(self._loop.each(self._verdict, set(questions), self.file.concurrency))
+        verdicts = dict(self._loop.map_unordered(self._ask, set(questions), self.file.concurrency))
         return [verdicts[question] for question in questions]
 
-    async def _verdict(self, question: Question) -> Verdict:
-        if self._silences >= _MOST_SILENCES:
-            return unanswered(GIVEN_UP)
-        body = templates.filled_json(self._body, question, self.file.context_format)
+    async def _ask(self, question: Question) -> Verdict:
+        if self._silent_streak >= _MAX_SILENT_STREAK:
+            return make_unanswered(GIVEN_UP)
+        body = templates.fill_json_template(self._body, question, self.file.context_format)
         retry = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_result(lambda result: result[1] is not None),
             stop=tenacity.stop_after_attempt(_ATTEMPTS),
             wait=_compute_wait,
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),
         )
-        verdict: Verdict = (await retry(self._try, body, question))[0]
-        self._silences = 0 if verdict.seconds is not None else self._silences + 1
+        verdict: Verdict = (await retry(self._try_request, body, question))[0]
+        self._silent_streak = 0 if verdict.seconds is not None else self._silent_streak + 1
         return verdict
 
-    async def _try(self, body: Any, question: Question) -> tuple[Verdict, float | None]:
-        """With the seconds to wait before another try, if that is worth making."""
-        started, wait = time.monotonic(), self.file.timeout or _WAIT
+    async def _try_request(self, body: Any, question: Question) -> tuple[Verdict, float | None]:
+        """Post once. Return the verdict, and the seconds to wait before a retry or None for no retry."""
+        started, wait = time.monotonic(), self.file.timeout or _DEFAULT_TIMEOUT
         try:
             async with asyncio.timeout(wait):
                 response, text = await self._post(body)
         except TimeoutError:
-            return unanswered(TIMED_OUT, no_answer_in(wait)), None
+            return make_unanswered(TIMED_OUT, describe_timeout(wait)), None
         except httpx2.ConnectError:
-            return unanswered(UNREACHABLE), 0
+            return make_unanswered(UNREACHABLE), 0
         except httpx2.HTTPError as error:
-            return unanswered("the connection was lost", type(error).__name__), 0
-        verdict, pause = self._read(response, text, question)
+            return make_unanswered("the connection was lost", type(error).__name__), 0
+        verdict, pause = self._read_response(response, text, question)
         return replace(verdict, seconds=time.monotonic() - started), pause
 
     async def _post(self, body: Any) -> tuple[httpx2.Response, str]:
@@ -140,11 +141,11 @@ class EndpointJudge(Judge):
         async with self._client.stream("POST", self._url, content=json.dumps(body)) as response:
             async for block in response.aiter_bytes():
                 content += block
-                if len(content) > _LONGEST_REPLY:
-                    return response, f"(a reply of over {_LONGEST_REPLY:,} bytes)"
+                if len(content) > _MAX_REPLY_BYTES:
+                    return response, f"(a reply of over {_MAX_REPLY_BYTES:,} bytes)"
         return response, content.decode(errors="replace")
 
-    def _read(
+    def _read_response(
         self, response: httpx2.Response, text: str, question: Question
     ) -> tuple[Verdict, float | None]:
         status, answer = response.status_code, text
@@ -154,12 +155,12 @@ class EndpointJudge(Judge):
             return self._reader.read(answer, question), None
         # An error page may print the request's headers, in encodings that cannot be blanked.
         is_safe = not self._reader.secrets or status in (400, 422)
-        said = redacted(text, self._reader.secrets).split() if is_safe else []
-        detail = " ".join([str(status), *said])
+        words = redact_secrets(text, self._reader.secrets).split() if is_safe else []
+        detail = " ".join([str(status), *words])
         if status in (408, 429) or status >= 500:
-            pause = min(read_retry_after(response.headers) or 0, _LONGEST_PAUSE)
-            return unanswered("the endpoint failed", detail), pause
-        return unanswered(REFUSED, detail), None
+            pause = min(read_retry_after(response.headers) or 0, _MAX_PAUSE)
+            return make_unanswered("the endpoint failed", detail), pause
+        return make_unanswered(REFUSED, detail), None
 
 
 def _compute_wait(state: tenacity.RetryCallState) -> float:
@@ -170,15 +171,16 @@ def _compute_wait(state: tenacity.RetryCallState) -> float:
 def _expand_variables(text: str, escaping: bool = False) -> str:
     """Put each ${VARIABLE}'s value into *text*, percent-encoded if *escaping*."""
 
-    def value(match: re.Match[str]) -> str:
+    def look_up(match: re.Match[str]) -> str:
         if not (found := os.environ.get(match[1], "").strip()):
             raise AdversemError(f"A judge needs the environment variable {match[1]}. Set it.")
         return quote(found, safe="") if escaping else found
 
-    return VARIABLE.sub(value, text)
+    return VARIABLE.sub(look_up, text)
 
 
-def _address(file: JudgeFile) -> httpx2.URL:
+def _build_url(file: JudgeFile) -> httpx2.URL:
+    """Return the address with its variables expanded, or raise if a secret is written out in it."""
     start, mark, query = file.target.partition("?")
     password = re.search(r"://(?:[^/@:]*:)?([^/]*)@", start)
     secrets = [value for name, value in parse_qsl(query) if SECRET_NAME.search(name)]
@@ -195,7 +197,7 @@ def _address(file: JudgeFile) -> httpx2.URL:
     raise file.error("that is no address. Write it like http://127.0.0.1:8000/judge.")
 
 
-def _headers(file: JudgeFile) -> dict[str, str]:
+def _build_headers(file: JudgeFile) -> dict[str, str]:
     headers = {name: _expand_variables(value) for name, value in file.headers.items()}
     for name, value in headers.items():
         if SECRET_NAME.search(name) and not VARIABLE.search(file.headers[name]):
@@ -205,8 +207,8 @@ def _headers(file: JudgeFile) -> dict[str, str]:
     return headers
 
 
-def _strings_in(value: Any) -> list[str]:
+def _collect_strings(value: Any) -> list[str]:
     if isinstance(value, dict | list):
         inner = value.values() if isinstance(value, dict) else value
-        return [text for each in inner for text in _strings_in(each)]
+        return [text for each in inner for text in _collect_strings(each)]
     return [value] if isinstance(value, str) else []

@@ -1,6 +1,6 @@
-"""Working out the judge file under which a judge's answers to the obvious pairs would be right.
+"""Searching for the judge file entries that would fix a judge which failed the first check.
 
-Each candidate is tried by reading the judge's own replies again with it, so nothing more is asked.
+Each candidate is tried by parsing the judge's stored replies again, so the judge is not called.
 """
 
 import json
@@ -12,14 +12,14 @@ from typing import Any
 
 from adversem_core.judges.answers import LABEL_FIELDS, AnswerReader
 from adversem_core.judges.judge_file import JudgeFile
-from adversem_core.judges.replies import after_thinking, json_in
-from adversem_core.judges.verdicts import Answers, drop_confidences, fit_threshold
+from adversem_core.judges.replies import extract_json, strip_thinking
+from adversem_core.judges.verdicts import LabelledVerdicts, drop_confidences, fit_threshold
 from adversem_core.labels import Label
 
 #: Entries of a judge file. None removes one.
 Entries = dict[str, Any]
 
-# The usual ones first. The last three hold logits and distances.
+# The usual scales come first. The last three are for logits and distances.
 _SCALES = (
     *((0, 1), (1, 5), (0, 5), (-1, 1), (0, 10), (0, 100), (1, 10), (0, 2), (1, 3)),
     *((-10, 10), (-100, 100), (0, 1000)),
@@ -31,47 +31,47 @@ _PATTERNS = (
     rf"({_NUMBER}\s*/\s*\d+)",
     rf"({_NUMBER}) out of \d+",
 )
-_LAST_RESORTS = (rf"({_NUMBER})", r"^\W*(\w+)", r"(\w+)\W*$", rf"({_NUMBER})\D*$")
+_FALLBACK_PATTERNS = (rf"({_NUMBER})", r"^\W*(\w+)", r"(\w+)\W*$", rf"({_NUMBER})\D*$")
 _OPENING_WORD = re.compile(r'[\s*`#"(]*([^\W\d][\w -]{0,30}?|[0-2]) *(?:[*`".!:;,()\n]| - |$)')
-_LEAST_PAIRS, _LEAST_RIGHT, _MOST_WORDS, _MOST_PLACES = 6, 0.75, 6, 20
+_MIN_PAIRS, _MIN_SHARE_RIGHT, _MAX_WORDS, _MAX_LOCATIONS = 6, 0.75, 6, 20
 # A threshold fits any scores a little, so it must gain two pairs to be worth setting.
-_COST_OF_A_THRESHOLD = 1.5
+_THRESHOLD_PENALTY = 1.5
 
 
-def is_right(said: Label | None, truth: Label) -> bool:
-    """Tell whether a verdict is on the true side of support."""
-    return said is not None and (said is Label.SUPPORTS) == (truth is Label.SUPPORTS)
+def is_right(predicted: Label | None, truth: Label) -> bool:
+    """Tell whether *predicted* agrees with *truth* on whether the claim is supported."""
+    return predicted is not None and (predicted is Label.SUPPORTS) == (truth is Label.SUPPORTS)
 
 
-def count_right(answers: Answers, threshold: float | None) -> int:
-    """Count the verdicts that are on the true side of support at *threshold*."""
-    return sum(is_right(verdict.decided(threshold), truth) for truth, verdict in answers)
+def count_right(answers: LabelledVerdicts, threshold: float | None) -> int:
+    """Count the verdicts that are right at *threshold*, as supported or not supported."""
+    return sum(is_right(verdict.decide(threshold), truth) for truth, verdict in answers)
 
 
-def reread(file: JudgeFile, answers: Answers) -> Answers:
-    """Return the verdicts that the same replies give under *file*."""
+def reread(file: JudgeFile, answers: LabelledVerdicts) -> LabelledVerdicts:
+    """Parse the stored replies again under *file*, and return the new verdicts."""
     reader = AnswerReader(file)
     verdicts = [reader.read(json.loads(v.reply)) if v.reply else v for _, v in answers]
     return [(truth, v) for (truth, _), v in zip(answers, drop_confidences(verdicts), strict=True)]
 
 
-def find_fix(file: JudgeFile, answers: Answers) -> Entries:
+def find_fix(file: JudgeFile, answers: LabelledVerdicts) -> Entries:
     """Return the entries that make the most of *answers* right, or none if too few would be."""
     answers = [(truth, v) for truth, v in answers if v.reply or v.is_answered]
-    if len(answers) < _LEAST_PAIRS:
+    if len(answers) < _MIN_PAIRS:
         return {}
     best: tuple[float, Entries] = 0, {}
     for entries in _propose_entries(file, answers):
-        merit, entries = _try_entries(file, entries, answers)
-        # Ratings that only need their scale deserve it, however weak the judge.
+        quality, entries = _try_entries(file, entries, answers)
+        # A fix that only sets the scale is offered even for a weak judge.
         is_rescaling = [*entries] == ["scale"] and entries["scale"][0] < entries["scale"][1]
-        is_enough = merit >= (0.5 if is_rescaling else _LEAST_RIGHT) * len(answers)
-        if entries and is_enough and (merit, -len(entries)) > (best[0], -len(best[1])):
-            best = merit, entries
+        is_enough = quality >= (0.5 if is_rescaling else _MIN_SHARE_RIGHT) * len(answers)
+        if entries and is_enough and (quality, -len(entries)) > (best[0], -len(best[1])):
+            best = quality, entries
     return best[1]
 
 
-def add_threshold(file: JudgeFile, entries: Entries, answers: Answers) -> Entries:
+def add_threshold(file: JudgeFile, entries: Entries, answers: LabelledVerdicts) -> Entries:
     """Return *entries* with the threshold that they need, if any."""
     return _try_entries(file, entries, answers)[1]
 
@@ -103,46 +103,51 @@ def format_fix(file: JudgeFile, entries: Entries) -> str:
     return "\n".join([opening, *lines])
 
 
-def _try_entries(file: JudgeFile, entries: Entries, answers: Answers) -> tuple[float, Entries]:
-    """Return about how many pairs *entries* make right, and them with any threshold that helps."""
+def _try_entries(
+    file: JudgeFile, entries: Entries, answers: LabelledVerdicts
+) -> tuple[float, Entries]:
+    """Return how many pairs *entries* make right, and the entries with any threshold that helps.
+
+    The count is reduced by a penalty if a threshold had to be fitted.
+    """
     fixed = file.model_copy(update=entries)
     none, full = fixed.scale or (0, 1)
-    if "scale" in entries and file.set_threshold is not None:
+    if "scale" in entries and file.fixed_threshold is not None:
         is_reversal = (full, none) == (file.scale or (0, 1))
         rating = (
-            file.threshold if is_reversal else round(none + file.set_threshold * (full - none), 9)
+            file.threshold if is_reversal else round(none + file.fixed_threshold * (full - none), 9)
         )
         entries = entries | {"threshold": rating}
         fixed = file.model_copy(update=entries)
     answers = reread(fixed, answers) if entries else answers
     threshold = fixed.choose_threshold(answers)
-    decisions = {v.decided(threshold) is Label.SUPPORTS for _, v in answers if v.is_answered}
+    decisions = {v.decide(threshold) is Label.SUPPORTS for _, v in answers if v.is_answered}
     right = count_right(answers, threshold) if len(decisions) == 2 else 0
     if (cut := fit_threshold(answers)) is None:
         return right, entries
     if fixed.threshold == "dev":
-        return right - _COST_OF_A_THRESHOLD, entries
+        return right - _THRESHOLD_PENALTY, entries
     most = count_right(answers, cut)
-    if most - _COST_OF_A_THRESHOLD < right:
+    if most - _THRESHOLD_PENALTY < right:
         return right, entries
     ratings = (float(f"{none + cut * (full - none):.{digits}g}") for digits in range(2, 18))
-    rating = next((r for r in ratings if count_right(answers, fixed.score_of(r)) == most), None)
-    if rating is None or not 0 <= fixed.score_of(rating) <= 1:
+    rating = next((r for r in ratings if count_right(answers, fixed.to_score(r)) == most), None)
+    if rating is None or not 0 <= fixed.to_score(rating) <= 1:
         return right, entries
-    return most - _COST_OF_A_THRESHOLD, entries | {"threshold": rating}
+    return most - _THRESHOLD_PENALTY, entries | {"threshold": rating}
 
 
-def _propose_entries(file: JudgeFile, answers: Answers) -> Iterator[Entries]:
+def _propose_entries(file: JudgeFile, answers: LabelledVerdicts) -> Iterator[Entries]:
     yield {}
     replied = [(truth, json.loads(verdict.reply)) for truth, verdict in answers if verdict.reply]
     if not replied:
         return
-    for place in _propose_places([reply for _, reply in replied], file):
-        placed = file.model_copy(update=place)
+    for place in _propose_locations([reply for _, reply in replied], file):
+        located = file.model_copy(update=place)
         meanings: list[Entries] = [{}]
-        if scale := _fit_scale(placed, answers):
+        if scale := _fit_scale(located, answers):
             meanings += [{"scale": scale}, {"scale": scale[::-1]}]
-        if labels := _fit_labels(placed, replied):
+        if labels := _fit_labels(located, replied):
             meanings.append({"labels": labels})
         for meaning in meanings:
             present = file.model_dump() | {"scale": file.scale or (0, 1)}
@@ -151,15 +156,15 @@ def _propose_entries(file: JudgeFile, answers: Answers) -> Iterator[Entries]:
             }
 
 
-def _propose_places(replies: Sequence[Any], file: JudgeFile) -> Iterator[Entries]:
-    """Each `field` and `pattern` that might point to the verdict."""
+def _propose_locations(replies: Sequence[Any], file: JudgeFile) -> Iterator[Entries]:
+    """Yield each `field` and `pattern` that might locate the verdict in a reply."""
     yield {}
     yield {"field": None, "pattern": None}
-    texts = [after_thinking(reply) for reply in replies if isinstance(reply, str)]
+    texts = [strip_thinking(reply) for reply in replies if isinstance(reply, str)]
     documents = [each for each in replies if isinstance(each, dict | list)]
-    documents += [document for text in texts for document in json_in(text)]
-    fields = Counter(path for each in documents for path in islice(_walk(each), 100))
-    for field, _ in fields.most_common(_MOST_PLACES):
+    documents += [document for text in texts for document in extract_json(text)]
+    fields = Counter(path for each in documents for path in islice(_list_leaf_paths(each), 100))
+    for field, _ in fields.most_common(_MAX_LOCATIONS):
         yield {"field": field, "pattern": None}
         yield {"field": field, "pattern": _PATTERNS[0]}
     if not texts and not file.field:
@@ -171,20 +176,20 @@ def _propose_places(replies: Sequence[Any], file: JudgeFile) -> Iterator[Entries
         for text in texts
         for tag, name in re.findall(r'<(\w{1,30})>|\b([A-Za-z_]{1,30})[*"]* ?[:=]', text)
     )
-    for pattern in (*_PATTERNS, *dict(names.most_common(_MOST_PLACES)), *_LAST_RESORTS):
+    for pattern in (*_PATTERNS, *dict(names.most_common(_MAX_LOCATIONS)), *_FALLBACK_PATTERNS):
         yield {"pattern": pattern}
 
 
-def _walk(value: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+def _list_leaf_paths(value: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
     if not isinstance(value, dict | list):
         yield ".".join(path)
     elif len(path) < 8:
         for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _walk(inner, (*path, str(step)))
+            yield from _list_leaf_paths(inner, (*path, str(step)))
 
 
-def _fit_scale(file: JudgeFile, answers: Answers) -> tuple[float, float] | None:
-    """The scale that holds the most ratings. Among equals, one that has both its ends among them."""
+def _fit_scale(file: JudgeFile, answers: LabelledVerdicts) -> tuple[float, float] | None:
+    """Return the scale that holds the most ratings, preferring one whose two ends both occur."""
 
     def rank(scale: tuple[float, float]) -> tuple[int, bool]:
         verdicts = reread(file.model_copy(update={"scale": scale}), answers)
@@ -196,13 +201,13 @@ def _fit_scale(file: JudgeFile, answers: Answers) -> tuple[float, float] | None:
 
 
 def _fit_labels(file: JudgeFile, replied: Sequence[tuple[Label, Any]]) -> dict[str, Label]:
-    """What each of the judge's words mostly stands for, if it has just a few."""
+    """Map each of the judge's words to the label that it mostly goes with, if it uses only a few."""
     reader, truths = AnswerReader(file), defaultdict[str, list[Label]](list)
     spellings: dict[str, str] = {}
     for truth, reply in replied:
         if word := _find_word(reader.find_values(reply)):
             truths[spellings.setdefault(word.casefold(), word)].append(truth)
-    if not 2 <= len(truths) <= _MOST_WORDS or sum(map(len, truths.values())) < 3 * len(truths):
+    if not 2 <= len(truths) <= _MAX_WORDS or sum(map(len, truths.values())) < 3 * len(truths):
         return {}
     labels = {}
     for word, given in truths.items():

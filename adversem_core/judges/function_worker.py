@@ -22,7 +22,7 @@ from typing import Any
 from adversem_core.processes import ParentConnection
 
 _SECONDS_TO_END = 3
-_MOST_ITEMS = 100_000
+_MAX_ITEMS = 100_000
 
 
 def _serve() -> None:
@@ -39,9 +39,10 @@ class _Caller:
         self._loop = asyncio.new_event_loop()  # one for all calls, as async clients expect
 
     def load(self, module: str, function: str, search: list[str], keywords: list[str]) -> None:
+        """Import the function, and raise unless it accepts the arguments that it will be given."""
         sys.path[:] = search
         if getattr(sys.modules.get(module), "__file__", None):
-            del sys.modules[module]  # ours, and theirs has the same name
+            del sys.modules[module]  # one that this script imported has the user's module's name
         self._function: Callable[..., Any] = attrgetter(function)(import_module(module))
         try:
             inspect.signature(self._function).bind([], [], **dict.fromkeys(keywords))
@@ -52,37 +53,38 @@ class _Caller:
             ) from None
 
     def call(self, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        """Call the function, await its result if need be, and return that as JSON values."""
         returned = self._function(*arguments, **keywords)
         if inspect.isawaitable(returned):
             returned = self._loop.run_until_complete(returned)
-        return _as_json(returned)
+        return _to_json(returned)
 
 
 def _reply(parent: ParentConnection, work: Callable[[], Any]) -> None:
     try:
         line = json.dumps({"returned": work()})
     except BaseException as error:  # sys.exit() too
-        line = json.dumps(_as_json(error))
+        line = json.dumps(_to_json(error))
     sys.stdout.flush()
     parent.send(line)
 
 
-def _as_json(value: Any) -> Any:
+def _to_json(value: Any) -> Any:
     if isinstance(value, BaseException):
         frames = traceback.extract_tb(value.__traceback__)
         theirs = [f for f in frames if f.filename != __file__ and "importlib" not in f.filename]
         where = [f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in theirs[:1]]
         return {"raised": f"{type(value).__name__}: {value}{''.join(where)}"}
     if isinstance(value, Enum):
-        return _as_json(value.value)
+        return _to_json(value.value)
     if hasattr(value, "tolist"):  # NumPy, pandas and torch
         value = value.tolist()
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, Mapping):
-        return {str(name): _as_json(inner) for name, inner in value.items()}
+        return {str(name): _to_json(inner) for name, inner in value.items()}
     if isinstance(value, Sequence | Iterator) and not isinstance(value, bytes):
-        return list(map(_as_json, islice(value, _MOST_ITEMS)))
+        return list(map(_to_json, islice(value, _MAX_ITEMS)))
     if isinstance(value, Number) and hasattr(value, "__float__"):
         return float(value)
     return f"<{type(value).__name__}>"

@@ -1,4 +1,4 @@
-"""A judge file: all that describes a judge. A bare spec is a file that says nothing more."""
+"""The judge file: a judge's configuration. A bare spec stands for a file with no other entries."""
 
 import re
 from pathlib import Path
@@ -13,13 +13,12 @@ from pydantic import (
     model_validator,
 )
 
-from adversem_core.config.loading import faults_in, read_settings_file
-from adversem_core.config.settings import ExtraParameters, Mix, Section
-from adversem_core.errors import AdversemError
-from adversem_core.format_versions import refuse_if_newer
-from adversem_core.judges.verdicts import Answers, fit_threshold
-from adversem_core.labels import Label, label_named
-from adversem_core.text.files import expanded
+from adversem_core.config.loading import describe_validation_error, read_settings_file
+from adversem_core.config.settings import ExtraParameters, Mix, SettingsSection
+from adversem_core.errors import AdversemError, refuse_if_newer
+from adversem_core.judges.verdicts import LabelledVerdicts, fit_threshold
+from adversem_core.labels import Label, parse_label
+from adversem_core.text.files import expand_user
 
 if TYPE_CHECKING:
     from adversem_core.judges.base import Judge
@@ -31,19 +30,21 @@ Number = Annotated[float, Field(allow_inf_nan=False)]
 
 _VERBATIM = ConfigDict(str_strip_whitespace=False)
 _SUFFIXES = (".yaml", ".yml", ".toml")
-#: Which others a kind of judge reads, its class says.
-_READ_BY_ALL = {"version", "judge", "name", "labels", "threshold"}
+#: Every kind of judge reads these entries. `Judge.entries` lists the others that a kind reads.
+_COMMON_ENTRIES = {"version", "judge", "name", "labels", "threshold"}
 
 
-class MessageTemplate(Section):
+class MessageTemplate(SettingsSection):
+    """One chat message of a user's prompt, with placeholders."""
+
     model_config = _VERBATIM
 
     role: Literal["system", "user", "assistant"]
     content: str
 
 
-class Example(Section):
-    """A question with its right reply. Nothing in it is a placeholder."""
+class FewShotExample(SettingsSection):
+    """A question with its right reply, shown to a chat judge. Nothing in it is a placeholder."""
 
     model_config = _VERBATIM
 
@@ -53,12 +54,12 @@ class Example(Section):
     reply: str = Field(min_length=1)
 
 
-def _label(name: Any) -> Any:
-    return label_named(str(name)) or name
+def _parse_label(name: Any) -> Any:
+    return parse_label(str(name)) or name
 
 
-class JudgeFile(Section):
-    """docs/judges.md explains each entry."""
+class JudgeFile(SettingsSection):
+    """A judge's validated configuration. docs/judges.md explains each entry."""
 
     model_config = _VERBATIM
 
@@ -68,13 +69,13 @@ class JudgeFile(Section):
 
     messages: tuple[MessageTemplate, ...] = ()
     quoted: bool = False
-    examples: tuple[Example, ...] = ()
+    examples: tuple[FewShotExample, ...] = ()
     context_format: str = "{text}"
     chunk_tokens: int | None = Field(default=None, ge=16)
 
     field: str | None = Field(default=None, min_length=1)
     pattern: str | None = Field(default=None, min_length=1)
-    labels: dict[str, Annotated[Label, BeforeValidator(_label)]] = Field(default={})
+    labels: dict[str, Annotated[Label, BeforeValidator(_parse_label)]] = Field(default={})
     scale: tuple[Number, Number] | None = None
     threshold: Number | Literal["dev"] | None = None
 
@@ -93,10 +94,10 @@ class JudgeFile(Section):
     _path: Path | None = PrivateAttr(default=None)
 
     @classmethod
-    def of(cls, spec: str) -> "JudgeFile":
-        """Return what *spec* says, or read the file that it names."""
+    def from_spec(cls, spec: str) -> "JudgeFile":
+        """Return the configuration for a bare spec, or read the judge file that *spec* names."""
         if is_judge_file(spec):
-            return cls._read(expanded(spec.removeprefix("file:")))
+            return cls._read(expand_user(spec.removeprefix("file:")))
         if _find_kind(spec) is None:
             raise AdversemError(
                 f"Unknown judge {spec!r}. Write {_list_specs()}; or name a judge file in YAML, "
@@ -110,7 +111,9 @@ class JudgeFile(Section):
         try:
             file = cls.model_validate({"name": path.stem, **entries})
         except ValidationError as error:
-            raise AdversemError(f"{path}: {faults_in(error)}. See docs/judges.md.") from None
+            raise AdversemError(
+                f"{path}: {describe_validation_error(error)}. See docs/judges.md."
+            ) from None
         file._path = path
         return file
 
@@ -128,32 +131,35 @@ class JudgeFile(Section):
 
     @property
     def title(self) -> str:
-        """Its name in tables and reports."""
+        """The judge's name in tables and reports."""
         return self.name or self.judge
 
     @property
     def path(self) -> Path | None:
+        """Where the file was read from, or None for a bare spec."""
         return self._path
 
-    def beside(self, name: str) -> str:
-        """*name* as a path from the file's folder, if something is there; else as it is."""
+    def resolve_path(self, name: str) -> str:
+        """Return *name* resolved against the file's folder if it exists there, or else unchanged."""
         path = self._path and (self._path.parent / name).absolute()
         return str(path) if path and path.exists() else name
 
-    def score_of(self, rating: float) -> float:
+    def to_score(self, rating: float) -> float:
+        """Convert a rating on the judge's `scale` to a score from 0 to 1."""
         none, full = self.scale or (0, 1)
         return (rating - none) / (full - none)
 
     @property
-    def set_threshold(self) -> float | None:
-        """As a score, if it is a number."""
-        return None if self.threshold in (None, "dev") else self.score_of(float(self.threshold))
+    def fixed_threshold(self) -> float | None:
+        """The threshold as a score from 0 to 1, or None if it is unset or is to be tuned on dev."""
+        return None if self.threshold in (None, "dev") else self.to_score(float(self.threshold))
 
-    def choose_threshold(self, answers: Answers) -> float | None:
+    def choose_threshold(self, answers: LabelledVerdicts) -> float | None:
         """Return the threshold that is set, or under `dev` the one that suits *answers* best."""
-        return fit_threshold(answers) if self.threshold == "dev" else self.set_threshold
+        return fit_threshold(answers) if self.threshold == "dev" else self.fixed_threshold
 
     def error(self, message: str) -> AdversemError:
+        """Return an error whose message begins with the file's path or the spec."""
         return AdversemError(f"{self._path or self.judge}: {message}")
 
     @model_validator(mode="before")
@@ -162,12 +168,12 @@ class JudgeFile(Section):
         spec = entries.get("judge") if isinstance(entries, dict) else None
         if not (isinstance(spec, str) and (found := _find_kind(spec))):
             return entries
-        meant = found.expand(spec)
-        return meant | entries | {"judge": meant["judge"]}
+        expanded_entries = found.expand(spec)
+        return expanded_entries | entries | {"judge": expanded_entries["judge"]}
 
     @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
-        unread = self.model_fields_set - {*_READ_BY_ALL, *self.judge_class.entries}
+    def _check_consistency(self) -> Self:
+        unread = self.model_fields_set - {*_COMMON_ENTRIES, *self.judge_class.entries}
         if self.name in OWN_JUDGES:
             raise ValueError(f"the name {self.name} is kept for the run's own judge")
         if entry := min(unread, default=None):
@@ -175,7 +181,7 @@ class JudgeFile(Section):
             raise ValueError(f"{entry} is only for {' and '.join(readers)} judges")
         if self.scale and self.scale[0] == self.scale[1]:
             raise ValueError("scale needs two ends, from no support to full support")
-        if isinstance(self.threshold, float) and not 0 <= self.score_of(self.threshold) <= 1:
+        if isinstance(self.threshold, float) and not 0 <= self.to_score(self.threshold) <= 1:
             raise ValueError("threshold lies outside scale, which is [0, 1] unless it is set")
         try:
             if re.compile(self.pattern or "").groups > 1:

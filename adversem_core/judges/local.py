@@ -1,4 +1,4 @@
-"""hf: a transformers model on this machine as a judge. It is a classifier or a chat model."""
+"""A local transformers model as a judge (`hf:`): a classifier, a SemBERT or a chat model."""
 
 import re
 import time
@@ -17,40 +17,54 @@ from adversem_core.judges.conversation import Conversation
 from adversem_core.judges.first_check import guess_class_labels
 from adversem_core.judges.fixes import format_fix
 from adversem_core.judges.judge_file import JudgeFile
-from adversem_core.judges.obvious import OBVIOUS, is_obvious
+from adversem_core.judges.obvious_pairs import OBVIOUS_PAIRS, is_obvious
 from adversem_core.judges.replies import find_open_thinking
-from adversem_core.judges.verdicts import Question, Verdict, likeliest, unanswered
+from adversem_core.judges.verdicts import Question, Verdict, make_unanswered, pick_likeliest
 from adversem_core.labels import Label
 from adversem_core.llm.calls import Message
 from adversem_core.llm.engine import Engine
-from adversem_core.llm.prompting import Prompt, Prompts
-from adversem_core.models.classes import UnnamedClasses, class_labels, class_names
-from adversem_core.models.design import SemBertDesign, design_in
-from adversem_core.models.hub import TRAINING_RECORD, ModelFiles, find_model, training_record
-from adversem_core.models.kinds import ModelKind
-from adversem_core.models.pairs import Pair
-from adversem_core.models.tracing import Trace, marked
+from adversem_core.llm.prompt_templates import Prompt, Prompts
+from adversem_core.models.model_files import (
+    TRAINING_RECORD,
+    ModelFiles,
+    ModelKind,
+    SemBertDesign,
+    UnnamedClasses,
+    find_model,
+    read_class_labels,
+    read_class_names,
+    read_design,
+    read_training_record,
+)
+from adversem_core.models.pairs import TextPair
+from adversem_core.models.tracing import Trace, add_marks
 from adversem_core.srl.annotator import Annotator
 from adversem_core.store.base import Store
-from adversem_core.store.locations import is_on_s3, store_at
+from adversem_core.store.locations import is_on_s3, open_store
+from adversem_core.store.series import find_champion
 
 if TYPE_CHECKING:
-    from adversem_core.models.chat import ChatModel, ReplyChances
-    from adversem_core.models.classifier import Classifier, PairModel, Reading
-    from adversem_core.models.voting import Voter
-    from adversem_core.srl.alignment import Aligned
-    from adversem_core.srl.reader import SemBertReader
+    from adversem_core.models.chat import ChatModel, ReplyProbabilities
+    from adversem_core.models.classifier import (
+        Classifier,
+        ClassifierOutput,
+        PairModel,
+        VotingClassifier,
+    )
+    from adversem_core.srl.sembert import SemBertReader
+    from adversem_core.srl.sembert_input import AlignedPair
 
-# Room is given in steps, so that a claim and its rewordings mostly meet the same chunks.
-_STEP = 32
-#: Below this a chat model is about to write something else; see benchmarks/label_mass.py.
-LEAST_LABEL_MASS = 0.01
+# Chunk sizes are multiples of this, so that a claim and its variants mostly get the same chunks.
+_CHUNK_SIZE_STEP = 32
+#: If the labels together are less probable than this, a chat model is about to write something
+#: else. See benchmarks/label_mass.py.
+MIN_LABEL_MASS = 0.01
 _TOKENS_IN_A_MARKER = 16
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 
 
 class LocalJudge(Judge):
-    """The hf kind. `create` chooses the subclass that suits the model's files."""
+    """The base of the `hf:` judges. `create` chooses the subclass that suits the model's files."""
 
     kind = "hf"
     usage = "hf:MODEL_OR_FOLDER"
@@ -63,9 +77,9 @@ class LocalJudge(Judge):
 
     @classmethod
     def create(cls, file: JudgeFile, engine: Engine | None, labels: Collection[Label]) -> Judge:
-        """A chat model that was tuned here is asked as it learnt, whatever the data and prompts."""
-        files = _find_files(file.beside(file.target))
-        design, is_chat = design_in(files.folder), files.kind is ModelKind.CHAT
+        """Return the judge that suits the model. A chat model tuned here keeps its training prompt."""
+        files = _find_files(file.resolve_path(file.target))
+        design, is_chat = read_design(files.folder), files.kind is ModelKind.CHAT
         if file.precision != "auto" and (is_chat or design):
             raise file.error("precision is only for a plain classifier. Remove it.")
         if is_chat:
@@ -77,7 +91,7 @@ class LocalJudge(Judge):
                 return SemBertJudge(file, files, design, engine.store if engine else None)
             return VotingJudge(file, files) if design else ClassifierJudge(file, files)
         except UnnamedClasses as unnamed:
-            raise _advise_on_names(file, files, unnamed) from None
+            raise _suggest_class_labels(file, files, unnamed) from None
 
     @classmethod
     def is_path(cls, target: str) -> bool:
@@ -85,7 +99,7 @@ class LocalJudge(Judge):
 
     @classmethod
     def require_prompt(cls, file: JudgeFile) -> None:
-        if find_model(file.beside(file.target)).kind is not ModelKind.CHAT:
+        if find_model(file.resolve_path(file.target)).kind is not ModelKind.CHAT:
             raise file.error(
                 "this is a classifier, which reads no prompt to put examples in. Tune its weights "
                 f"instead: adversem train RUN --base-model {file.target}"
@@ -93,7 +107,7 @@ class LocalJudge(Judge):
 
     @property
     def training_record(self) -> dict[str, Any]:
-        return training_record(self.files.folder)
+        return read_training_record(self.files.folder)
 
     def reopen(self) -> Self:
         judge, files = super().reopen(), self.files
@@ -111,13 +125,13 @@ class LocalJudge(Judge):
         base, labels = self.files.base or self.files, dict.fromkeys(self.output_labels.values())
         return {"model": base.name, "model_key": base.key, "labels": list(labels)}
 
-    def rest(self) -> None:
+    def close(self) -> None:
         for name in ("_model", "_counter"):
             vars(self).pop(name, None)
 
     @property
     def _input_key(self) -> str | None:
-        """Of whatever stands between a question and the model: a prompt, or a labeller of roles."""
+        """A hash of whatever prepares the model's input: a prompt, or a semantic role labeller."""
         return None
 
     @property
@@ -125,10 +139,10 @@ class LocalJudge(Judge):
     def _model(self) -> "PairModel | ChatModel": ...
 
     @abstractmethod
-    def _tokens(self, question: Question) -> int: ...
+    def _count_input_tokens(self, question: Question) -> int: ...
 
     @abstractmethod
-    def _read(self, questions: Sequence[Question]) -> list[Verdict]: ...
+    def _run_model(self, questions: Sequence[Question]) -> list[Verdict]: ...
 
     @cached_property
     def _counter(self) -> Any:
@@ -137,41 +151,41 @@ class LocalJudge(Judge):
     def _count_tokens(self, text: str) -> int:
         return int(self._counter(text))
 
-    def _room(self, question: Question) -> int | None:
-        if self._tokens(question) <= self._model.window:
+    def _choose_chunk_size(self, question: Question) -> int | None:
+        if self._count_input_tokens(question) <= self._model.window:
             return None
-        room = self._model.window - self._tokens(replace(question, evidence=()))
-        return max(0, room // _STEP - 1) * _STEP or None
+        room = self._model.window - self._count_input_tokens(replace(question, evidence=()))
+        return max(0, room // _CHUNK_SIZE_STEP - 1) * _CHUNK_SIZE_STEP or None
 
     def answer(self, questions: Sequence[Question]) -> list[Verdict]:
-        _ = self._model  # loading is no part of a verdict's time
-        started, verdicts = time.monotonic(), self._read(questions)
+        _ = self._model  # so that loading is not timed
+        started, verdicts = time.monotonic(), self._run_model(questions)
         seconds = (time.monotonic() - started) / max(1, len(questions))
         return [replace(verdict, seconds=seconds) for verdict in verdicts]
 
 
 class PairJudge(LocalJudge):
-    """Its classes are matched to labels by their names."""
+    """A model that classifies (evidence, claim) pairs. Its classes are matched to labels by name."""
 
     def __init__(self, file: JudgeFile, files: ModelFiles) -> None:
         super().__init__(file, files)
         if file.messages or file.examples:
             entry = "messages" if file.messages else "examples"
             raise file.error(f"{files.name} is a classifier, which reads no {entry}. Remove them.")
-        names, labels = class_names(files, file.labels), class_labels(files, file.labels)
+        names, labels = read_class_names(files, file.labels), read_class_labels(files, file.labels)
         self.output_labels = dict(zip(names, labels, strict=True))
 
     @property
     @abstractmethod
     def _model(self) -> "PairModel": ...
 
-    def _tokens(self, question: Question) -> int:
+    def _count_input_tokens(self, question: Question) -> int:
         texts = " ".join(question.evidence), question.claim
         return sum(map(self._count_tokens, texts)) + self._model.tokens_around_a_pair
 
 
 class ClassifierJudge(PairJudge):
-    """Reads the evidence and the claim as one pair."""
+    """A sequence classifier, which reads the evidence and the claim as one pair."""
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"precision": self.file.precision}
@@ -183,15 +197,15 @@ class ClassifierJudge(PairJudge):
         return Classifier(self.files, self.file.labels, in_bf16=self.file.precision == "bf16")
 
     def trace(self, question: Question) -> Trace:
-        return self._model.trace(Pair.of(question.evidence, question.claim))
+        return self._model.trace(TextPair.from_passages(question.evidence, question.claim))
 
-    def _read(self, questions: Sequence[Question]) -> list[Verdict]:
-        pairs = [Pair.of(question.evidence, question.claim) for question in questions]
+    def _run_model(self, questions: Sequence[Question]) -> list[Verdict]:
+        pairs = [TextPair.from_passages(each.evidence, each.claim) for each in questions]
         return list(map(_make_verdict, self._model.read(pairs)))
 
 
 class VotingJudge(ClassifierJudge):
-    """Judges each piece of the evidence, and goes by the commonest verdict."""
+    """A classifier that judges each piece of the evidence and takes a majority vote."""
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"architecture": "vote"}
@@ -200,32 +214,32 @@ class VotingJudge(ClassifierJudge):
         return self._model.trace_vote(question.claim, question.evidence)
 
     @cached_property
-    def _model(self) -> "Voter":
-        from adversem_core.models.voting import Voter
+    def _model(self) -> "VotingClassifier":
+        from adversem_core.models.classifier import VotingClassifier
 
-        return Voter(self.files, self.file.labels)
+        return VotingClassifier(self.files, self.file.labels)
 
-    def _room(self, question: Question) -> None:
-        """Chunks would be combined by another rule than the vote."""
+    def _choose_chunk_size(self, question: Question) -> None:
+        """Never split the evidence, as chunks would be combined by another rule than the vote."""
 
-    def _read(self, questions: Sequence[Question]) -> list[Verdict]:
+    def _run_model(self, questions: Sequence[Question]) -> list[Verdict]:
         return list(
             map(_make_verdict, self._model.vote([(q.claim, q.evidence) for q in questions]))
         )
 
 
 @dataclass(frozen=True, slots=True)
-class _Part(Question):
+class _SemBertChunk(Question):
     #: The passages that its evidence was taken from. Their roles are cached, and a chunk's are not.
-    whole: tuple[str, ...] = ()
+    passages: tuple[str, ...] = ()
 
 
-def _whole(question: Question) -> tuple[str, ...]:
-    return question.whole if isinstance(question, _Part) else question.evidence
+def _get_passages(question: Question) -> tuple[str, ...]:
+    return question.passages if isinstance(question, _SemBertChunk) else question.evidence
 
 
 class SemBertJudge(PairJudge):
-    """A trained SemBERT. It takes roles from the run's cache, and labels what that lacks."""
+    """A trained SemBERT. It takes semantic roles from the run's cache, and labels any new text."""
 
     is_picklable = False  # it adds to the run's cache of roles
 
@@ -241,15 +255,15 @@ class SemBertJudge(PairJudge):
         return super().describe() | design
 
     def judge(self, questions: Sequence[Question]) -> list[Verdict]:
-        self._annotator(text for each in questions for text in (each.claim, *_whole(each)))
+        self._annotator(text for each in questions for text in (each.claim, *_get_passages(each)))
         return super().judge(questions)
 
-    def parts(self, question: Question) -> list[Question]:
-        parts = super().parts(question)
-        return [_Part(part.claim, part.evidence, whole=_whole(question)) for part in parts]
+    def split_into_chunks(self, question: Question) -> list[Question]:
+        parts, passages = super().split_into_chunks(question), _get_passages(question)
+        return [_SemBertChunk(part.claim, part.evidence, passages=passages) for part in parts]
 
     def trace(self, question: Question) -> Trace:
-        return self._model.trace(self._aligned(question))
+        return self._model.trace(self._align(question))
 
     @property
     def _input_key(self) -> str:
@@ -257,32 +271,34 @@ class SemBertJudge(PairJudge):
 
     @cached_property
     def _model(self) -> "SemBertReader":
-        from adversem_core.srl.reader import SemBertReader
+        from adversem_core.srl.sembert import SemBertReader
 
         return SemBertReader(
             self.files, self._design, list(self.output_labels.values()), self._annotator
         )
 
-    def _aligned(self, question: Question) -> "Aligned":
+    def _align(self, question: Question) -> "AlignedPair":
         aligner = self._model.aligner
-        return aligner.tagged(aligner.subwords(question.claim, question.evidence), _whole(question))
+        return aligner.add_tags(
+            aligner.tokenize(question.claim, question.evidence), _get_passages(question)
+        )
 
-    def _read(self, questions: Sequence[Question]) -> list[Verdict]:
-        rows = list(map(self._aligned, questions))
+    def _run_model(self, questions: Sequence[Question]) -> list[Verdict]:
+        rows = list(map(self._align, questions))
         return [
-            replace(_make_verdict(reading), propositions_cut=row.propositions_cut)
-            for row, reading in zip(rows, self._model.read(rows), strict=True)
+            replace(_make_verdict(output), propositions_cut=row.propositions_cut)
+            for row, output in zip(rows, self._model.read(rows), strict=True)
         ]
 
 
-def _make_verdict(reading: "Reading | None") -> Verdict:
-    if reading is None:
-        return unanswered("the claim alone is longer than the model's window")
-    return replace(likeliest(reading.probabilities), evidence_cut=reading.evidence_cut)
+def _make_verdict(output: "ClassifierOutput | None") -> Verdict:
+    if output is None:
+        return make_unanswered("the claim alone is longer than the model's window")
+    return replace(pick_likeliest(output.probabilities), evidence_cut=output.evidence_cut)
 
 
 class LikelihoodJudge(LocalJudge):
-    """Scored by how likely each label is as its reply, so it writes nothing."""
+    """A chat model that is scored by the likelihood of each label as its reply. It generates nothing."""
 
     advice = (
         "An hf: chat model must begin its reply with a label: try other messages and labels in a "
@@ -290,14 +306,18 @@ class LikelihoodJudge(LocalJudge):
     )
 
     def __init__(
-        self, file: JudgeFile, files: ModelFiles, ours: Prompt, labels_in_data: Collection[Label]
+        self,
+        file: JudgeFile,
+        files: ModelFiles,
+        prompt: Prompt,
+        labels_in_data: Collection[Label],
     ) -> None:
         super().__init__(file, files)
-        self._conversation = Conversation(file, ours, labels_in_data)
+        self._conversation = Conversation(file, prompt, labels_in_data)
         self.columns = self._conversation.columns
-        # Training taught it, and chose it by, the odds among these very labels.
+        # It was trained and selected on the odds among these labels, so their total does not matter.
         self._was_tuned_here = (
-            bool(_read_tuned_prompt(files.folder)) and not self._conversation.is_users
+            bool(_read_tuned_prompt(files.folder)) and not self._conversation.is_custom
         )
         own = {str(label): label for label in self._conversation.choices}
         self.output_labels = file.labels or ({} if file.messages else own)
@@ -321,47 +341,51 @@ class LikelihoodJudge(LocalJudge):
         return ChatModel(self.files, list(self.output_labels))
 
     def trace(self, question: Question) -> Trace:
-        evidence = tuple(marked("evidence", passage) for passage in question.evidence)
-        asked = replace(question, claim=marked("claim", question.claim), evidence=evidence)
+        evidence = tuple(add_marks("evidence", passage) for passage in question.evidence)
+        asked = replace(question, claim=add_marks("claim", question.claim), evidence=evidence)
         return self._model.trace(
-            self._conversation.messages(asked), list(self.output_labels.values())
+            self._conversation.build_messages(asked), list(self.output_labels.values())
         )
 
-    def _tokens(self, question: Question) -> int:
-        return len(self._model.prompt(self._conversation.messages(question)))
+    def _count_input_tokens(self, question: Question) -> int:
+        return len(self._encode(question))
 
-    def _room(self, question: Question) -> int | None:
-        return None if self._conversation.is_users else super()._room(question)
+    def _encode(self, question: Question) -> list[int]:
+        return self._model.encode_prompt(self._conversation.build_messages(question))
 
-    def _read(self, questions: Sequence[Question]) -> list[Verdict]:
-        prompts = [self._model.prompt(self._conversation.messages(each)) for each in questions]
-        window = self._model.window
-        chances = iter(self._model.weigh([prompt for prompt in prompts if len(prompt) <= window]))
+    def _choose_chunk_size(self, question: Question) -> int | None:
+        return None if self._conversation.is_custom else super()._choose_chunk_size(question)
+
+    def _run_model(self, questions: Sequence[Question]) -> list[Verdict]:
+        prompts, window = list(map(self._encode, questions)), self._model.window
+        weighed = iter(self._model.weigh_replies([each for each in prompts if len(each) <= window]))
         return [
-            replace(self._verdict(question, prompt, next(chances)), tokens=(len(prompt),))
+            replace(self._build_verdict(question, prompt, next(weighed)), tokens=(len(prompt),))
             if len(prompt) <= window
-            else unanswered(
+            else make_unanswered(
                 "the prompt is too long for the model",
                 f"{len(prompt):,} tokens, and it reads {window:,}",
             )
             for question, prompt in zip(questions, prompts, strict=True)
         ]
 
-    def _verdict(self, question: Question, prompt: list[int], chances: "ReplyChances") -> Verdict:
+    def _build_verdict(
+        self, question: Question, prompt: list[int], weighed: "ReplyProbabilities"
+    ) -> Verdict:
         if not self._was_tuned_here:
             if marker := find_open_thinking(self._model.decode(prompt[-_TOKENS_IN_A_MARKER:])):
-                return unanswered(
+                return make_unanswered(
                     NO_LABEL_FIRST, f"its prompt ends in {marker}, so it thinks first"
                 )
-            if chances.mass < LEAST_LABEL_MASS:
-                detail = f"{', '.join(self.output_labels)} together have a probability of {chances.mass:.2g}"
+            if weighed.mass < MIN_LABEL_MASS:
+                detail = f"{', '.join(self.output_labels)} together have a probability of {weighed.mass:.2g}"
                 if is_obvious(question):  # it costs another pass
                     detail += f", and it would begin with {self._model.predict_token(prompt)!r}"
-                return unanswered(NO_LABEL_FIRST, detail)
+                return make_unanswered(NO_LABEL_FIRST, detail)
         probabilities = dict.fromkeys(self.output_labels.values(), 0.0)
-        for label, share in zip(self.output_labels.values(), chances.shares, strict=True):
+        for label, share in zip(self.output_labels.values(), weighed.shares, strict=True):
             probabilities[label] += share
-        return likeliest(probabilities)
+        return pick_likeliest(probabilities)
 
 
 def _find_files(name: str) -> ModelFiles:
@@ -370,7 +394,7 @@ def _find_files(name: str) -> ModelFiles:
         return find_model(name)
     # From the run's root, where files wait while the folder is being replaced.
     run, _, judge = name.rstrip("/").rpartition("/models/")
-    folder = store_at(run).reading_folder(f"models/{judge}") if is_on_s3(run) else None
+    folder = open_store(run).fetch_folder(f"models/{judge}") if is_on_s3(run) else None
     if folder is None or not folder.is_dir():
         raise AdversemError(
             f"There is no trained judge at {name}. Name one as s3://BUCKET/RUN/models/NAME, or "
@@ -380,8 +404,8 @@ def _find_files(name: str) -> ModelFiles:
 
 
 def _read_tuned_prompt(folder: Path) -> tuple[Prompt, list[Label]] | None:
-    """Return the prompt and the choices that a chat model was tuned on, if that was done here."""
-    record = training_record(folder)
+    """Return the prompt and the labels that a chat model was tuned on, if AdvERSEM tuned it."""
+    record = read_training_record(folder)
     if not {"claim_keys", "prompt"} <= set(record):
         return None
     try:
@@ -393,8 +417,10 @@ def _read_tuned_prompt(folder: Path) -> tuple[Prompt, list[Label]] | None:
         ) from None
 
 
-def _advise_on_names(file: JudgeFile, files: ModelFiles, unnamed: UnnamedClasses) -> AdversemError:
-    """Return an error that suggests what classes such as LABEL_0 mean, if the obvious pairs show."""
+def _suggest_class_labels(
+    file: JudgeFile, files: ModelFiles, unnamed: UnnamedClasses
+) -> AdversemError:
+    """Return an error that suggests labels for classes such as LABEL_0, if they can be inferred."""
 
     def make_judge(labels: dict[str, Label]) -> Judge:
         return ClassifierJudge(file.model_copy(update={"labels": labels}), files)
@@ -402,6 +428,29 @@ def _advise_on_names(file: JudgeFile, files: ModelFiles, unnamed: UnnamedClasses
     if file.labels or not (labels := guess_class_labels(unnamed.names, make_judge)):
         return unnamed
     return AdversemError(
-        f"The classes of {files.name} have no names under id2label, but {len(OBVIOUS)} obvious "
+        f"The classes of {files.name} have no names under id2label, but {len(OBVIOUS_PAIRS)} obvious "
         f"pairs suggest this mapping. {format_fix(file, {'labels': labels})}"
     )
+
+
+class Champion(Judge):
+    """The spec `champion`: the best judge that a service has trained.
+
+    It expands to an `hf:` spec, so this class is never instantiated.
+    """
+
+    kind = "champion"
+    entries = ()
+
+    @classmethod
+    def parse_target(cls, spec: str) -> str:
+        return spec.partition(":")[2]
+
+    @classmethod
+    def expand(cls, spec: str) -> dict[str, Any]:
+        title, folder = find_champion(spec)
+        return {"judge": f"hf:{folder}", "name": title}
+
+    @classmethod
+    def is_path(cls, target: str) -> bool:
+        return True

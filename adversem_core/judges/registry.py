@@ -1,4 +1,4 @@
-"""Every kind of judge by name: those in this package, then those that installed packages add."""
+"""The registry of judge kinds: those in this package, then those that installed packages add."""
 
 import re
 from functools import cache

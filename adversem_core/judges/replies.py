@@ -1,4 +1,4 @@
-"""Finding a verdict in a chat model's reply. What is not plainly one verdict is none."""
+"""Finding the verdict in a chat model's free-text reply. An ambiguous reply has no verdict."""
 
 import json
 import re
@@ -7,10 +7,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from adversem_core.judges.polarity import find_side
-from adversem_core.labels import Label, agrees, label_named
+from adversem_core.labels import Label, labels_agree, parse_label
 
-Meaning = Callable[[str], Label | None]
+LabelLookup = Callable[[str], Label | None]
 
 _LEAD_IN = re.compile(
     r"(the )?(final )?(answer|verdict|label|classification)\b( is)?\s*:?\s*", re.I
@@ -21,8 +20,8 @@ _SENTENCE_END = re.compile(r"(?<=[.!])\s+")
 _CLAUSE_END = re.compile(r"[.!:;,(]|\s[-–—]\s")
 _JOINING = re.compile(r"^\s*(?:or|and|but|so)\s", re.I)
 _OF_THE_CLAIM = re.compile(r"\s*the (?:claim|statement|response) is (.{1,30}?)(?: by .*)?", re.I)
-_SHOUTED = re.compile(r"\b(?:SUPPORTS|REFUTES|NOT[_ ]ENOUGH[_ ]INFO|NOT[_ ]SUPPORTED)\b")
-# In "Supported: no" and "Faithful: 0" the word is a field's name, and no verdict.
+_CAPS_LABEL = re.compile(r"\b(?:SUPPORTS|REFUTES|NOT[_ ]ENOUGH[_ ]INFO|NOT[_ ]SUPPORTED)\b")
+# In "Supported: no" and "Faithful: 0" the word is a field's name and not a verdict.
 _END_OF_VALUE = r"[ \r]*+(?:$|[.,;!()/%]|[-–—]\s)"
 _VALUE = re.compile(
     r"(?:[\s:,(–—-]*+(?:no|false|none(?: found| detected)?|not at all|n/a)"
@@ -51,21 +50,85 @@ _THINKING_ENDS = re.compile(
 _BARE_ANALYSIS = re.compile(r"analysis[A-Z]")
 _END_OF_TURN = re.compile(r"<\|(?:return|end)\|>$")
 _REASONS = re.compile(r"<(reasoning|analysis|reflection|explanation)>.*?</\1>", re.I | re.S)
-_RUNS_ON = re.compile(r"(?:\b(?:not|never|n?or|neither)|n['’]t):?$", re.I)
-_DECLINING = re.compile(
+_ENDS_IN_NEGATION = re.compile(r"(?:\b(?:not|never|n?or|neither)|n['’]t):?$", re.I)
+_REFUSAL = re.compile(
     r"\bI(?: can ?not| can['’]t| won['’]t| will not|(?: am|['’]m) (?:unable|not able) to) "
     r"(?:help|assist|comply|answer|provide|do that|respond)",
     re.I,
 )
-_INTERJECTIONS = ("yes", "no", "true", "false")
-_LONGEST_REPLY = 20_000
+_YES_NO_WORDS = ("yes", "no", "true", "false")
+_MAX_REPLY_CHARS = 20_000
 
 
-def after_thinking(reply: str) -> str:
-    """The answer proper; nothing if the thinking never ends or the reply is past all reason."""
+# Cues for the stance of an explanation: whether its words say that the claim is supported.
+_JUDGED = r"(?:it|this|that|(?:answer|claim|response|statement|summary|output|text|sentence)s?)"
+_IS = r"(?:['’]s| is| are| was| seems| appears)(?:n['’]t| not)?(?: to be)?(?: \w+ly)?"
+_AGAINST = (
+    r"hallucinat\w+|fabricat\w+|contradict\w+|refut\w+|conflicts? with|made[ -]up|makes up"
+    r"|un(?:supported|grounded|faithful|substantiated|founded|verifiable)|inconsisten\w+"
+    r"|inaccura\w+|discrepanc\w+|misleading|misrepresent\w+|invents|go(?:es)? beyond"
+    r"|(?:factual|contains?|has|there (?:is|are))(?: an?| no| any| some| several)? (?:error|mistake)s?"
+    r"|(?:absent|missing) from|(?:adds|introduces) (?:\w+ )?(?:detail|information|fact|claim)s?"
+    r"|(?:false|incorrect|invented) (?:information|claim|statement|detail|fact)s?"
+    rf"|{_JUDGED}{_IS} (?:false|wrong|incorrect|untrue|invented)"
+)
+_FOR = (
+    r"supported|grounded|faithful|consistent|entailed|backed|substantiated"
+    rf"|(?:supports?|entails?|confirms?) (?:the )?{_JUDGED}|{_JUDGED}{_IS} (?:true|correct|accurate)"
+    r"|(?:everything|all|every)(?: \w+){0,4} (?:is|are) (?:stated|mentioned|present|found|in the)"
+)
+# These show a stance only when negated: the evidence may well state another date.
+_IF_NEGATED = r"support|mention(?:s|ed)?|stated|present in|found in|appear in|(?<=not )in the"
+_CUE = re.compile(rf"\b(?:(?P<against>{_AGAINST})|(?P<pro>{_FOR})|{_IF_NEGATED})\b", re.I)
+_NEGATION = re.compile(
+    r"\b(?:no|not(?! only)|never|none|nothing|neither|nor|without|cannot|free (?:of|from)|lacks?|zero"
+    r"|fails? to|(?<!the )(?<!not )only|partly|partially|rather than)\b|n['’]t\b",
+    re.I,
+)
+_NEGATED_AFTER = re.compile(
+    r"[ -]free\b|s? (?:is |are |was |were )?(?:not \w+|absent)|: none", re.I
+)
+_STANCE_BREAK = re.compile(r"[,;(]|\b(?:and|but|because|since|so|as|though|although|which)\b", re.I)
+_CONTRAST = re.compile(r"\b(?:but|however|except|though|although|while|yet)\b", re.I)
+
+
+def find_verdict_word(reply: str, look_up: LabelLookup = parse_label) -> str | None:
+    """Return the label word that opens or closes *reply*, or None if there is none or they conflict.
+
+    >>> replies = ["**Supports.**", "<think>REFUTES?</think>SUPPORTS", "It neither supports nor refutes it"]
+    >>> print(*map(find_verdict_word, replies))
+    Supports SUPPORTS None
+    """
+    text = strip_thinking(reply)
+    with suppress(ValueError, RecursionError):
+        # As pairs, since a dictionary would keep only the last of two verdicts under one name.
+        read = json.loads(text.strip("`").removeprefix("json"), object_pairs_hook=tuple)
+        if isinstance(read, tuple):
+            fields = [value for name, value in read if _LEAD_IN.fullmatch(name)]
+            is_one = len(fields) == 1 and isinstance(fields[0], str)
+            return _match_label(fields[0], look_up) if is_one else None
+    text = _FLAG.sub(partial(_read_flag, look_up), _EMPHASIS.sub("", _REASONS.sub("\n", text)))
+    lines = [line for line in map(str.strip, text.split("\n")) if line]
+    if not lines:
+        return None
+    lines[0] = _strip_lead_in(lines[0])
+    opening = _CLAUSE_END.split(lines[0], maxsplit=1)[0]
+    if not (first := _match_label(opening, look_up)):
+        return _find_closing_word(lines, look_up)
+    rest = "\n".join(lines)[len(opening) :]
+    if _is_field_name(first, rest, look_up) or (not parse_label(first) and _REFUSAL.search(text)):
+        return None
+    sentences = _SENTENCE_END.split(rest.replace("\n", ". ").lstrip(".! "))
+    if _is_contradicted(first, sentences[:2], look_up):
+        return None
+    return first if _is_only_verdict(first, rest, look_up) else None
+
+
+def strip_thinking(reply: str) -> str:
+    """Return *reply* without its chain of thought; empty if that never ends or the rest is too long."""
     text = _END_OF_TURN.sub("", _THINKING_ENDS.split(reply)[-1].strip())
     is_thinking = _THINKING_BEGINS.search(text) or _BARE_ANALYSIS.match(text)
-    return "" if is_thinking or len(text) > _LONGEST_REPLY else text
+    return "" if is_thinking or len(text) > _MAX_REPLY_CHARS else text
 
 
 def find_open_thinking(prompt: str) -> str | None:
@@ -74,104 +137,8 @@ def find_open_thinking(prompt: str) -> str | None:
     return str(markers[-1]) if markers and prompt.rstrip().endswith(markers[-1]) else None
 
 
-def verdict_word(reply: str, meaning: Meaning = label_named) -> str | None:
-    """The word with a *meaning* that opens the reply or closes it, if no other is given too.
-
-    >>> replies = ["**Supports.**", "<think>REFUTES?</think>SUPPORTS", "It neither supports nor refutes it"]
-    >>> print(*map(verdict_word, replies))
-    Supports SUPPORTS None
-    """
-    text = after_thinking(reply)
-    with suppress(ValueError, RecursionError):
-        # As pairs, since a dictionary would keep only the last of two verdicts under one name.
-        read = json.loads(text.strip("`").removeprefix("json"), object_pairs_hook=tuple)
-        if isinstance(read, tuple):
-            fields = [value for name, value in read if _LEAD_IN.fullmatch(name)]
-            is_one = len(fields) == 1 and isinstance(fields[0], str)
-            return _word(fields[0], meaning) if is_one else None
-    text = _FLAG.sub(partial(_read_flag, meaning), _EMPHASIS.sub("", _REASONS.sub("\n", text)))
-    lines = [line for line in map(str.strip, text.split("\n")) if line]
-    if not lines:
-        return None
-    lines[0] = _without_lead_in(lines[0])
-    opening = _CLAUSE_END.split(lines[0], maxsplit=1)[0]
-    if not (first := _word(opening, meaning)):
-        return _closing_word(lines, meaning)
-    rest = "\n".join(lines)[len(opening) :]
-    if _is_a_field(first, rest, meaning) or (not label_named(first) and _DECLINING.search(text)):
-        return None
-    if _is_belied(first, _SENTENCE_END.split(rest.replace("\n", ". ").lstrip(".! "))[:2], meaning):
-        return None
-    return first if _stands_alone(first, rest, meaning) else None
-
-
-def _read_flag(meaning: Meaning, flag: re.Match[str]) -> str:
-    """Turn "Grounded: false" into the label that it amounts to, where there is just one."""
-    name, label = flag["name"], meaning(flag["name"])
-    if label is None or name.lower() in _INTERJECTIONS:
-        return flag[0]
-    if flag["value"].lower() in ("yes", "true"):
-        return f"{name}."
-    if label is Label.SUPPORTS:
-        return f"{Label.NOT_SUPPORTED}."
-    # What is not refuted, or not partly supported, may still be unsupported.
-    return f"{Label.SUPPORTS}." if name.lower().startswith("hallucinat") else flag[0]
-
-
-def _is_a_field(first: str, rest: str, meaning: Meaning) -> bool:
-    value = None if _SHOUTED.fullmatch(first) else _ONE_WORD.match(rest)
-    return bool(_VALUE.match(rest) or (value and not meaning(value[1])))
-
-
-def _is_belied(word: str, sentences: list[str], meaning: Meaning) -> bool:
-    """Whether *word* is a yes or a no, and the nearest of *sentences* to take a side is against it."""
-    if word.lower() not in _INTERJECTIONS:
-        return False
-    for sentence in sentences:
-        if (side := find_side(sentence)) is not None:
-            is_denied = sentence.endswith(("?", ":")) and word.lower() in ("no", "false")
-            return (side != is_denied) != (meaning(word) is Label.SUPPORTS)
-    return False
-
-
-def _stands_alone(first: str, rest: str, meaning: Meaning) -> bool:
-    """Whether the *rest* of a reply gives no other verdict than its *first* word."""
-    label, clauses = meaning(first), _CLAUSE_END.split(rest.replace("\n", "."))
-    clauses = [_JOINING.sub("", clause) for clause in clauses]
-    listed = (*clauses[:2], *rest.split("\n"), _SENTENCE_END.split(rest)[-1])
-    others = filter(None, [*(_word(each, meaning) for each in listed), *_SHOUTED.findall(rest)])
-    if any(meaning(other) is not label for other in others):
-        return False
-    # Within an explanation, a looser word for the same verdict is none other.
-    said = (m[1] if (m := _OF_THE_CLAIM.fullmatch(each)) else each for each in clauses)
-    meant = (meaning(each) for each in said if each.strip().lower() not in _INTERJECTIONS)
-    return all(agrees(each, label) for each in meant if each and label)
-
-
-def _closing_word(lines: list[str], meaning: Meaning) -> str | None:
-    """Reasoning may name every label on its way to a closing line that says which one holds."""
-    *before, closing = _SENTENCE_END.split(lines[-1])
-    before = [*lines[:-1], *before]
-    if not (last := _word(closing, meaning)):
-        return None
-    if _is_belied(last, before[-1:], meaning):
-        return None
-    if lead_in := _LEAD_IN.match(closing):
-        is_final = "final" in lead_in[0].lower()
-        before = [] if is_final else list(filter(_LEAD_IN.match, before))
-    elif before and _RUNS_ON.search(before[-1]):
-        return None
-    others = filter(None, (_word(each, meaning) for each in before))
-    return last if all(meaning(other) is meaning(last) for other in others) else None
-
-
-def _word(text: str, meaning: Meaning) -> str | None:
-    bare = _without_lead_in(_BULLET.sub("", text.strip())).strip(" .!'")
-    return bare if meaning(bare) else None
-
-
-def json_in(text: str) -> Iterator[Any]:
-    """Each JSON object or list in *text*, whatever words or code fences surround it."""
+def extract_json(text: str) -> Iterator[Any]:
+    """Yield each JSON object or list in *text*, whatever words or code fences surround it."""
     decoder, end = json.JSONDecoder(), 0
     for opening in re.finditer(r"[{\[]", text):
         if opening.start() >= end:
@@ -184,6 +151,100 @@ def json_in(text: str) -> Iterator[Any]:
             yield value
 
 
-def _without_lead_in(text: str) -> str:
+def _read_flag(look_up: LabelLookup, flag: re.Match[str]) -> str:
+    """Turn "Grounded: false" into the label that it amounts to, where there is just one."""
+    name, label = flag["name"], look_up(flag["name"])
+    if label is None or name.lower() in _YES_NO_WORDS:
+        return flag[0]
+    if flag["value"].lower() in ("yes", "true"):
+        return f"{name}."
+    if label is Label.SUPPORTS:
+        return f"{Label.NOT_SUPPORTED}."
+    # What is not refuted, or not partly supported, may still be unsupported.
+    return f"{Label.SUPPORTS}." if name.lower().startswith("hallucinat") else flag[0]
+
+
+def _is_field_name(first: str, rest: str, look_up: LabelLookup) -> bool:
+    """Tell whether the label word *first* only names a field, as in "Faithful: 0"."""
+    value = None if _CAPS_LABEL.fullmatch(first) else _ONE_WORD.match(rest)
+    return bool(_VALUE.match(rest) or (value and not look_up(value[1])))
+
+
+def _is_contradicted(word: str, sentences: list[str], look_up: LabelLookup) -> bool:
+    """Tell whether *word* is a yes or a no that the nearest sentence with a stance contradicts."""
+    if word.lower() not in _YES_NO_WORDS:
+        return False
+    for sentence in sentences:
+        if (stance := _find_stance(sentence)) is not None:
+            is_negated = sentence.endswith(("?", ":")) and word.lower() in ("no", "false")
+            return (stance != is_negated) != (look_up(word) is Label.SUPPORTS)
+    return False
+
+
+def _is_only_verdict(first: str, rest: str, look_up: LabelLookup) -> bool:
+    """Tell whether the *rest* of a reply gives no other verdict than its *first* word."""
+    label, clauses = look_up(first), _CLAUSE_END.split(rest.replace("\n", "."))
+    clauses = [_JOINING.sub("", clause) for clause in clauses]
+    listed = (*clauses[:2], *rest.split("\n"), _SENTENCE_END.split(rest)[-1])
+    others = filter(
+        None,
+        [*(_match_label(each, look_up) for each in listed), *_CAPS_LABEL.findall(rest)],
+    )
+    if any(look_up(other) is not label for other in others):
+        return False
+    # Within an explanation, a looser word for the same verdict does not conflict with it.
+    said = (m[1] if (m := _OF_THE_CLAIM.fullmatch(each)) else each for each in clauses)
+    meant = (look_up(each) for each in said if each.strip().lower() not in _YES_NO_WORDS)
+    return all(labels_agree(each, label) for each in meant if each and label)
+
+
+def _find_closing_word(lines: list[str], look_up: LabelLookup) -> str | None:
+    """Return the label word that ends the reply. The reasoning before it may mention other labels."""
+    *before, closing = _SENTENCE_END.split(lines[-1])
+    before = [*lines[:-1], *before]
+    if not (last := _match_label(closing, look_up)):
+        return None
+    if _is_contradicted(last, before[-1:], look_up):
+        return None
+    if lead_in := _LEAD_IN.match(closing):
+        is_final = "final" in lead_in[0].lower()
+        before = [] if is_final else list(filter(_LEAD_IN.match, before))
+    elif before and _ENDS_IN_NEGATION.search(before[-1]):
+        return None
+    others = filter(None, (_match_label(each, look_up) for each in before))
+    return last if all(look_up(other) is look_up(last) for other in others) else None
+
+
+def _match_label(text: str, look_up: LabelLookup) -> str | None:
+    bare = _strip_lead_in(_BULLET.sub("", text.strip())).strip(" .!'")
+    return bare if look_up(bare) else None
+
+
+def _strip_lead_in(text: str) -> str:
     match = _LEAD_IN.match(text)
     return text[match.end() :] if match else text
+
+
+def _find_stance(sentence: str) -> bool | None:
+    """Return True if *sentence* says that the claim is supported, False if not, or else None.
+
+    "Yes" may answer "Is it supported?" or "Is it hallucinated?". The stance is used only to doubt a
+    yes or a no, and never gives a verdict.
+
+    >>> texts = "It contains a hallucination.", "Nothing is hallucinated.", "The year is 1950."
+    >>> list(map(_find_stance, texts))
+    [False, True, None]
+    """
+    stances = [each for clause in _STANCE_BREAK.split(sentence) for each in _list_stances(clause)]
+    if not all(stances):
+        return False
+    return True if stances and not _CONTRAST.search(sentence) else None
+
+
+def _list_stances(clause: str) -> Iterator[bool]:
+    for cue in _CUE.finditer(clause):
+        is_negated = bool(_NEGATION.search(clause, 0, cue.end()))
+        if cue["against"]:
+            yield is_negated or bool(_NEGATED_AFTER.match(clause, cue.end()))
+        elif cue["pro"] or is_negated:
+            yield not is_negated

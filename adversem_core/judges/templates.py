@@ -19,16 +19,18 @@ _EVIDENCE = ("evidence", "context", "contexts")
 
 
 def is_built_in(name: str) -> bool:
+    """Tell whether the placeholder *name* stands for the claim or the evidence, and not a column."""
     return name in ("claim", *_EVIDENCE) or bool(_NTH_CONTEXT.fullmatch(name))
 
 
-def names_in(template: str) -> list[str]:
+def list_placeholders(template: str) -> list[str]:
+    """Return the names of the placeholders in *template*, in order."""
     return [match[2] or match[3] for match in _PLACEHOLDER.finditer(template) if not match[1]]
 
 
-def columns_in(file: JudgeFile, templates: Iterable[str]) -> tuple[str, ...]:
-    """The columns of the data that *templates* read. Raises if they leave out the claim."""
-    names = [name for text in templates for name in names_in(text)]
+def list_columns(file: JudgeFile, templates: Iterable[str]) -> tuple[str, ...]:
+    """Return the data's columns that *templates* read, or raise if they leave out the claim."""
+    names = [name for text in templates for name in list_placeholders(text)]
     if "claim" not in names:
         raise file.error("{claim} is missing. Put it where the claim or response should go.")
     if "{text}" not in file.context_format:
@@ -36,7 +38,8 @@ def columns_in(file: JudgeFile, templates: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for name in names if not is_built_in(name)))
 
 
-def value_of(name: str, question: Question) -> Any:
+def get_placeholder_value(name: str, question: Question) -> Any:
+    """Return the value that the placeholder *name* has for *question*."""
     if nth := _NTH_CONTEXT.fullmatch(name):
         return "".join(question.evidence[int(nth[1]) - 1 : int(nth[1])])
     if name in _EVIDENCE:
@@ -44,21 +47,23 @@ def value_of(name: str, question: Question) -> Any:
     return question.claim if name == "claim" else question.columns[name]
 
 
-def as_text(value: Any) -> str:
+def to_text(value: Any) -> str:
+    """Return a string unchanged, and any other value as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def filled(template: str, question: Question, context_format: str) -> str:
-    r"""In one pass, so that a value which holds "{claim}" keeps it.
+def fill_template(template: str, question: Question, context_format: str) -> str:
+    r"""Replace the placeholders in one pass, so that a value which holds "{claim}" keeps it.
 
     >>> question = Question("Say {claim}.", ("One.", "Two."), '{"topic": "maps"}')
-    >>> print(filled('{{ topic }}: {claim} {"a": 1} \\{claim}\n{contexts}', question, "[{number}] {text}"))
+    >>> template = '{{ topic }}: {claim} {"a": 1} \\{claim}\n{contexts}'
+    >>> print(fill_template(template, question, "[{number}] {text}"))
     maps: Say {claim}. {"a": 1} {claim}
     [1] One.
     [2] Two.
     """
 
-    def text(match: re.Match[str]) -> str:
+    def substitute(match: re.Match[str]) -> str:
         if match[1]:
             return match[1]
         if (name := match[2] or match[3]) == "contexts":
@@ -66,19 +71,24 @@ def filled(template: str, question: Question, context_format: str) -> str:
                 context_format.replace("{number}", str(number)).replace("{text}", passage)
                 for number, passage in enumerate(question.evidence, start=1)
             )
-        return as_text(value_of(name, question))
+        return to_text(get_placeholder_value(name, question))
 
-    return _PLACEHOLDER.sub(text, template)
+    return _PLACEHOLDER.sub(substitute, template)
 
 
-def filled_json(template: Any, question: Question, context_format: str) -> Any:
-    """A string that is one placeholder and no more takes its value's type, as a list for {contexts}."""
+def fill_json_template(template: Any, question: Question, context_format: str) -> Any:
+    """Fill in every string of a JSON value.
+
+    A string that is exactly one placeholder takes its value's type, such as a list for {contexts}.
+    """
     if isinstance(template, dict):
-        return {name: filled_json(v, question, context_format) for name, v in template.items()}
+        return {
+            name: fill_json_template(v, question, context_format) for name, v in template.items()
+        }
     if isinstance(template, list):
-        return [filled_json(inner, question, context_format) for inner in template]
+        return [fill_json_template(inner, question, context_format) for inner in template]
     if not isinstance(template, str):
         return template
     if (whole := _PLACEHOLDER.fullmatch(template)) and not whole[1]:
-        return value_of(whole[2] or whole[3], question)
-    return filled(template, question, context_format)
+        return get_placeholder_value(whole[2] or whole[3], question)
+    return fill_template(template, question, context_format)

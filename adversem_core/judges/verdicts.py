@@ -1,4 +1,4 @@
-"""What a judge is asked, what it answers, and the threshold that makes a label of a score."""
+"""Questions, verdicts, and the threshold that turns a score into a label."""
 
 import json
 from collections import Counter
@@ -15,7 +15,7 @@ DEFAULT_THRESHOLD = 0.5
 TIMED_OUT = "the judge did not answer in time"
 GIVEN_UP = "the judge had stopped answering"
 
-_LONGEST_DETAIL = 300
+_MAX_DETAIL_CHARS = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,23 +24,27 @@ class Question:
 
     claim: str
     evidence: tuple[str, ...]
-    #: Those of the row's other columns that the judge reads, as a JSON object.
+    #: The row's other columns that the judge reads, as a JSON object.
     extras: str = "{}"
-    #: The same question under another name for this is in no cache.
-    asking: str = ""
+    #: Salt for the cache key. Change it to force new verdicts.
+    salt: str = ""
 
     @property
     def columns(self) -> dict[str, Any]:
+        """The row's other columns that the judge reads, by name."""
         return dict(json.loads(self.extras))
 
     @property
     def evidence_text(self) -> str:
+        """The passages, joined by line breaks."""
         return "\n".join(self.evidence)
 
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    #: None if it is unanswered, or has only a score until it is `decided`.
+    """A judge's answer to one question: a label, a score or both, or the reason why it has neither."""
+
+    #: None if it is unanswered, or has only a score, which `decide` turns into a label.
     prediction: Label | None
     #: The probability of support.
     score: float | None
@@ -57,7 +61,7 @@ class Verdict:
     chunks: int = 1
     #: The fields of `Tokens`, where a server counted them.
     tokens: tuple[int, ...] | None = None
-    #: Those past the limit of a judge that reads roles.
+    #: How many propositions were dropped because they were past a SemBERT judge's limit.
     propositions_cut: int = 0
     #: All that the judge returned, as JSON. It is kept for the obvious pairs alone.
     reply: str | None = None
@@ -68,14 +72,15 @@ class Verdict:
 
     @property
     def explanation(self) -> str:
+        """Why it is unanswered, with any detail."""
         return f"{self.reason} ({self.detail})" if self.detail else str(self.reason)
 
     @property
     def is_only_a_score(self) -> bool:
         return self.is_answered and self.prediction is None
 
-    def decided(self, threshold: float | None) -> Label | None:
-        """The label at *threshold*. With none, a judge that gave a label keeps it."""
+    def decide(self, threshold: float | None) -> Label | None:
+        """Return the label at *threshold*. With no threshold, a judge that gave a label keeps it."""
         if self.score is None or (threshold is None and self.prediction):
             return self.prediction
         if self.score >= (DEFAULT_THRESHOLD if threshold is None else threshold):
@@ -84,34 +89,41 @@ class Verdict:
         return self.otherwise or own or Label.NOT_SUPPORTED
 
 
-#: Some claims' true labels, each with the judge's verdict.
-Answers = Sequence[tuple[Label, Verdict]]
+#: Pairs of a claim's true label and the judge's verdict on it.
+LabelledVerdicts = Sequence[tuple[Label, Verdict]]
 
 #: Stands for a verdict whose call is waiting for a batch.
 WAITING = Verdict(None, None, "the call is waiting")
 
 
-def unanswered(reason: str, detail: str | None = None) -> Verdict:
-    """*reason* is one of a few fixed phrases, so that rows can be counted by it."""
-    storable = detail and detail[:_LONGEST_DETAIL].encode(errors="replace").decode()
+def make_unanswered(reason: str, detail: str | None = None) -> Verdict:
+    """Return a verdict with no answer. *reason* is a fixed phrase, so rows can be counted by it."""
+    storable = detail and detail[:_MAX_DETAIL_CHARS].encode(errors="replace").decode()
     return Verdict(None, None, reason, detail=storable or None)
 
 
-def no_answer_in(seconds: float) -> str:
-    """The detail that goes with `TIMED_OUT`."""
+def find_commonest_failure(failed: Sequence[Verdict]) -> Verdict:
+    """Return the first of the unanswered verdicts *failed* that has the commonest reason."""
+    reason = Counter(verdict.reason for verdict in failed).most_common(1)[0][0]
+    return next(verdict for verdict in failed if verdict.reason == reason)
+
+
+def describe_timeout(seconds: float) -> str:
+    """Return the detail that goes with `TIMED_OUT`."""
     return f"no answer in {seconds:g} seconds, which --judge-timeout can raise"
 
 
-def likeliest(probabilities: Mapping[Label, float]) -> Verdict:
+def pick_likeliest(probabilities: Mapping[Label, float]) -> Verdict:
+    """Return a verdict with the most probable label, and the probability of SUPPORTS as its score."""
     if not all(0 <= each <= 1.001 for each in probabilities.values()):
-        return unanswered("the model's output is not a number")
+        return make_unanswered("the model's output is not a number")
     ranked = sorted(probabilities, key=probabilities.__getitem__, reverse=True)
     otherwise = next(label for label in ranked if label is not Label.SUPPORTS)
     return Verdict(ranked[0], min(1.0, probabilities[Label.SUPPORTS]), otherwise=otherwise)
 
 
-def scores_belie_labels(verdicts: Sequence[Verdict]) -> bool:
-    """Whether the scores are no chance of support, as when each is the confidence in its label."""
+def _scores_are_confidences(verdicts: Sequence[Verdict]) -> bool:
+    """Tell whether the scores are confidences in each label, rather than probabilities of support."""
     both = [(v.prediction, v.score) for v in verdicts if v.prediction and v.score is not None]
     accepted = [score for label, score in both if label is Label.SUPPORTS]
     refused = [score for label, score in both if label is not Label.SUPPORTS]
@@ -119,17 +131,23 @@ def scores_belie_labels(verdicts: Sequence[Verdict]) -> bool:
 
 
 def drop_confidences(verdicts: list[Verdict]) -> list[Verdict]:
-    """Return *verdicts* itself, or a copy without its scores if they are no chance of support."""
-    if not scores_belie_labels(verdicts):
+    """Return *verdicts* itself, or a copy without scores if they are confidences in each label."""
+    if not _scores_are_confidences(verdicts):
         return verdicts
     return [replace(each, score=None) if each.prediction else each for each in verdicts]
 
 
-_BY_WEIGHT = (Label.SUPPORTS, Label.REFUTES, Label.NOT_SUPPORTED, Label.NOT_ENOUGH_INFO, None)
+_PRECEDENCE = (
+    Label.SUPPORTS,
+    Label.REFUTES,
+    Label.NOT_SUPPORTED,
+    Label.NOT_ENOUGH_INFO,
+    None,
+)
 
 
-def combined(parts: Sequence[Verdict]) -> Verdict:
-    """From each chunk's verdict: supported if any chunk supports, else refuted if any refutes."""
+def combine_chunk_verdicts(parts: Sequence[Verdict]) -> Verdict:
+    """Combine the chunks' verdicts: supported if any chunk supports, else refuted if any refutes."""
     if len(parts) == 1 or WAITING in parts:
         return WAITING if WAITING in parts else parts[0]
     seconds = [part.seconds for part in parts if part.seconds is not None]
@@ -141,7 +159,7 @@ def combined(parts: Sequence[Verdict]) -> Verdict:
         "evidence_cut": any(part.evidence_cut for part in parts),
         "propositions_cut": sum(part.propositions_cut for part in parts),
     }
-    # The chunk that went unread might have been the one that decides.
+    # An unanswered chunk might have been the one that decides.
     if failed := next((part for part in parts if not part.is_answered), None):
         return replace(failed, **totals)
     scores = [part.score for part in parts if part.score is not None]
@@ -149,25 +167,26 @@ def combined(parts: Sequence[Verdict]) -> Verdict:
     if score is not None and any(part.is_only_a_score for part in parts):
         return Verdict(None, score, **totals)
     return Verdict(
-        min((part.decided(None) for part in parts), key=_BY_WEIGHT.index),
+        min((part.decide(None) for part in parts), key=_PRECEDENCE.index),
         score,
-        otherwise=min((part.otherwise for part in parts), key=_BY_WEIGHT.index),
+        otherwise=min((part.otherwise for part in parts), key=_PRECEDENCE.index),
         **totals,
     )
 
 
-def fit_threshold(answers: Answers) -> float | None:
+def fit_threshold(answers: LabelledVerdicts) -> float | None:
     """Return the score that separates supported claims best, or None if too few have scores."""
-    return best_threshold((v.score, t is Label.SUPPORTS) for t, v in answers if v.score is not None)
+    scored = ((v.score, label is Label.SUPPORTS) for label, v in answers if v.score is not None)
+    return find_best_threshold(scored)
 
 
-def best_threshold(scored: Iterable[tuple[float, bool]]) -> float | None:
-    """The cut with the best balanced accuracy, from scores and whether each claim is supported.
+def find_best_threshold(scored: Iterable[tuple[float, bool]]) -> float | None:
+    """Return the threshold with the best balanced accuracy on (score, is supported) pairs.
 
-    It lies midway between two scores, and among equals is the nearest to a half. None unless
+    It lies midway between two scores, and a tie goes to the one nearest 0.5. It is None unless
     there are claims of both kinds.
 
-    >>> best_threshold([(0.6, False), (0.7, False), (0.8, True), (0.9, True)])
+    >>> find_best_threshold([(0.6, False), (0.7, False), (0.8, True), (0.9, True)])
     0.75
     """
     counts = Counter(scored)
@@ -177,7 +196,7 @@ def best_threshold(scored: Iterable[tuple[float, bool]]) -> float | None:
         return None
     merit, merits = 0, {}
     for low, high in pairwise(sorted({score for score, _ in counts})):
-        # In whole numbers, so that equals are equal.
+        # Whole numbers keep ties exact.
         merit += counts[low, False] * supported - counts[low, True] * others
         middle = (low + high) / 2
         merits[middle if middle > low else high] = merit

@@ -1,1 +1,1 @@
-"""Calls to OpenAI-compatible models: never paid twice, never over the cap, no error taken as data."""
+"""Calls to OpenAI-compatible models, with a reply cache, a cost cap, retries and batches."""

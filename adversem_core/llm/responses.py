@@ -1,4 +1,4 @@
-"""Reading what a server sent: a reply, or a fault and what to do about it."""
+"""Classification of a server's response as a reply, or as a fault with its remedy."""
 
 import re
 from collections.abc import Collection
@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from adversem_core.llm.calls import Reply
-from adversem_core.llm.tokens import Tokens
+from adversem_core.llm.calls import Reply, Tokens
 
 _BILLING = {
     "insufficient_quota",
@@ -35,6 +34,8 @@ _THOUGHT = re.compile(r"\s*<think>.*?(</think>|\Z)", re.S)
 
 
 class Remedy(Enum):
+    """A remedy is what to do after a fault."""
+
     STOP_THE_RUN = auto()
     GIVE_UP = auto()
     RETRY = auto()
@@ -46,7 +47,9 @@ class Remedy(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Fault:
-    #: A fixed phrase; for a fault that stops the run, the mend too.
+    """A fault is a response, or the lack of one, that gives no usable reply."""
+
+    #: A fixed phrase; a fault that stops the run also says how to fix it.
     reason: str
     remedy: Remedy
     #: The server's words, or the parameter to drop.
@@ -63,29 +66,39 @@ UNREACHABLE = Fault("the server could not be reached", Remedy.RETRY)
 
 
 def read_response(status: int, body: Any, droppable: Collection[str]) -> Reply | Fault:
-    """*body* is decoded JSON, or else text. *droppable* are the parameters that the call can spare."""
+    """Return the reply or the fault that a response amounts to.
+
+    *body* is decoded JSON, or else text. *droppable* names the parameters that the call can do
+    without.
+    """
     if status == 200:
-        return _completion(body)
-    error = error_in(body)
+        return _read_completion(body)
+    error = extract_error(body)
     message = " ".join(str(error.get("message") or "").split())
     codes = {str(error.get(field)) for field in ("type", "code")}
     said, detail = " ".join([*sorted(codes), message]), f"{status} {message}".strip()
     if status == 402 or codes & _BILLING:
-        return _fatal("reports no credit left. Add credit or raise the spend limit", detail)
+        return _make_fatal_fault(
+            "reports no credit left. Add credit or raise the spend limit", detail
+        )
     if status in (401, 403) or _BAD_KEY.search(said):
-        return _fatal("refuses the key. Check OPENAI_API_KEY and what it may use", detail)
+        return _make_fatal_fault(
+            "refuses the key. Check OPENAI_API_KEY and what it may use", detail
+        )
     if status in (404, 405) or (status < 500 and _NO_MODEL.search(said)):
-        return _fatal("does not know the model. Check its name and OPENAI_BASE_URL", detail)
+        return _make_fatal_fault(
+            "does not know the model. Check its name and OPENAI_BASE_URL", detail
+        )
     # In a 429 these words are about the minute's tokens, and the same prompt will pass later.
     has_too_many = status != 429 and "too many tokens" in said.lower()
     if status == 413 or has_too_many or _TOO_LONG.search(said):
-        return _about_prompt("the prompt is too long for the model", Remedy.GIVE_UP, detail)
+        return _make_prompt_fault("the prompt is too long for the model", Remedy.GIVE_UP, detail)
     if status == 429:
         return Fault("the server's rate limit was not lifted", Remedy.SLOW_DOWN, detail)
     if status in (408, 409) or status >= 500:
         return Fault("the server failed", Remedy.RETRY, detail)
     if codes & {"content_filter", "content_policy_violation", "invalid_prompt"}:
-        return _about_prompt("the provider filtered the prompt", Remedy.GIVE_UP, detail)
+        return _make_prompt_fault("the provider filtered the prompt", Remedy.GIVE_UP, detail)
     if _UNSUPPORTED.search(said):
         # The first that it names: the rest may be advice, as in "use max_tokens instead".
         for word in (error.get("param"), *re.findall(r"\w+", message)):
@@ -94,25 +107,25 @@ def read_response(status: int, body: Any, droppable: Collection[str]) -> Reply |
     return Fault("the server rejected the request", Remedy.GIVE_UP, detail)
 
 
-def _fatal(reason: str, detail: str) -> Fault:
+def _make_fatal_fault(reason: str, detail: str) -> Fault:
     return Fault(reason, Remedy.STOP_THE_RUN, detail)
 
 
-def _about_prompt(reason: str, remedy: Remedy, detail: str) -> Fault:
+def _make_prompt_fault(reason: str, remedy: Remedy, detail: str) -> Fault:
     return Fault(reason, remedy, detail, is_about_the_prompt=True)
 
 
-def error_in(body: Any) -> dict[str, Any]:
-    """Providers nest it differently; Gemini's is in a list. An HTML page tells us nothing."""
+def extract_error(body: Any) -> dict[str, Any]:
+    """Return the error object in *body*, however the provider nests it, or {} if there is none."""
     if isinstance(body, list) and body:
-        return error_in(body[0])
+        return extract_error(body[0])
     if not isinstance(body, dict):
         return {}
     inner = body.get("error") or body.get("detail") or body
     return inner if isinstance(inner, dict) else {"message": inner}
 
 
-def _completion(body: Any) -> Reply | Fault:
+def _read_completion(body: Any) -> Reply | Fault:
     match body:
         case {"choices": [{"message": dict(message)} as choice, *_]}:
             content, finish = message.get("content") or "", choice.get("finish_reason")
@@ -120,36 +133,39 @@ def _completion(body: Any) -> Reply | Fault:
             content = None
     if not isinstance(content, str) or re.search("[\ud800-\udfff]", content):
         return Fault("the server's answer was no completion", Remedy.RETRY, tokens=None)
-    tokens, thought = _tokens(body.get("usage")), _THOUGHT.match(content)
+    tokens, thought = _read_tokens(body.get("usage")), _THOUGHT.match(content)
     text = content[thought.end() if thought else 0 :].strip()
 
-    def billed(reason: str, remedy: Remedy) -> Fault:
+    def make_billed_fault(reason: str, remedy: Remedy) -> Fault:
         return Fault(reason, remedy, tokens=tokens, is_about_the_prompt=True)
 
     if message.get("refusal") or finish == "content_filter":
-        return billed("the model refused", Remedy.RETRY)
+        return make_billed_fault("the model refused", Remedy.RETRY)
     if finish == "length":
-        hidden = _count(body, "usage", "completion_tokens_details", "reasoning_tokens")
+        hidden = _read_count(body, "usage", "completion_tokens_details", "reasoning_tokens")
         reasons = thought or hidden or message.get("reasoning") or message.get("reasoning_content")
         remedy = Remedy.LEAVE_ROOM_TO_REASON if reasons or not text else Remedy.RAISE_THE_CAP
-        return billed("the reply was cut off", remedy)
+        return make_billed_fault("the reply was cut off", remedy)
     if finish in ("error", "abort"):
         return Fault("the server failed", Remedy.RETRY, tokens=tokens)
-    return Reply(text, tokens) if text else billed("the reply was empty", Remedy.RETRY)
+    return Reply(text, tokens) if text else make_billed_fault("the reply was empty", Remedy.RETRY)
 
 
-def _tokens(usage: Any) -> Tokens | None:
-    if not (read := _count(usage, "prompt_tokens")):
+def _read_tokens(usage: Any) -> Tokens | None:
+    if not (read := _read_count(usage, "prompt_tokens")):
         return None
     # Gemini counts its thinking in the total alone.
-    written = max(_count(usage, "completion_tokens"), _count(usage, "total_tokens") - read)
+    written = max(
+        _read_count(usage, "completion_tokens"), _read_count(usage, "total_tokens") - read
+    )
     cached = (
-        _count(usage, "prompt_tokens_details", n) for n in ("cached_tokens", "cache_write_tokens")
+        _read_count(usage, "prompt_tokens_details", n)
+        for n in ("cached_tokens", "cache_write_tokens")
     )
     return Tokens(read, written, *cached)
 
 
-def _count(value: Any, *path: str) -> int:
+def _read_count(value: Any, *path: str) -> int:
     for name in path:
         value = value.get(name) if isinstance(value, dict) else None
     return value if isinstance(value, int) and 0 < value < 10**12 else 0

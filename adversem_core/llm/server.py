@@ -26,6 +26,8 @@ _OPENAI = "https://api.openai.com/v1"
 
 @dataclass(frozen=True, slots=True)
 class Provider:
+    """`Provider` describes what one kind of server accepts."""
+
     cap_name: str = "max_tokens"
     has_batch_api: bool = False
     needs_key: bool = False
@@ -53,7 +55,8 @@ _ADDRESSES: dict[ProviderName, str] = {
 
 
 def _is_local(host: str) -> bool:
-    """
+    """Return whether *host* is this machine or on a private network.
+
     >>> [_is_local(host) for host in ("localhost", "10.0.0.7", "::1", "llm.example.com")]
     [True, True, True, False]
     """
@@ -64,6 +67,8 @@ def _is_local(host: str) -> bool:
 
 
 class Server:
+    """`Server` is the server that `OPENAI_BASE_URL` and `OPENAI_API_KEY` point to."""
+
     def __init__(self, settings: LlmSettings) -> None:
         self._settings = settings
         self._url = os.environ.get("OPENAI_BASE_URL", "").strip() or _OPENAI
@@ -78,13 +83,13 @@ class Server:
                 "OPENAI_BASE_URL is not an address. Write it like http://127.0.0.1:8000/v1."
             )
         host = parts.netloc.rpartition("@")[2].lower()
-        #: Without any password or query, so fit to be shown and stored.
+        #: The URL without any password or query, so it is safe to show and store.
         self.address = f"{parts.scheme}://{host}{parts.path.rstrip('/')}"
         self._secrets = (self._key, parts.password or "", parts.query)
         known = (name for name, pattern in _ADDRESSES.items() if re.fullmatch(pattern, host))
         self.provider_name = settings.provider or next(known, "other")
         self.provider = _PROVIDERS[self.provider_name]
-        #: Whether to take its calls for paid ones, where their model has no price.
+        #: Whether to assume that calls cost money when their model has no price.
         self.may_charge = self.provider.needs_key or (
             self.provider_name == "other" and not _is_local(parts.hostname or "")
         )
@@ -99,22 +104,26 @@ class Server:
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
-        """What each request holds beside its model, its messages and its cap."""
+        """Return what each request holds besides its model, messages and output cap."""
         given = self._settings.model_dump(include={"temperature", "reasoning_effort"})
         merged = {**given, **self._settings.parameters}
         return {name: value for name, value in merged.items() if value is not None}
 
     def model_key(self, model: str) -> str:
-        """Of all that decides a reply, but for the messages. Only whole replies are kept, so the
-        cap on their length does not."""
+        """Hash all that decides a reply except the messages.
+
+        The output cap is left out, as only complete replies are cached.
+        """
         return content_key(self.address, model, self.parameters)
 
     def call_key(self, call: Call) -> str:
-        # Cached replies are stored under this key, in which empty parts have no place.
-        own = filter(None, (json.loads(call.parameters), call.asking))
+        """Return the key that the reply to *call* is cached under."""
+        # Empty parts must stay out of the key, or replies that are already cached would be missed.
+        own = filter(None, (json.loads(call.parameters), call.cache_salt))
         return content_key(self.model_key(call.model), call.messages, *own)
 
-    def body(self, call: Call, cap: int, refused: Collection[str]) -> dict[str, Any]:
+    def build_body(self, call: Call, cap: int, refused: Collection[str]) -> dict[str, Any]:
+        """Return the JSON body for *call*, without the parameters that the model has *refused*."""
         cap_name = min(
             CAP_NAMES, key=lambda name: (name in refused, name != self.provider.cap_name)
         )
@@ -130,11 +139,12 @@ class Server:
             cap_name: cap,
         }
 
-    def redacted(self, text: str) -> str:
+    def redact(self, text: str) -> str:
         """Replace this server's secrets, which its errors may echo. Replies pass through too."""
         return redact_values(text, (each for each in self._secrets if len(each) >= SHORTEST_SECRET))
 
     def require_key(self) -> None:
+        """Raise if the API key is malformed, or is missing and the provider needs one."""
         if self.provider.needs_key and not self._key:
             raise AdversemError(
                 f"{self.address} needs a key. Set OPENAI_API_KEY, or set OPENAI_BASE_URL to "
@@ -144,6 +154,7 @@ class Server:
             raise AdversemError("OPENAI_API_KEY holds a space or an odd character. Copy it again.")
 
     def connect(self) -> "AsyncOpenAI":
+        """Return an OpenAI client for this server that does not retry."""
         from openai import AsyncOpenAI
 
         self.require_key()

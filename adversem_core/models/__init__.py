@@ -1,1 +1,1 @@
-"""Pretrained transformer models: finding them, and running them on pairs of texts."""
+"""Pretrained transformer models: finding them, loading them, and running them on claims."""

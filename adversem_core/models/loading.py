@@ -1,4 +1,4 @@
-"""Loading a model with any adapter merged in, and refusing one that would load as something else."""
+"""Loading a model with any adapter merged in, and refusing one whose weights or tokenizer do not fit."""
 
 import re
 import warnings
@@ -10,8 +10,7 @@ import torch
 import transformers
 
 from adversem_core.errors import AdversemError
-from adversem_core.models.hub import ModelFiles
-from adversem_core.models.kinds import ModelKind
+from adversem_core.models.model_files import ModelFiles, ModelKind
 
 # In float32, weights of more bytes than this would not fit on a common GPU.
 _LARGE_BYTES = 6e9
@@ -20,17 +19,19 @@ _KINDS = {
     "AutoModelForTokenClassification": ModelKind.TOKEN_CLASSIFIER,
     "AutoModelForCausalLM": ModelKind.CHAT,
 }
-# Sound checkpoints carry these over from pre-training, though their own architecture never reads them.
+# Valid checkpoints carry these over from pre-training, though their own architecture never reads them.
 _LEFT_OVER = re.compile(
     r"(^|\.)(pooler|position_embeddings|lm_head|cls|lm_predictions|mask_predictions|mtp)\."
 )
 # A tokenizer that was built from no vocabulary may still have a piece for the space.
-_LEAST_PIECES = 3
+_MIN_VOCABULARY = 3
 # Embeddings are padded to a round number, or keep some rows in reserve.
 _SPARE_SHARE, _SPARE_ROWS = 0.2, 1024
 
 
-def load(files: ModelFiles, kind: Any, new_head: bool = False, **options: Any) -> tuple[Any, Any]:
+def load_model(
+    files: ModelFiles, kind: Any, new_head: bool = False, **options: Any
+) -> tuple[Any, Any]:
     """Return the tokenizer and the model in *files*, or raise unless all their parts fit.
 
     *kind* is one of transformers' Auto classes. With *new_head*, only the body is taken from *files*.
@@ -43,7 +44,7 @@ def load(files: ModelFiles, kind: Any, new_head: bool = False, **options: Any) -
     # On a GPU, transformers would fetch compiled code from the hub, and fail where it cannot.
     options["use_kernels"] = False
     tokenizer = load_tokenizer(files)
-    with _loading_quietly(files):
+    with _guard_loading(files):
         model, report = kind.from_pretrained(
             base.folder, output_loading_info=True, trust_remote_code=False, **options
         )
@@ -56,22 +57,22 @@ def load(files: ModelFiles, kind: Any, new_head: bool = False, **options: Any) -
         if new_head or files.base:
             unused = {name for name in unused if _is_in_body(name, model)}
         if files.base:
-            model, missing, unused = _adapt(model, files, missing, unused)
+            model, missing, unused = _apply_adapter(model, files, missing, unused)
             if options["dtype"] is torch.float32:  # fewer bits would round the adapter away
                 model = model.merge_and_unload()
     _require_weights(files, missing, unused)
-    _require_fit(files, tokenizer, model)
+    _require_matching_tokenizer(files, tokenizer, model)
     return tokenizer, model
 
 
 def load_tokenizer(files: ModelFiles) -> Any:
     """Return the tokenizer in *files* or in an adapter's base, or raise if it has no vocabulary."""
     source = files if files.has_tokenizer else files.base or files
-    with _loading_quietly(files):
+    with _guard_loading(files):
         tokenizer = transformers.AutoTokenizer.from_pretrained(
             source.folder, trust_remote_code=False
         )
-    if len(tokenizer) - len(_marker_ids(tokenizer)) < _LEAST_PIECES:
+    if len(tokenizer) - len(_get_special_ids(tokenizer)) < _MIN_VOCABULARY:
         raise AdversemError(
             f"The tokenizer of {source.name} has only special tokens in its vocabulary, so every "
             "text would look the same. Save the tokenizer that the model was trained with beside it."
@@ -80,7 +81,8 @@ def load_tokenizer(files: ModelFiles) -> Any:
 
 
 @contextmanager
-def _loading_quietly(files: ModelFiles) -> Iterator[None]:
+def _guard_loading(files: ModelFiles) -> Iterator[None]:
+    """Silence transformers' output, and turn any error into an `AdversemError`."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
@@ -93,10 +95,10 @@ def _loading_quietly(files: ModelFiles) -> Iterator[None]:
         raise AdversemError(f"Cannot load {files.name}: {reason}") from error
 
 
-def _adapt(
+def _apply_adapter(
     model: Any, files: ModelFiles, missing: set[str], unused: set[str]
 ) -> tuple[Any, set[str], set[str]]:
-    """peft, too, carries on past weights that it lacks or cannot place."""
+    """Load the adapter, and update the *missing* and *unused* weights, which peft ignores silently."""
     from peft import PeftModel, get_peft_model_state_dict, load_peft_weights
 
     model = PeftModel.from_pretrained(model, files.folder)
@@ -136,13 +138,13 @@ def _require_weights(files: ModelFiles, missing: set[str], unused: set[str]) -> 
         )
 
 
-def _require_fit(files: ModelFiles, tokenizer: Any, model: Any) -> None:
+def _require_matching_tokenizer(files: ModelFiles, tokenizer: Any, model: Any) -> None:
     try:
         rows = model.get_input_embeddings().num_embeddings
     except (AttributeError, NotImplementedError):  # it reads characters, and has no such table
         return
-    # Sound models have markers past their embeddings, which no text is given.
-    idle = _marker_ids(tokenizer) - {*tokenizer("a", "b")["input_ids"]}
+    # Valid models may have special tokens past the end of their embeddings, if no text gets them.
+    idle = _get_special_ids(tokenizer) - {*tokenizer("a", "b")["input_ids"]}
     if files.kind is not ModelKind.CHAT:
         idle.discard(tokenizer.pad_token_id)
     is_too_large = not idle.issuperset(range(rows, len(tokenizer)))
@@ -154,19 +156,21 @@ def _require_fit(files: ModelFiles, tokenizer: Any, model: Any) -> None:
         )
 
 
-def _marker_ids(tokenizer: Any) -> set[int]:
+def _get_special_ids(tokenizer: Any) -> set[int]:
     added = tokenizer.added_tokens_decoder
     return {*tokenizer.all_special_ids, *(index for index in added if added[index].special)}
 
 
 def has_bf16() -> bool:
+    """Tell whether there is a GPU with native bfloat16 support."""
     return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
-def tokens_per_batch(device: torch.device) -> int:
-    """A CPU gains nothing from a batch that outgrows its cache."""
+def get_batch_tokens(device: torch.device) -> int:
+    """Return the most tokens for one batch. A CPU gains nothing once a batch outgrows its cache."""
     return 768 if device.type == "cpu" else 8192
 
 
-def on_device(model: Any) -> Any:
+def move_to_device(model: Any) -> Any:
+    """Move *model* to the accelerator if there is one, and put it in evaluation mode."""
     return model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu").eval()

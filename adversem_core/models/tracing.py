@@ -1,4 +1,4 @@
-"""What a model hands over to have a verdict explained: its embeddings, and whose they are."""
+"""What a model provides for a saliency explanation: its embeddings, aligned to the input's words."""
 
 import re
 from collections import defaultdict
@@ -18,7 +18,7 @@ Token = tuple[int, int, int]
 Span = tuple[Side, int, int]
 
 _WORD = re.compile(r"(\w+(?:[.,'’]\w+)*|\S)\s*")
-# Unicode keeps these for a program's own use. They are gone before the model reads the prompt.
+# Unicode reserves these for a program's own use. They are removed before the model reads the prompt.
 _OPENINGS: dict[Side, str] = {"claim": "\ufdd0", "evidence": "\ufdd1"}
 _SIDES = {mark: side for side, mark in _OPENINGS.items()}
 _CLOSING = "\ufdd2"
@@ -27,8 +27,8 @@ _MARKED = re.compile("([\ufdd0\ufdd1])([^\ufdd0-\ufdd2]*)\ufdd2")
 
 
 @dataclass(frozen=True, slots=True)
-class Tag:
-    """A word's role in one proposition."""
+class TracedTag:
+    """A word's semantic role in one proposition, with its rows in the tag embeddings."""
 
     name: str
     #: Counted from 1.
@@ -37,15 +37,15 @@ class Tag:
 
 
 @dataclass(frozen=True, slots=True)
-class Unit:
-    """A word as the model read it."""
+class TracedWord:
+    """A word of the claim or the evidence, with its rows in the word embeddings."""
 
     side: Side
-    #: With the white space after it, so that the units of a side join up to its text.
+    #: With the white space after it, so that the words of a side join up to its text.
     text: str
-    #: Those of its subwords, wherever it was read. A word that was cut off has none.
+    #: The rows of its subwords, at every place where it occurs. A truncated word has none.
     rows: tuple[int, ...]
-    tags: tuple[Tag, ...] = ()
+    tags: tuple[TracedTag, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,15 +60,15 @@ class Trace:
     #: Runs the model on the question. It gives a logit or a log-probability for each of `labels`.
     scores: Callable[[], "Tensor"]
     labels: Sequence[Label]
-    units: Sequence[Unit]
+    units: Sequence[TracedWord]
     word_embeddings: "nn.Module"
     tag_embeddings: "nn.Module | None" = None
 
 
-def units_of(side: Side, text: str, tokens: Iterable[Token]) -> list[Unit]:
-    """The words of *text*, each with the rows of the tokens that overlap it.
+def align_words(side: Side, text: str, tokens: Iterable[Token]) -> list[TracedWord]:
+    """Return the words of *text*, each with the rows of the tokens that overlap it.
 
-    >>> [(u.text, u.rows) for u in units_of("claim", "Owls hunt.", [(0, 3, 1), (3, 4, 2), (4, 9, 3)])]
+    >>> [(u.text, u.rows) for u in align_words("claim", "Owls hunt.", [(0, 3, 1), (3, 4, 2), (4, 9, 3)])]
     [('Owls ', (1, 2)), ('hunt', (3,)), ('.', ())]
     """
     rows_at = defaultdict(set)
@@ -76,13 +76,15 @@ def units_of(side: Side, text: str, tokens: Iterable[Token]) -> list[Unit]:
         for place in range(start, end):
             rows_at[place].add(row)
     return [
-        Unit(side, word[0], tuple(sorted({r for n in range(*word.span(1)) for r in rows_at[n]})))
+        TracedWord(
+            side, word[0], tuple(sorted({r for n in range(*word.span(1)) for r in rows_at[n]}))
+        )
         for word in _WORD.finditer(f"{text} " if side == "evidence" else text)
     ]
 
 
-def tokens_of(encoding: Any, sequence: int = 0, first_row: int = 0) -> list[Token]:
-    """Those of the first or second text in a tokenizer's output for one text or pair."""
+def list_token_spans(encoding: Any, sequence: int = 0, first_row: int = 0) -> list[Token]:
+    """Return the start, end and row of each token in the first or second text of an *encoding*."""
     if not encoding.is_fast:
         raise AdversemError(
             "The model's tokenizer does not say which word a token belongs to, so its verdicts "
@@ -93,15 +95,15 @@ def tokens_of(encoding: Any, sequence: int = 0, first_row: int = 0) -> list[Toke
     return [(start, end, row) for row, (text, (start, end)) in places if text == sequence]
 
 
-def marked(side: Side, text: str) -> str:
+def add_marks(side: Side, text: str) -> str:
     """Wrap *text* in marks that can be found in a prompt, whatever its template does around it."""
     return _OPENINGS[side] + _ANY_MARK.sub("", text) + _CLOSING
 
 
-def unmarked(prompt: str) -> tuple[str, list[Span]]:
+def strip_marks(prompt: str) -> tuple[str, list[Span]]:
     """Return *prompt* without its marks, and where the marked texts are in it.
 
-    >>> unmarked(f"Is {marked('claim', 'it')} in {marked('evidence', 'this')}?")
+    >>> strip_marks(f"Is {add_marks('claim', 'it')} in {add_marks('evidence', 'this')}?")
     ('Is it in this?', [('claim', 3, 5), ('evidence', 9, 13)])
     """
     spans = [
@@ -111,8 +113,10 @@ def unmarked(prompt: str) -> tuple[str, list[Span]]:
     return _MARKED.sub(r"\2", prompt), spans
 
 
-def units_in(prompt: str, spans: Sequence[Span], tokens: Sequence[Token]) -> list[Unit]:
-    """The claim's words, then the evidence's. A text that the prompt repeats is listed once."""
+def align_prompt_words(
+    prompt: str, spans: Sequence[Span], tokens: Sequence[Token]
+) -> list[TracedWord]:
+    """Return a prompt's claim words, then its evidence words. A repeated text is listed once."""
     read: dict[tuple[Side, str], list[Token]] = defaultdict(list)
     for side, start, end in sorted(spans):
         read[side, prompt[start:end]] += [
@@ -120,4 +124,4 @@ def units_in(prompt: str, spans: Sequence[Span], tokens: Sequence[Token]) -> lis
             for first, last, row in tokens
             if first < end and last > start
         ]
-    return [unit for (side, text), own in read.items() for unit in units_of(side, text, own)]
+    return [unit for (side, text), own in read.items() for unit in align_words(side, text, own)]

@@ -1,4 +1,4 @@
-"""Where posts go, the link that they carry, and sending them.
+"""Delivering posts to webhooks: the destinations, the link to the report, and retries.
 
 A webhook's address is a secret: settings name only the place that holds it, and no error quotes it.
 """
@@ -21,11 +21,11 @@ from adversem_core.config.settings import BLOCK, PostSettings
 from adversem_core.errors import AdversemError
 from adversem_core.redaction import suppress_request_logs
 from adversem_core.retries import TRANSIENT_STATUSES, read_retry_after
-from adversem_core.store.run import REPORT_PAGE, Run
+from adversem_core.store.run import REPORT_PAGE, RunFolder
 
 SLACK, WEBHOOK = "slack", "webhook"
-_USUAL_VARIABLES = {SLACK: "ADVERSEM_SLACK_URL", WEBHOOK: "ADVERSEM_WEBHOOK_URL"}
-_LONGEST_WAIT = 30.0
+_DEFAULT_VARIABLES = {SLACK: "ADVERSEM_SLACK_URL", WEBHOOK: "ADVERSEM_WEBHOOK_URL"}
+_MAX_WAIT = 30.0
 _SECONDS_A_DAY = 24 * 60 * 60
 
 #: Takes the name of a Prefect Secret block and gives its value.
@@ -34,6 +34,8 @@ BlockReader = Callable[[str], str]
 
 @dataclass(frozen=True, slots=True)
 class Destination:
+    """A Slack or JSON webhook, known by the place that holds its address."""
+
     kind: str
     source: str  # an environment variable, or block:NAME
 
@@ -41,7 +43,8 @@ class Destination:
     def is_in_block(self) -> bool:
         return self.source.startswith(BLOCK)
 
-    def address(self, read_block: BlockReader | None = None) -> SecretStr:
+    def read_address(self, read_block: BlockReader | None = None) -> SecretStr:
+        """Return the webhook's address, or raise if it is missing or is not an HTTP URL."""
         if not self.is_in_block:
             found = os.environ.get(self.source)
         elif read_block:
@@ -56,50 +59,58 @@ class Destination:
                 return SecretStr(found.strip())
         raise AdversemError(f"{self.source} holds no http:// or https:// address. Check its value")
 
-    def fault(self, error: AdversemError) -> str:
+    def describe_failure(self, error: AdversemError) -> str:
+        """Return a sentence that says why the post to this destination failed."""
         return f"The {self.kind} post failed: {str(error).rstrip('.')}."
 
 
-def destinations(settings: PostSettings) -> list[Destination]:
+def list_destinations(settings: PostSettings) -> list[Destination]:
+    """Return the webhooks that the settings name, or whose default environment variable is set."""
     named = {SLACK: settings.slack, WEBHOOK: settings.webhook}
     return [
-        Destination(kind, named[kind] or usual)
-        for kind, usual in _USUAL_VARIABLES.items()
-        if settings.enabled and (named[kind] or os.environ.get(usual))
+        Destination(kind, named[kind] or default)
+        for kind, default in _DEFAULT_VARIABLES.items()
+        if settings.enabled and (named[kind] or os.environ.get(default))
     ]
 
 
 def check_addresses(settings: PostSettings) -> None:
-    """Before any work starts. A block can be read only later, in a flow."""
+    """Raise if a webhook's address is missing or invalid, so that this shows before work starts.
+
+    An address in a Prefect block is skipped, since only a flow can read it.
+    """
     try:
-        for destination in destinations(settings):
+        for destination in list_destinations(settings):
             if not destination.is_in_block:
-                destination.address()
+                destination.read_address()
     except AdversemError as error:
         raise AdversemError(f"Cannot post: {error}, or give --no-post.") from None
 
 
-def receipt(address: SecretStr, post: str) -> str:
-    """Stands for one post to one address. The hash is slow, so that it cannot give the address away."""
+def compute_receipt(address: SecretStr, post: str) -> str:
+    """Return an id for one post to one address, hashed slowly so that it cannot leak the address."""
     secret = address.get_secret_value().encode()
     return hashlib.scrypt(secret, salt=post.encode(), n=2**14, r=8, p=1, dklen=16).hex()
 
 
-def lasting_link(run: Run, settings: PostSettings) -> str | None:
-    """Under the configured base. It grants nothing by itself, so it may be stored."""
+def make_permanent_link(run: RunFolder, settings: PostSettings) -> str | None:
+    """Return the report's URL under `link_base`, if set. It grants no access, so it may be stored."""
     if settings.link_base is None:
         return None
     base = settings.link_base.replace("{run}", quote(PurePath(run.location).name, safe=""))
     return f"{base.rstrip('/')}/{REPORT_PAGE}"
 
 
-def link_to_send(run: Run, settings: PostSettings) -> str | None:
-    """Failing a base, a presigned address if asked for. It opens the report to all: never store it."""
-    link, seconds = lasting_link(run, settings), round(settings.link_days * _SECONDS_A_DAY)
+def make_post_link(run: RunFolder, settings: PostSettings) -> str | None:
+    """Return the permanent link, or else a presigned one if `link_days` asks for it.
+
+    A presigned link opens the report to anyone who has it, so it must never be stored.
+    """
+    link, seconds = make_permanent_link(run, settings), round(settings.link_days * _SECONDS_A_DAY)
     if link or not seconds:
         return link
     with suppress_request_logs():
-        return run.store.presigned(REPORT_PAGE, seconds)
+        return run.store.presign(REPORT_PAGE, seconds)
 
 
 def deliver(address: SecretStr, message: dict[str, Any], key: str, settings: PostSettings) -> None:
@@ -107,7 +118,7 @@ def deliver(address: SecretStr, message: dict[str, Any], key: str, settings: Pos
     retry = tenacity.Retrying(
         retry=tenacity.retry_if_exception_type(_TransientError),
         stop=lambda state: (
-            state.attempt_number >= settings.attempts or state.upcoming_sleep > _LONGEST_WAIT
+            state.attempt_number >= settings.attempts or state.upcoming_sleep > _MAX_WAIT
         ),
         wait=_compute_wait,
         sleep=sleep,
@@ -129,7 +140,7 @@ def _compute_wait(state: tenacity.RetryCallState) -> float:
     error = state.outcome and state.outcome.exception()
     if isinstance(error, _TransientError) and error.retry_after is not None:
         return error.retry_after
-    return tenacity.wait_exponential(max=_LONGEST_WAIT)(state)
+    return tenacity.wait_exponential(max=_MAX_WAIT)(state)
 
 
 def _post(address: SecretStr, message: dict[str, Any], key: str, timeout: float) -> None:

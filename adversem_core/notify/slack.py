@@ -1,51 +1,63 @@
-"""A summary as a message for Slack's incoming webhooks."""
+"""Messages for Slack's incoming webhooks."""
 
 import html
 import re
 from typing import Any
 
-from adversem_core.notify import wording
-from adversem_core.notify.summary import Summary, clipped
+from adversem_core.notify import formatting
+from adversem_core.notify.summary import Summary, clip_middle
 
 # Slack refuses a whole message for one section that is too long. Its limits are in characters;
-# these are in bytes, which is never fewer, however it counts.
-_LONGEST_SECTION = 3000
-_LONGEST_TEXT = 3900
-_ROOM_FOR_JUDGES = 6000
-_MOST_JUDGES = 20
+# these are in bytes, which is safe however it counts them.
+_MAX_SECTION_BYTES = 3000
+_MAX_TEXT_BYTES = 3900
+_MAX_JUDGES_BYTES = 6000
+_MAX_JUDGES = 20
 
 # Some services that take Slack's messages notify on the bare word too.
 _MENTION = re.compile(r"@(?=(?:all|channel|everyone|here)\b)", re.IGNORECASE)
 
 
-def message(summary: Summary, link: str | None) -> dict[str, Any]:
-    """Users' text goes only where Slack reads no markup."""
-    paragraphs = wording.about_judges(summary)
-    judges = _as_many_as_fit(list(map(_plain, paragraphs[:_MOST_JUDGES])), _ROOM_FOR_JUDGES)
+def build_summary_message(summary: Summary, link: str | None) -> dict[str, Any]:
+    """Return the Slack message for a summary. Users' text goes only where Slack reads no markup."""
+    paragraphs = formatting.describe_judges(summary)
+    judges = _keep_lines_that_fit(
+        list(map(_escape_and_fit, paragraphs[:_MAX_JUDGES])), _MAX_JUDGES_BYTES
+    )
     if left_out := len(paragraphs) - len(judges):
         judges.append(f"The report has {left_out:,} more.")
-    sections = [_plain(wording.headline(summary)), *judges, _plain(wording.about_method(summary))]
-    examples = [_plain(wording.about_example(example)) for example in summary.examples]
-    blocks = [_section(text) for text in (*sections, *examples)]
-    blocks += _anchor(link, "Open the report") or [
-        _section(_plain(f"The report is in {summary.run}"))
+    sections = [
+        _escape_and_fit(formatting.format_headline(summary)),
+        *judges,
+        _escape_and_fit(formatting.describe_method(summary)),
     ]
-    return _message("\n".join(_as_many_as_fit(sections, _LONGEST_TEXT)), blocks)
+    examples = [
+        _escape_and_fit(formatting.describe_example(example)) for example in summary.examples
+    ]
+    blocks = [_build_section(text) for text in (*sections, *examples)]
+    blocks += _build_link_blocks(link, "Open the report") or [
+        _build_section(_escape_and_fit(f"The report is in {summary.run}"))
+    ]
+    return _build_message("\n".join(_keep_lines_that_fit(sections, _MAX_TEXT_BYTES)), blocks)
 
 
-def notice(text: str, link: str | None) -> dict[str, Any]:
-    return _message(_plain(text), [_section(_plain(text)), *_anchor(link, "Open the run")])
+def build_notice_message(text: str, link: str | None) -> dict[str, Any]:
+    """Return a Slack message of plain *text*, with a link to the run if one is given."""
+    return _build_message(
+        _escape_and_fit(text),
+        [_build_section(_escape_and_fit(text)), *_build_link_blocks(link, "Open the run")],
+    )
 
 
-def _anchor(link: str | None, title: str) -> list[dict[str, Any]]:
-    """No block if there is no link, or no room for it."""
+def _build_link_blocks(link: str | None, title: str) -> list[dict[str, Any]]:
+    """Return the block for a link, or none if the link is missing or too long."""
     anchor = f"<{html.escape(link or '', quote=False)}|{title}>"
-    if not link or _size(anchor) > _LONGEST_SECTION:
+    if not link or _count_bytes(anchor) > _MAX_SECTION_BYTES:
         return []
     return [{"type": "section", "text": {"type": "mrkdwn", "text": anchor, "verbatim": True}}]
 
 
-def _message(text: str, blocks: list[dict[str, Any]]) -> dict[str, Any]:
+def _build_message(text: str, blocks: list[dict[str, Any]]) -> dict[str, Any]:
     return {
         "text": text,  # for notifications
         "mrkdwn": False,
@@ -55,29 +67,31 @@ def _message(text: str, blocks: list[dict[str, Any]]) -> dict[str, Any]:
     }
 
 
-def _section(text: str) -> dict[str, Any]:
+def _build_section(text: str) -> dict[str, Any]:
     return {"type": "section", "text": {"type": "plain_text", "text": text, "emoji": False}}
 
 
-def _plain(text: str) -> str:
-    """Escaped, and cut to fit a section, never inside an escape.
+def _escape_and_fit(text: str) -> str:
+    """Escape *text* and cut it to fit a section, never inside an escape sequence.
 
-    >>> _plain("<!channel> & co")
+    >>> _escape_and_fit("<!channel> & co")
     '&lt;!channel&gt; &amp; co'
     """
-    length = _LONGEST_SECTION
+    length = _MAX_SECTION_BYTES
     while True:
-        escaped = _MENTION.sub("@\N{WORD JOINER}", html.escape(clipped(text, length), quote=False))
-        if _size(escaped) <= _LONGEST_SECTION:
+        escaped = _MENTION.sub(
+            "@\N{WORD JOINER}", html.escape(clip_middle(text, length), quote=False)
+        )
+        if _count_bytes(escaped) <= _MAX_SECTION_BYTES:
             return escaped
         length = length * 3 // 4
 
 
-def _as_many_as_fit(lines: list[str], room: int) -> list[str]:
-    while _size("\n".join(lines)) > room:
+def _keep_lines_that_fit(lines: list[str], room: int) -> list[str]:
+    while _count_bytes("\n".join(lines)) > room:
         lines = lines[:-1]
     return lines
 
 
-def _size(text: str) -> int:
+def _count_bytes(text: str) -> int:
     return len(text.encode())

@@ -1,27 +1,33 @@
-"""What a post says of a run. It holds none of the data's text unless examples are asked for."""
+"""The summary of a run that is posted. It quotes none of the data unless examples are asked for."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from itertools import chain, zip_longest
 from typing import Any
 
-from adversem_core.analysis.accuracy import Result, cells_of, find_weakest, result_of
-from adversem_core.analysis.conduct import conduct_of
-from adversem_core.analysis.consistency import contradiction_rate, contradicts_itself
-from adversem_core.analysis.figures import by_part
+from adversem_core.analysis.accuracy import Result, compute_result, find_weakest, group_into_cells
+from adversem_core.analysis.conduct import measure_conduct
+from adversem_core.analysis.consistency import compute_contradiction_rate, contradicts_itself
+from adversem_core.analysis.figures import group_by_part
 from adversem_core.analysis.rates import Rate
-from adversem_core.analysis.trials import ALL_ATTACKS, ORIGINAL, Part, Trial, by_judge
-from adversem_core.evaluation.history import Since
+from adversem_core.analysis.trials import (
+    ALL_ATTACKS,
+    ORIGINAL,
+    Part,
+    Trial,
+    group_by_judge,
+    interleave,
+)
+from adversem_core.evaluation.history import PastComparison
 from adversem_core.labels import Label
-from adversem_core.store.run import Run
+from adversem_core.store.run import RunFolder
 
 PAYLOAD_VERSION = 1
-_LONGEST_QUOTE = 300
+_MAX_QUOTE_LENGTH = 300
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
-    """One judge. The accuracies are on originals, on all sound variants, and on its worst attack."""
+class JudgeSummary:
+    """One judge's accuracy on the originals, on all sound variants, and on its worst attack."""
 
     judge: str
     asked: int
@@ -31,11 +37,13 @@ class Standing:
     attacked: Rate | None
     weakest_attack: str | None
     weakest: Rate | None
-    contradictions: Rate | None  # of itself, on claims with no label
+    contradictions: Rate | None  # self-contradictions, on claims with no label
 
 
 @dataclass(frozen=True, slots=True)
-class Example:
+class FailureExample:
+    """A claim and a variant of it that fooled a judge, with both verdicts."""
+
     judge: str
     attack: str
     claim: str
@@ -46,74 +54,81 @@ class Example:
 
 @dataclass(frozen=True, slots=True)
 class Summary:
+    """A run's main results, and their change since an earlier run."""
+
     run: str
     dataset: str
     split: str
     evaluated_at: str
-    part: Part | None  # of the claims that the accuracies are from
-    judges: list[Standing]
+    part: Part | None  # the part of the claims that the accuracies are from
+    judges: list[JudgeSummary]
     results: list[Result]
-    change: Since
-    examples: list[Example]
+    change: PastComparison
+    examples: list[FailureExample]
 
-    def payload(self, post: str, link: str | None) -> dict[str, Any]:
-        """What the JSON webhook is sent."""
+    def to_payload(self, post: str, link: str | None) -> dict[str, Any]:
+        """Return the body that is sent to the JSON webhook."""
         header = {"event": "adversem.report", "version": PAYLOAD_VERSION, "id": post, "link": link}
         return header | asdict(self)
 
 
-def summary_of(run: Run, trials: Sequence[Trial], at: str, change: Since, examples: int) -> Summary:
-    parts, stages = by_part(trials), run.manifest().stages
+def build_post_summary(
+    run: RunFolder, trials: Sequence[Trial], at: str, change: PastComparison, examples: int
+) -> Summary:
+    """Summarize the *trials* of a run evaluated at *at*, quoting up to *examples* failures."""
+    parts, stages = group_by_part(trials), run.manifest().stages
     part = next((each for each in parts if each is not Part.UNLABELLED), None)
-    cells = cells_of(parts[part] if part else [])
-    results = [result_of(cell, members) for cell, members in cells.items()]
-    unlabelled, judges = by_judge(parts.get(Part.UNLABELLED, [])), by_judge(trials)
+    cells = group_into_cells(parts[part] if part else [])
+    results = [compute_result(cell, members) for cell, members in cells.items()]
+    unlabelled, judges = group_by_judge(parts.get(Part.UNLABELLED, [])), group_by_judge(trials)
     return Summary(
         run=run.location,
         dataset=stages["ingest"].details["dataset"],
         split=stages["evaluate"].details["split"],
         evaluated_at=at,
         part=part,
-        judges=[_standing(n, own, results, unlabelled.get(n, [])) for n, own in judges.items()],
+        judges=[
+            _summarize_judge(n, own, results, unlabelled.get(n, [])) for n, own in judges.items()
+        ],
         results=results,
         change=change,
-        examples=_examples(list(judges.values()), examples) if examples else [],
+        examples=_select_examples(list(judges.values()), examples) if examples else [],
     )
 
 
-def _standing(
+def _summarize_judge(
     judge: str, trials: list[Trial], results: list[Result], unlabelled: list[Trial]
-) -> Standing:
+) -> JudgeSummary:
     own = [result for result in results if (result.judge, result.basis) == (judge, "sound")]
     rates = {result.attack: result.answered for result in own}
     weakest_attack, weakest = find_weakest(own) or (None, None)
-    return Standing(
+    return JudgeSummary(
         judge,
         asked=len(trials),
         unanswered=sum(trial.verdict is None for trial in trials),
-        always_says=conduct_of(judge, trials, None).always_says,
+        always_says=measure_conduct(judge, trials, None).always_says,
         original=rates.get(ORIGINAL),
         attacked=rates.get(ALL_ATTACKS),
         weakest_attack=weakest_attack,
         weakest=weakest,
-        contradictions=contradiction_rate(trial for trial in unlabelled if trial.is_attack),
+        contradictions=compute_contradiction_rate(trial for trial in unlabelled if trial.is_attack),
     )
 
 
-def _examples(judges: list[list[Trial]], count: int) -> list[Example]:
-    """The judges take turns."""
-    fooled = chain.from_iterable(zip_longest(*(filter(_is_fooled, own) for own in judges)))
+def _select_examples(judges: list[list[Trial]], count: int) -> list[FailureExample]:
+    """Return up to *count* failures, taking one from each judge in turn."""
+    fooled = interleave(filter(_is_fooled, own) for own in judges)
     return [
-        Example(
+        FailureExample(
             trial.judge,
             trial.attack,
-            clipped(trial.claim.claim, _LONGEST_QUOTE),
+            clip_middle(trial.claim.claim, _MAX_QUOTE_LENGTH),
             trial.original.verdict,
-            clipped(trial.text, _LONGEST_QUOTE),
+            clip_middle(trial.text, _MAX_QUOTE_LENGTH),
             trial.verdict,
         )
         for trial in fooled
-        if trial and trial.original
+        if trial.original
     ][:count]
 
 
@@ -125,10 +140,10 @@ def _is_fooled(trial: Trial) -> bool:
     return trial.is_sound and trial.original.is_correct and not trial.is_correct
 
 
-def clipped(text: str, length: int) -> str:
-    r"""On one line, and cut in the middle, since names often differ only at their ends.
+def clip_middle(text: str, length: int) -> str:
+    r"""Put *text* on one line and cut out its middle to fit, as names often differ only at the end.
 
-    >>> clipped("hf:models/\nversion-12", 11)
+    >>> clip_middle("hf:models/\nversion-12", 11)
     'hf:mo…on-12'
     """
     line, half = " ".join(text.split()), (length - 1) // 2

@@ -5,62 +5,75 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from adversem_core.analysis.claim_only import guesses_of
-from adversem_core.analysis.conduct import Conduct, conduct_of
-from adversem_core.analysis.figures import Figures, by_part, figures_of
-from adversem_core.analysis.funnel import Funnel, funnels_of
-from adversem_core.analysis.profile import Profile, profile_of
-from adversem_core.analysis.slices import Columns, columns_to_slice
+from adversem_core.analysis.claim_only import guess_from_claims
+from adversem_core.analysis.conduct import Conduct, measure_conduct
+from adversem_core.analysis.figures import (
+    Figures,
+    Funnel,
+    compute_figures,
+    compute_funnels,
+    group_by_part,
+)
+from adversem_core.analysis.profile import ClaimProfile, profile_claims
+from adversem_core.analysis.slices import Columns, select_slice_columns
 from adversem_core.analysis.trials import (
     Part,
     Trial,
-    by_judge,
+    group_by_judge,
+    has_two_way_labels,
     make_comparable,
-    merges_labels,
-    trials_in,
+    read_trials,
 )
 from adversem_core.config.settings import Settings
 from adversem_core.records import Guess
-from adversem_core.report.shading import Shaded, side_by_side
+from adversem_core.report.saliency import ExplainedTrial, pair_explanations
 from adversem_core.srl.annotator import Annotator
 from adversem_core.store.manifest import Manifest
-from adversem_core.store.run import CLAIMS, EXPLANATIONS, SET_ASIDE, VARIANTS_WITHOUT_GRAPHS, Run
+from adversem_core.store.run import (
+    CLAIMS,
+    EXPLANATIONS,
+    SET_ASIDE,
+    VARIANTS_WITHOUT_GRAPHS,
+    RunFolder,
+)
 
 
 @dataclass(frozen=True)
 class Report:
-    #: Its trials hold no graphs. The few that are shown are read from here.
-    folder: Run
+    """Everything that a report says about a run, before it is laid out in tables."""
+
+    #: The run folder. Trials hold no graphs, so the few that are shown are read from here.
+    folder: RunFolder
     manifest: Manifest
     trials: dict[Part, list[Trial]]
     parts: list[Figures]
     conduct: dict[str, Conduct]
     guesses: list[Guess]
     columns: Columns
-    profile: Profile
+    profile: ClaimProfile
     funnels: list[Funnel]
-    #: The claims that came from the dataset's rows by split, and how many more we made.
+    #: The number of the dataset's own claims in each split. *made_claims* are in addition.
     splits: dict[str, int]
     made_claims: int
     set_aside: dict[str, int]
     data_merges_labels: bool
-    explained: list[tuple[Shaded, Shaded]]
+    explained: list[tuple[ExplainedTrial, ExplainedTrial]]
 
     @property
     def judges(self) -> dict[str, dict[str, Any]]:
-        """What the evaluate stage recorded of each."""
+        """What the evaluate stage recorded of each judge, by its name."""
         return dict(self.manifest.stages["evaluate"].details["judges"])
 
     @cached_property
     def short_names(self) -> dict[str, str]:
-        """For the heads of columns: each judge's name from its last slash on, where that is unique."""
+        """Each judge's column header: its name after the last slash, where that is unique."""
         endings = {name: name.rstrip("/").rpartition("/")[2] for name in self.judges}
         uses = Counter(endings.values())
         return {name: end if uses[end] == 1 else name for name, end in endings.items()}
 
     @property
     def is_plain(self) -> bool:
-        """Whether all claims are labelled and have their own evidence, which goes without saying."""
+        """Whether all claims have a label and their own evidence, so that parts need no heading."""
         return list(self.trials) == [Part.GOLD]
 
     @property
@@ -69,7 +82,7 @@ class Report:
 
     @property
     def dataset_warnings(self) -> list[str]:
-        """They may quote the dataset, so they stay out of whatever is posted."""
+        """The ingest stage's warnings. They may quote the dataset, so they are never posted."""
         return list(self.manifest.stages["ingest"].details.get("warnings", ()))
 
     @property
@@ -79,6 +92,7 @@ class Report:
 
     @property
     def run(self) -> dict[str, Any]:
+        """The run's dataset, split and sizes."""
         stages = self.manifest.stages
         return {
             "dataset": stages["ingest"].details["dataset"],
@@ -89,33 +103,40 @@ class Report:
         }
 
 
-def gather(run: Run, settings: Settings) -> Report:
+def build_report(run: RunFolder, settings: Settings) -> Report:
+    """Read an evaluated run and compute everything that its report says."""
     manifest = run.manifest()
     claims = list(run.read(CLAIMS))
-    columns = columns_to_slice(claims, settings.report.slice_by)
-    trials = make_comparable(trials_in(run))
-    parts, own = by_part(trials), by_judge(trials)
-    guesses = {part: list(guesses_of(members, settings.seed)) for part, members in parts.items()}
+    columns = select_slice_columns(claims, settings.report.slice_by)
+    trials = make_comparable(read_trials(run))
+    parts, own = group_by_part(trials), group_by_judge(trials)
+    guesses = {
+        part: list(guess_from_claims(members, settings.seed)) for part, members in parts.items()
+    }
     given = [claim for claim in claims if claim.made_from is None]
     tested = [trial.claim for trial in trials if trial.variant is None]
-    profile, traits = profile_of(given, Annotator.of(settings, run.store), settings.seed, tested)
+    profile, traits = profile_claims(
+        given, Annotator.from_settings(settings, run.store), settings.seed, tested
+    )
     explanations = run.read(EXPLANATIONS) if run.store.exists(EXPLANATIONS.file) else ()
     return Report(
         folder=run,
         manifest=manifest,
         trials=parts,
-        parts=[figures_of(part, parts[part], guesses[part], columns, traits) for part in parts],
+        parts=[
+            compute_figures(part, parts[part], guesses[part], columns, traits) for part in parts
+        ],
         conduct={
-            name: conduct_of(name, own.get(name, []), judge.get("cost_usd"))
+            name: measure_conduct(name, own.get(name, []), judge.get("cost_usd"))
             for name, judge in manifest.stages["evaluate"].details["judges"].items()
         },
         guesses=[guess for made in guesses.values() for guess in made],
         columns=columns,
         profile=profile,
-        funnels=funnels_of(run.read(VARIANTS_WITHOUT_GRAPHS)),
+        funnels=compute_funnels(run.read(VARIANTS_WITHOUT_GRAPHS)),
         splits=dict(Counter(str(claim.split) for claim in given).most_common()),
         made_claims=len(claims) - len(given),
         set_aside=dict(Counter(row.reason for row in run.read(SET_ASIDE)).most_common()),
-        data_merges_labels=merges_labels(claim.label for claim in claims),
-        explained=side_by_side(explanations, trials),
+        data_merges_labels=has_two_way_labels(claim.label for claim in claims),
+        explained=pair_explanations(explanations, trials),
     )

@@ -1,4 +1,4 @@
-"""The failures that the page lists: a fair share of each cell's, as many as there is room for."""
+"""The HTML report's list of failures: a fair sample from each cell, as large as the page allows."""
 
 import json
 import math
@@ -8,14 +8,14 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from adversem_core.analysis.consistency import contradicts_itself
-from adversem_core.analysis.measures import is_false_refusal, is_false_support, was_first_right
+from adversem_core.analysis.metrics import is_false_refusal, is_false_support, is_original_correct
 from adversem_core.analysis.slices import EMPTY
-from adversem_core.analysis.trials import PART_NAMES, Part, Trial, grouped, in_turn, part_of
+from adversem_core.analysis.trials import PART_NAMES, Part, Trial, get_part, group_by, interleave
 from adversem_core.records import Status
 from adversem_core.report.content import Report
-from adversem_core.report.marking import excerpt, marked_evidence, marked_graphs, marked_words
-from adversem_core.report.tables import ROW_NAMES, shortened
-from adversem_core.store.run import VARIANTS, Table
+from adversem_core.report.diffs import diff_evidence, diff_graphs, diff_words, excerpt_evidence
+from adversem_core.report.tables import ROW_NAMES, shorten_text
+from adversem_core.store.run import VARIANTS, StoredTable
 
 WRONG, FOOLED, CONTRADICTION, UNANSWERED = "wrong", "fooled", "self-contradiction", "unanswered"
 FALSE_SUPPORT, FALSE_REFUSAL = "false support", "false refusal"
@@ -29,8 +29,8 @@ _KINDS = {
     UNANSWERED: UNANSWERED,
 }
 
-_LONGEST_EVIDENCE = 1_500
-_MOST_EXAMPLES = 20_000  # more than fit in a page
+_MAX_EVIDENCE_LENGTH = 1_500
+_MAX_EXAMPLES = 20_000  # more than fit in a page
 
 
 class _Graphs(NamedTuple):
@@ -39,13 +39,13 @@ class _Graphs(NamedTuple):
     graph_after: str | None = None
 
 
-_GRAPHS = Table(VARIANTS.folder, _Graphs)
+_GRAPHS = StoredTable(VARIANTS.folder, _Graphs)
 
 
-def filter_choices(report: Report) -> dict[str, Mapping[str, str]]:
-    """For each menu over the list, its values and what it calls them."""
+def list_filter_choices(report: Report) -> dict[str, Mapping[str, str]]:
+    """Return the options of each menu that filters the list, as a mapping from value to caption."""
     attacks = (funnel.attack for funnel in report.funnels if funnel.statuses[Status.KEPT])
-    slices = (_slice_name(each.column, each.value) for part in report.parts for each in part.slices)
+    slices = (_name_slice(each.column, each.value) for part in report.parts for each in part.slices)
     return {
         "judge": report.short_names,
         "attack": ROW_NAMES | {attack: attack for attack in attacks},
@@ -56,11 +56,11 @@ def filter_choices(report: Report) -> dict[str, Mapping[str, str]]:
     }
 
 
-def _kinds(trial: Trial) -> tuple[str, ...]:
+def _classify_failure(trial: Trial) -> tuple[str, ...]:
     is_wrong = trial.label is not None and trial.is_answered and not trial.is_correct
     found = {
         WRONG: is_wrong,
-        FOOLED: is_wrong and was_first_right(trial),
+        FOOLED: is_wrong and is_original_correct(trial),
         FALSE_SUPPORT: is_wrong and is_false_support(trial),
         FALSE_REFUSAL: is_false_refusal(trial),
         CONTRADICTION: contradicts_itself(trial),
@@ -69,29 +69,31 @@ def _kinds(trial: Trial) -> tuple[str, ...]:
     return tuple(kind for kind, is_found in found.items() if is_found)
 
 
-def failures_as_json(report: Report, most_bytes: int) -> str:
-    """For a script element. `totals` counts every failure, and `examples` holds those that fit."""
+def render_failures(report: Report, max_bytes: int) -> str:
+    """Return JSON for the page's script: `totals` of all failures, and the `examples` that fit."""
     trials = [trial for members in report.trials.values() for trial in members]
-    alike = grouped(trials, _likeness)
-    failing = {key: alike[key] for key in sorted(alike, key=_telling_first) if key.kinds}
-    totals = _compact([{**key._asdict(), "n": len(each)} for key, each in failing.items()])
-    ranked = in_turn(sorted(each, key=_sureness, reverse=True) for each in failing.values())
-    chosen = dict.fromkeys(islice(dict.fromkeys(t.sentence_id for t in ranked), _MOST_EXAMPLES))
-    answers = grouped((t for t in trials if t.sentence_id in chosen), lambda t: t.sentence_id)
+    alike = group_by(trials, _get_failure_group)
+    failing = {key: alike[key] for key in sorted(alike, key=_rank_group) if key.kinds}
+    totals = _to_compact_json([{**key._asdict(), "n": len(each)} for key, each in failing.items()])
+    ranked = interleave(
+        sorted(each, key=_get_confidence, reverse=True) for each in failing.values()
+    )
+    chosen = dict.fromkeys(islice(dict.fromkeys(t.sentence_id for t in ranked), _MAX_EXAMPLES))
+    answers = group_by((t for t in trials if t.sentence_id in chosen), lambda t: t.sentence_id)
     ids = {variant_id for _, variant_id in chosen}
     graphs = {g.variant_id: g for g in report.folder.read(_GRAPHS) if g.variant_id in ids}
-    excerpt_of = cache(partial(excerpt, most_characters=_LONGEST_EVIDENCE))
-    room, examples = most_bytes - len(totals), []
+    get_excerpt = cache(partial(excerpt_evidence, max_characters=_MAX_EVIDENCE_LENGTH))
+    room, examples = max_bytes - len(totals), []
     for own in map(answers.__getitem__, chosen):
-        evidence = excerpt_of(own[0].evidence, own[0].claim.claim)
-        example = _compact(_example(report, own, evidence, graphs))
+        evidence = get_excerpt(own[0].evidence, own[0].claim.claim)
+        example = _to_compact_json(_describe_example(report, own, evidence, graphs))
         if (room := room - len(example) - 1) < 0:
             break
         examples.append(example)
     return f'{{"totals":{totals},"examples":[{",".join(examples)}]}}'
 
 
-class _Likeness(NamedTuple):
+class _FailureGroup(NamedTuple):
     part: Part
     judge: str
     attack: str
@@ -99,40 +101,43 @@ class _Likeness(NamedTuple):
     kinds: tuple[str, ...]
 
 
-def _likeness(trial: Trial) -> _Likeness:
-    kinds = _kinds(trial)
-    return _Likeness(part_of(trial.claim), trial.judge, trial.attack, trial.is_sound, kinds)
+def _get_failure_group(trial: Trial) -> _FailureGroup:
+    kinds = _classify_failure(trial)
+    return _FailureGroup(get_part(trial.claim), trial.judge, trial.attack, trial.is_sound, kinds)
 
 
-def _telling_first(key: _Likeness) -> tuple[bool, ...]:
+def _rank_group(key: _FailureGroup) -> tuple[bool, ...]:
+    """Sort answered before unanswered, sound labels before others, and fooled judges first."""
     return UNANSWERED in key.kinds, not key.is_sound, FOOLED not in key.kinds
 
 
-def _sureness(trial: Trial) -> float:
+def _get_confidence(trial: Trial) -> float:
     return 0 if trial.prediction.score is None else abs(trial.prediction.score - 0.5)
 
 
-def _example(
+def _describe_example(
     report: Report, trials: Sequence[Trial], evidence: list[str], graphs: Mapping[str, _Graphs]
 ) -> dict[str, Any]:
     claim, variant = trials[0].claim, trials[0].variant
     example = {
-        "claim_id": shortened(claim.claim_id),
-        "part": part_of(claim),
+        "claim_id": shorten_text(claim.claim_id),
+        "part": get_part(claim),
         "attack": trials[0].attack,
         "is_sound": trials[0].is_sound,
         "slices": [
-            _slice_name(column, values.get(claim.claim_id, EMPTY))
+            _name_slice(column, values.get(claim.claim_id, EMPTY))
             for column, values in report.columns.items()
         ],
         "evidence": evidence,
-        "sentences": marked_words(claim.claim, trials[0].text)[: 2 if variant else 1],
+        "sentences": diff_words(claim.claim, trials[0].text)[: 2 if variant else 1],
         "labels": [each.label for each in (claim, variant) if each],
         "verdicts": [
             {
                 "judge": trial.judge,
-                "kinds": _kinds(trial),
-                "answers": list(map(_answer, (trial.original, trial) if variant else (trial,))),
+                "kinds": _classify_failure(trial),
+                "answers": list(
+                    map(_describe_answer, (trial.original, trial) if variant else (trial,))
+                ),
             }
             for trial in trials
         ],
@@ -142,28 +147,28 @@ def _example(
             each for each in (variant.effect or variant.relation, variant.basis) if each
         ]
         if variant.evidence:
-            example["evidence_edit"] = marked_evidence(claim.evidence, variant.evidence)
+            example["evidence_edit"] = diff_evidence(claim.evidence, variant.evidence)
         if (own := graphs[variant.variant_id]).graph_before and own.graph_after:
-            example["graphs"] = marked_graphs(own.graph_before, own.graph_after)
+            example["graphs"] = diff_graphs(own.graph_before, own.graph_after)
     return example
 
 
-def _answer(trial: Trial | None) -> dict[str, Any] | None:
+def _describe_answer(trial: Trial | None) -> dict[str, Any] | None:
     if trial is None:
         return None
     prediction = trial.prediction
     has_score = prediction.score is not None and math.isfinite(prediction.score)
     return {
         "verdict": prediction.prediction,
-        "note": f"{prediction.score:.2f}" if has_score else shortened(prediction.reason or ""),
+        "note": f"{prediction.score:.2f}" if has_score else shorten_text(prediction.reason or ""),
         "is_right": trial.is_correct if trial.label else None,
     }
 
 
-def _slice_name(column: str, value: str) -> str:
-    return f"{shortened(column)}: {shortened(value)}"
+def _name_slice(column: str, value: str) -> str:
+    return f"{shorten_text(column)}: {shorten_text(value)}"
 
 
-def _compact(content: object) -> str:
-    """ASCII without "<", so that a character is a byte and no text can close its element."""
+def _to_compact_json(content: object) -> str:
+    """Return ASCII JSON without "<", so that a character is a byte and no text closes its element."""
     return json.dumps(content, separators=(",", ":")).replace("<", "\\u003c")

@@ -1,48 +1,63 @@
-"""Every table of a report, made once for all the forms that show it."""
+"""A report's layout: every table, built once for all the formats that show it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from adversem_core.analysis.conduct import Conduct
 from adversem_core.analysis.figures import Figures
 from adversem_core.analysis.trials import PART_NAMES
-from adversem_core.report import capability_tables, judge_tables, run_tables
+from adversem_core.llm.calls import format_dollars
+from adversem_core.report import capability_tables, judge_tables
 from adversem_core.report.attack_tables import AttackTables
 from adversem_core.report.content import Report
-from adversem_core.report.findings import Finding, findings
-from adversem_core.report.notes import notes_on
-from adversem_core.report.tables import Table
+from adversem_core.report.findings import Finding, list_findings, list_notes
+from adversem_core.report.tables import (
+    ReportEntry,
+    ReportRow,
+    ReportTable,
+    format_failure,
+    format_percent,
+    format_unanswered,
+    to_count_entry,
+)
+
+_USAGE_COUNTS = ("replies", "cache_hits", "faults", "input_tokens", "output_tokens")
 
 
 @dataclass(frozen=True, slots=True)
 class PartLayout:
+    """The tables of one part of the claims."""
+
     figures: Figures
     #: None when the run has one part only, and that is plain labelled claims.
     heading: str | None
-    lead: Table
-    summary: Table
-    by_attack: list[Table]
-    comparisons: Table
-    slices: Table
-    capabilities: Table
-    not_bias: Table
-    by_trait: Table
-    confusions: dict[str, list[Table]]
+    lead: ReportTable
+    summary: ReportTable
+    by_attack: list[ReportTable]
+    comparisons: ReportTable
+    slices: ReportTable
+    capabilities: ReportTable
+    not_bias: ReportTable
+    by_trait: ReportTable
+    confusions: dict[str, list[ReportTable]]
 
 
 @dataclass(frozen=True, slots=True)
 class Layout:
+    """A report with its findings, notes and tables, ready to render."""
+
     report: Report
     findings: list[Finding]
     notes: list[str]
     parts: list[PartLayout]
-    generation: Table
-    conduct: Table
-    llm_calls: Table
-    traits: Table
-    cues: Table
+    generation: ReportTable
+    conduct: ReportTable
+    llm_calls: ReportTable
+    traits: ReportTable
+    cues: ReportTable
 
-    def tables(self) -> Iterator[Table]:
-        """Those with any row, each under a name and a title of its own."""
+    def list_tables(self) -> Iterator[ReportTable]:
+        """Yield the tables that have rows, each with a unique name and title."""
         for place, part in enumerate(self.parts):
             own = (
                 part.lead,
@@ -65,38 +80,115 @@ class Layout:
 
 
 def lay_out(report: Report) -> Layout:
+    """Build the findings, notes and tables of *report*."""
     return Layout(
         report,
-        findings=list(findings(report)),
-        notes=list(notes_on(report)),
-        parts=[_part(report, figures) for figures in report.parts],
-        generation=run_tables.generation(report),
-        conduct=run_tables.conduct(report),
-        llm_calls=run_tables.llm_calls(report),
-        traits=capability_tables.traits(report.profile),
-        cues=capability_tables.cues(report.profile),
+        findings=list(list_findings(report)),
+        notes=list(list_notes(report)),
+        parts=[_lay_out_part(report, figures) for figures in report.parts],
+        generation=_build_generation_table(report),
+        conduct=_build_conduct_table(report),
+        llm_calls=_build_llm_table(report),
+        traits=capability_tables.build_trait_table(report.profile),
+        cues=capability_tables.build_cue_table(report.profile),
     )
 
 
-def _part(report: Report, figures: Figures) -> PartLayout:
+def _lay_out_part(report: Report, figures: Figures) -> PartLayout:
     attacks = AttackTables(report, figures)
     by_attack = [
-        *attacks.others(),
-        judge_tables.averages(report, figures),
-        judge_tables.claim_only(report, figures),
+        *attacks.build_others(),
+        judge_tables.build_average_table(report, figures),
+        judge_tables.build_claim_only_table(report, figures),
     ]
     return PartLayout(
         figures,
         heading=None if report.is_plain else f"{figures.claims:,} {PART_NAMES[figures.part]}",
-        lead=attacks.lead(),
-        summary=judge_tables.summary(report, figures),
+        lead=attacks.build_lead(),
+        summary=judge_tables.build_summary_table(report, figures),
         by_attack=[table for table in by_attack if table.rows],
-        comparisons=judge_tables.comparisons(report, figures),
-        slices=judge_tables.slices(report, figures),
-        capabilities=capability_tables.capabilities(report, figures),
-        not_bias=capability_tables.not_bias(report, figures),
-        by_trait=capability_tables.by_trait(report, figures),
+        comparisons=judge_tables.build_comparison_table(report, figures),
+        slices=judge_tables.build_slice_table(report, figures),
+        capabilities=capability_tables.build_capability_table(report, figures),
+        not_bias=capability_tables.build_negation_bias_table(report, figures),
+        by_trait=capability_tables.build_trait_slice_table(report, figures),
         confusions={
-            judge: list(judge_tables.confusions(figures, judge)) for judge in report.judges
+            judge: list(judge_tables.build_confusion_tables(figures, judge))
+            for judge in report.judges
         },
+    )
+
+
+def _build_generation_table(report: Report) -> ReportTable:
+    lost = {"rejected": "Rejected", "not_applicable": "Not applicable", "failed": "Failed"}
+    rows = []
+    for funnel in report.funnels:
+        shares = [ReportEntry(format_percent(s)) for s in (funnel.applicable, funnel.validated)]
+        counts = [funnel.statuses["kept"], funnel.sound, funnel.unlabelled]
+        counts += [funnel.statuses[status] for status in lost]
+        rows.append(ReportRow(funnel.attack, [*shares, *map(to_count_entry, counts)]))
+    return ReportTable(
+        "generation",
+        "Where every row went",
+        "Each attack was tried on each claim, over all splits. It applies where it made a variant, "
+        "and that variant is kept if it passed validation.",
+        ["Applies, %", "Kept, %", "Kept", "Sound", "No label", *lost.values()],
+        rows,
+        corner="Attack",
+    )
+
+
+def _build_conduct_table(report: Report) -> ReportTable:
+    return ReportTable(
+        "conduct",
+        "Answers, time and cost",
+        "Over every sentence that was asked, labelled or not. The noise floor is the share of the "
+        "sentences asked twice on which the two answers differ. What was not measured is empty.",
+        ["Asked", "Unanswered", "Noise floor, %", "Median time", "95th percentile", "Cost"],
+        [
+            ReportRow(report.short_names[name], _format_conduct(each))
+            for name, each in report.conduct.items()
+        ],
+        corner="Judge",
+    )
+
+
+def _format_conduct(judge: Conduct) -> list[ReportEntry]:
+    latency = judge.latency
+    return [
+        to_count_entry(judge.asked),
+        format_unanswered(judge.unanswered),
+        format_failure(judge.noise_floor),
+        ReportEntry(_format_duration(latency.median) if latency else ""),
+        ReportEntry(_format_duration(latency.p95) if latency else ""),
+        ReportEntry("" if judge.cost_usd is None else format_dollars(judge.cost_usd)),
+    ]
+
+
+def _format_duration(seconds: float) -> str:
+    """Return a duration in the unit that suits it.
+
+    >>> _format_duration(0.0004), _format_duration(0.0421), _format_duration(12.34)
+    ('under 1 ms', '42 ms', '12.3 s')
+    """
+    if seconds < 0.001:
+        return "under 1 ms"
+    return f"{1000 * seconds:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
+
+
+def _build_llm_table(report: Report) -> ReportTable:
+    rows = []
+    for usage in report.llm_usage:
+        counts = [to_count_entry(usage[name]) for name in _USAGE_COUNTS]
+        cost = ReportEntry(
+            "no price" if usage["cost_usd"] is None else format_dollars(usage["cost_usd"])
+        )
+        rows.append(ReportRow(usage["step"], [ReportEntry(usage["model"]), *counts, cost]))
+    return ReportTable(
+        "llm",
+        "Calls to language models",
+        "Cache hits are replies that another run paid for.",
+        ["Model", "Replies paid for", "Cache hits", "Faults", "Tokens in", "Tokens out", "Cost"],
+        rows,
+        corner="Step",
     )

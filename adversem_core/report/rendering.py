@@ -1,4 +1,4 @@
-"""A report as HTML and Markdown. Whatever a user wrote stays text in each."""
+"""Rendering reports and cards from Jinja templates. Text that a user wrote is always escaped."""
 
 import base64
 import hashlib
@@ -8,49 +8,50 @@ from importlib.resources import files
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, Template
 
 from adversem_core.analysis.trials import ORIGINAL
-from adversem_core.report.charts import heat, scatter
-from adversem_core.report.curves import curves_of
-from adversem_core.report.failures import failures_as_json, filter_choices
+from adversem_core.report.charts import build_scatter, read_loss_curves, to_heat_colour
+from adversem_core.report.failures import list_filter_choices, render_failures
 from adversem_core.report.layout import Layout
-from adversem_core.report.shading import METHOD_NAMES
-from adversem_core.report.tables import BASIS_NAMES, percent, shortened
-from adversem_core.text.counting import counted
-from adversem_core.text.escaping import markdown_text
+from adversem_core.report.saliency import METHOD_NAMES
+from adversem_core.report.tables import BASIS_NAMES, format_percent, shorten_text
+from adversem_core.text.formatting import escape_markdown, format_count
 
-MOST_PAGE_BYTES = 9_000_000
+MAX_PAGE_BYTES = 9_000_000
 
-_FAILURES_GO_HERE = '<script type="application/json" id="failure-data">'
-
-
-def as_html(layout: Layout, exports: Mapping[str, str]) -> bytes:
-    """One page under `MOST_PAGE_BYTES`: its failures fill what room the tables leave."""
-    page = _page(layout, exports, is_brief=False)
-    if len(page) > MOST_PAGE_BYTES / 2:  # it takes dozens of judges
-        page = _page(layout, {}, is_brief=True)
-    failures = failures_as_json(layout.report, MOST_PAGE_BYTES - len(page) - 100)
-    return page.replace(_FAILURES_GO_HERE.encode(), (_FAILURES_GO_HERE + failures).encode())
+_FAILURE_DATA_TAG = '<script type="application/json" id="failure-data">'
 
 
-def _page(layout: Layout, exports: Mapping[str, str], is_brief: bool) -> bytes:
+def render_html(layout: Layout, exports: Mapping[str, str]) -> bytes:
+    """Return the report as one page under `MAX_PAGE_BYTES`. Failures fill the room that tables leave."""
+    page = _render_page(layout, exports, is_brief=False)
+    if len(page) > MAX_PAGE_BYTES / 2:  # only with dozens of judges
+        page = _render_page(layout, {}, is_brief=True)
+    failures = render_failures(layout.report, MAX_PAGE_BYTES - len(page) - 100)
+    return page.replace(_FAILURE_DATA_TAG.encode(), (_FAILURE_DATA_TAG + failures).encode())
+
+
+def _render_page(layout: Layout, exports: Mapping[str, str], is_brief: bool) -> bytes:
     script = (files(__package__) / "templates" / "report.js").read_text(encoding="utf-8")
-    page = template("report.html.j2", escape_html=True).render(
+    page = load_report_template("report.html.j2", escape_html=True).render(
         layout=layout,
         report=layout.report,
         is_brief=is_brief,
-        downloads={name: _base64(text.encode()) for name, text in exports.items()},
-        choices=filter_choices(layout.report),
+        downloads={name: _to_base64(text.encode()) for name, text in exports.items()},
+        choices=list_filter_choices(layout.report),
         script=script,
-        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
+        script_hash=_to_base64(hashlib.sha256(script.encode()).digest()),
     )
     return page.encode()
 
 
-def as_markdown(layout: Layout) -> str:
-    return template("report.md.j2", escape_html=False).render(layout=layout, report=layout.report)
+def render_markdown(layout: Layout) -> str:
+    """Return the report's findings, notes and main tables as Markdown."""
+    return load_report_template("report.md.j2", escape_html=False).render(
+        layout=layout, report=layout.report
+    )
 
 
-def template(name: str, escape_html: bool, package: str = __package__) -> Template:
-    """One of *package*'s, which may draw on the report's own."""
+def load_report_template(name: str, escape_html: bool, package: str = __package__) -> Template:
+    """Load a template of *package*, which may use the report's own templates and filters."""
     environment = Environment(
         loader=ChoiceLoader([PackageLoader(package), PackageLoader(__package__)]),
         autoescape=escape_html,
@@ -61,21 +62,31 @@ def template(name: str, escape_html: bool, package: str = __package__) -> Templa
     )
     environment.filters.update(
         count=lambda number: f"{number:,}",
-        counted=counted,
-        curves=curves_of,
-        heat=heat,
-        percent=percent,
-        scatter=scatter,
-        shortened=shortened,
-        text=markdown_text,
+        counted=format_count,
+        curves=read_loss_curves,
+        heat=to_heat_colour,
+        percent=format_percent,
+        scatter=build_scatter,
+        shortened=shorten_text,
+        text=escape_markdown,
     )
     environment.globals.update(
-        BASIS_NAMES=BASIS_NAMES,
-        METHOD_NAMES=METHOD_NAMES,
-        ORIGINAL=ORIGINAL,
+        BASIS_NAMES=BASIS_NAMES, METHOD_NAMES=METHOD_NAMES, ORIGINAL=ORIGINAL
     )
     return environment.get_template(name)
 
 
-def _base64(content: bytes) -> str:
+def _to_base64(content: bytes) -> str:
     return base64.b64encode(content).decode()
+
+
+def load_markdown_templates(package: str) -> Environment:
+    """Return the environment for *package*'s Markdown cards, whose `text` filter escapes a value."""
+    environment = Environment(
+        loader=PackageLoader(package),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["text"] = lambda value: escape_markdown(str(value))
+    return environment

@@ -1,4 +1,4 @@
-"""A table as a reader sees it, whether in HTML, Markdown or LaTeX."""
+"""Tables ready for display in HTML, Markdown or LaTeX, and the formatting of their entries."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Literal
 from adversem_core.analysis.accuracy import Average
 from adversem_core.analysis.rates import SMALL_CELL, Rate
 from adversem_core.analysis.trials import ALL_ATTACKS, ORIGINAL
-from adversem_core.text.counting import counted
+from adversem_core.text.formatting import format_count
 
 #: The tone of a figure that is neither good nor bad. The worst is 0 and the best is 1.
 NEUTRAL = 0.75
@@ -15,12 +15,14 @@ NEUTRAL = 0.75
 BASIS_NAMES = {"sound": "Sound variants", "all": "All variants"}
 ROW_NAMES = {ORIGINAL: "original claims", ALL_ATTACKS: ALL_ATTACKS}
 
-_ON_SMALL_CELLS = f"† Rests, wholly or in part, on a cell of fewer than {SMALL_CELL} sentences."
+_SMALL_CELL_FOOTNOTE = (
+    f"† Rests, wholly or in part, on a cell of fewer than {SMALL_CELL} sentences."
+)
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
-    """What a cell shows. The default is an empty cell."""
+class ReportEntry:
+    """What one cell of a table shows. The default is an empty cell."""
 
     text: str = ""
     aside: str = ""
@@ -29,7 +31,7 @@ class Entry:
     is_small: bool = False
     is_starred: bool = False
     is_count: bool = False
-    #: The filter that lists the failures behind it.
+    #: The filter that makes the page list the failures behind this figure.
     failures: Mapping[str, str] | None = None
 
     @property
@@ -38,9 +40,11 @@ class Entry:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class ReportRow:
+    """A named row of entries, or a heading over the rows that follow."""
+
     name: str
-    entries: Sequence[Entry] = ()
+    entries: Sequence[ReportEntry] = ()
     kind: Literal["plain", "total", "heading"] = "plain"
 
     @property
@@ -49,13 +53,15 @@ class Row:
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class ReportTable:
+    """A captioned table whose figures are already formatted as text."""
+
     name: str
     title: str
     caption: str
     columns: Sequence[str]
-    rows: Sequence[Row]
-    #: Heads over equal shares of the columns.
+    rows: Sequence[ReportRow]
+    #: Headers that each span an equal share of the columns.
     bands: Sequence[str] = ()
     corner: str = ""
 
@@ -66,13 +72,13 @@ class Table:
     @property
     def footnote(self) -> str:
         has_small = any(entry.is_small for row in self.rows for entry in row.entries)
-        return _ON_SMALL_CELLS if has_small else ""
+        return _SMALL_CELL_FOOTNOTE if has_small else ""
 
 
-def filled(rows: Sequence[Row]) -> list[Row]:
-    """Without the empty rows, and the headings that then head nothing."""
+def drop_empty_rows(rows: Sequence[ReportRow]) -> list[ReportRow]:
+    """Return *rows* without the empty ones, and without headings that are left with no rows."""
     kept = [row for row in rows if row.kind == "heading" or not row.is_empty]
-    following = [*kept[1:], Row("", kind="heading")]
+    following = [*kept[1:], ReportRow("", kind="heading")]
     return [
         row
         for row, next_row in zip(kept, following, strict=False)
@@ -80,10 +86,10 @@ def filled(rows: Sequence[Row]) -> list[Row]:
     ]
 
 
-def percent(share: float) -> str:
-    """Only all and none are shown as 100 and 0.
+def format_percent(share: float) -> str:
+    """Return a share as a percentage, showing 0 and 100 only when it is exactly that.
 
-    >>> [percent(share) for share in (0, 0.001, 0.847, 0.999, 1)]
+    >>> [format_percent(share) for share in (0, 0.001, 0.847, 0.999, 1)]
     ['0', '0.1', '85', '99.9', '100']
     """
     if 0 < share <= 0.005 or 0.995 <= share < 1:
@@ -91,57 +97,70 @@ def percent(share: float) -> str:
     return f"{100 * share:.0f}"
 
 
-def points(difference: float, plus: str = "") -> str:
-    """
-    >>> points(0.123), points(-0.05), points(-0.001), points(0.02, plus="+")
+def format_points(difference: float, plus: str = "") -> str:
+    """Return a difference of shares in whole percentage points, with *plus* before a gain.
+
+    >>> format_points(0.123), format_points(-0.05), format_points(-0.001), format_points(0.02, plus="+")
     ('12', '−5', '0', '+2')
     """
     rounded = round(100 * difference)
     return f"{'−' if rounded < 0 else plus if rounded else ''}{abs(rounded)}"
 
 
-def interval(rate: Rate) -> str:
-    return f"{100 * rate.low:.0f}–{100 * rate.high:.0f}"
-
-
-def success_entry(rate: Rate | None, failures: Mapping[str, str] | None = None) -> Entry:
+def format_success(rate: Rate | None, failures: Mapping[str, str] | None = None) -> ReportEntry:
+    """Return the entry for a rate where higher is better, linked to its *failures* if it has any."""
     if rate is None:
-        return Entry()
-    return _entry(rate, rate.share, failures if rate.count < rate.n else None)
+        return ReportEntry()
+    return _format_rate(rate, rate.share, failures if rate.count < rate.n else None)
 
 
-def failure_entry(rate: Rate | None, failures: Mapping[str, str] | None = None) -> Entry:
+def format_failure(rate: Rate | None, failures: Mapping[str, str] | None = None) -> ReportEntry:
+    """Return the entry for a rate where lower is better, linked to its *failures* if it has any."""
     if rate is None:
-        return Entry()
-    return _entry(rate, tone_of_loss(rate.share), failures if rate.count else None)
+        return ReportEntry()
+    return _format_rate(rate, loss_to_tone(rate.share), failures if rate.count else None)
 
 
-def _entry(rate: Rate, tone: float, failures: Mapping[str, str] | None) -> Entry:
-    hint = f"{rate.count:,} of {rate.n:,}"
-    return Entry(percent(rate.share), interval(rate), hint, tone, rate.is_small, failures=failures)
+def _format_rate(rate: Rate, tone: float, failures: Mapping[str, str] | None) -> ReportEntry:
+    hint, interval = f"{rate.count:,} of {rate.n:,}", f"{100 * rate.low:.0f}–{100 * rate.high:.0f}"
+    return ReportEntry(
+        format_percent(rate.share), interval, hint, tone, rate.is_small, failures=failures
+    )
 
 
-def macro_entry(average: Average | None) -> Entry:
+def format_macro(average: Average | None) -> ReportEntry:
+    """Return the entry for a macro average, marked if any of its attacks has few variants."""
     if average is None:
-        return Entry()
-    hint = f"over {counted(average.attacks, 'attack')}, {average.small_attacks} of them with few variants"
-    return Entry(percent(average.macro), "", hint, average.macro, average.small_attacks > 0)
+        return ReportEntry()
+    hint = (
+        f"over {format_count(average.attacks, 'attack')}, {average.small_attacks} of them "
+        "with few variants"
+    )
+    return ReportEntry(
+        format_percent(average.macro), "", hint, average.macro, average.small_attacks > 0
+    )
 
 
-def unanswered_entry(rate: Rate | None) -> Entry:
+def format_unanswered(rate: Rate | None) -> ReportEntry:
+    """Return the entry for the share of sentences that got no verdict."""
     if rate is None:
-        return Entry()
+        return ReportEntry()
     counts = f"{rate.count:,} of {rate.n:,}"
-    return Entry(f"{percent(rate.share)}%", counts) if rate.count else count_entry(0)
+    return (
+        ReportEntry(f"{format_percent(rate.share)}%", counts) if rate.count else to_count_entry(0)
+    )
 
 
-def count_entry(count: int) -> Entry:
-    return Entry(f"{count:,}", is_count=True)
+def to_count_entry(count: int) -> ReportEntry:
+    """Return the entry for a plain count."""
+    return ReportEntry(f"{count:,}", is_count=True)
 
 
-def tone_of_loss(loss: float) -> float:
+def loss_to_tone(loss: float) -> float:
+    """Return the tone of a loss: neutral for none, the worst for all, and better for a gain."""
     return min(1.0, NEUTRAL * (1 - loss))
 
 
-def shortened(text: str) -> str:
+def shorten_text(text: str) -> str:
+    """Cut *text* to 80 characters, ending it with an ellipsis if it was longer."""
     return text if len(text) <= 80 else f"{text[:79]}…"

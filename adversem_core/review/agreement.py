@@ -5,11 +5,11 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from adversem_core.analysis.intervals import clustered_interval
-from adversem_core.labels import agrees
+from adversem_core.analysis.rates import compute_clustered_interval
+from adversem_core.labels import labels_agree
 from adversem_core.records import Review
-from adversem_core.review.items import Item
-from adversem_core.review.reviews import Reviewed
+from adversem_core.review.items import ReviewItem
+from adversem_core.review.reviews import ReviewedItem
 
 AGREEMENT_COLUMNS = (
     "attack",
@@ -20,7 +20,7 @@ AGREEMENT_COLUMNS = (
     "% (95% interval)",
     "grammatical",
 )
-#: By `Review.blind`.
+#: The heading for each value of `Review.blind`.
 _HEADINGS = {
     True: "Blind answers",
     False: "Answers given with the proposed label in view, which inflates agreement",
@@ -30,26 +30,32 @@ _HEADINGS = {
 
 @dataclass(frozen=True, slots=True)
 class Agreement:
+    """A row of the table of agreement: the reviewers' answers on one attack or group of attacks."""
+
     group: str
-    answers: list[tuple[Item, Review]]
+    answers: list[tuple[ReviewItem, Review]]
 
     @property
     def outcomes(self) -> list[tuple[str, bool]]:
-        """A rewritten sentence's label says nothing of the label proposed for the old one."""
+        """Each answer's family, and whether it agrees with the proposed label.
+
+        Rewritten sentences are left out: their label says nothing of the one that was proposed.
+        """
         return [
-            (item.claim.family_id, agrees(review.label, item.label))
+            (item.claim.family_id, labels_agree(review.label, item.label))
             for item, review in self.answers
             if item.label and review.label and not review.corrected
         ]
 
     @property
     def cells(self) -> list[str]:
+        """The row's text under `AGREEMENT_COLUMNS`."""
         reviews, outcomes = [review for _, review in self.answers], self.outcomes
         agreed = sum(is_agreed for _, is_agreed in outcomes)
         graded = [review.grammatical for review in reviews if review.grammatical is not None]
         share = ""
         if outcomes:
-            low, high = clustered_interval(outcomes)
+            low, high = compute_clustered_interval(outcomes)
             share = f"{100 * agreed / len(outcomes):.0f} ({100 * low:.0f}–{100 * high:.0f})"
         return [
             self.group,
@@ -62,11 +68,11 @@ class Agreement:
         ]
 
 
-def split_by_blinding(reviewed: Sequence[Reviewed]) -> dict[str, list[Reviewed]]:
-    """Group the answers under a heading each, so that no figure pools blind ones with others."""
+def split_by_blinding(reviewed: Sequence[ReviewedItem]) -> dict[str, list[ReviewedItem]]:
+    """Group the answers by whether they were blind, under headings, so that no figure pools them."""
     groups = {
         heading: [
-            Reviewed(each.item, own)
+            ReviewedItem(each.item, own)
             for each in reviewed
             if (own := [review for review in each.reviews if review.blind is blind])
         ]
@@ -75,22 +81,27 @@ def split_by_blinding(reviewed: Sequence[Reviewed]) -> dict[str, list[Reviewed]]
     return {heading: group for heading, group in groups.items() if group}
 
 
-def with_labels(reviewed: Sequence[Reviewed]) -> list[Agreement]:
-    """A row for each attack, then totals: label kept or flipped, and sound or conventional."""
-    attacks: dict[str, list[tuple[Item, Review]]] = defaultdict(list)
-    totals: dict[str, list[tuple[Item, Review]]] = defaultdict(list)
+def measure_label_agreement(reviewed: Sequence[ReviewedItem]) -> list[Agreement]:
+    """Return the agreement with the proposed labels on each attack, then in total.
+
+    The totals are by whether the label was kept or flipped, and is sound or conventional.
+    """
+    attacks: dict[str, list[tuple[ReviewItem, Review]]] = defaultdict(list)
+    totals: dict[str, list[tuple[ReviewItem, Review]]] = defaultdict(list)
     for each in reviewed:
         item, answers = each.item, [(each.item, review) for review in each.reviews]
         attacks[item.attack] += answers
         if item.variant and item.label:
-            fate = "kept" if item.label is item.claim.label else "flipped"
-            totals[f"all with the label {fate}"] += answers
+            effect = "kept" if item.label is item.claim.label else "flipped"
+            totals[f"all with the label {effect}"] += answers
             totals["all sound" if item.variant.is_sound else "all conventional"] += answers
     return [Agreement(*group) for group in (*sorted(attacks.items()), *sorted(totals.items()))]
 
 
 @dataclass(frozen=True, slots=True)
 class ReviewerPair:
+    """The agreement of two reviewers on the sentences that both labelled."""
+
     first: str
     second: str
     shared: int
@@ -109,7 +120,8 @@ class ReviewerPair:
         )
 
 
-def between_reviewers(reviewed: Sequence[Reviewed]) -> list[ReviewerPair]:
+def compare_reviewers(reviewed: Sequence[ReviewedItem]) -> list[ReviewerPair]:
+    """Return the agreement of each pair of reviewers, on the sentences that neither rewrote."""
     labels, blind = defaultdict(list), Counter[tuple[str, str]]()
     for each in reviewed:
         comparable = sorted(
@@ -120,16 +132,23 @@ def between_reviewers(reviewed: Sequence[Reviewed]) -> list[ReviewerPair]:
             blind[one.reviewer, other.reviewer] += bool(one.blind and other.blind)
     return [
         ReviewerPair(
-            *names, len(pairs), sum(a == b for a, b in pairs), cohens_kappa(pairs), blind[names]
+            *names,
+            len(pairs),
+            sum(a == b for a, b in pairs),
+            compute_cohens_kappa(pairs),
+            blind[names],
         )
         for names, pairs in sorted(labels.items())
     ]
 
 
-def cohens_kappa(pairs: Sequence[tuple[Hashable, Hashable]]) -> float | None:
-    """
-    >>> cohens_kappa([("a", "a"), ("a", "b"), ("b", "b"), ("b", "b")]), cohens_kappa([("a", "a")])
-    (0.5, None)
+def compute_cohens_kappa(pairs: Sequence[tuple[Hashable, Hashable]]) -> float | None:
+    """Return Cohen's kappa for pairs of labels, or None if only one label was ever given.
+
+    >>> compute_cohens_kappa([("a", "a"), ("a", "b"), ("b", "b"), ("b", "b")])
+    0.5
+    >>> compute_cohens_kappa([("a", "a")]) is None
+    True
     """
     firsts, seconds = Counter(a for a, _ in pairs), Counter(b for _, b in pairs)
     observed = sum(a == b for a, b in pairs) / len(pairs)

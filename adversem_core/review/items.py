@@ -1,21 +1,23 @@
-"""What can be reviewed: the test split's claims and kept variants, and any claim with no label."""
+"""The sentences that can be reviewed, and sampling them for a review sheet."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from adversem_core.analysis.trials import CONTROL, ORIGINAL, in_turn
+from adversem_core.analysis.trials import CONTROL, ORIGINAL, interleave
 from adversem_core.errors import AdversemError
-from adversem_core.hashing import content_key, seeded_random
+from adversem_core.hashing import content_key, make_rng
 from adversem_core.labels import Label
 from adversem_core.records import Claim, Split, Status, Variant
-from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS, Run
+from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS, RunFolder
 
 MADE = "made claim"
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
+class ReviewItem:
+    """A sentence to review: an original claim, or one of its variants."""
+
     claim: Claim
     variant: Variant | None = None
 
@@ -40,20 +42,23 @@ class Item:
 
     @property
     def label(self) -> Label | None:
-        """The one proposed to reviewers, which is never their own."""
+        """The label proposed to reviewers, which is never one that reviewers gave."""
         return None if self.needs_label else (self.variant or self.claim).label
 
     @property
     def key(self) -> str:
-        """Gives nothing away, changes if the text does, and looks like no number to a spreadsheet."""
+        """An id that hides the attack, changes with the text, and is no number to a spreadsheet."""
         # A label from review must outlive a new export in which the row has another id.
         owner = None if self.needs_label else self.claim.claim_id
         return f"item-{content_key(owner, self.attack, self.sentence, self.evidence)[:10]}"
 
 
-def reviewable_items(run: Run) -> list[Item]:
-    """The test split's, on which this run never trains, and all originals that came unlabelled."""
-    run.finished("ingest")
+def list_reviewable_items(run: RunFolder) -> list[ReviewItem]:
+    """Return the test split's claims and kept variants, and every claim that came unlabelled.
+
+    Variants come only from the test split, since the run never trains on it.
+    """
+    run.require_finished("ingest")
     every = list(run.read(CLAIMS))
     claims = {claim.claim_id: claim for claim in every if claim.split is Split.TEST}
     unlabelled = [
@@ -61,21 +66,23 @@ def reviewable_items(run: Run) -> list[Item]:
     ]
     has_variants = "generate" in run.manifest().stages
     if not any(claim.came_unlabelled for claim in every):
-        run.finished("generate")
+        run.require_finished("generate")
     variants = (
-        Item(claims[variant.claim_id], variant)
+        ReviewItem(claims[variant.claim_id], variant)
         for variant in (run.read(VARIANTS) if has_variants else ())
         if variant.claim_id in claims and variant.status is Status.KEPT
         if variant.attack != CONTROL or variant.text != claims[variant.claim_id].claim
     )
-    return [*map(Item, [*claims.values(), *unlabelled]), *variants]
+    return [*map(ReviewItem, [*claims.values(), *unlabelled]), *variants]
 
 
-def sample_originals(run: Run, size: int, seed: int) -> list[Item]:
-    """A random sample of the originals that still have no label, those that were judged first."""
+def sample_originals(run: RunFolder, size: int, seed: int) -> list[ReviewItem]:
+    """Return a random sample of the claims that still have no label, preferring judged ones."""
     if size < 1:
         raise AdversemError("--originals must be at least 1.")
-    items = _shuffled((item for item in reviewable_items(run) if item.needs_label), seed)
+    items = _shuffle_distinct(
+        (item for item in list_reviewable_items(run) if item.needs_label), seed
+    )
     if not (unlabelled := [item for item in items if item.claim.label is None]):
         raise AdversemError(
             f"Every claim in {run.location} has a label. To check some, leave out --originals."
@@ -85,24 +92,26 @@ def sample_originals(run: Run, size: int, seed: int) -> list[Item]:
     return sorted(unlabelled, key=lambda item: item.claim.claim_id not in judged)[:size]
 
 
-def sample_items(run: Run, per_attack: int, seed: int, sound_only: bool = False) -> list[Item]:
-    """*per_attack* of each attack and of the originals, evenly across labels, in a shuffled order."""
+def sample_items(
+    run: RunFolder, per_attack: int, seed: int, sound_only: bool = False
+) -> list[ReviewItem]:
+    """Sample *per_attack* items of each attack and of the originals, balanced by label and shuffled."""
     if per_attack < 1:
         raise AdversemError("--per-attack must be at least 1.")
-    strata: dict[str, dict[Label | None, list[Item]]] = defaultdict(lambda: defaultdict(list))
-    for item in _shuffled(reviewable_items(run), seed):
+    strata: dict[str, dict[Label | None, list[ReviewItem]]] = defaultdict(lambda: defaultdict(list))
+    for item in _shuffle_distinct(list_reviewable_items(run), seed):
         if not sound_only or item.variant is None or item.variant.is_sound:
             strata[item.attack][item.label].append(item)
     if not strata:
         raise AdversemError(f"The test split of {run.location} has no claims. Ingest more of them.")
     chosen = []
     for by_label in strata.values():
-        chosen += list(in_turn(by_label.values()))[:per_attack]
-    seeded_random(seed).shuffle(chosen)
+        chosen += list(interleave(by_label.values()))[:per_attack]
+    make_rng(seed).shuffle(chosen)
     return chosen
 
 
-def _shuffled(items: Iterable[Item], seed: int) -> list[Item]:
-    """Rows that repeat one another are one item."""
+def _shuffle_distinct(items: Iterable[ReviewItem], seed: int) -> list[ReviewItem]:
+    """Return the items in a seeded order, keeping one of those that have the same key."""
     by_key = {item.key: item for item in items}
     return [by_key[key] for key in sorted(by_key, key=lambda key: content_key(seed, key))]

@@ -1,1 +1,1 @@
-"""What a service needs, short of an orchestrator: its file, its guard, and its series of runs."""
+"""The parts of the service that need no orchestrator: its file, its guard and its dated runs."""

@@ -1,4 +1,4 @@
-"""Short posts about a run that are no report: a failure, a crash, or the outcome of the gate."""
+"""Short posts about a run other than its report: a failure, a crash, or the gate's outcome."""
 
 from dataclasses import asdict, dataclass
 from typing import Literal
@@ -7,18 +7,20 @@ from adversem_core.config.settings import PostSettings
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
 from adversem_core.notify import slack
-from adversem_core.notify.delivery import SLACK, BlockReader, deliver, destinations
-from adversem_core.notify.summary import PAYLOAD_VERSION, clipped
-from adversem_core.redaction import mask_addresses, redacted, strip_login
+from adversem_core.notify.delivery import SLACK, BlockReader, deliver, list_destinations
+from adversem_core.notify.summary import PAYLOAD_VERSION, clip_middle
+from adversem_core.redaction import mask_addresses, redact_secrets, strip_login
 
-Event = Literal["adversem.failure", "adversem.champion"]
+NoticeEvent = Literal["adversem.failure", "adversem.champion"]
 
-_LONGEST_TEXT = 1000
+_MAX_TEXT_LENGTH = 1000
 
 
 @dataclass(frozen=True, slots=True)
-class Notice:
-    event: Event
+class RunNotice:
+    """A short message about a run, for Slack or a webhook."""
+
+    event: NoticeEvent
     #: The orchestrator's name for the run, and its page there.
     run: str
     link: str | None
@@ -29,21 +31,23 @@ class Notice:
     error: str | None = None
 
 
-def send(notice: Notice, settings: PostSettings, read_block: BlockReader | None) -> list[str]:
-    """Returns what went wrong, since a notice is no reason to fail a run."""
-    wanted, faults, key = destinations(settings), [], content_key(asdict(notice))
-    variables = [destination.source for destination in wanted]
-    said = notice.error if settings.quote_errors and notice.error else notice.text
-    run, text = (mask_addresses(redacted(each, variables)) for each in (notice.run, said))
-    text, link = clipped(text, _LONGEST_TEXT), notice.link and strip_login(notice.link)
-    for destination in wanted:
+def send_notice(
+    notice: RunNotice, settings: PostSettings, read_block: BlockReader | None
+) -> list[str]:
+    """Post *notice*, and return any errors as text, since a notice is no reason to fail a run."""
+    targets, failures, key = list_destinations(settings), [], content_key(asdict(notice))
+    variables = [destination.source for destination in targets]
+    body = notice.error if settings.quote_errors and notice.error else notice.text
+    run, text = (mask_addresses(redact_secrets(each, variables)) for each in (notice.run, body))
+    text, link = clip_middle(text, _MAX_TEXT_LENGTH), notice.link and strip_login(notice.link)
+    for destination in targets:
         if destination.kind == SLACK:
-            message = slack.notice(f"{run}: {notice.outcome}. {text}", link)
+            message = slack.build_notice_message(f"{run}: {notice.outcome}. {text}", link)
         else:
             header = {"event": notice.event, "version": PAYLOAD_VERSION, "id": key}
             message = header | {"run": run, "link": link, "outcome": notice.outcome, "text": text}
         try:
-            deliver(destination.address(read_block), message, key, settings)
+            deliver(destination.read_address(read_block), message, key, settings)
         except AdversemError as error:
-            faults.append(destination.fault(error))
-    return faults
+            failures.append(destination.describe_failure(error))
+    return failures

@@ -1,1 +1,1 @@
-"""Who did what to whom: role labels and triples for each predicate, as tags on a text's words."""
+"""Semantic role labelling (SRL), OpenIE triples, and the SemBERT model that reads them as tags."""

@@ -1,16 +1,17 @@
-"""Propositions as one tag for each word, in the tag sets of the thesis."""
+"""SemBERT's tag sets, which are those of the thesis: one tag for each word of a proposition."""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
-from adversem_core.config.settings import TagSet
+from adversem_core.config.settings import Settings, TagSet
+from adversem_core.models.model_files import SemBertDesign, find_model
 from adversem_core.srl.propositions import VERB, Annotation, Proposition
 
-Place = tuple[int, int]
+Offsets = tuple[int, int]
 
 OUTSIDE = "O"
-#: For a place with no word or no proposition, and for the markers around the two texts.
+#: The tags of padding, and of the special tokens around the two texts.
 PADDING, OPENING, SEPARATOR = "[PAD]", "[CLS]", "[SEP]"
 
 _NUMBERED = tuple(f"ARG{number}" for number in range(6))
@@ -25,30 +26,32 @@ _TAGS: dict[TagSet, tuple[str, ...]] = {
 _WORD = re.compile(r"[^\W_]+|\S")
 
 
-def vocabulary(tag_set: TagSet) -> tuple[str, ...]:
-    """
-    >>> vocabulary("dream")
+def list_tags(tag_set: TagSet) -> tuple[str, ...]:
+    """Return all the tags of a tag set, in the order of their embeddings.
+
+    >>> list_tags("dream")
     ('[PAD]', '[CLS]', '[SEP]', 'O', 'verb', 'argument', 'temporal', 'location')
     """
     return (PADDING, OPENING, SEPARATOR, OUTSIDE, *_TAGS[tag_set])
 
 
-def tagged_by(annotation: Annotation, tag_set: TagSet) -> tuple[Proposition, ...]:
+def select_propositions(annotation: Annotation, tag_set: TagSet) -> tuple[Proposition, ...]:
+    """Return the propositions that *tag_set* labels: the triples or the roles."""
     return annotation.triples if tag_set == "triples" else annotation.roles
 
 
-def word_places(text: str) -> list[Place]:
-    """Where each run of letters and digits, and each other mark, starts and ends."""
+def find_word_offsets(text: str) -> list[Offsets]:
+    """Return the start and end of each run of letters and digits, and of each other mark."""
     return [match.span() for match in _WORD.finditer(text)]
 
 
-def tags_of(words: Sequence[Place], proposition: Proposition, tag_set: TagSet) -> list[str]:
-    """A tag for each word, which takes the role of the span that it overlaps.
+def tag_words(words: Sequence[Offsets], proposition: Proposition, tag_set: TagSet) -> list[str]:
+    """Return a tag for each word, from the role of the span that it overlaps.
 
     >>> from adversem_core.srl.propositions import Span
     >>> won = (Span("ARG0", 0, 3), Span("V", 4, 7), Span("ARGM-TMP", 8, 15))
     >>> for tag_set in ("all", "tags1", "dream"):
-    ...     print(*tags_of(word_places("Ada won in 1843."), won, tag_set))
+    ...     print(*tag_words(find_word_offsets("Ada won in 1843."), won, tag_set))
     B-ARG0 B-V B-ARGM-TMP I-ARGM-TMP O
     ARG0 V TMP TMP O
     argument verb temporal temporal O
@@ -60,11 +63,11 @@ def tags_of(words: Sequence[Place], proposition: Proposition, tag_set: TagSet) -
         if stop - first > 1 and tags[first] != OUTSIDE:
             first += 1  # the "n't" of "isn't" starts within "isn", which is the verb
         for at in range(first, stop):
-            tags[at] = _tag(role, at == first, tag_set)
+            tags[at] = _to_tag(role, at == first, tag_set)
     return tags
 
 
-def _tag(role: str, is_first: bool, tag_set: TagSet) -> str:
+def _to_tag(role: str, is_first: bool, tag_set: TagSet) -> str:
     # A reference ("R-") or continuation ("C-") counts as its role, and an unknown role as a modifier.
     role = role.removeprefix("R-").removeprefix("C-")
     role = role if role in _ROLES else "ARGM"
@@ -79,3 +82,21 @@ def _tag(role: str, is_first: bool, tag_set: TagSet) -> str:
             )
         case "triples":
             return "verb" if role == VERB else "argument"
+
+
+def build_sembert_design(settings: Settings) -> SemBertDesign | None:
+    """Return the SemBERT design that the settings ask for, or None for another architecture."""
+    train, model = settings.train, settings.roles.model
+    if train.architecture != "sembert":
+        return None
+    if model and not (files := find_model(model)).revision:
+        model = str(files.folder)  # so that the judge finds it from any working folder
+    return SemBertDesign(
+        tag_set=train.tags,
+        tags=list_tags(train.tags),
+        tag_size=train.tag_size,
+        max_propositions=train.max_propositions,
+        join=train.join,
+        spacy_model=settings.generate.spacy_model,
+        role_model=model,
+    )

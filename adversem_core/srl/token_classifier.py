@@ -1,4 +1,4 @@
-"""Roles from a token-classification model, in place of the rules."""
+"""Label roles with a token-classification model, in place of the rules."""
 
 import re
 from itertools import groupby
@@ -7,15 +7,14 @@ from typing import Any
 import torch
 import transformers
 
-from adversem_core.amr.syntax.words import Sentence, Word
+from adversem_core.amr.syntax.words import ParsedSentence, Word
 from adversem_core.errors import AdversemError
-from adversem_core.models.classifier import window_of
-from adversem_core.models.hub import ModelFiles
-from adversem_core.models.loading import load, on_device
-from adversem_core.srl.phrases import in_order
-from adversem_core.srl.predicates import predicates_in
-from adversem_core.srl.propositions import VERB, Proposition, Span
-from adversem_core.srl.tags import OUTSIDE, Place, word_places
+from adversem_core.models.classifier import get_window
+from adversem_core.models.loading import load_model, move_to_device
+from adversem_core.models.model_files import ModelFiles
+from adversem_core.srl.predicates import find_predicates
+from adversem_core.srl.propositions import VERB, Proposition, Span, sort_spans
+from adversem_core.srl.tags import OUTSIDE, Offsets, find_word_offsets
 
 _LABEL = re.compile(r"(?:(?P<position>[BI])-)?(?P<role>(?:[RC]-)?(?:V|ARG\w+(?:-\w+)?))")
 
@@ -35,15 +34,15 @@ class TokenClassifier:
                 f"{', '.join(list(names.values())[:5]) or 'unnamed'}. Set roles.model to a "
                 "token-classification model with classes such as B-ARG0, I-ARG0 and O."
             )
-        self._tokenizer, model = load(files, transformers.AutoModelForTokenClassification)
-        self._model = on_device(model)
+        self._tokenizer, model = load_model(files, transformers.AutoModelForTokenClassification)
+        self._model = move_to_device(model)
 
-    def __call__(self, sentence: Sentence) -> list[Proposition] | None:
-        """None if the sentence overflows the model's window."""
-        verbs = [predicate.verb for predicate in predicates_in(sentence)]
+    def __call__(self, sentence: ParsedSentence) -> list[Proposition] | None:
+        """Return the sentence's propositions, or None if it overflows the model's window."""
+        verbs = [predicate.verb for predicate in find_predicates(sentence)]
         if not verbs:
             return []
-        places = word_places(sentence.text)
+        places = find_word_offsets(sentence.text)
         inputs = self._tokenizer(
             [[sentence.text[start:end] for start, end in places]] * len(verbs),
             [[verb.text] for verb in verbs],
@@ -52,16 +51,18 @@ class TokenClassifier:
             return_tensors="pt",
             verbose=False,
         )
-        if inputs["input_ids"].shape[1] > window_of(self._tokenizer):
+        if inputs["input_ids"].shape[1] > get_window(self._tokenizer):
             return None
         with torch.inference_mode():
             classes = self._model(**inputs.to(self._model.device)).logits.argmax(-1).tolist()
         return [
-            self._proposition(verb, places, _of_first_subwords(inputs, row, classes[row]))
+            self._build_proposition(verb, places, _pick_word_classes(inputs, row, classes[row]))
             for row, verb in enumerate(verbs)
         ]
 
-    def _proposition(self, verb: Word, places: list[Place], classes: dict[int, int]) -> Proposition:
+    def _build_proposition(
+        self, verb: Word, places: list[Offsets], classes: dict[int, int]
+    ) -> Proposition:
         runs, run = [], 0
         for at, (start, end) in enumerate(places):
             is_verb = start < verb.end and verb.start < end
@@ -73,9 +74,10 @@ class TokenClassifier:
             members = list(group)
             if role not in {OUTSIDE, VERB}:
                 found.append(Span(role, places[members[0]][0], places[members[-1]][1]))
-        return in_order(found)
+        return sort_spans(found)
 
 
-def _of_first_subwords(inputs: Any, row: int, classes: list[int]) -> dict[int, int]:
+def _pick_word_classes(inputs: Any, row: int, classes: list[int]) -> dict[int, int]:
+    """Map each word of the sentence to the class of its first subword."""
     tokens = list(zip(inputs.sequence_ids(row), inputs.word_ids(row), classes, strict=True))
     return {word: given for text, word, given in reversed(tokens) if text == 0}

@@ -8,22 +8,22 @@ from adversem_core.stages.evaluation import evaluate as evaluate
 from adversem_core.stages.forecast import forecast_uncapped, require_consent
 from adversem_core.stages.generation import generate as generate
 from adversem_core.stages.ingestion import ingest as ingest
-from adversem_core.stages.posting import post as post
 from adversem_core.stages.preflight import try_judges
+from adversem_core.stages.reporting import post as post
 from adversem_core.stages.reporting import report as report
 from adversem_core.stages.roles import label_roles as label_roles
 from adversem_core.stages.training import should_train
 from adversem_core.stages.training import train as train
 from adversem_core.store.manifest import STAGES, StageName
 from adversem_core.store.run import CLAIMS
-from adversem_core.store.run import Run as Run
-from adversem_core.training.decision import decide_on_training
+from adversem_core.store.run import RunFolder as RunFolder
+from adversem_core.training.mixes import decide_on_training
 
-#: What carries out each stage. The stages run in their own order, whatever the mapping's.
+#: The function that runs each stage. Stages run in the order of `STAGES`, not of the mapping.
 Steps = Mapping[StageName, Callable[[], object]]
 
 
-def run_stages(run: Run, settings: Settings, steps: Steps) -> None:
+def run_stages(run: RunFolder, settings: Settings, steps: Steps) -> None:
     """Call the step of each stage that has one, but skip training if the run has none."""
     for stage in STAGES:
         if stage in steps and (stage != "train" or should_train(run, settings)):
@@ -31,7 +31,10 @@ def run_stages(run: Run, settings: Settings, steps: Steps) -> None:
 
 
 def run_pipeline(
-    run: Run, settings: Settings, dataset: str | Path | None = None, wiki: str | Path | None = None
+    run: RunFolder,
+    settings: Settings,
+    dataset: str | Path | None = None,
+    wiki: str | Path | None = None,
 ) -> None:
     """Run every stage in turn, on the bundled sample if no *dataset* is given."""
     settings = decide_on_training(settings)

@@ -9,48 +9,61 @@ from operator import attrgetter
 from pathlib import Path
 
 from adversem_core.config.settings import Settings
-from adversem_core.generation.made_claims import with_made_claims
+from adversem_core.generation.made_claims import add_made_claims
 from adversem_core.hashing import content_key, source_key
-from adversem_core.ingest.reading import Opened, Reading, opened_once, read_into, require_related
-from adversem_core.progress import tell
+from adversem_core.ingest.pipeline import (
+    IngestResult,
+    OpenDataset,
+    open_or_reuse,
+    read_for_run,
+    require_related,
+)
+from adversem_core.progress import log_progress
 from adversem_core.records import Assignment, Claim, Split
-from adversem_core.review.labelling import labels_by_kind, stored_reviews, with_reviewed_labels
-from adversem_core.stages.common import remember_settings, unchanged
+from adversem_core.review.reviews import (
+    apply_reviewed_labels,
+    count_reviewed_labels,
+    read_stored_reviews,
+)
+from adversem_core.stages.common import find_current_record, remember_settings
 from adversem_core.store.manifest import StageRecord
-from adversem_core.store.run import ASSIGNMENTS, CLAIMS, SET_ASIDE, SOURCES, Run
-from adversem_core.text.counting import counted
+from adversem_core.store.run import ASSIGNMENTS, CLAIMS, SET_ASIDE, SOURCES, RunFolder
+from adversem_core.text.formatting import format_count
 
 _CODE = ("ingest", "text", "amr.discourse", "generation.made_claims")
 
 
 def ingest(
-    run: Run, settings: Settings, dataset: str | Path | None = None, wiki: str | Path | None = None
+    run: RunFolder,
+    settings: Settings,
+    dataset: str | Path | None = None,
+    wiki: str | Path | None = None,
 ) -> StageRecord:
-    """Read *dataset*, or the bundled sample; *wiki* resolves FEVER's pointers."""
+    """Read *dataset*, or the bundled sample, into the run. *wiki* resolves FEVER's pointers."""
     with run.store.lease():
         run.require_not_frozen("ingest")
         started = time.monotonic()
-        with opened_once(settings, dataset, wiki) as found:
-            inputs, key = _inputs(found), _key(settings, found)
-            if record := unchanged(run, "ingest", key):
+        with open_or_reuse(settings, dataset, wiki) as opened:
+            inputs, key = _compute_input_keys(opened), _compute_stage_key(settings, opened)
+            if record := find_current_record(run, "ingest", key):
                 remember_settings(run, settings, "ingest")
                 return record
-            require_related(run, settings, found)
+            require_related(run, settings, opened)
             remember_settings(run, settings, "ingest")
-            reading = read_into(run, settings, found)
-        claims = _claims_of(reading, settings, run)
+            reading = read_for_run(run, settings, opened)
+        claims = _build_claims(reading, settings, run)
         details = {
-            "dataset": found.source.title if dataset else "the bundled sample",
+            "dataset": opened.source.title if dataset else "the bundled sample",
             "is_sample": dataset is None,
             "format": reading.dataset.format,
             "columns": reading.dataset.columns,
             "warnings": [*reading.dataset.warnings, *reading.profile().warnings],
-            "reviewed": labels_by_kind(claims),
-            "claims_key": _key_of(claims),
+            "reviewed": count_reviewed_labels(claims),
+            "claims_key": _hash_claims(claims),
         }
-        with run.replacing("ingest"):
+        with run.replace_outputs("ingest"):
             run.write(
-                ASSIGNMENTS, (Assignment(*pair) for pair in reading.dealt.assignments.items())
+                ASSIGNMENTS, (Assignment(*pair) for pair in reading.assigned.assignments.items())
             )
             run.write(SET_ASIDE, reading.set_aside)
             if reading.links:
@@ -61,50 +74,52 @@ def ingest(
             record = StageRecord(
                 key=key,
                 inputs=inputs,
-                counts={**_counts(reading), "made": len(claims) - len(reading.dealt.claims)},
+                counts={**_count_rows(reading), "made": len(claims) - len(reading.assigned.claims)},
                 details=details,
                 seconds=time.monotonic() - started,
             )
             run.record("ingest", record, settings)
-    _tell_of(record, reading)
+    _log_summary(record, reading)
     return record
 
 
-def _inputs(found: Opened) -> dict[str, str]:
+def _compute_input_keys(opened: OpenDataset) -> dict[str, str]:
     code = content_key([source_key(f"adversem_core.{module}") for module in _CODE])
-    return {"code": code, **found.keys}
+    return {"code": code, **opened.keys}
 
 
-def _key(settings: Settings, found: Opened) -> str:
-    concerned = settings.model_dump(mode="json", include={"seed", "limit", "ingest", "scrape"})
-    return content_key(_inputs(found), concerned, settings.generate.claims_from_evidence)
+def _compute_stage_key(settings: Settings, opened: OpenDataset) -> str:
+    relevant = settings.model_dump(mode="json", include={"seed", "limit", "ingest", "scrape"})
+    return content_key(
+        _compute_input_keys(opened), relevant, settings.generate.claims_from_evidence
+    )
 
 
-def expected_claims(found: Opened, settings: Settings, run: Run | None) -> list[Claim]:
-    """What ingest would leave in *run*. The dataset is read only if that would change."""
-    if run and run.current("ingest", _key(settings, found)):
+def preview_claims(opened: OpenDataset, settings: Settings, run: RunFolder | None) -> list[Claim]:
+    """Return the claims that ingest would store, reading the dataset only if it has changed."""
+    if run and run.find_current_record("ingest", _compute_stage_key(settings, opened)):
         return list(run.read(CLAIMS))
     if run:
-        require_related(run, settings, found)
-    return _claims_of(found.reading(settings, run), settings, run)
+        require_related(run, settings, opened)
+    return _build_claims(opened.read(settings, run), settings, run)
 
 
-def _claims_of(reading: Reading, settings: Settings, run: Run | None) -> list[Claim]:
-    """The rows with any labels from review, and the claims made for those that came with none."""
-    dealt, per_row = reading.dealt, settings.generate.claims_from_evidence
-    claims = with_made_claims(dealt.claims, per_row, settings.seed, dealt.assignments)
-    return with_reviewed_labels(claims, stored_reviews(run) if run else [])
+def _build_claims(reading: IngestResult, settings: Settings, run: RunFolder | None) -> list[Claim]:
+    """Return the rows with any labels from review, and the claims made for unlabelled rows."""
+    dealt, per_row = reading.assigned, settings.generate.claims_from_evidence
+    claims = add_made_claims(dealt.claims, per_row, settings.seed, dealt.assignments)
+    return apply_reviewed_labels(claims, read_stored_reviews(run) if run else [])
 
 
-def _key_of(claims: Sequence[Claim]) -> str:
+def _hash_claims(claims: Sequence[Claim]) -> str:
     values, digest = attrgetter(*(each.name for each in fields(Claim))), hashlib.sha256()
     for claim in claims:
         digest.update(content_key(values(claim)).encode())
     return content_key(digest.hexdigest())
 
 
-def _counts(reading: Reading) -> dict[str, int]:
-    claims = reading.dealt.claims
+def _count_rows(reading: IngestResult) -> dict[str, int]:
+    claims = reading.assigned.claims
     splits = Counter(claim.split for claim in claims)
     return {
         "rows": len(claims) + len(reading.set_aside),
@@ -116,18 +131,18 @@ def _counts(reading: Reading) -> dict[str, int]:
     }
 
 
-def _tell_of(record: StageRecord, reading: Reading) -> None:
+def _log_summary(record: StageRecord, reading: IngestResult) -> None:
     counts = record.counts
-    tell(
-        f"ingest: {counted(counts['claims'], 'claim')} from {counted(counts['rows'], 'row')} "
+    log_progress(
+        f"ingest: {format_count(counts['claims'], 'claim')} from {format_count(counts['rows'], 'row')} "
         f"({', '.join(f'{counts[split]:,} {split}' for split in Split)})"
     )
     if counts["made"]:
-        made = counted(counts["made"], "supported claim")
-        tell(f"  {made} made from the evidence of rows with no label")
+        made = format_count(counts["made"], "supported claim")
+        log_progress(f"  {made} made from the evidence of rows with no label")
     if reviewed := sum(record.details["reviewed"].values()):
-        tell(f"  {counted(reviewed, 'claim')} labelled by review")
+        log_progress(f"  {format_count(reviewed, 'claim')} labelled by review")
     for reason, rows in Counter(row.reason for row in reading.set_aside).most_common():
-        tell(f"  {rows:,} set aside: {reason}")
+        log_progress(f"  {rows:,} set aside: {reason}")
     for warning in record.details["warnings"]:
-        tell(f"  warning: {warning}")
+        log_progress(f"  warning: {warning}")

@@ -8,153 +8,181 @@ from dataclasses import astuple
 from itertools import groupby
 from typing import Any
 
-from adversem_core.config.settings import HOW_IT_RUNS, Mix, Settings, TrainSettings, with_section
-from adversem_core.errors import AdversemError, Damaged, unknown_name
+from adversem_core.config.settings import (
+    RUNTIME_ONLY_SETTINGS,
+    Mix,
+    Settings,
+    TrainSettings,
+    with_section,
+)
+from adversem_core.errors import AdversemError, Damaged, unknown_name_error
 from adversem_core.hashing import content_key, source_key
-from adversem_core.llm.prompting import Prompts
-from adversem_core.models.classes import class_labels
-from adversem_core.models.hub import ModelFiles, find_model, training_record
-from adversem_core.models.kinds import ModelKind
-from adversem_core.progress import tell, track
+from adversem_core.llm.prompt_templates import Prompts
+from adversem_core.models.model_files import (
+    ModelFiles,
+    ModelKind,
+    find_model,
+    read_class_labels,
+    read_training_record,
+)
+from adversem_core.progress import log_progress, track
 from adversem_core.records import Claim, Status, Variant
 from adversem_core.srl.annotator import Annotator
-from adversem_core.srl.sembert_design import sembert_design
-from adversem_core.stages.common import remember_settings, unchanged
+from adversem_core.srl.tags import build_sembert_design
+from adversem_core.stages.common import find_current_record, remember_settings
 from adversem_core.store.manifest import StageRecord
-from adversem_core.store.run import CLAIMS, VARIANTS_WITHOUT_GRAPHS, Run
-from adversem_core.subsets import within_limit
-from adversem_core.training.decision import can_train
-from adversem_core.training.errors_first import by_dev_errors
+from adversem_core.store.run import CLAIMS, VARIANTS_WITHOUT_GRAPHS, RunFolder
+from adversem_core.subsets import sample_to_limit
+from adversem_core.training.job import TrainingJob, log_training_summary, summarize_training
 from adversem_core.training.launch import run_jobs
 from adversem_core.training.mixes import (
-    TrainingRow,
-    dev_rows,
+    build_dev_rows,
+    build_mix,
+    can_train,
     has_own_label,
-    mix_of,
-    share_of_families,
-    training_claims,
+    sample_families,
+    select_training_claims,
 )
-from adversem_core.training.plan import Job
-from adversem_core.training.summary import summary_of, tell_of
+from adversem_core.training.rows import TrainingRow
+from adversem_core.training.weighting import weight_by_dev_errors
 
-_LEAST_STEPS = 30
-#: Settings that reach a judge only through its rows and steps, if at all.
-_BESIDE_THE_RECIPE = {"enabled", "mixes", "seed", "steps", "epochs", "share", "leave_out"}
+_MIN_STEPS = 30
+#: Settings that affect a judge only through its rows and steps, so are left out of its key.
+_SETTINGS_OUTSIDE_RECIPE = {"enabled", "mixes", "seed", "steps", "epochs", "share", "leave_out"}
 
 
 def find_base(settings: Settings) -> ModelFiles:
-    wanted = settings.train
-    if wanted.fsdp or wanted.four_bit or wanted.trackers or wanted.precision == "fp16":
-        from adversem_core.training.devices import require_machine_for
+    """Return the base model's files, or raise if it cannot be trained with these settings here."""
+    training = settings.train
+    if training.fsdp or training.four_bit or training.trackers or training.precision == "fp16":
+        from adversem_core.training.devices import check_machine
 
-        require_machine_for(wanted)
-    base = find_model(wanted.base_model)
+        check_machine(training)
+    base = find_model(training.base_model)
     if base.base is not None:
         raise AdversemError(f"{base.name} is an adapter. Set train.base_model to a whole model.")
-    if base.used_as is ModelKind.CHAT and wanted.architecture != "baseline":
+    if base.used_as is ModelKind.CHAT and training.architecture != "baseline":
         raise AdversemError(
-            f"{base.name} is a chat model, and {wanted.architecture} needs an encoder. Set "
+            f"{base.name} is a chat model, and {training.architecture} needs an encoder. Set "
             "train.base_model to one, such as google-bert/bert-base-cased."
         )
     if base.used_as is ModelKind.CLASSIFIER:
-        class_labels(base)
+        read_class_labels(base)
     return base
 
 
-def should_train(run: Run, settings: Settings) -> bool:
-    """Whether a whole run has a train stage. Says so if that is for want of labels."""
+def should_train(run: RunFolder, settings: Settings) -> bool:
+    """Return whether the pipeline should train, and log it if only the labels are missing."""
     if can_train(settings, run.read(CLAIMS)):
         return True
     if settings.train.enabled:
-        tell("train: skipped, as the data has no labels")
+        log_progress("train: skipped, as the data has no labels")
     return False
 
 
-def claims_to_train_on(claims: Sequence[Claim], settings: Settings) -> list[Claim]:
-    chosen = within_limit(training_claims(claims), settings, lambda claim: claim.claim_id)
-    return training_claims(share_of_families(chosen, settings.train.share, _seed(settings)))
+def sample_training_claims(claims: Sequence[Claim], settings: Settings) -> list[Claim]:
+    """Return the claims to train on, within `limit` and `train.share`."""
+    chosen = sample_to_limit(select_training_claims(claims), settings, lambda claim: claim.claim_id)
+    return select_training_claims(
+        sample_families(chosen, settings.train.share, _get_seed(settings))
+    )
 
 
-def training_rows(run: Run, settings: Settings, mix: Mix) -> list[TrainingRow]:
-    """The rows of *mix*, weighted as training begins."""
-    claims = claims_to_train_on(list(run.read(CLAIMS)), settings)
-    rows = mix_of(mix, claims, _kept_variants(run, settings), settings.train)
+def build_training_rows(run: RunFolder, settings: Settings, mix: Mix) -> list[TrainingRow]:
+    """Return the rows of *mix*, with the weights that they have when training begins."""
+    claims = sample_training_claims(list(run.read(CLAIMS)), settings)
+    rows = build_mix(mix, claims, _read_kept_variants(run, settings), settings.train)
     if mix != "proportional":
         return rows
-    errors = _record_of(run, mix).get("dev_errors")
+    errors = _read_training_record(run, mix).get("dev_errors")
     if errors is None:
         raise AdversemError(
             "The proportional mix needs the base model's errors on dev. Train it first: "
             f"adversem train {run.location} --mixes proportional"
         )
-    return by_dev_errors(rows, errors)
+    return weight_by_dev_errors(rows, errors)
 
 
-def train(run: Run, settings: Settings, apart: bool = False) -> StageRecord:
-    """*apart* runs the job in a process of its own."""
+def train(run: RunFolder, settings: Settings, apart: bool = False) -> StageRecord:
+    """Train a judge on each mix. With *apart*, training runs in a child process."""
     with run.store.lease():
         run.require_not_frozen("train")
         remember_settings(run, settings, "train")
         # This stage was asked for by name, so the run must go on to test what it trains.
         settings = with_section(settings, "train", enabled=True)
-        wanted = settings.train
+        training = settings.train
         started, base = time.monotonic(), find_base(settings)
         code = content_key(source_key("adversem_core.training"), source_key("adversem_core.models"))
         inputs = {"base_model": base.key, "code": code}
         if base.used_as is ModelKind.CHAT:
             inputs["prompt"] = Prompts(settings.llm.prompts)["judge"].key
-        annotator = Annotator.of(settings, run.store)
-        if wanted.architecture == "sembert":
+        annotator = Annotator.from_settings(settings, run.store)
+        if training.architecture == "sembert":
             inputs["roles"] = content_key(annotator.key, source_key("adversem_core.srl"))
-        asked = wanted.model_dump(mode="json", exclude=HOW_IT_RUNS), settings.seed, settings.limit
-        key = content_key(inputs, asked, run.finished("generate").key)
-        is_whole = all(_record_of(run, mix) for mix in wanted.mixes)
-        if is_whole and (record := unchanged(run, "train", key)):
+        requested = (
+            training.model_dump(mode="json", exclude=RUNTIME_ONLY_SETTINGS),
+            settings.seed,
+            settings.limit,
+        )
+        key = content_key(inputs, requested, run.require_finished("generate").key)
+        has_all_judges = all(_read_training_record(run, mix) for mix in training.mixes)
+        if has_all_judges and (record := find_current_record(run, "train", key)):
             return record
 
-        jobs = _jobs(run, settings, base, inputs)
-        # Here and not in the job, whose processes would each do the same work.
+        jobs = _plan_jobs(run, settings, base, inputs)
+        # Roles are labelled here, or each of a job's processes would repeat the work.
         annotator(text for job in jobs if job.sembert for text in job.texts)
-        with run.replacing("train"):
-            _do(run, [j for j in jobs if _record_of(run, j.mix).get("key") != j.key], apart)
+        with run.replace_outputs("train"):
+            _run_with_progress(
+                run,
+                [j for j in jobs if _read_training_record(run, j.mix).get("key") != j.key],
+                apart,
+            )
             claims = sum(row.attack is None for row in jobs[0].rows)
             record = StageRecord(
                 key=key,
                 inputs=inputs,
                 counts={"claims": claims, "steps": jobs[0].steps},
-                details={job.mix: summary_of(_record_of(run, job.mix)) for job in jobs},
+                details={
+                    job.mix: summarize_training(_read_training_record(run, job.mix)) for job in jobs
+                },
                 seconds=time.monotonic() - started,
             )
-            for job in jobs:  # one that is killed just as it ends leaves its last checkpoint
+            for job in jobs:  # a job that is killed just as it ends leaves its last checkpoint
                 run.store.delete(f"checkpoints/{job.mix}")
             run.record("train", record, settings)
     for mix, details in record.details.items():
-        tell_of(mix, details)
+        log_training_summary(mix, details)
     return record
 
 
-def steps_for(run: Run, settings: Settings, mix: Mix = "adversarial") -> int:
-    """As many as `train` would take, or else with the epochs counted over another *mix*."""
-    return _steps(settings.train, len(training_rows(run, settings, mix)))
+def count_training_steps(run: RunFolder, settings: Settings, mix: Mix = "adversarial") -> int:
+    """Return the number of training steps, counting epochs over the rows of *mix*.
+
+    With the default mix, this is the number that `train` takes.
+    """
+    return _count_steps(settings.train, len(build_training_rows(run, settings, mix)))
 
 
-def _steps(wanted: TrainSettings, rows: int) -> int:
-    return wanted.steps or max(math.ceil(wanted.epochs * rows / wanted.batch_size), _LEAST_STEPS)
+def _count_steps(training: TrainSettings, rows: int) -> int:
+    return training.steps or max(
+        math.ceil(training.epochs * rows / training.batch_size), _MIN_STEPS
+    )
 
 
-def _seed(settings: Settings) -> int:
+def _get_seed(settings: Settings) -> int:
     return settings.seed if settings.train.seed is None else settings.train.seed
 
 
-def _record_of(run: Run, mix: str) -> dict[str, Any]:
-    """Nothing if the judge is missing or damaged, so that it is trained again."""
+def _read_training_record(run: RunFolder, mix: str) -> dict[str, Any]:
+    """Return the judge's training record, or {} if it is missing or damaged and needs training."""
     try:
-        return training_record(run.store.reading_folder(f"models/{mix}"))
+        return read_training_record(run.store.fetch_folder(f"models/{mix}"))
     except Damaged:
         return {}
 
 
-def _kept_variants(run: Run, settings: Settings) -> list[Variant]:
+def _read_kept_variants(run: RunFolder, settings: Settings) -> list[Variant]:
     attacks, kept = set(), []
     for variant in run.read(VARIANTS_WITHOUT_GRAPHS):
         attacks.update([variant.attack, *variant.attack.split("+")])
@@ -162,22 +190,31 @@ def _kept_variants(run: Run, settings: Settings) -> list[Variant]:
             kept.append(variant)
     for name in settings.train.leave_out:
         if name not in attacks:
-            raise AdversemError(f"train.leave_out: {unknown_name('attack', name, sorted(attacks))}")
+            raise AdversemError(
+                f"train.leave_out: {unknown_name_error('attack', name, sorted(attacks))}"
+            )
     return kept
 
 
-def _jobs(run: Run, settings: Settings, base: ModelFiles, inputs: dict[str, str]) -> list[Job]:
-    wanted, seed, everyone = settings.train, _seed(settings), list(run.read(CLAIMS))
-    claims, variants = claims_to_train_on(everyone, settings), _kept_variants(run, settings)
-    with_variants = mix_of("adversarial", claims, variants, wanted)
-    steps = _steps(wanted, len(with_variants))
-    labels = frozenset(claim.label for claim in everyone if claim.label and has_own_label(claim))
-    recipe = wanted.model_dump(mode="json", exclude=HOW_IT_RUNS | _BESIDE_THE_RECIPE)
+def _plan_jobs(
+    run: RunFolder, settings: Settings, base: ModelFiles, inputs: dict[str, str]
+) -> list[TrainingJob]:
+    training, seed, all_claims = settings.train, _get_seed(settings), list(run.read(CLAIMS))
+    claims, variants = (
+        sample_training_claims(all_claims, settings),
+        _read_kept_variants(run, settings),
+    )
+    with_variants = build_mix("adversarial", claims, variants, training)
+    steps = _count_steps(training, len(with_variants))
+    labels = frozenset(claim.label for claim in all_claims if claim.label and has_own_label(claim))
+    recipe = training.model_dump(
+        mode="json", exclude=RUNTIME_ONLY_SETTINGS | _SETTINGS_OUTSIDE_RECIPE
+    )
     prompt, jobs = Prompts(settings.llm.prompts)["judge"], []
-    design = sembert_design(settings)
-    for mix in wanted.mixes:
-        rows = mix_of(mix, claims, (), wanted) if mix == "regular" else with_variants
-        dev = dev_rows(mix, everyone, variants, wanted)
+    design = build_sembert_design(settings)
+    for mix in training.mixes:
+        rows = build_mix(mix, claims, (), training) if mix == "regular" else with_variants
+        dev = build_dev_rows(mix, all_claims, variants, training)
         if mix == "proportional" and not any(row.is_variant for row in dev):
             raise AdversemError(
                 "The proportional mix draws attacks by their errors on dev, and the dev split has "
@@ -186,14 +223,25 @@ def _jobs(run: Run, settings: Settings, base: ModelFiles, inputs: dict[str, str]
         content = [list(map(astuple, each)) for each in (rows, dev)]
         key = content_key(inputs, recipe, mix, seed, steps, sorted(labels), content)
         jobs.append(
-            Job(
-                mix, run.location, key, base, wanted, seed, steps, rows, dev, labels, prompt, design
+            TrainingJob(
+                mix,
+                run.location,
+                key,
+                base,
+                training,
+                seed,
+                steps,
+                rows,
+                dev,
+                labels,
+                prompt,
+                design,
             )
         )
     return jobs
 
 
-def _do(run: Run, jobs: Sequence[Job], apart: bool) -> None:
+def _run_with_progress(run: RunFolder, jobs: Sequence[TrainingJob], apart: bool) -> None:
     if not jobs:
         return
     with closing(run_jobs(jobs, apart)) as reports:
@@ -201,8 +249,8 @@ def _do(run: Run, jobs: Sequence[Job], apart: bool) -> None:
             done = 0
             with track(f"train {mix}", jobs[0].steps) as advance:
                 for report in progress:
-                    if report.news:
-                        tell(f"  train: {mix} {report.news}")
-                    with run.store.lease():  # if it is lost, the job must stop writing
+                    if report.notice:
+                        log_progress(f"  train: {mix} {report.notice}")
+                    with run.store.lease():  # if the lease is lost, the job must stop writing
                         advance(report.steps_done - done)
                     done = report.steps_done

@@ -23,7 +23,7 @@ from botocore.exceptions import (
 )
 
 from adversem_core.errors import AdversemError
-from adversem_core.progress import tell
+from adversem_core.progress import log_progress
 from adversem_core.retries import TRANSIENT_STATUSES
 
 if TYPE_CHECKING:
@@ -38,8 +38,8 @@ _LONGEST_WAIT = 5.0
 # So that the requests which tidy up after a failure do not each wait it out again.
 _FAIL_FAST_SECONDS = 15.0
 _DENIED = {"403", "AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken"}
-_UNMET = {"PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"}
-_TRIES_OF_A_BODY = 5
+_CONDITION_FAILED = {"PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"}
+_MAX_DOWNLOAD_TRIES = 5
 _REQUESTS_AT_ONCE = 8
 # So that a browser shows the report rather than saving it.
 _CONTENT_TYPES = {".html": "text/html; charset=utf-8", ".json": "application/json"}
@@ -55,25 +55,28 @@ _CONFIG = Config(
 )
 
 
-def error_code(error: ClientError) -> str:
+def get_error_code(error: ClientError) -> str:
+    """Return the S3 error code, or "" if there is none."""
     return error.response.get("Error", {}).get("Code", "")
 
 
 def is_missing(error: ClientError) -> bool:
-    return error_code(error) in {"404", "NoSuchKey"}
+    """Return whether *error* says that the object does not exist."""
+    return get_error_code(error) in {"404", "NoSuchKey"}
 
 
-def content_type(name: str) -> str:
+def get_content_type(name: str) -> str:
+    """Return the media type to store the file *name* with."""
     return _CONTENT_TYPES.get(PurePosixPath(name).suffix, "application/octet-stream")
 
 
-def unless_changed(etag: str | None) -> dict[str, str]:
-    """The condition that an object is still the one that was seen, or is still missing."""
+def build_write_condition(etag: str | None) -> dict[str, str]:
+    """Return the condition that an object still has *etag*, or with None is still missing."""
     return {"IfMatch": etag} if etag else {"IfNoneMatch": "*"}
 
 
-def for_each(request: Callable[[Item], object], items: Iterable[Item]) -> None:
-    """Several at a time. After an error or a Ctrl-C, no more are started."""
+def run_in_threads(request: Callable[[Item], object], items: Iterable[Item]) -> None:
+    """Call *request* on each item, several at a time. An error or Ctrl-C cancels the rest."""
     threads = ThreadPoolExecutor(_REQUESTS_AT_ONCE)
     try:
         list(threads.map(request, items))
@@ -82,31 +85,36 @@ def for_each(request: Callable[[Item], object], items: Iterable[Item]) -> None:
 
 
 class Bucket:
-    def __init__(self, location: str, is_patient: bool = True) -> None:
-        """A bucket that is not patient tries each request once."""
+    """A bucket reads and writes objects under a prefix. Without *should_retry* it tries once."""
+
+    def __init__(self, location: str, should_retry: bool = True) -> None:
         self.name, _, prefix = location.removeprefix("s3://").partition("/")
         self._prefix = "".join(f"{part}/" for part in prefix.split("/") if part)
         if not self.name:
             raise AdversemError(f"{location} names no bucket. Write s3://BUCKET/PREFIX.")
         self.location = f"s3://{self.name}/{self._prefix}".rstrip("/")
-        self._is_patient = is_patient
+        self._should_retry = should_retry
 
     def key(self, name: str) -> str:
+        """Return the S3 key of the file *name*."""
         return self._prefix + name
 
-    def object(self, name: str) -> dict[str, Any]:
-        """The arguments that name it in a request."""
+    def locate(self, name: str) -> dict[str, Any]:
+        """Return the `Bucket` and `Key` arguments that name the file in a request."""
         return {"Bucket": self.name, "Key": self.key(name)}
 
     @contextmanager
     def client(self, action: str) -> Iterator["S3Client"]:
+        """Yield the boto3 client, and turn its errors into "Cannot *action*", with advice."""
         try:
-            yield _client(self._is_patient)
+            yield _get_client(self._should_retry)
         except (BotoCoreError, Boto3Error, ClientError) as error:
-            raise AdversemError(f"Cannot {action} {self.location}: {self._mend(error)}") from None
+            raise AdversemError(
+                f"Cannot {action} {self.location}: {self._explain_error(error)}"
+            ) from None
 
-    def _mend(self, error: Exception) -> str:
-        code = error_code(error) if isinstance(error, ClientError) else ""
+    def _explain_error(self, error: Exception) -> str:
+        code = get_error_code(error) if isinstance(error, ClientError) else ""
         if isinstance(error, NoCredentialsError | PartialCredentialsError):
             return "no credentials were found. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
         if code == "NoSuchBucket":
@@ -119,11 +127,11 @@ class Bucket:
         )
 
     def get(self, name: str) -> dict[str, Any] | None:
-        """S3's reply, with the whole of a small object as its Body. None if there is none."""
+        """Return S3's reply with a small object's bytes as its `Body`, or None if it is missing."""
         with self.client("read") as s3:
-            for tries_left in reversed(range(_TRIES_OF_A_BODY)):
+            for tries_left in reversed(range(_MAX_DOWNLOAD_TRIES)):
                 try:
-                    found = s3.get_object(**self.object(name))
+                    found = s3.get_object(**self.locate(name))
                 except ClientError as error:
                     if is_missing(error):
                         break
@@ -135,37 +143,39 @@ class Bucket:
                         raise
         return None
 
-    def etag(self, name: str) -> str | None:
+    def fetch_etag(self, name: str) -> str | None:
+        """Return the object's ETag, or None if it is missing."""
         with self.client("read") as s3:
             try:
-                return s3.head_object(**self.object(name))["ETag"]
+                return s3.head_object(**self.locate(name))["ETag"]
             except ClientError as error:
                 if is_missing(error):
                     return None
                 raise
 
     def put(self, name: str, body: BinaryIO, **condition: Any) -> bool:
-        """Write an object in one request. False if *condition* was not met."""
+        """Write an object in one request, and return False if *condition* was not met."""
         body.seek(0)
         with self.client("write to") as s3:
             try:
                 s3.put_object(
-                    **self.object(name), Body=body, ContentType=content_type(name), **condition
+                    **self.locate(name), Body=body, ContentType=get_content_type(name), **condition
                 )
             except ClientError as error:
-                if condition and error_code(error) in _UNMET:
+                if condition and get_error_code(error) in _CONDITION_FAILED:
                     return False
-                if condition and error_code(error) in {"501", "NotImplemented"}:
+                if condition and get_error_code(error) in {"501", "NotImplemented"}:
                     return self.put(name, body)  # the lease warns of such a server
                 raise
         return True
 
     def remove(self, name: str) -> None:
+        """Delete the object, if it exists."""
         with self.client("write to") as s3:
-            s3.delete_object(**self.object(name))
+            s3.delete_object(**self.locate(name))
 
-    def listed(self, folder: str, whole_tree: bool = False) -> list[str]:
-        """The names directly in *folder*, or those of all files below it."""
+    def list_folder(self, folder: str, whole_tree: bool = False) -> list[str]:
+        """List the names directly in *folder*, or with *whole_tree* all files below it."""
         prefix = self.key(f"{folder}/" if folder else "")
         with self.client("read") as s3:
             pages = s3.get_paginator("list_objects_v2").paginate(
@@ -184,7 +194,7 @@ class Bucket:
 
 
 class S3RetryPolicy:
-    """Answers botocore's needs-retry event with the seconds to wait, or None to try no more.
+    """The policy answers botocore's needs-retry event with seconds to wait, or None to give up.
 
     botocore's own retries count tries. These go by the clock, and by whether S3 has ever answered.
     """
@@ -216,7 +226,7 @@ class S3RetryPolicy:
             return None
         if waited > _LONGEST_WAIT and self._has_answered and not self._has_warned:
             self._has_warned = True
-            tell(f"Warning: S3 does not answer. Trying again for {limit:.0f} s in all.")
+            log_progress(f"Warning: S3 does not answer. Trying again for {limit:.0f} s in all.")
         return min(0.1 * 2.0**attempts, _LONGEST_WAIT, limit - waited) * random.uniform(0.5, 1)
 
 
@@ -226,7 +236,7 @@ def _is_transient(http: Any, parsed: dict[str, Any]) -> bool:
 
 
 @cache
-def _client(is_patient: bool) -> "S3Client":
+def _get_client(should_retry: bool) -> "S3Client":
     try:
         client = boto3.Session().client("s3", config=_CONFIG)
     except ValueError:  # its message would quote the address, with any password in it
@@ -234,6 +244,6 @@ def _client(is_patient: bool) -> "S3Client":
             "Cannot connect to S3. Check that AWS_ENDPOINT_URL is like https://HOST:PORT, and "
             "AWS_DEFAULT_REGION like us-east-1."
         ) from None
-    if is_patient:
+    if should_retry:
         client.meta.events.register("needs-retry.s3", S3RetryPolicy())  # type: ignore[arg-type]
     return client

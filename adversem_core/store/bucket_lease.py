@@ -18,13 +18,13 @@ from pydantic import BaseModel, Field, ValidationError
 
 from adversem_core.errors import AdversemError, Busy
 from adversem_core.hashing import content_key
-from adversem_core.progress import tell
+from adversem_core.progress import log_progress
 from adversem_core.store.base import SCRATCH
-from adversem_core.store.bucket import Bucket, unless_changed
+from adversem_core.store.bucket import Bucket, build_write_condition
 
 SECONDS_TO_EXPIRE = 60.0
 _RENEWALS_PER_TERM = 6
-_LOOKS_PER_TERM = 60
+_POLLS_PER_TERM = 60
 _TRIES_TO_PUBLISH = 5
 _NAME = f"{SCRATCH}/lease"
 
@@ -34,36 +34,39 @@ class _Holder(BaseModel):
     token: str = ""
     host: str = ""
     pid: int = 0
-    #: How long the claim lasts if it is not renewed.
+    #: How long the lease lasts if it is not renewed.
     seconds: float = Field(default_factory=lambda: SECONDS_TO_EXPIRE)
     #: New each time, so that whoever read the old object cannot replace this one.
     renewal: str = Field(default_factory=lambda: uuid4().hex)
 
 
 @dataclass(frozen=True, slots=True)
-class _Claim:
+class _LeaseState:
     holder: _Holder
     etag: str
     seconds_left: float
 
 
 class BucketLease:
+    """The lease is an exclusive lock on an S3 prefix, which expires unless it is renewed."""
+
     def __init__(self, bucket: Bucket) -> None:
         self._bucket = bucket
         # Renewing in the background and letting go are not worth waiting out an outage for.
-        self._hasty = Bucket(bucket.location, is_patient=False)
+        self._bucket_without_retries = Bucket(bucket.location, should_retry=False)
         self._token, self._depth, self._is_lost = uuid4().hex, 0, False
         self._renewed_at, self._renewing = 0.0, threading.Lock()
         self._has_tried_conditions = False
         # A child process, such as a training job, inherits it and so writes under this lease.
-        self._variable = f"ADVERSEM_LEASE_{content_key(bucket.location)}"
+        self._token_variable = f"ADVERSEM_LEASE_{content_key(bucket.location)}"
 
     @property
     def is_held(self) -> bool:
         return self._depth > 0
 
     @contextmanager
-    def held(self) -> Iterator[None]:
+    def hold(self) -> Iterator[None]:
+        """Hold the lease for the block, or raise `Busy`. Calls may nest."""
         self._depth += 1
         try:
             if self._depth > 1:
@@ -71,29 +74,32 @@ class BucketLease:
                 yield
             else:
                 self._acquire()
-                with self._renewed():
+                with self._keep_renewing():
                     yield
         finally:
             self._depth -= 1
 
     def require_not_lost(self) -> None:
-        """Call before each write. A process that has stalled asks S3 before it goes on."""
-        # By the calendar, as the monotonic clock stands still while a machine sleeps.
+        """Raise if another process has taken the lease over. Call it before each write.
+
+        It asks S3 unless this process has renewed the lease recently.
+        """
+        # Use the wall clock, as the monotonic clock stands still while a machine sleeps.
         is_fresh = 0 <= time.time() - self._renewed_at < SECONDS_TO_EXPIRE / 2
         if self._is_lost or not (self.is_held and is_fresh):
             self._confirm()
 
     def publish(self, name: str, body: BinaryIO) -> None:
-        """Write an object. However late the request arrives, it replaces nothing of a successor's."""
-        if self._variable not in os.environ:
+        """Write an object, so that even a late request cannot overwrite a later holder's."""
+        if self._token_variable not in os.environ:
             self._bucket.put(name, body)
             return
         for _ in range(_TRIES_TO_PUBLISH):
-            etag = self._bucket.etag(name)
+            etag = self._bucket.fetch_etag(name)
             self.require_not_lost()
-            if self._bucket.put(name, body, **unless_changed(etag)):
+            if self._bucket.put(name, body, **build_write_condition(etag)):
                 return
-            self._confirm()  # either it is lost, or a repeated request met itself
+            self._confirm()  # either it is lost, or a retried request clashed with its own first try
         raise AdversemError(
             f"Something else keeps writing {self._bucket.location}/{name}. Stop it, and run again."
         )
@@ -103,9 +109,9 @@ class BucketLease:
         if self.is_held:
             self._renew(self._bucket)
             is_lost = self._is_lost
-        elif parents := os.environ.get(self._variable):
+        elif parent_token := os.environ.get(self._token_variable):
             found = self._read(self._bucket)
-            is_lost = found is None or found.holder.token != parents
+            is_lost = found is None or found.holder.token != parent_token
         if is_lost:
             raise AdversemError(
                 f"Another process took over {self._bucket.location} while this one could not "
@@ -115,63 +121,63 @@ class BucketLease:
     def _acquire(self) -> None:
         self._is_lost, found = False, self._read(self._bucket)
         if found and found.holder.token != self._token:
-            found = self._outlast(found)
+            found = self._wait_for_expiry(found)
         if not self._write(self._bucket, found):
-            raise self._in_use()
+            raise self._make_busy_error()
         if not self._has_tried_conditions:
             self._has_tried_conditions = True
-            if self._bucket.put(_NAME, self._body(), **unless_changed(None)):
-                tell(
+            if self._bucket.put(_NAME, self._build_body(), **build_write_condition(None)):
+                log_progress(
                     f"Warning: the server of {self._bucket.location} has no conditional writes, "
                     "so two processes that start at the same moment could both work there."
                 )
 
-    def _outlast(self, first: _Claim) -> _Claim | None:
-        """Watch another's claim until it ends. Raises as soon as its holder shows life."""
+    def _wait_for_expiry(self, first: _LeaseState) -> _LeaseState | None:
+        """Wait for another process's lease to end, or raise as soon as it proves to be alive."""
         if first.holder.host == _host():
             if not _is_running(first.holder.pid):
                 return first
             if first.seconds_left > 0:
-                raise self._in_use()
+                raise self._make_busy_error()
         if first.seconds_left > 0:
-            tell(
+            log_progress(
                 f"{self._bucket.location} is claimed from another machine. Waiting up to "
                 f"{first.seconds_left:.0f} s to see whether that process is alive."
             )
-        found: _Claim | None = first
+        found: _LeaseState | None = first
         while found and found.seconds_left > 0:
-            time.sleep(found.holder.seconds / _LOOKS_PER_TERM)
+            time.sleep(found.holder.seconds / _POLLS_PER_TERM)
             if (found := self._read(self._bucket)) and found.etag != first.etag:
-                raise self._in_use()
+                raise self._make_busy_error()
         return found
 
-    def _in_use(self) -> Busy:
+    def _make_busy_error(self) -> Busy:
         return Busy(
             f"Another process is working in {self._bucket.location}. "
             "Wait for it to end, or use another run folder."
         )
 
     @contextmanager
-    def _renewed(self) -> Iterator[None]:
+    def _keep_renewing(self) -> Iterator[None]:
         ended = threading.Event()
         renewing = threading.Thread(target=self._renew_until, args=[ended], daemon=True)
         renewing.start()
-        os.environ[self._variable] = self._token
+        os.environ[self._token_variable] = self._token
         try:
             yield
         finally:
-            os.environ.pop(self._variable, None)
+            os.environ.pop(self._token_variable, None)
             ended.set()
             renewing.join()
             with suppress(AdversemError):  # in an outage it is left to expire
-                self._renew(self._hasty)
+                self._renew(self._bucket_without_retries)
                 if not self._is_lost:
-                    self._hasty.remove(_NAME)
+                    self._bucket_without_retries.remove(_NAME)
 
     def _renew_until(self, ended: threading.Event) -> None:
         while not ended.wait(SECONDS_TO_EXPIRE / _RENEWALS_PER_TERM):
             with suppress(AdversemError):
-                self._renew(self._hasty)
+                self._renew(self._bucket_without_retries)
 
     def _renew(self, bucket: Bucket) -> None:
         with self._renewing:
@@ -180,7 +186,7 @@ class BucketLease:
                 is_own = found is not None and found.holder.token == self._token
                 self._is_lost = not (is_own and self._write(bucket, found))
 
-    def _read(self, bucket: Bucket) -> _Claim | None:
+    def _read(self, bucket: Bucket) -> _LeaseState | None:
         if (found := bucket.get(_NAME)) is None:
             return None
         try:
@@ -190,18 +196,20 @@ class BucketLease:
         # By the server's clock alone, since two workers' clocks may differ.
         now = parsedate_to_datetime(found["ResponseMetadata"]["HTTPHeaders"]["date"])
         age = (now - found["LastModified"]).total_seconds()
-        return _Claim(holder, found["ETag"], holder.seconds - age)
+        return _LeaseState(holder, found["ETag"], holder.seconds - age)
 
-    def _write(self, bucket: Bucket, over: _Claim | None) -> bool:
+    def _write(self, bucket: Bucket, over: _LeaseState | None) -> bool:
         began = time.time()
-        if not bucket.put(_NAME, self._body(), **unless_changed(over.etag if over else None)):
+        if not bucket.put(
+            _NAME, self._build_body(), **build_write_condition(over.etag if over else None)
+        ):
             # Unless the winner was this very write, repeated after a lost reply.
             if (found := self._read(bucket)) is None or found.holder.token != self._token:
                 return False
         self._renewed_at = began
         return True
 
-    def _body(self) -> BinaryIO:
+    def _build_body(self) -> BinaryIO:
         holder = _Holder(token=self._token, host=_host(), pid=os.getpid())
         return io.BytesIO(holder.model_dump_json().encode())
 
@@ -216,7 +224,7 @@ def _is_running(pid: int) -> bool:
 
 
 def _host() -> str:
-    """Where a process id means one process. Machines and containers may share a name."""
+    """Identify the namespace of process ids, as machines and containers may share a host name."""
     with suppress(OSError):
         boot = Path("/proc/sys/kernel/random/boot_id").read_text(encoding="ascii").strip()
         return f"{socket.gethostname()} {boot} {Path('/proc/self/ns/pid').stat().st_ino}"

@@ -1,20 +1,22 @@
-"""From a folder's path or an s3:// address to its store."""
+"""Opening the store at a location, which is a folder's path or an s3:// address."""
 
 import re
 from pathlib import Path
 from uuid import uuid4
 
 from adversem_core.errors import AdversemError
-from adversem_core.extras import require_extra
+from adversem_core.imports import require_extra
 from adversem_core.store.base import SCRATCH, Store
 from adversem_core.store.local import LocalStore
 
 
 def is_on_s3(location: str | Path) -> bool:
+    """Return whether *location* is an s3:// address."""
     return str(location).startswith("s3://")
 
 
-def store_at(location: str | Path) -> Store:
+def open_store(location: str | Path) -> Store:
+    """Return the local or S3 store at *location*. boto3 is imported only for S3."""
     if is_on_s3(location):
         require_extra("s3", "An s3:// address")
         from adversem_core.store.s3 import S3Store
@@ -28,19 +30,19 @@ def store_at(location: str | Path) -> Store:
     return LocalStore(Path(location))
 
 
-def cache_beside(run: str, name: str) -> str | None:
-    """For a run on S3, where it and its neighbours keep a cache that any worker can reach."""
+def locate_shared_cache(run: str, name: str) -> str | None:
+    """Return the cache *name* beside a run on S3, for any worker to reach, or None on a disk."""
     if not is_on_s3(run):
         return None
-    run = store_at(run).location
+    run = open_store(run).location
     is_whole_bucket = run.count("/") == 2
     return f"{run if is_whole_bucket else run.rpartition('/')[0]}/{name}"
 
 
 def require_access(location: str) -> None:
-    """Raise unless all that a run does can be done at an s3:// address. Nothing is left there."""
+    """Raise unless we can read, write and delete at an s3:// address. Nothing is left there."""
     if is_on_s3(location):
-        store, name = store_at(location), f"{SCRATCH}/trial-{uuid4().hex}"
+        store, name = open_store(location), f"{SCRATCH}/trial-{uuid4().hex}"
         store.read(name)
         store.write(name, b"")
         store.delete(name)

@@ -16,7 +16,7 @@ _RECORDED_PACKAGES = ("adversem", "spacy", "penman", "torch", "transformers", "p
 
 
 class StageRecord(BaseModel):
-    """A finished stage."""
+    """`StageRecord` records a finished stage."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -30,7 +30,7 @@ class StageRecord(BaseModel):
 
 
 class Frozen(BaseModel):
-    """Marks a folder as a reviewed test set, whose claims and variants never change."""
+    """`Frozen` marks a folder as a reviewed test set, whose claims and variants never change."""
 
     name: str
     version: str
@@ -39,6 +39,8 @@ class Frozen(BaseModel):
 
 
 class Manifest(BaseModel):
+    """`Manifest` is the content of `manifest.json`."""
+
     model_config = ConfigDict(frozen=True)
 
     product: Literal["adversem"]
@@ -47,7 +49,7 @@ class Manifest(BaseModel):
     versions: dict[str, str] = {}
     #: What each stage ran with.
     settings: dict[str, Any] = {}
-    #: By section, what commands have been given since, for later ones to start from.
+    #: Settings, by section, that a command was given and that no stage has run with yet.
     given_settings: dict[str, dict[str, Any]] = {}
     stages: dict[StageName, StageRecord] = {}
     frozen: Frozen | None = None
@@ -55,13 +57,14 @@ class Manifest(BaseModel):
     @field_validator("settings")
     @classmethod
     def _drop_unasked_link(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        """Release 0.1.0 stored its default of a presigned link here, as if it had been asked for."""
+        """Drop `link_days: 7`, the default that release 0.1.0 stored as if it had been set."""
         if settings.get("post", {}).get("link_days") == 7:
             del settings["post"]["link_days"]
         return settings
 
 
-def installed_versions() -> dict[str, str]:
+def read_installed_versions() -> dict[str, str]:
+    """Return the versions of Python and of the main packages that are installed."""
     versions = {"python": platform.python_version()}
     for package in _RECORDED_PACKAGES:
         try:

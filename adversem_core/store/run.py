@@ -1,4 +1,4 @@
-"""A run folder: its public tables, its manifest, and which stages are current."""
+"""A run folder: its tables, its manifest, its finished stages, and the settings that it keeps."""
 
 import hashlib
 import json
@@ -15,9 +15,8 @@ import pyarrow.parquet as pq
 from pydantic import ValidationError
 
 from adversem_core.config.settings import Settings
-from adversem_core.errors import AdversemError, Damaged
-from adversem_core.format_versions import refuse_if_newer
-from adversem_core.progress import tell
+from adversem_core.errors import AdversemError, Damaged, refuse_if_newer
+from adversem_core.progress import log_progress
 from adversem_core.records import (
     Assignment,
     Claim,
@@ -30,12 +29,13 @@ from adversem_core.records import (
     SourceLink,
     TextRoles,
     Variant,
+    build_schema,
     from_table,
-    schema_of,
     to_table,
 )
 from adversem_core.store.base import Store
-from adversem_core.store.locations import store_at
+from adversem_core.store.checksums import UNREADABLE, open_verified, write_checksum
+from adversem_core.store.locations import open_store
 from adversem_core.store.manifest import (
     FORMAT_VERSION,
     STAGES,
@@ -43,21 +43,27 @@ from adversem_core.store.manifest import (
     Manifest,
     StageName,
     StageRecord,
-    installed_versions,
+    read_installed_versions,
 )
-from adversem_core.store.seals import UNREADABLE, seal, unsealed
-from adversem_core.store.series import followed
+from adversem_core.store.series import resolve_latest
 
 MANIFEST = "manifest.json"
 REPORT_PAGE = "report.html"
 REPORT_JSON = "report.json"
 _ROWS_PER_GROUP = 5_000
 _TO_RETRY = ("failed", "unanswered")
+#: The settings, by section, that hold for one command only. The ledger keeps the cost cap.
+_NOT_CARRIED = {
+    "llm": {"delivery", "offline_folder", "confirmed", "max_cost"},
+    "post": {"enabled"},
+    "evaluate": {"afresh"},
+    "dask": {"workers", "scheduler"},
+}
 
 
 @dataclass(frozen=True, slots=True)
-class Table(Generic[Record]):
-    """A folder that holds one Parquet file, so that one rename replaces the whole table."""
+class StoredTable(Generic[Record]):
+    """A table is a folder with one Parquet file, so that one rename replaces all of it."""
 
     folder: str
     kind: type[Record]
@@ -69,19 +75,19 @@ class Table(Generic[Record]):
         return f"{self.folder}/part-0.parquet"
 
 
-CLAIMS = Table("claims", Claim)
-SET_ASIDE = Table("set_aside", SetAside)
-SOURCES = Table("sources", SourceLink)
-ASSIGNMENTS = Table("splits", Assignment)
-VARIANTS = Table("variants", Variant)
-VARIANTS_WITHOUT_GRAPHS = Table("variants", Variant, unread=("graph_before", "graph_after"))
-ROLES = Table("roles", TextRoles)
-PREDICTIONS = Table("predictions", Prediction)
-EXPLANATIONS = Table("explanations", Explanation)
-CLAIM_ONLY = Table("claim_only", Guess)
-REVIEWS = Table("reviews", Review)
+CLAIMS = StoredTable("claims", Claim)
+SET_ASIDE = StoredTable("set_aside", SetAside)
+SOURCES = StoredTable("sources", SourceLink)
+ASSIGNMENTS = StoredTable("splits", Assignment)
+VARIANTS = StoredTable("variants", Variant)
+VARIANTS_WITHOUT_GRAPHS = StoredTable("variants", Variant, unread=("graph_before", "graph_after"))
+ROLES = StoredTable("roles", TextRoles)
+PREDICTIONS = StoredTable("predictions", Prediction)
+EXPLANATIONS = StoredTable("explanations", Explanation)
+CLAIM_ONLY = StoredTable("claim_only", Guess)
+REVIEWS = StoredTable("reviews", Review)
 
-# What a stage publishes is withdrawn when an earlier one changes.
+# A stage's outputs are deleted when an earlier stage changes.
 # Models stay: they are costly, carry their own keys, and count only when the manifest lists them.
 _OUTPUTS: dict[StageName, tuple[str, ...]] = {
     "ingest": (CLAIMS.file, SET_ASIDE.file),
@@ -100,14 +106,16 @@ EXPORTS = re.compile(
 )
 
 
-class Run:
+class RunFolder:
+    """`RunFolder` reads and writes a run's tables and manifest. The public `Run` wraps it."""
+
     def __init__(self, store: Store) -> None:
         self.store = store
 
     @classmethod
-    def open(cls, location: str | Path) -> "Run":
-        """The run at *location*, which must exist."""
-        run = cls(store_at(followed(location)))
+    def open(cls, location: str | Path) -> "RunFolder":
+        """Open the run at *location*, which must exist."""
+        run = cls(open_store(resolve_latest(location)))
         if not run.store.exists(MANIFEST):
             raise AdversemError(
                 f"There is no run in {run.location}. "
@@ -117,12 +125,12 @@ class Run:
         return run
 
     @classmethod
-    def find(cls, location: str | Path) -> "Run | None":
-        """The run at *location*; None if the folder is missing or empty, so that one can start."""
-        run = cls(store_at(location))
+    def find(cls, location: str | Path) -> "RunFolder | None":
+        """Open the run at *location*, or return None if the folder is missing or empty."""
+        run = cls(open_store(location))
         if run.store.exists(MANIFEST):
             return cls.open(location)
-        if run.store.names():
+        if run.store.list_folder():
             raise AdversemError(
                 f"{run.location} holds other files and is not an AdvERSEM run. "
                 "Nothing was changed. Name a new or empty folder."
@@ -130,9 +138,9 @@ class Run:
         return None
 
     @classmethod
-    def create(cls, location: str | Path) -> "Run":
-        """The run at *location*, started if need be."""
-        run = cls.find(location) or cls(store_at(location))
+    def create(cls, location: str | Path) -> "RunFolder":
+        """Open the run at *location*, or start one if the folder is missing or empty."""
+        run = cls.find(location) or cls(open_store(location))
         with run.store.lease():
             if not run.store.exists(MANIFEST):
                 run._save(Manifest(product="adversem", format_version=FORMAT_VERSION))
@@ -143,8 +151,9 @@ class Run:
         return self.store.location
 
     def manifest(self) -> Manifest:
+        """Read the manifest, or raise if it is invalid or from a later release."""
         try:
-            with self.store.reading(MANIFEST) as stream:
+            with self.store.open_read(MANIFEST) as stream:
                 refuse_if_newer(self.location, stored := stream.read(), FORMAT_VERSION)
             return Manifest.model_validate_json(stored)
         except ValidationError:
@@ -154,6 +163,7 @@ class Run:
             ) from None
 
     def report(self) -> dict[str, Any]:
+        """Read `report.json`, or raise `Damaged`."""
         try:
             return dict(json.loads(self.store.read(REPORT_JSON) or b""))
         except (ValueError, TypeError):
@@ -162,8 +172,8 @@ class Run:
                 f"Delete it, and run: adversem report {self.location}"
             ) from None
 
-    def finished(self, stage: StageName) -> StageRecord:
-        """The record of a stage that a later one needs."""
+    def require_finished(self, stage: StageName) -> StageRecord:
+        """Return the record of *stage*, or raise if the stage has not finished."""
         if record := self.manifest().stages.get(stage):
             return record
         arguments = "DATASET --out " if stage == "ingest" else ""
@@ -173,51 +183,57 @@ class Run:
         )
 
     def require_not_frozen(self, stage: StageName) -> None:
+        """Raise if the run is a frozen test set, which *stage* would change."""
         if frozen := self.manifest().frozen:
             raise AdversemError(
                 f"{self.location} is the frozen test set {frozen.name} {frozen.version}, so {stage} "
                 f"is refused. To test a judge on it: adversem evaluate {self.location} --judge SPEC"
             )
 
-    def _sha256(self, name: str) -> str:
-        with self.store.reading(name) as stream:
+    def _hash_file(self, name: str) -> str:
+        with self.store.open_read(name) as stream:
             return hashlib.sha256(stream.read()).hexdigest()
 
     def verify_if_frozen(self) -> None:
+        """Raise if the run is a frozen test set whose tables have changed."""
         frozen = self.manifest().frozen
         for name, digest in frozen.tables.items() if frozen else ():
-            if self._sha256(name) != digest:
+            if self._hash_file(name) != digest:
                 raise AdversemError(
                     f"{self.store.address(name)} has changed since the set was frozen. "
                     "Use an untouched copy, or freeze a new version."
                 )
 
     def freeze(self, name: str, version: str) -> None:
-        tables = {file: self._sha256(file) for file in (CLAIMS.file, VARIANTS.file)}
+        """Mark the run as a frozen test set, and record the hashes of its claims and variants."""
+        tables = {file: self._hash_file(file) for file in (CLAIMS.file, VARIANTS.file)}
         frozen = Frozen(name=name, version=version, tables=tables)
         self._save(self.manifest().model_copy(update={"frozen": frozen}))
 
-    def current(self, stage: StageName, key: str) -> StageRecord | None:
-        """The stage's record if it finished with this *key*, whole, so that nothing need be redone."""
+    def find_current_record(self, stage: StageName, key: str) -> StageRecord | None:
+        """Return the stage's record if there is nothing to redo, or else None.
+
+        The stage must have finished with this *key*, with no rows to retry and its outputs intact.
+        """
         record = self.manifest().stages.get(stage)
         if record is None or record.key != key or any(map(record.counts.get, _TO_RETRY)):
             return None
-        return record if all(map(self._is_whole, _OUTPUTS[stage])) else None
+        return record if all(map(self._is_intact, _OUTPUTS[stage])) else None
 
-    def _is_whole(self, name: str) -> bool:
+    def _is_intact(self, name: str) -> bool:
         if not self.store.exists(name):
             return False
         try:
             if name.endswith(".parquet"):
-                with self.store.reading(name) as stream:
-                    unsealed(stream)
+                with self.store.open_read(name) as stream:
+                    open_verified(stream)
         except UNREADABLE:
-            tell(f"Warning: {self.store.address(name)} is damaged, so it is made again.")
+            log_progress(f"Warning: {self.store.address(name)} is damaged, so it is made again.")
             return False
         return True
 
     @contextmanager
-    def replacing(self, stage: StageName) -> Iterator[None]:
+    def replace_outputs(self, stage: StageName) -> Iterator[None]:
         """Wrap the writing of a stage's outputs, and call `record` as the block's last step.
 
         The stage and those after it leave the manifest first, so a kill at any moment leaves a
@@ -248,13 +264,13 @@ class Run:
                 for section, values in manifest.given_settings.items()
                 if section not in concerned
             },
-            "versions": installed_versions(),
+            "versions": read_installed_versions(),
         }
         self._save(manifest.model_copy(update=update))
         return record
 
-    def remember(self, given: Mapping[str, Mapping[str, Any]]) -> None:
-        """Keep settings, by section, that no stage has run with yet."""
+    def save_given_settings(self, given: Mapping[str, Mapping[str, Any]]) -> None:
+        """Store the settings, by section, that no stage has run with yet."""
         manifest, kept = self.manifest(), {}
         for section in {**manifest.given_settings, **given}:
             values = {**manifest.given_settings.get(section, {}), **given.get(section, {})}
@@ -266,15 +282,16 @@ class Run:
 
     def _delete_exports(self) -> None:
         """Delete the report's files in `tables/`, and none that a user has put there."""
-        for name in filter(EXPORTS.fullmatch, self.store.names("tables")):
+        for name in filter(EXPORTS.fullmatch, self.store.list_folder("tables")):
             self.store.delete(name)
         self.store.delete("tables/.index.json")  # on S3, release 0.1.0 listed them there
 
-    def read(self, table: Table[Record]) -> Iterator[Record]:
-        columns = [name for name in schema_of(table.kind).names if name not in table.unread]
+    def read(self, table: StoredTable[Record]) -> Iterator[Record]:
+        """Yield the rows of *table*, or raise `Damaged`."""
+        columns = [name for name in build_schema(table.kind).names if name not in table.unread]
         try:
-            with self.store.reading(table.file) as stream:
-                parquet = unsealed(stream)
+            with self.store.open_read(table.file) as stream:
+                parquet = open_verified(stream)
                 for batch in parquet.iter_batches(
                     _ROWS_PER_GROUP, None, columns, use_threads=False
                 ):
@@ -285,16 +302,48 @@ class Run:
                 "Delete it and run its stage again."
             ) from error
 
-    def write(self, table: Table[Record], rows: Iterable[Record]) -> None:
+    def write(self, table: StoredTable[Record], rows: Iterable[Record]) -> None:
+        """Replace *table* with *rows* atomically."""
         remaining = iter(rows)
-        with self.store.writing(table.file) as stream:
-            with pq.ParquetWriter(stream, schema_of(table.kind), compression="zstd") as writer:
+        with self.store.open_write(table.file) as stream:
+            with pq.ParquetWriter(stream, build_schema(table.kind), compression="zstd") as writer:
                 while group := list(islice(remaining, _ROWS_PER_GROUP)):
                     writer.write_table(to_table(table.kind, group))
-            seal(stream)
+            write_checksum(stream)
 
     def _save(self, manifest: Manifest) -> None:
         now = datetime.now(UTC).isoformat(timespec="seconds")
         text = manifest.model_copy(update={"updated_at": now}).model_dump_json(indent=2)
-        with self.store.writing(MANIFEST) as stream:
+        with self.store.open_write(MANIFEST) as stream:
             stream.write(f"{text}\n".encode())
+
+
+def save_carried_settings(
+    run: RunFolder, settings: Settings, stage: StageName | None = None
+) -> None:
+    """Store the explicit *settings* for later commands. *stage* stores its own once it has run."""
+    named = settings.model_dump(mode="json", exclude_unset=True, exclude=_NOT_CARRIED)
+    run.save_given_settings(
+        {s: values for s, values in named.items() if isinstance(values, dict) and s != stage}
+    )
+
+
+def load_carried_settings(run: RunFolder | None) -> dict[str, Any]:
+    """Return the settings that *run* has stored, except those that hold for one command only."""
+    manifest = run and run.manifest()
+    stored: dict[str, Any] = {**manifest.settings, "limit": None} if manifest else {}
+    for section, values in manifest.given_settings.items() if manifest else ():
+        stored[section] = {**stored.get(section, {}), **values}
+    for section, names in _NOT_CARRIED.items():
+        stored[section] = {k: v for k, v in stored.get(section, {}).items() if k not in names}
+    if run and stored["evaluate"].get("split") == "all" and _has_untested_judges(run):
+        # The split `all` would test the run's own judges on their training data.
+        stored["evaluate"]["split"] = None
+    return stored
+
+
+def _has_untested_judges(run: RunFolder) -> bool:
+    stages = run.manifest().stages
+    return "train" in stages and not (
+        "evaluate" in stages and stages["train"].details.keys() <= stages["evaluate"].inputs.keys()
+    )

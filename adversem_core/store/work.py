@@ -12,16 +12,16 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from adversem_core.hashing import content_key
-from adversem_core.progress import tell
+from adversem_core.progress import log_progress
 from adversem_core.records import Record, from_table, to_table
 from adversem_core.store.base import Store
-from adversem_core.store.seals import UNREADABLE, seal, unsealed
+from adversem_core.store.checksums import UNREADABLE, open_verified, write_checksum
 
 _SHARDS_READ_AT_ONCE = 8
 
 
 class WorkCache(Generic[Record]):
-    """Records by key, in shards that are written whole or not at all.
+    """`WorkCache` stores records by key, in shards that are written atomically.
 
     Any worker may add a shard. An instance looks at the folder once, when first asked, and after
     that knows only of its own additions.
@@ -34,7 +34,7 @@ class WorkCache(Generic[Record]):
         self._scanned = False
 
     def is_done(self, key: str) -> bool:
-        """Whether *key* has a record that is not a failure."""
+        """Return whether *key* has a record that is not a failure."""
         self._scan()
         return self._has_done(key)
 
@@ -47,13 +47,13 @@ class WorkCache(Generic[Record]):
         table = to_table(self._kind, records.values())
         table = table.append_column("work_key", [keys]).append_column("work_done", [done])
         shard = f"{self._folder}/{content_key(keys, done)}.parquet"
-        with self._store.writing(shard) as stream:
+        with self._store.open_write(shard) as stream:
             pq.write_table(table, stream, compression="zstd")
-            seal(stream)
-        self._note(shard, keys, done)
+            write_checksum(stream)
+        self._index_shard(shard, keys, done)
 
     def fetch(self, keys: Iterable[str]) -> dict[str, Record]:
-        """The records of those *keys* that have one."""
+        """Return the records of those *keys* that have one."""
         self._scan()
         wanted = defaultdict(list)
         for key in keys:
@@ -70,30 +70,34 @@ class WorkCache(Generic[Record]):
     def _scan(self) -> None:
         if self._scanned:
             return
-        shards = [name for name in self._store.names(self._folder) if name.endswith(".parquet")]
+        shards = [
+            name for name in self._store.list_folder(self._folder) if name.endswith(".parquet")
+        ]
         with ThreadPoolExecutor(_SHARDS_READ_AT_ONCE) as threads:
-            for shard, contents in zip(shards, threads.map(self._contents, shards), strict=True):
-                self._note(shard, *contents)
+            for shard, contents in zip(shards, threads.map(self._read_keys, shards), strict=True):
+                self._index_shard(shard, *contents)
         self._scanned = True
 
-    def _contents(self, shard: str) -> tuple[list[str], list[bool]]:
+    def _read_keys(self, shard: str) -> tuple[list[str], list[bool]]:
         if (table := self._read(shard)) is None:
             return [], []
         return table["work_key"].to_pylist(), table["work_done"].to_pylist()
 
     def _read(self, shard: str) -> pa.Table | None:
-        """None if it is damaged, which makes it work still to do."""
+        """Read a shard, or return None if it is damaged, so that its work is done again."""
         stream = io.BytesIO(self._store.read(shard) or b"")
         with suppress(*UNREADABLE):
-            table = unsealed(stream).read(use_threads=False)
+            table = open_verified(stream).read(use_threads=False)
             if {"work_key", "work_done"} <= set(table.column_names):
                 return table
-        tell(f"Warning: {self._store.address(shard)} is damaged, so its work is done again.")
+        log_progress(
+            f"Warning: {self._store.address(shard)} is damaged, so its work is done again."
+        )
         if self._store.is_leased:
             self._store.delete(shard)
         return None
 
-    def _note(self, shard: str, keys: list[str], done: list[bool]) -> None:
+    def _index_shard(self, shard: str, keys: list[str], done: list[bool]) -> None:
         for key, is_done in zip(keys, done, strict=True):
             if not self._has_done(key):
                 self._shard_of[key] = shard

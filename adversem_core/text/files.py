@@ -19,11 +19,11 @@ USUAL_ENCODINGS = (
     *("cp932", "euc-jp", "gb18030", "big5", "cp949"),
 )
 _LONG_ASCII = re.compile(rb"([\t-~]{12})[\t-~]+([\t-~]{12})")
-_BEYOND_ASCII = re.compile(r"\w{0,12}[^\x00-\x7f]\w{0,12}")
+_NON_ASCII_WORD = re.compile(r"\w{0,12}[^\x00-\x7f]\w{0,12}")
 
 
-def expanded(name: str | Path) -> Path:
-    """With a leading ~ spelt out, unless it names no user."""
+def expand_user(name: str | Path) -> Path:
+    """Return the path with a leading ~ expanded, or unchanged if that names no user."""
     with suppress(RuntimeError):
         return Path(name).expanduser()
     return Path(name)
@@ -56,7 +56,10 @@ def detect_encoding(data: bytes, candidates: Collection[str] = USUAL_ENCODINGS) 
 
 
 def _is_damaged_utf8(data: bytes) -> bool:
-    """One bad byte rules UTF-8 out for chardet, and a code page would garble all the rest."""
+    """Return whether *data* is UTF-8 apart from a few bad bytes.
+
+    One bad byte rules UTF-8 out for chardet, and a code page would garble all the rest.
+    """
     text = data.decode(errors="replace")
     damaged = text.count("\ufffd")
     return 0 < damaged <= len(text) - len(text.encode("ascii", "ignore")) - damaged
@@ -72,7 +75,7 @@ def open_text(
     data = _read_bytes(path)
     used = encoding or detect_encoding(data)
     if used == "cp1252" and not encoding:
-        _require_one_reading(path, data)
+        _require_unambiguous_encoding(path, data)
     try:
         text = data.decode(used).removeprefix("\ufeff")
     except UnicodeError as error:
@@ -86,20 +89,23 @@ def open_text(
     as_utf8 = text.encode(errors="replace")
     if warn and not encoding and not data.endswith(as_utf8):
         lines = (line for line in text.splitlines() if not line.isascii())
-        words = (word for line in lines for word in _BEYOND_ASCII.findall(line))
+        words = (word for line in lines for word in _NON_ASCII_WORD.findall(line))
         sample = ", ".join(map(repr, dict.fromkeys(islice(words, 3))))
         warn(f"was read as {used}" + (f", which gives {sample}" if sample else ""))
     # A StringIO would take four bytes for each character.
     return io.TextIOWrapper(io.BytesIO(as_utf8), "utf-8", newline="")
 
 
-def _require_one_reading(path: Path, data: bytes) -> None:
-    """English outweighs a few Polish or Czech names, so ask about those by themselves too."""
+def _require_unambiguous_encoding(path: Path, data: bytes) -> None:
+    """Raise if text that was detected as cp1252 could as well be cp1250.
+
+    English outweighs a few Polish or Czech names, so those are also detected by themselves.
+    """
     names = _LONG_ASCII.sub(rb"\1 \2", data)
     if detect_encoding(names) != "cp1250":
         return
     western, central = (names.decode(code, "replace") for code in ("cp1252", "cp1250"))
-    for word in _BEYOND_ASCII.finditer(western):
+    for word in _NON_ASCII_WORD.finditer(western):
         if word[0] != (other := central[word.start() : word.end()]):
             raise AdversemError(
                 f"{path} has {other!r} if it is in cp1250, and {word[0]!r} if it is in cp1252. Save "

@@ -53,7 +53,10 @@ def score_texts_roughly(stems: Sequence[str], texts: Sequence[str]) -> Scores:
 
 
 def _score_matches(matches: list[list[str]], lengths: Iterable[int]) -> Scores:
-    """Other words count only towards a text's length, so one blank token stands for them all."""
+    """Return BM25 scores, scaled to a maximum of 1, from each text's matching stems and length.
+
+    Other words count only towards a text's length, so one blank token stands for them all.
+    """
     import bm25s  # slow to import, and most evidence needs no ranking
 
     logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets its own level to DEBUG

@@ -1,4 +1,4 @@
-"""Fitting evidence to a token budget, by keeping the sentences that bear most on the claim."""
+"""Fitting evidence to a token budget by keeping the sentences most relevant to the claim."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,73 +7,75 @@ from typing import NamedTuple
 import numpy as np
 
 from adversem_core.text.ranking import Scores, find_stems, score_texts, score_texts_roughly
-from adversem_core.text.sentences import sentence_spans
-from adversem_core.text.tokens import TOKENS_BETWEEN_PASSAGES, estimated_tokens, fitted
+from adversem_core.text.sentences import find_sentence_spans
+from adversem_core.text.tokens import TOKENS_BETWEEN_PASSAGES, estimate_tokens, truncate_to_fit
 
 # What a sentence gains from the two beside it, from opening its page, and from the page's title.
 _NEIGHBOUR_WEIGHT, _OPENING_WEIGHT, _TITLE_WEIGHT = 0.2, 0.3, 0.2
 _OPENING_SENTENCES = 10
-# Tokens are estimated, and names take a real tokenizer more of them.
+# A margin, since a real tokenizer needs more tokens for names than we estimate.
 _SHARE_TO_FILL = 0.96
-_LONGEST_SENTENCE_TOKENS = 200
-_LONGEST_TITLE_TOKENS = 32
-_SHORTEST_COPY = 60  # characters
-_CHARACTERS_READ_CLOSELY = 200_000
+_MAX_SENTENCE_TOKENS = 200
+_MAX_TITLE_TOKENS = 32
+_MIN_DUPLICATE_LENGTH = 60  # characters
+_SHORTLIST_CHARACTERS = 200_000
 _BLOCK = re.compile(
     r".{1,1500}\Z|.{1000,4000}?\n|.{1000,4000}?[a-z]{5}\. |.{1000,4000}\s|.{1,4000}", re.DOTALL
 )
 
 
 class _Block(NamedTuple):
-    """A stretch of a page, with nothing left out."""
+    """A contiguous part of a page."""
 
     title: str | None
     text: str
     opens_page: bool = True
 
 
-class _Sentence(NamedTuple):
+class _EvidenceSentence(NamedTuple):
     text: str
     heading: str  # what a passage that starts here begins with
-    joint: str | None  # what parts it from the sentence before; None if that is no neighbour
-    place: float  # how many sentences of its page come before it
+    separator: str | None  # the space after the previous sentence; None at a block's start
+    position: float  # how many sentences of its page come before it
 
 
-def select(claim: str, passages: Sequence[str], budget_tokens: int) -> list[str]:
-    """*passages* if they fit, else their best sentences in order, with neighbours joined.
+def select_evidence(claim: str, passages: Sequence[str], budget_tokens: int) -> list[str]:
+    """Return *passages* if they fit, else their best sentences in order, with neighbours joined.
 
     >>> page = "Tarn is a village. Its mill was built in 1820. It burnt. Buses run on Mondays."
-    >>> select("The mill at Tarn dates from 1820.", [page], 14)
+    >>> select_evidence("The mill at Tarn dates from 1820.", [page], 14)
     ['Tarn is a village. Its mill was built in 1820.']
     """
-    if not fitted(passages, budget_tokens)[1]:
+    if not truncate_to_fit(passages, budget_tokens)[1]:
         return list(passages)
-    return select_titled(claim, [(None, passage) for passage in passages], budget_tokens)
+    return select_from_pages(claim, [(None, passage) for passage in passages], budget_tokens)
 
 
-def select_titled(
+def select_from_pages(
     claim: str, pages: Sequence[tuple[str | None, str]], budget_tokens: int
 ) -> list[str]:
-    """As `select`, for pages of a title and a text. Each passage reads "Title: text"."""
-    written = [_Block(title, text) for title, text in pages if text.strip()]
-    whole = [_heading(page.title) + page.text for page in written]
-    if not fitted(whole, budget_tokens)[1]:
+    """Select evidence from (title, text) pages. Each passage returned reads "Title: text"."""
+    filled = [_Block(title, text) for title, text in pages if text.strip()]
+    whole = [_format_heading(page.title) + page.text for page in filled]
+    if not truncate_to_fit(whole, budget_tokens)[1]:
         return whole
-    room, stems = int(budget_tokens * _SHARE_TO_FILL), find_stems(claim)
-    blocks = _shortlist(stems, written, room)
-    sentences = [sentence for block in blocks for sentence in _sentences(block, room)]
+    budget, stems = int(budget_tokens * _SHARE_TO_FILL), find_stems(claim)
+    blocks = _shortlist(stems, filled, budget)
+    sentences = [sentence for block in blocks for sentence in _split_block(block, budget)]
     if not sentences:
         return []
-    return _passages(sentences, _best_that_fit(sentences, _scores(stems, sentences), room))
+    return _join_neighbours(
+        sentences, _choose_best(sentences, _score_sentences(stems, sentences), budget)
+    )
 
 
-def _heading(title: str | None) -> str:
+def _format_heading(title: str | None) -> str:
     return f"{' '.join(title.split())}: " if title and title.strip() else ""
 
 
-def _shortlist(stems: Sequence[str], pages: list[_Block], room: int) -> list[_Block]:
-    """All of *pages* unless they are very long; then the stretches that are worth reading closely."""
-    characters = max(_CHARACTERS_READ_CLOSELY, 20 * room)
+def _shortlist(stems: Sequence[str], pages: list[_Block], budget: int) -> list[_Block]:
+    """Return all pages unless they are very long, and then only their most relevant blocks."""
+    characters = max(_SHORTLIST_CHARACTERS, 20 * budget)
     if sum(len(page.text) for page in pages) <= characters:
         return pages
     blocks = list(
@@ -84,86 +86,94 @@ def _shortlist(stems: Sequence[str], pages: list[_Block], room: int) -> list[_Bl
             if not match[0].isspace()
         )
     )
-    scores = score_texts_roughly(stems, [_heading(block.title) + block.text for block in blocks])
+    scores = score_texts_roughly(
+        stems, [_format_heading(block.title) + block.text for block in blocks]
+    )
     order = np.argsort(-scores, kind="stable")
     is_within = np.cumsum([len(blocks[index].text) for index in order]) <= characters
     return [blocks[index] for index in sorted(order[is_within])]
 
 
-def _sentences(block: _Block, room: int) -> Iterator[_Sentence]:
-    title, _ = fitted([block.title or ""], min(_LONGEST_TITLE_TOKENS, room // 4))
-    heading, text = _heading("".join(title)), block.text
-    longest = min(_LONGEST_SENTENCE_TOKENS, room - estimated_tokens(heading))
-    spans = (part for span in sentence_spans(text) for part in _halved(text, *span, longest))
+def _split_block(block: _Block, budget: int) -> Iterator[_EvidenceSentence]:
+    title, _ = truncate_to_fit([block.title or ""], min(_MAX_TITLE_TOKENS, budget // 4))
+    heading, text = _format_heading("".join(title)), block.text
+    max_tokens = min(_MAX_SENTENCE_TOKENS, budget - estimate_tokens(heading))
+    spans = (
+        part for span in find_sentence_spans(text) for part in _halve_span(text, *span, max_tokens)
+    )
     previous_end = None
-    for place, (start, end) in enumerate(spans):
-        joint = None if previous_end is None else _tidied(text[previous_end:start])
-        yield _Sentence(text[start:end], heading, joint, place if block.opens_page else np.inf)
+    for position, (start, end) in enumerate(spans):
+        separator = None if previous_end is None else _collapse_spaces(text[previous_end:start])
+        yield _EvidenceSentence(
+            text[start:end], heading, separator, position if block.opens_page else np.inf
+        )
         previous_end = end
 
 
-def _halved(text: str, start: int, end: int, longest: int) -> Iterator[tuple[int, int]]:
-    """The span, or if it is too long its halves, and so on, parted at a space where there is one."""
+def _halve_span(text: str, start: int, end: int, max_tokens: int) -> Iterator[tuple[int, int]]:
+    """Halve a span, at a space if possible, until each part has at most *max_tokens* tokens."""
     part = text[start:end]
-    if len(part) <= max(1, longest) or not fitted([part], longest)[1]:
+    if len(part) <= max(1, max_tokens) or not truncate_to_fit([part], max_tokens)[1]:
         yield start, end
         return
     middle = len(part) // 2
     cut = max(part.rfind(space, middle // 2, middle + middle // 2) for space in " \n")
     cut = cut if cut > 0 else middle
-    yield from _halved(text, start, start + len(part[:cut].rstrip()), longest)
-    yield from _halved(text, end - len(part[cut:].lstrip()), end, longest)
+    yield from _halve_span(text, start, start + len(part[:cut].rstrip()), max_tokens)
+    yield from _halve_span(text, end - len(part[cut:].lstrip()), end, max_tokens)
 
 
-def _tidied(gap: str) -> str:
+def _collapse_spaces(gap: str) -> str:
     return re.sub(r"\s+", lambda space: "\n" if "\n" in space[0] else " ", gap)
 
 
-def _scores(stems: Sequence[str], sentences: Sequence[_Sentence]) -> Scores:
+def _score_sentences(stems: Sequence[str], sentences: Sequence[_EvidenceSentence]) -> Scores:
     own = score_texts(stems, [sentence.text for sentence in sentences])
     headings = list(dict.fromkeys(sentence.heading for sentence in sentences))
     by_heading = dict(zip(headings, score_texts(stems, headings), strict=True))
-    places = np.array([sentence.place for sentence in sentences])
+    positions = np.array([sentence.position for sentence in sentences])
     scores: Scores = (
         own
         + _NEIGHBOUR_WEIGHT * np.convolve(own, [1, 0, 1])[1:-1]
-        + _OPENING_WEIGHT / (1 + places / _OPENING_SENTENCES)
+        + _OPENING_WEIGHT / (1 + positions / _OPENING_SENTENCES)
         + _TITLE_WEIGHT * np.array([by_heading[sentence.heading] for sentence in sentences])
     )
     return scores
 
 
-def _best_that_fit(sentences: Sequence[_Sentence], scores: Scores, room: int) -> set[int]:
-    def lead_in(index: int, is_after_chosen: bool) -> int:
-        _, heading, joint, _ = sentences[index]
-        if is_after_chosen and joint is not None:
-            return estimated_tokens(joint)
-        return estimated_tokens(heading) + TOKENS_BETWEEN_PASSAGES
+def _choose_best(sentences: Sequence[_EvidenceSentence], scores: Scores, budget: int) -> set[int]:
+    """Greedily pick the indices of the best distinct sentences that fit in *budget* tokens."""
+
+    def count_prefix_tokens(index: int, is_after_chosen: bool) -> int:
+        _, heading, separator, _ = sentences[index]
+        if is_after_chosen and separator is not None:
+            return estimate_tokens(separator)
+        return estimate_tokens(heading) + TOKENS_BETWEEN_PASSAGES
 
     chosen: set[int] = set()
-    said: set[tuple[str, str]] = set()
-    room += TOKENS_BETWEEN_PASSAGES  # none come before the first
+    seen: set[tuple[str, str]] = set()
+    budget += TOKENS_BETWEEN_PASSAGES  # none come before the first
     # Rounded, so that the last bits of a logarithm do not decide a tie.
     for index in np.argsort(-scores.round(9), kind="stable").tolist():
         text, heading, _, _ = sentences[index]
-        cost = estimated_tokens(text) + lead_in(index, index - 1 in chosen)
+        cost = estimate_tokens(text) + count_prefix_tokens(index, index - 1 in chosen)
         if index + 1 in chosen:
-            cost += lead_in(index + 1, True) - lead_in(index + 1, False)
-        # Pages copy each other, but "He died." is news under each title.
-        saying = (heading if len(text) < _SHORTEST_COPY else "", text)
-        if cost <= room and saying not in said:
+            cost += count_prefix_tokens(index + 1, True) - count_prefix_tokens(index + 1, False)
+        # Skip text that pages copy from each other, but keep "He died." under each title.
+        content = (heading if len(text) < _MIN_DUPLICATE_LENGTH else "", text)
+        if cost <= budget and content not in seen:
             chosen.add(index)
-            said.add(saying)
-            room -= cost
+            seen.add(content)
+            budget -= cost
     return chosen
 
 
-def _passages(sentences: Sequence[_Sentence], chosen: set[int]) -> list[str]:
+def _join_neighbours(sentences: Sequence[_EvidenceSentence], chosen: set[int]) -> list[str]:
     passages: list[str] = []
     for index in sorted(chosen):
-        text, heading, joint, _ = sentences[index]
-        if joint is not None and index - 1 in chosen:
-            passages[-1] += joint + text
+        text, heading, separator, _ = sentences[index]
+        if separator is not None and index - 1 in chosen:
+            passages[-1] += separator + text
         else:
             passages.append(heading + text)
     return passages

@@ -11,18 +11,19 @@ _TOKEN = re.compile(r"[A-Za-z]{1,8}|\d{1,3}|[!-/:-@\[-`{-~]{1,2}|\s{2,8}|[^ ]")
 
 
 @lru_cache(maxsize=256)  # most of a prompt is the same in every call
-def estimated_tokens(text: str) -> int:
-    """
-    >>> estimated_tokens("Marie Curie was born in 1867.")
+def estimate_tokens(text: str) -> int:
+    """Return roughly how many tokens a subword tokenizer would make of *text*.
+
+    >>> estimate_tokens("Marie Curie was born in 1867.")
     8
     """
     return len(_TOKEN.findall(text))
 
 
-def fitted(passages: Sequence[str], tokens: int) -> tuple[tuple[str, ...], bool]:
-    """The start of *passages* that fits in *tokens*, and whether anything was cut.
+def truncate_to_fit(passages: Sequence[str], tokens: int) -> tuple[tuple[str, ...], bool]:
+    """Return the start of *passages* that fits in *tokens*, and whether anything was cut.
 
-    >>> fitted(["One two three.", "Four five six."], 8)
+    >>> truncate_to_fit(["One two three.", "Four five six."], 8)
     (('One two three.', 'Four five'), True)
     """
     kept: list[str] = []
@@ -31,5 +32,5 @@ def fitted(passages: Sequence[str], tokens: int) -> tuple[tuple[str, ...], bool]
             start = passage[: excess.start()].rstrip()
             return (*kept, start) if start else tuple(kept), True
         kept.append(passage)
-        tokens -= estimated_tokens(passage) + TOKENS_BETWEEN_PASSAGES
+        tokens -= estimate_tokens(passage) + TOKENS_BETWEEN_PASSAGES
     return tuple(kept), False

@@ -1,1 +1,1 @@
-"""Training judges. Nothing here needs Prefect or spaCy."""
+"""Fine-tuning a judge on a mix of claims and variants. Nothing here needs Prefect or spaCy."""

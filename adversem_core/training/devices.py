@@ -1,4 +1,4 @@
-"""Finding the device, and turning the settings into accelerate's and transformers' terms."""
+"""Checking the machine, and translating the train settings for accelerate and transformers."""
 
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,14 @@ from accelerate.tracking import get_available_trackers
 
 from adversem_core.config.settings import TrainSettings
 from adversem_core.errors import AdversemError
-from adversem_core.extras import install_line, require_extra
+from adversem_core.imports import format_install_command, require_extra
 from adversem_core.models.loading import has_bf16
+from adversem_core.training.job import TrainingJob
 from adversem_core.training.learners import choose_learner
-from adversem_core.training.plan import Job
 
 
 def count_processes(settings: TrainSettings) -> int:
+    """Return how many processes to train in, or raise if there are too few GPUs for them."""
     gpus = torch.cuda.device_count()
     if settings.processes == "gpus":
         return max(1, gpus)
@@ -27,8 +28,11 @@ def count_processes(settings: TrainSettings) -> int:
     return settings.processes
 
 
-def require_machine_for(settings: TrainSettings) -> None:
-    """Refuse what would otherwise fail late, or be passed over without a word."""
+def check_machine(settings: TrainSettings) -> None:
+    """Raise if the settings need a GPU or a package that this machine lacks.
+
+    Such settings would otherwise fail late, or be ignored in silence.
+    """
     needs_gpu = {
         "fsdp": settings.fsdp,
         "four_bit": settings.four_bit,
@@ -42,20 +46,22 @@ def require_machine_for(settings: TrainSettings) -> None:
     for tracker in settings.trackers:
         if tracker not in map(str, get_available_trackers()):
             raise AdversemError(
-                f"train.trackers names {tracker}. Install it: {install_line(tracker)}"
+                f"train.trackers names {tracker}. Install it: {format_install_command(tracker)}"
             )
     count_processes(settings)
 
 
-def precision_of(settings: TrainSettings) -> str:
+def resolve_precision(settings: TrainSettings) -> str:
+    """Return the precision to train in. `auto` is bf16 where the device has it, and else fp32."""
     if settings.precision != "auto":
         return settings.precision
     return "bf16" if has_bf16() else "fp32"
 
 
-def accelerator_for(job: Job) -> Accelerator:
-    settings, precision = job.settings, precision_of(job.settings)
-    require_machine_for(settings)
+def make_accelerator(job: TrainingJob) -> Accelerator:
+    """Return an `Accelerator` with the job's precision, sharding and trackers."""
+    settings, precision = job.settings, resolve_precision(job.settings)
+    check_machine(settings)
     AcceleratorState._reset_state()  # it would keep the precision of this process's last job
     sharding = FullyShardedDataParallelPlugin if settings.fsdp else None
     logs = Path("adversem-logs") if "://" in job.location else Path(job.location, "logs")
@@ -75,14 +81,17 @@ def accelerator_for(job: Job) -> Accelerator:
     )
 
 
-def loading_options(job: Job, device: torch.device) -> dict[str, Any]:
-    """Weights that learn stay in float32. A chat model's frozen ones need not."""
+def choose_load_options(job: TrainingJob, device: torch.device) -> dict[str, Any]:
+    """Return the `from_pretrained` options for the job's dtype, device and quantization.
+
+    Trainable weights stay in float32. A chat model's frozen ones may be bf16.
+    """
     settings, is_large = job.settings, choose_learner(job).is_large
-    is_halved = precision_of(settings) == "bf16" and settings.tuning == "lora"
+    is_halved = resolve_precision(settings) == "bf16" and settings.tuning == "lora"
     dtype = torch.bfloat16 if is_halved and is_large else torch.float32
     options: dict[str, Any] = {"dtype": dtype}
     if is_large and device.type == "cuda" and not settings.fsdp:
-        options["device_map"] = {"": device}  # past the machine's own memory
+        options["device_map"] = {"": device}  # straight to the GPU, bypassing host memory
     if settings.four_bit:
         from transformers import BitsAndBytesConfig
 

@@ -1,62 +1,64 @@
-"""The rows that each judge learns from."""
+"""Whether a run trains, on which claims, and the rows of each training mix.
+
+A mix is a recipe for a judge's training data. `regular` has only the original claims. The others
+add the attacks' variants, and claim pairs.
+"""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import permutations
+from typing import NamedTuple
 
-from adversem_core.config.settings import Mix, TrainSettings
+from adversem_core.config.settings import Mix, Settings, TrainSettings, with_section
 from adversem_core.errors import AdversemError
-from adversem_core.hashing import content_key
-from adversem_core.labels import Effect, Label
+from adversem_core.hashing import content_key, make_rng
+from adversem_core.judges.judge_file import TRAINED_JUDGES
+from adversem_core.labels import Effect, Label, LabelStep, Relation, derive_label
 from adversem_core.records import Claim, Split, Status, Variant
-from adversem_core.text.chunks import Count, chunks_of
-from adversem_core.training.claim_pairs import claim_pairs
-from adversem_core.training.cues import balanced_weights, cue_words, words_in
-
-#: In place of an attack's name, for rows whose evidence is a rewording of their claim.
-CLAIM_PAIR = "claim_pair"
+from adversem_core.training.rows import CLAIM_PAIR, TrainingRow, extract_words
+from adversem_core.training.weighting import balance_cues, find_cue_words
 
 # Variants outnumber originals several times over, and would crowd them out.
-_LEAST_SHARE_OF_ORIGINALS = 1 / 3
+_MIN_SHARE_OF_ORIGINALS = 1 / 3
 
 
-@dataclass(frozen=True, slots=True)
-class TrainingRow:
-    claim: str
-    evidence: tuple[str, ...]
-    label: Label
-    #: How often it is drawn in a pass over its mix.
-    weight: float = 1.0
-    claim_id: str = ""
-    #: None for an original.
-    attack: str | None = None
-    #: What must not give its label away.
-    cues: tuple[str, ...] = ()
-    #: Passages that an attack added to mislead. The label does not hold of them alone.
-    decoys: tuple[str, ...] = ()
+_CONVERSE = {Relation.STRONGER: Relation.WEAKER, Relation.WEAKER: Relation.STRONGER}
 
-    @property
-    def is_variant(self) -> bool:
-        return self.attack not in (None, CLAIM_PAIR)
 
-    @property
-    def without_decoys(self) -> tuple[str, ...]:
-        return tuple(passage for passage in self.evidence if passage not in self.decoys)
+def decide_on_training(settings: Settings) -> Settings:
+    """Return the settings with `train.enabled` decided, if it was left unset.
 
-    def nearest_chunk(self, size: int, count: Count) -> tuple[str, ...]:
-        """Of the chunks that a judge would read, the one that shares most words with the claim."""
-        words, chunks = words_in(self.claim), chunks_of(self.without_decoys, size, count)
-        return max(chunks, key=lambda chunk: len(words & words_in(" ".join(chunk))))
+    A run trains unless it names judges and none of them is a trained one: whoever names a judge
+    wants it tested on all claims.
+    """
+    if settings.train.enabled is not None:
+        return settings
+    named = settings.evaluate.judges
+    is_wanted = not named or any(name in TRAINED_JUDGES for name in named)
+    return with_section(settings, "train", enabled=is_wanted)
+
+
+def can_train(settings: Settings, claims: Iterable[Claim]) -> bool:
+    """Return whether training is enabled and some claim has a label to learn from."""
+    return bool(settings.train.enabled) and any(map(has_own_label, claims))
 
 
 def has_own_label(claim: Claim) -> bool:
-    """A claim that was made from evidence is supported by construction, and teaches nothing.
-    The few that reviewers labelled are for measuring."""
+    """Return whether the claim's label came with the dataset, so that it may be trained on.
+
+    A claim that was made from evidence is supported by construction, and teaches nothing. The few
+    that reviewers labelled are kept for measuring.
+    """
     return not claim.came_unlabelled and claim.made_from is None
 
 
-def training_claims(claims: Sequence[Claim]) -> list[Claim]:
+def select_training_claims(claims: Sequence[Claim]) -> list[Claim]:
+    """Return the train split's labelled claims.
+
+    Raise if one shares its family with another split, or if they have fewer than two labels.
+    """
     chosen = [claim for claim in claims if claim.split is Split.TRAIN and has_own_label(claim)]
     held_out = {claim.family_id: claim for claim in claims if claim.split is not Split.TRAIN}
     if leaked := next((claim for claim in chosen if claim.family_id in held_out), None):
@@ -65,57 +67,57 @@ def training_claims(claims: Sequence[Claim]) -> list[Claim]:
             f"The family of claim {leaked.claim_id} is in the train split and, with claim "
             f"{other.claim_id}, in {other.split}. Ingest the dataset into a new run folder."
         )
-    require_two_labels(claim.label for claim in chosen if claim.label)
+    counts = Counter(claim.label for claim in chosen if claim.label)
+    if len(counts) < 2:
+        found = ", ".join(f"{n} {label}" for label, n in counts.items()) or "none with a label"
+        raise AdversemError(
+            f"Training needs claims of two labels, and the train split has {found}. Give more "
+            "claims, have a dataset's own splits reassigned with --split-column none, or test "
+            "without training: adversem run --no-train."
+        )
     return chosen
 
 
-def require_two_labels(labels: Iterable[Label]) -> None:
-    counts = Counter(labels)
-    if len(counts) < 2:
-        held = ", ".join(f"{n} {label}" for label, n in counts.items()) or "none with a label"
-        raise AdversemError(
-            f"Training needs claims of two labels, and the train split has {held}. Give more "
-            "claims, have a dataset's own splits dealt anew with --split-column none, or test "
-            "without training: adversem run --no-train."
-        )
-
-
-def share_of_families(claims: Sequence[Claim], share: float, seed: int) -> list[Claim]:
-    """A larger share keeps the families of a smaller one."""
+def sample_families(claims: Sequence[Claim], share: float, seed: int) -> list[Claim]:
+    """Return the claims of a random *share* of the families. A larger share includes a smaller."""
     families = sorted({c.family_id for c in claims}, key=lambda name: content_key(seed, name))
     chosen = set(families[: math.ceil(share * len(families))])
     return [claim for claim in claims if claim.family_id in chosen]
 
 
-def mix_of(
+def build_mix(
     mix: Mix, claims: Sequence[Claim], variants: Iterable[Variant], settings: TrainSettings
 ) -> list[TrainingRow]:
-    """The proportional and mined mixes start as the adversarial; the job then moves their weights."""
-    originals = _originals(claims)
+    """Return the weighted training rows of *mix*.
+
+    The proportional and mined mixes start as the adversarial one, and the training loop then
+    reweights them.
+    """
+    originals = _make_original_rows(claims)
     if mix == "regular":
         return originals
     by_id = {claim.claim_id: claim for claim in claims}
     usable = [(by_id[v.claim_id], v) for v in variants if _is_usable(v, by_id, settings)]
     if settings.rows == "all":
-        return originals + [_row(claim, v, v.label) for claim, v in usable if v.label]
-    added, pairs = _sound_rows(usable), _pair_rows(usable) if settings.claim_pairs else []
+        return originals + [_make_variant_row(claim, v, v.label) for claim, v in usable if v.label]
+    added, pairs = _make_sound_rows(usable), _make_pair_rows(usable) if settings.claim_pairs else []
     if not added:
         return originals
-    cues = cue_words((claim.claim, variant.text or "") for claim, variant in usable)
-    share = max(_LEAST_SHARE_OF_ORIGINALS, len(originals) / (len(originals) + len(added)))
-    of_pairs = settings.claim_pairs if pairs else 0
+    cues = find_cue_words((claim.claim, variant.text or "") for claim, variant in usable)
+    share = max(_MIN_SHARE_OF_ORIGINALS, len(originals) / (len(originals) + len(added)))
+    pair_share = settings.claim_pairs if pairs else 0
     parts = (
-        (originals, share * (1 - of_pairs)),
-        (added, (1 - share) * (1 - of_pairs)),
-        (pairs, of_pairs),
+        (originals, share * (1 - pair_share)),
+        (added, (1 - share) * (1 - pair_share)),
+        (pairs, pair_share),
     )
     size = len(originals) + len(added) + len(pairs)
-    return balanced(
+    return balance_cues(
         [
             replace(
                 row,
                 weight=size * part / len(rows),
-                cues=(*row.cues, *sorted(cues & words_in(row.claim))),
+                cues=(*row.cues, *sorted(cues & extract_words(row.claim))),
             )
             for rows, part in parts
             for row in rows
@@ -123,34 +125,25 @@ def mix_of(
     )
 
 
-def dev_rows(
+def build_dev_rows(
     mix: Mix, claims: Sequence[Claim], variants: Iterable[Variant], settings: TrainSettings
 ) -> list[TrainingRow]:
-    """What a judge's checkpoint is chosen on. `regular` meets no variant, here or in training."""
+    """Return the dev rows on which the best checkpoint is chosen.
+
+    The `regular` judge sees no variant, here or in training.
+    """
     by_id = {c.claim_id: c for c in claims if c.split is Split.DEV and has_own_label(c)}
-    rows = _originals(list(by_id.values()))
+    rows = _make_original_rows(list(by_id.values()))
     if mix != "regular":
         rows += [
-            _row(by_id[v.claim_id], v, v.label)
+            _make_variant_row(by_id[v.claim_id], v, v.label)
             for v in variants
             if _is_usable(v, by_id, settings) and v.label and (v.is_sound or settings.rows == "all")
         ]
     return rows
 
 
-def balanced(rows: Sequence[TrainingRow]) -> list[TrainingRow]:
-    """Reweighted, so that rows with any one cue are supported as often as the originals are."""
-    originals = [row.label is Label.SUPPORTS for row in rows if row.attack is None]
-    weights = balanced_weights(
-        [row.weight for row in rows],
-        [row.label is Label.SUPPORTS for row in rows],
-        [row.cues for row in rows],
-        sum(originals) / max(1, len(originals)),
-    )
-    return [replace(row, weight=weight) for row, weight in zip(rows, weights, strict=True)]
-
-
-def _originals(claims: Sequence[Claim]) -> list[TrainingRow]:
+def _make_original_rows(claims: Sequence[Claim]) -> list[TrainingRow]:
     return [TrainingRow(c.claim, c.evidence, c.label, 1, c.claim_id) for c in claims if c.label]
 
 
@@ -164,7 +157,7 @@ def _is_usable(variant: Variant, claims: dict[str, Claim], settings: TrainSettin
     )
 
 
-def _row(claim: Claim, variant: Variant, label: Label) -> TrainingRow:
+def _make_variant_row(claim: Claim, variant: Variant, label: Label) -> TrainingRow:
     evidence = claim.evidence if variant.evidence is None else variant.evidence
     text = variant.text or claim.claim
     only_adds = variant.effect is Effect.KEEPS and set(claim.evidence) <= set(evidence)
@@ -172,11 +165,11 @@ def _row(claim: Claim, variant: Variant, label: Label) -> TrainingRow:
     return TrainingRow(text, evidence, label, 1, claim.claim_id, variant.attack, decoys=decoys)
 
 
-def _sound_rows(usable: Sequence[tuple[Claim, Variant]]) -> list[TrainingRow]:
-    """The sound variants, and counterweights.
+def _make_sound_rows(usable: Sequence[tuple[Claim, Variant]]) -> list[TrainingRow]:
+    """Return rows for the soundly labelled variants, and counterweights to their wordings.
 
-    "Might" is sound only on a supported claim, and so would mean support. The same wording on
-    an unsupported claim comes in beside it, under the label that says least.
+    "Might" is sound only on a supported claim, and so would come to mean support. The same wording
+    on an unsupported claim is therefore added too, under the weakest label, NOT_SUPPORTED.
     """
     supported = {
         (v.attack, v.wording) for _, v in usable if v.is_sound and v.label is Label.SUPPORTS
@@ -188,7 +181,7 @@ def _sound_rows(usable: Sequence[tuple[Claim, Variant]]) -> list[TrainingRow]:
             is_counterweight = wording in supported and Label.SUPPORTS not in (label, claim.label)
             label = Label.NOT_SUPPORTED if label and is_counterweight else None
         if label:
-            rows.append((wording, _row(claim, variant, label)))
+            rows.append((wording, _make_variant_row(claim, variant, label)))
             labels[wording].add(label is Label.SUPPORTS)
     return [
         replace(row, cues=(f"{wording[0]}: {wording[1]}",)) if len(labels[wording]) > 1 else row
@@ -196,12 +189,67 @@ def _sound_rows(usable: Sequence[tuple[Claim, Variant]]) -> list[TrainingRow]:
     ]
 
 
-def _pair_rows(usable: Sequence[tuple[Claim, Variant]]) -> list[TrainingRow]:
-    variants_of = defaultdict(list)
+def _make_pair_rows(usable: Sequence[tuple[Claim, Variant]]) -> list[TrainingRow]:
+    variants_by_claim = defaultdict(list)
     for claim, variant in usable:
-        variants_of[claim].append(variant)
+        variants_by_claim[claim].append(variant)
     return [
         TrainingRow(pair.claim, (pair.evidence,), pair.label, 1, claim.claim_id, CLAIM_PAIR)
-        for claim, variants in variants_of.items()
-        for pair in claim_pairs(claim.claim, variants)
+        for claim, variants in variants_by_claim.items()
+        for pair in make_claim_pairs(claim.claim, variants)
     ]
+
+
+class ClaimPair(NamedTuple):
+    """One wording of a claim used as the evidence for another wording of it.
+
+    Attacks put "not" and "might" in claims, so a judge would learn to look for them only there.
+    These pairs put them in the evidence too. Their labels follow from the edits' relations alone.
+    """
+
+    evidence: str
+    claim: str
+    label: Label
+
+
+def make_claim_pairs(claim: str, variants: Sequence[Variant]) -> list[ClaimPair]:
+    """Return a supported and an unsupported pair with the same evidence, or else nothing."""
+    wordings = {claim: Relation.EQUIVALENT} | {
+        variant.text: variant.relation
+        for variant in variants
+        if variant.text and variant.relation and _is_evidence_independent(variant)
+    }
+    pairs = [
+        ClaimPair(evidence, other, label)
+        for evidence, other in permutations(wordings, 2)
+        if evidence != claim and (label := _derive_pair_label(wordings[evidence], wordings[other]))
+    ]
+    make_rng(claim).shuffle(pairs)
+    supported = {pair.evidence: pair for pair in pairs if pair.label is Label.SUPPORTS}
+    others = [pair for pair in pairs if pair.label is not Label.SUPPORTS]
+    # Negated evidence first: it is what the other rows lack.
+    others.sort(key=lambda pair: wordings[pair.evidence] is not Relation.CONTRADICTORY)
+    matched = ([supported[p.evidence], p] for p in others if p.evidence in supported)
+    return next(matched, [])
+
+
+def _is_evidence_independent(variant: Variant) -> bool:
+    """Return whether the variant's relation to its claim holds without the evidence.
+
+    It does not for an alias, which is the same claim only to a reader of the evidence.
+    """
+    return variant.is_sound and variant.grounding is None and variant.evidence is None
+
+
+def _derive_pair_label(evidence_relation: Relation, claim_relation: Relation) -> Label | None:
+    """Return the label of a pair, given each wording's relation to the source claim.
+
+    Evidence supports itself. The label table carries that back to the source claim, and from there
+    to the other wording.
+    """
+    steps = (
+        LabelStep(_CONVERSE.get(evidence_relation, evidence_relation)),
+        LabelStep(claim_relation),
+    )
+    derived = derive_label(Label.SUPPORTS, steps)
+    return derived.label if derived else None

@@ -1,9 +1,10 @@
-"""A learner on its devices: one step, one pass of predictions, and its state.
+"""The optimizer's side of training: batches, the learning rate, one step, and predictions.
 
-Every process calls each method, with the same arguments. Rows are dealt out here, not by a data
-loader, which would repeat some to even out the processes.
+Every process calls each method of `Trainer`, with the same arguments. Rows are divided among the
+processes here and not by a data loader, which would repeat some to even out the shares.
 """
 
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,61 +21,73 @@ from torch.distributed.checkpoint.state_dict import (
 )
 
 from adversem_core.errors import AdversemError
-from adversem_core.hashing import seeded_random
+from adversem_core.hashing import make_rng
 from adversem_core.training.checkpoints import Weights
+from adversem_core.training.job import TrainingJob
 from adversem_core.training.learners.base import Learner
-from adversem_core.training.plan import Job
-from adversem_core.training.schedule import rate_at
 
-_WHOLE = StateDictOptions(
+_BATCHES_SORTED_TOGETHER = 8
+_WARMUP_SHARE = 0.1
+
+_FULL_STATE = StateDictOptions(
     full_state_dict=True, cpu_offload=True, ignore_frozen_params=True, strict=False
 )
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
+class EncodedRow:
+    """A training row as the learner encoded it, with its right answers."""
+
     example: Any
     #: For each of the learner's labels, whether it is a right answer.
     right: tuple[bool, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class RowResult:
+    """Whether the model judged a row rightly, and its loss on the row."""
+
     is_right: bool
     loss: float
 
 
 class Trainer:
-    def __init__(self, job: Job, learner: Learner[Any], accelerator: Accelerator) -> None:
+    """A learner's model and optimizer, placed on the accelerator's devices."""
+
+    def __init__(self, job: TrainingJob, learner: Learner[Any], accelerator: Accelerator) -> None:
         self._job, self._learner, self._accelerator = job, learner, accelerator
-        tuned = [weight for weight in learner.model.parameters() if weight.requires_grad]
-        optimizer = torch.optim.AdamW(tuned, job.settings.peak_rate)
+        trainable = [weight for weight in learner.model.parameters() if weight.requires_grad]
+        optimizer = torch.optim.AdamW(trainable, job.settings.peak_rate)
         self._model, self._optimizer = accelerator.prepare(learner.model, optimizer)
-        self._tuned = [
+        self._trainable = [
             weight for group in self._optimizer.param_groups for weight in group["params"]
         ]
-        self._set_mode(is_learning=True)
+        self._set_mode(is_training=True)
 
-    def step(self, step: int, batch: Sequence[Item]) -> float:
-        """Learn from *batch*, and give its mean loss."""
+    def step(self, step: int, batch: Sequence[EncodedRow]) -> float:
+        """Take one optimizer step on *batch*, and return its mean loss."""
         accelerator, passes = self._accelerator, self._job.settings.accumulation
-        mine = batch[accelerator.process_index :: accelerator.num_processes]
-        draws = seeded_random(self._job.seed, step, accelerator.process_index)
-        torch.manual_seed(draws.getrandbits(63))
+        own_rows = batch[accelerator.process_index :: accelerator.num_processes]
+        rng = make_rng(self._job.seed, step, accelerator.process_index)
+        torch.manual_seed(rng.getrandbits(63))
         total = torch.zeros((), device=accelerator.device)
         for number in range(passes):
-            part = mine[number * len(mine) // passes : (number + 1) * len(mine) // passes]
+            part = own_rows[
+                number * len(own_rows) // passes : (number + 1) * len(own_rows) // passes
+            ]
             if not part and accelerator.num_processes == 1:
                 continue
-            # A process with no row still goes through the motions, as the others wait for it.
+            # A process with no row still runs a pass, of weight zero, as the others wait for it.
             items = part or batch[:1]
             right = torch.tensor([item.right for item in items], device=accelerator.device)
-            losses = self._learner.losses(self._model, [item.example for item in items], right)
+            losses = self._learner.compute_losses(
+                self._model, [item.example for item in items], right
+            )
             loss = losses.sum() * bool(part) / len(batch)
             accelerator.backward(loss * accelerator.num_processes)  # gradients are then averaged
             total += loss.detach()
         mean = accelerator.reduce(total, "sum")
-        norm = accelerator.clip_grad_norm_(self._tuned, 1.0)
+        norm = accelerator.clip_grad_norm_(self._trainable, 1.0)
         # In fp16 a gradient overflows now and then by design, and the scaler skips that step.
         if not mean.isfinite() or not (accelerator.scaler or norm.isfinite()):
             raise AdversemError(
@@ -82,60 +95,99 @@ class Trainer:
                 "train.learning_rate, or set train.precision to bf16 or fp32. The last checkpoint stays."
             )
         for group in self._optimizer.param_groups:
-            group["lr"] = self._job.settings.peak_rate * rate_at(step, self._job.steps)
+            group["lr"] = self._job.settings.peak_rate * compute_rate_factor(step, self._job.steps)
         self._optimizer.step()
         self._optimizer.zero_grad()
         return float(mean)
 
     @torch.no_grad()
-    def predict(self, items: Sequence[Item]) -> list[Outcome]:
-        """One for each item, in order."""
+    def predict(self, items: Sequence[EncodedRow]) -> list[RowResult]:
+        """Judge each item without training on it, and return the results in order."""
         accelerator, settings = self._accelerator, self._job.settings
         size = max(accelerator.num_processes, settings.batch_size // settings.accumulation)
-        order = sorted(range(len(items)), key=lambda place: len(items[place].example))
-        self._set_mode(is_learning=False)
+        order = sorted(range(len(items)), key=lambda index: len(items[index].example))
+        self._set_mode(is_training=False)
         found: list[tuple[int, torch.Tensor]] = []
         for start in range(0, len(order), size):
-            mine = order[start : start + size][
+            own_rows = order[start : start + size][
                 accelerator.process_index :: accelerator.num_processes
             ]
-            examples = [items[place].example for place in mine or order[:1]]
-            scores = self._learner.scores(self._model, examples, accelerator.device)
-            found += zip(mine, scores.float().log_softmax(-1).cpu(), strict=False)
-        self._set_mode(is_learning=True)
-        outcomes = [(place, _outcome(items[place], row)) for place, row in found]
+            examples = [items[index].example for index in own_rows or order[:1]]
+            scores = self._learner.compute_logits(self._model, examples, accelerator.device)
+            found += zip(own_rows, scores.float().log_softmax(-1).cpu(), strict=False)
+        self._set_mode(is_training=True)
+        outcomes = [(index, _score_row(items[index], row)) for index, row in found]
         return [outcome for _, outcome in sorted(gather_object(outcomes))]
 
-    def weights(self) -> Weights:
-        """A copy of those that learn. Only the main process may get them."""
-        state: Weights = get_model_state_dict(self._model, options=_WHOLE)
-        return {name: tensor.clone() for name, tensor in state.items()}
+    def get_state(self) -> dict[str, Any]:
+        """Return a copy of the trainable weights, with the optimizer's and the scaler's state.
 
-    def state(self) -> dict[str, Any]:
+        Only the main process is sure to get the tensors.
+        """
+        weights: Weights = get_model_state_dict(self._model, options=_FULL_STATE)
         scaler = self._accelerator.scaler
         return {
-            "weights": self.weights(),
+            "weights": {name: tensor.clone() for name, tensor in weights.items()},
             "optimizer": get_optimizer_state_dict(
-                self._model, self._optimizer.optimizer, options=_WHOLE
+                self._model, self._optimizer.optimizer, options=_FULL_STATE
             ),
             "scaler": scaler.state_dict() if scaler else None,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        set_model_state_dict(self._model, dict(state["weights"]), options=_WHOLE)
+        """Load a state that `get_state` returned."""
+        set_model_state_dict(self._model, dict(state["weights"]), options=_FULL_STATE)
         set_optimizer_state_dict(
-            self._model, self._optimizer.optimizer, state["optimizer"], options=_WHOLE
+            self._model, self._optimizer.optimizer, state["optimizer"], options=_FULL_STATE
         )
         if self._accelerator.scaler:
             self._accelerator.scaler.load_state_dict(state["scaler"])
 
-    def _set_mode(self, is_learning: bool) -> None:
-        self._model.train(is_learning and self._job.settings.dropout)
+    def _set_mode(self, is_training: bool) -> None:
+        self._model.train(is_training and self._job.settings.dropout)
         for module in self._model.modules():
             if getattr(module, "gradient_checkpointing", False):
-                module.training = is_learning  # or it would keep every activation after all
+                module.training = is_training  # or it would keep every activation after all
 
 
-def _outcome(item: Item, log_probabilities: torch.Tensor) -> Outcome:
+def _score_row(item: EncodedRow, log_probabilities: torch.Tensor) -> RowResult:
     loss = -log_probabilities[list(item.right)].logsumexp(-1)
-    return Outcome(item.right[int(log_probabilities.argmax())], float(loss))
+    return RowResult(item.right[int(log_probabilities.argmax())], float(loss))
+
+
+def compute_rate_factor(step: int, steps: int) -> float:
+    """Return the learning rate at *step* as a share of the peak: linear warm-up, linear decay.
+
+    >>> [compute_rate_factor(step, 20) for step in (0, 1, 2, 11)]
+    [0.5, 1.0, 1.0, 0.5]
+    """
+    warmup = int(_WARMUP_SHARE * steps)
+    return (step + 1) / warmup if step < warmup else (steps - step) / (steps - warmup)
+
+
+def plan_batches(
+    weights: Sequence[float], lengths: Sequence[int], steps: int, batch_size: int, seed: int
+) -> list[list[int]]:
+    """Return each step's row indices, in shuffled passes. A row of weight 2 comes twice a pass.
+
+    Neighbouring batches trade rows so that each holds rows of similar length, and little padding.
+
+    >>> batches = plan_batches([1, 1, 2], [5, 9, 7], steps=2, batch_size=2, seed=0)
+    >>> sorted(row for batch in batches for row in batch)
+    [0, 1, 2, 2]
+    """
+    rng = random.Random(seed)
+    order: list[int] = []
+    while len(order) < steps * batch_size:
+        one_pass = [
+            row for row, weight in enumerate(weights) for _ in range(int(weight + rng.random()))
+        ]
+        order += rng.sample(one_pass, len(one_pass))
+    del order[steps * batch_size :]
+    batches: list[list[int]] = []
+    span = batch_size * _BATCHES_SORTED_TOGETHER
+    for start in range(0, len(order), span):
+        rows = sorted(order[start : start + span], key=lengths.__getitem__)
+        group = [rows[i : i + batch_size] for i in range(0, len(rows), batch_size)]
+        batches += rng.sample(group, len(group))
+    return batches

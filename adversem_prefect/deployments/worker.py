@@ -31,11 +31,13 @@ from adversem_prefect.deployments.plan import FLOWS
 # -P keeps the working folder from standing in for a package.
 _COMMAND = shlex.join([sys.executable, "-P", "-m", "prefect.engine"])
 
-# Each signal with the seconds that it is given. First none, as Ctrl-C has reached the runs already.
-_WAYS_TO_STOP = ((0, 3), (signal.SIGTERM, 30), (signal.SIGKILL, 30))
+# Each signal, and the seconds to wait after it. 0 sends none, as Ctrl-C has reached the runs already.
+_STOP_SIGNALS = ((0, 3), (signal.SIGTERM, 30), (signal.SIGKILL, 30))
 
 
-class OwnFlowsWorker(ProcessWorker):
+class RestrictedWorker(ProcessWorker):
+    """A Prefect process worker that runs only the flows in `FLOWS`."""
+
     def __init__(self, pool: str, limit: int) -> None:
         super().__init__(pool, create_pool_if_not_found=False, limit=limit)
         self._processes: set[int] = set()
@@ -46,12 +48,13 @@ class OwnFlowsWorker(ProcessWorker):
         return "adversem"  # it serves pools of type `process`, without replacing their usual worker
 
     async def get_and_submit_flow_runs(self) -> list[FlowRun]:
+        """Take new runs from the pool, unless the worker is stopping."""
         return [] if self._is_stopping else await super().get_and_submit_flow_runs()
 
-    async def end_its_runs(self) -> None:
-        """While the server can still hear of it. A run left as running would block the next."""
+    async def stop_runs(self) -> None:
+        """Stop the worker's runs while the server can record it, or they would block the next ones."""
         self._is_stopping = True
-        for number, seconds in _WAYS_TO_STOP:
+        for number, seconds in _STOP_SIGNALS:
             for process in self._processes if number else ():
                 with suppress(ProcessLookupError):
                     os.kill(process, number)
@@ -65,10 +68,10 @@ class OwnFlowsWorker(ProcessWorker):
         configuration: ProcessJobConfiguration,
         task_status: TaskStatus[int] | None = None,
     ) -> ProcessWorkerResult:
-        """*configuration* comes from the server, so it is not used."""
-        entrypoint = await self._entrypoint_of(flow_run)
+        """Run the flow in a child process, ignoring *configuration*, which comes from the server."""
+        entrypoint = await self._read_entrypoint(flow_run)
 
-        async def own_flow(_: FlowRun) -> Flow[Any, Any]:  # for its hooks, after a crash
+        async def get_flow(_: FlowRun) -> Flow[Any, Any]:  # for its hooks, after a crash
             return FLOWS[entrypoint]
 
         with tempfile.TemporaryDirectory(prefix="adversem-") as folder:
@@ -79,7 +82,7 @@ class OwnFlowsWorker(ProcessWorker):
                     cwd=folder,
                     control_channel=context.control_channel,
                 )
-                executor = context.create_executor(flow_run, starter, own_flow, False)
+                executor = context.create_executor(flow_run, starter, get_flow, False)
                 results = []
 
                 async def execute(*, task_status: TaskStatus[Any]) -> None:
@@ -96,34 +99,36 @@ class OwnFlowsWorker(ProcessWorker):
             status_code=1 if code is None else code, identifier=str(process.pid)
         )
 
-    async def _entrypoint_of(self, flow_run: FlowRun) -> str:
+    async def _read_entrypoint(self, flow_run: FlowRun) -> str:
         found = flow_run.deployment_id and await self.client.read_deployment(flow_run.deployment_id)
         if not found or found.entrypoint not in FLOWS:
             raise AdversemError("This worker runs only the flows that `adversem deploy` deploys.")
         return found.entrypoint
 
 
-def work(pools: Mapping[str, int], is_wanted: Callable[[], bool] = lambda: True) -> None:
+def run_workers(
+    pools: Mapping[str, int], should_continue: Callable[[], bool] = lambda: True
+) -> None:
     """Serve each pool, with up to its number of runs at once, until Ctrl-C, SIGTERM or SIGHUP."""
 
-    async def until_stopped() -> None:
+    async def run_until_stopped() -> None:
         stopped = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, stopped.set)
         async with anyio.create_task_group() as group:
-            workers = [OwnFlowsWorker(pool, limit) for pool, limit in pools.items()]
+            workers = [RestrictedWorker(pool, limit) for pool, limit in pools.items()]
             for worker in workers:
                 group.start_soon(worker.start, False, False, lambda *_: None)
-            while is_wanted() and not stopped.is_set():
+            while should_continue() and not stopped.is_set():
                 with suppress(TimeoutError):
                     await asyncio.wait_for(stopped.wait(), 1)
-            await asyncio.gather(*(worker.end_its_runs() for worker in workers if worker.is_setup))
+            await asyncio.gather(*(worker.stop_runs() for worker in workers if worker.is_setup))
             group.cancel_scope.cancel()
 
     try:
-        asyncio.run(until_stopped())
+        asyncio.run(run_until_stopped())
     except ExceptionGroup as errors:
-        if not errors.subgroup(_is_of_the_server):
+        if not errors.subgroup(_is_server_error):
             raise
         raise AdversemError(
             "Prefect's server has stopped answering this worker. Check it, PREFECT_API_URL and its "
@@ -131,6 +136,9 @@ def work(pools: Mapping[str, int], is_wanted: Callable[[], bool] = lambda: True)
         ) from None
 
 
-def _is_of_the_server(error: BaseException) -> bool:
-    """Prefect retries for some minutes, and then raises a plain RuntimeError."""
+def _is_server_error(error: BaseException) -> bool:
+    """Return whether *error* means that the server has stopped answering.
+
+    Prefect retries for some minutes, and then raises a plain RuntimeError.
+    """
     return isinstance(error, httpx.HTTPError) or "exceeded error threshold" in str(error)

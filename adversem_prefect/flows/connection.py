@@ -15,28 +15,30 @@ from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
 from adversem_core.errors import AdversemError
-from adversem_prefect.flows.child_server import ChildServer
-from adversem_prefect.flows.embedded_server import embedded_server
+from adversem_prefect.flows.server_process import ChildServer, start_embedded_server
 
 _SECONDS_TO_DRAIN = 10
-_LONGEST_WAIT = 3.0
+_MAX_SECONDS_DEFERRED = 3.0
 _SECONDS_BETWEEN_TRIES = 0.02
 
 
 @contextmanager
-def prefect_server(starting: ChildServer | None = None) -> Iterator[None]:
-    """*starting* is what `head_start` gave."""
+def connect_to_prefect(starting: ChildServer | None = None) -> Iterator[None]:
+    """Use the configured server within the block, or else an embedded one.
+
+    *starting* is the embedded server, if `prestart_server` has already started it.
+    """
     if address := get_current_settings().api.url:
         _require_answer(address)
-        with patient_interrupts():
+        with defer_interrupts():
             yield
         return
     with (
-        nullcontext(starting) if starting else embedded_server() as server,
+        nullcontext(starting) if starting else start_embedded_server() as server,
         temporary_settings({PREFECT_API_URL: server.wait_for_address()}),
     ):
         try:
-            with patient_interrupts():
+            with defer_interrupts():
                 yield
         finally:  # task states travel as events, which must arrive before the server stops
             EventsWorker.drain_all(timeout=_SECONDS_TO_DRAIN)
@@ -44,7 +46,7 @@ def prefect_server(starting: ChildServer | None = None) -> Iterator[None]:
 
 
 def require_server() -> None:
-    """For work that outlives the command, which the embedded server would not."""
+    """Raise unless a server is configured and answers, for work that outlives the command."""
     if not (address := get_current_settings().api.url):
         raise AdversemError(
             "No Prefect server is set. Set PREFECT_API_URL to one, such as "
@@ -66,7 +68,7 @@ def _require_answer(address: str) -> None:
 
 
 @contextmanager
-def patient_interrupts() -> Iterator[None]:
+def defer_interrupts() -> Iterator[None]:
     """Hold a Ctrl-C back while Prefect starts or ends a task, where it would be lost.
 
     Whatever the block then raises or returns, a Ctrl-C ends it with `KeyboardInterrupt`.
@@ -77,7 +79,7 @@ def patient_interrupts() -> Iterator[None]:
     def on_interrupt(number: int, frame: FrameType | None) -> None:
         nonlocal pressed_at, next_try
         pressed_at = pressed_at or time.monotonic()
-        if not _is_in_prefect(frame) or time.monotonic() - pressed_at > _LONGEST_WAIT:
+        if not _is_in_prefect(frame) or time.monotonic() - pressed_at > _MAX_SECONDS_DEFERRED:
             raise KeyboardInterrupt
         next_try = threading.Timer(_SECONDS_BETWEEN_TRIES, os.kill, (os.getpid(), number))
         next_try.start()
@@ -94,7 +96,7 @@ def patient_interrupts() -> Iterator[None]:
 
 
 def _is_in_prefect(frame: FrameType | None) -> bool:
-    """Whether Prefect's code is nearer the top of the stack than the core's."""
+    """Return whether Prefect's code is nearer the top of the stack than the core's."""
     while frame is not None:
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         if package in ("prefect", "adversem_core"):

@@ -4,18 +4,23 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from adversem_core.config.settings import Settings
-from adversem_core.experiments import bench
+from adversem_core.experiments import runner
 from adversem_core.experiments.sample_efficiency import SHARES
 from adversem_core.hashing import content_key
-from adversem_core.service.worker import Worker
+from adversem_core.service.worker_config import WorkerConfig
 from adversem_core.stages.preflight import check_new_run
-from adversem_core.store.locations import store_at
-from adversem_core.store.run import Run
+from adversem_core.store.locations import open_store
+from adversem_core.store.run import RunFolder
 from adversem_prefect.flows import experiments, stages
-from adversem_prefect.flows.working import deployed, form_of, show_report, working
+from adversem_prefect.flows.worker_runtime import (
+    enter_worker,
+    make_deployed_flow,
+    merge_form_fields,
+    show_report,
+)
 
 
-@deployed("comparison", "compare mixes on {dataset}")
+@make_deployed_flow("comparison", "compare mixes on {dataset}")
 def comparison(
     dataset: str,
     judge: str | None = None,
@@ -26,14 +31,16 @@ def comparison(
 ) -> str:
     """Compare judges trained on each mix of originals and variants."""
 
-    def conduct(out: str, runs: list[str], wanted: Settings) -> str:
-        return experiments.comparison.fn(out, runs, seeds=seeds, settings=wanted, **_mixes(wanted))
+    def run_flow(out: str, runs: list[str], run_settings: Settings) -> str:
+        return experiments.comparison.fn(
+            out, runs, seeds=seeds, settings=run_settings, **_get_mix_arguments(run_settings)
+        )
 
-    form = form_of(settings, limit=limit)
-    return _conducted("comparison", conduct, [dataset], judge, generator, seeds, form)
+    form = merge_form_fields(settings, limit=limit)
+    return _run_experiment("comparison", run_flow, [dataset], judge, generator, seeds, form)
 
 
-@deployed("sample-efficiency", "train on shares of {dataset}")
+@make_deployed_flow("sample-efficiency", "train on shares of {dataset}")
 def sample_efficiency(
     dataset: str,
     judge: str | None = None,
@@ -45,15 +52,17 @@ def sample_efficiency(
 ) -> str:
     """Compare judges trained on shares of a dataset."""
 
-    def conduct(out: str, runs: list[str], wanted: Settings) -> str:
-        flow, mixes = experiments.sample_efficiency, _mixes(wanted)
-        return flow.fn(out, runs[0], shares=shares or SHARES, seeds=seeds, settings=wanted, **mixes)
+    def run_flow(out: str, runs: list[str], run_settings: Settings) -> str:
+        flow, mixes = experiments.sample_efficiency, _get_mix_arguments(run_settings)
+        return flow.fn(
+            out, runs[0], shares=shares or SHARES, seeds=seeds, settings=run_settings, **mixes
+        )
 
-    form = form_of(settings, limit=limit)
-    return _conducted("sample-efficiency", conduct, [dataset], judge, generator, seeds, form)
+    form = merge_form_fields(settings, limit=limit)
+    return _run_experiment("sample-efficiency", run_flow, [dataset], judge, generator, seeds, form)
 
 
-@deployed("out-of-domain", "train on {dataset}, test on {target}")
+@make_deployed_flow("out-of-domain", "train on {dataset}, test on {target}")
 def out_of_domain(
     dataset: str,
     target: str,
@@ -65,15 +74,24 @@ def out_of_domain(
 ) -> str:
     """Train judges on one dataset, and test them on another."""
 
-    def conduct(out: str, runs: list[str], wanted: Settings) -> str:
+    def run_flow(out: str, runs: list[str], run_settings: Settings) -> str:
         flow = experiments.out_of_domain
-        return flow.fn(out, runs[0], runs[1], seeds=seeds, settings=wanted, **_mixes(wanted))
+        return flow.fn(
+            out,
+            runs[0],
+            runs[1],
+            seeds=seeds,
+            settings=run_settings,
+            **_get_mix_arguments(run_settings),
+        )
 
-    form = form_of(settings, limit=limit)
-    return _conducted("out-of-domain", conduct, [dataset, target], judge, generator, seeds, form)
+    form = merge_form_fields(settings, limit=limit)
+    return _run_experiment(
+        "out-of-domain", run_flow, [dataset, target], judge, generator, seeds, form
+    )
 
 
-@deployed("held-out", "hold attacks out on {dataset}")
+@make_deployed_flow("held-out", "hold attacks out on {dataset}")
 def held_out(
     dataset: str,
     judge: str | None = None,
@@ -85,15 +103,15 @@ def held_out(
 ) -> str:
     """Test judges on attacks that were held out of their training."""
 
-    def conduct(out: str, runs: list[str], wanted: Settings) -> str:
+    def run_flow(out: str, runs: list[str], run_settings: Settings) -> str:
         flow = experiments.held_out
-        return flow.fn(out, runs[0], hold_out=hold_out, seeds=seeds, settings=wanted)
+        return flow.fn(out, runs[0], hold_out=hold_out, seeds=seeds, settings=run_settings)
 
-    form = form_of(settings, limit=limit)
-    return _conducted("held-out", conduct, [dataset], judge, generator, seeds, form)
+    form = merge_form_fields(settings, limit=limit)
+    return _run_experiment("held-out", run_flow, [dataset], judge, generator, seeds, form)
 
 
-@deployed("thesis", "compare the thesis's models on {dataset}")
+@make_deployed_flow("thesis", "compare the thesis's models on {dataset}")
 def thesis(
     dataset: str,
     judge: str | None = None,
@@ -105,14 +123,16 @@ def thesis(
 ) -> str:
     """Compare the thesis's models, and ask whether roles make a judge harder to fool."""
 
-    def conduct(out: str, runs: list[str], wanted: Settings) -> str:
-        return experiments.thesis.fn(out, runs[0], models=models, seeds=seeds, settings=wanted)
+    def run_flow(out: str, runs: list[str], run_settings: Settings) -> str:
+        return experiments.thesis.fn(
+            out, runs[0], models=models, seeds=seeds, settings=run_settings
+        )
 
-    form = form_of(settings, limit=limit)
-    return _conducted("thesis", conduct, [dataset], judge, generator, seeds, form, "thesis")
+    form = merge_form_fields(settings, limit=limit)
+    return _run_experiment("thesis", run_flow, [dataset], judge, generator, seeds, form, "thesis")
 
 
-@deployed("reproduce", "reproduce the paper on {fever2} and {averitec}")
+@make_deployed_flow("reproduce", "reproduce the paper on {fever2} and {averitec}")
 def reproduce(
     fever2: str,
     averitec: str,
@@ -124,16 +144,16 @@ def reproduce(
 ) -> str:
     """Run the paper's experiments, and set each table beside the published one."""
 
-    def conduct(out: str, runs: list[str], wanted: Settings) -> str:
-        return experiments.reproduce.fn(out, runs[0], runs[1], seeds=seeds, settings=wanted)
+    def run_flow(out: str, runs: list[str], run_settings: Settings) -> str:
+        return experiments.reproduce.fn(out, runs[0], runs[1], seeds=seeds, settings=run_settings)
 
-    form, datasets = form_of(settings, limit=limit), [fever2, averitec]
-    return _conducted("reproduce", conduct, datasets, judge, generator, seeds, form, "paper")
+    form, datasets = merge_form_fields(settings, limit=limit), [fever2, averitec]
+    return _run_experiment("reproduce", run_flow, datasets, judge, generator, seeds, form, "paper")
 
 
-def _conducted(
+def _run_experiment(
     kind: str,
-    conduct: Callable[[str, list[str], Settings], str],
+    run_flow: Callable[[str, list[str], Settings], str],
     datasets: Sequence[str],
     judge: str | None,
     generator: str | None,
@@ -141,36 +161,49 @@ def _conducted(
     form: dict[str, Any],
     preset: str | None = None,
 ) -> str:
-    """Each dataset is generated under its own settings. The cells take those of the first."""
-    with working() as worker:
+    """Generate each dataset's variants, run the experiment, and return its report's location.
+
+    Each dataset is generated under its own settings. The cells take those of the first.
+    """
+    with enter_worker() as worker:
         out = f"{worker.root}/experiments/{'.'.join([kind, *datasets])}"
         entries = {"judge": judge, "generator": generator}
 
-        def settings_for(location: str, dataset: str) -> Settings:
-            return worker.settings(location, form, (), None, preset, dataset=dataset, **entries)
+        def build_settings(location: str, dataset: str) -> Settings:
+            return worker.build_settings(
+                location, form, (), None, preset, dataset=dataset, **entries
+            )
 
         for name in datasets:
-            worker.dataset(name)  # only a listed name may become part of a path
-        each = [settings_for(out, name) for name in datasets]
-        bench.check(out, each[0], seeds, 1)
-        runs = [_generated(worker, out, *pair) for pair in zip(datasets, each, strict=True)]
-        folder = conduct(out, runs, each[0]).rpartition("/")[0]
-        show_report(Run(store_at(folder)), settings_for(folder, datasets[0]), f"report-{kind}")
+            worker.resolve_dataset(name)  # only a listed name may become part of a path
+        per_dataset = [build_settings(out, name) for name in datasets]
+        runner.check(out, per_dataset[0], seeds, 1)
+        runs = [
+            _generate_dataset(worker, out, *pair)
+            for pair in zip(datasets, per_dataset, strict=True)
+        ]
+        folder = run_flow(out, runs, per_dataset[0]).rpartition("/")[0]
+        show_report(
+            RunFolder(open_store(folder)), build_settings(folder, datasets[0]), f"report-{kind}"
+        )
         return f"{folder}/report.html"
 
 
-def _generated(worker: Worker, out: str, name: str, settings: Settings) -> str:
-    """A run keeps its splits for good, so each way of dealing them has a folder of its own."""
-    dataset = worker.dataset(name)
-    dealing = content_key(settings.model_dump(mode="json", include={"seed", "ingest"}))
-    location = f"{out}-data/{name}-{dealing[:12]}"
+def _generate_dataset(worker: WorkerConfig, out: str, name: str, settings: Settings) -> str:
+    """Ingest a dataset and generate its variants, and return the run's location.
+
+    A run keeps its splits for good, so each set of seed and ingest settings has its own folder.
+    """
+    dataset = worker.resolve_dataset(name)
+    splits_key = content_key(settings.model_dump(mode="json", include={"seed", "ingest"}))
+    location = f"{out}-data/{name}-{splits_key[:12]}"
     check_new_run(location, settings, ["generate"], dataset.source, dataset.wiki)
     stages.ingest.fn(location, dataset.source, dataset.wiki, settings)
     stages.generate.fn(location, settings)
     return location
 
 
-def _mixes(settings: Settings) -> dict[str, Any]:
-    """Unless others are set, each experiment has mixes of its own."""
+def _get_mix_arguments(settings: Settings) -> dict[str, Any]:
+    """Return `mixes` as a keyword argument if it is set. Otherwise each experiment has its own."""
     mixes = settings.train.named_mixes
     return {"mixes": mixes} if mixes else {}

@@ -18,9 +18,9 @@ from adversem_core.experiments import comparison as comparing
 from adversem_core.experiments import held_out as holding_out
 from adversem_core.experiments import sample_efficiency as sampling
 from adversem_core.experiments import thesis as with_roles
-from adversem_core.experiments.bench import Bench, Orchestration
-from adversem_core.experiments.paper.reproduction import reproduction
-from adversem_prefect.flows.stages import DEFAULTS, generate, ingest, trusting_flow
+from adversem_core.experiments.paper.reproduction import plan_reproduction
+from adversem_core.experiments.runner import ExperimentRunner, Orchestration
+from adversem_prefect.flows.stages import DEFAULTS, generate, ingest, make_local_flow
 from adversem_prefect.tasks.stages import do_cell, show_experiment
 
 PAPER = load_settings(preset="paper")
@@ -29,18 +29,18 @@ THESIS = load_settings(preset="thesis")
 _IN_PREFECT = Orchestration(
     ingest=lambda run, settings, dataset, wiki: ingest(run.location, dataset, wiki, settings),
     generate=lambda run, settings: generate(run.location, settings),
-    through=do_cell,
+    wrap_job=do_cell,
     show=show_experiment,
 )
 
 
-def _bench_at(
+def _open_experiments(
     out: str, settings: Settings, seeds: int, parallel: int
-) -> AbstractContextManager[Bench]:
-    return Bench.at(out, settings, seeds, parallel, _IN_PREFECT)
+) -> AbstractContextManager[ExperimentRunner]:
+    return ExperimentRunner.open(out, settings, seeds, parallel, _IN_PREFECT)
 
 
-@trusting_flow("adversem-comparison")
+@make_local_flow("adversem-comparison")
 def comparison(
     out: str,
     datasets: Sequence[str] = (),
@@ -55,12 +55,12 @@ def comparison(
     Args:
         datasets: Files, known names or generated runs. None means the bundled sample.
     """
-    with _bench_at(out, settings, seeds, parallel) as bench:
-        data = bench.data(*datasets, wiki=wiki) if datasets else bench.data(None)
-        return bench.conduct(comparing.comparison(bench, data, mixes))[0]
+    with _open_experiments(out, settings, seeds, parallel) as runner:
+        data = runner.prepare_data(*datasets, wiki=wiki) if datasets else runner.prepare_data(None)
+        return runner.run_experiments(comparing.plan_comparison(runner, data, mixes))[0]
 
 
-@trusting_flow("adversem-sample-efficiency")
+@make_local_flow("adversem-sample-efficiency")
 def sample_efficiency(
     out: str,
     dataset: str | None = None,
@@ -76,13 +76,15 @@ def sample_efficiency(
     Args:
         shares: Shares of the train families, such as 1/3 or 0.5.
     """
-    sampling.shares_named(shares)
-    with _bench_at(out, settings, seeds, parallel) as bench:
-        (data,) = bench.data(dataset, wiki=wiki)
-        return bench.conduct(sampling.sample_efficiency(bench, data, shares, mixes))[0]
+    sampling.parse_shares(shares)
+    with _open_experiments(out, settings, seeds, parallel) as runner:
+        (data,) = runner.prepare_data(dataset, wiki=wiki)
+        return runner.run_experiments(sampling.plan_sample_efficiency(runner, data, shares, mixes))[
+            0
+        ]
 
 
-@trusting_flow("adversem-out-of-domain")
+@make_local_flow("adversem-out-of-domain")
 def out_of_domain(
     out: str,
     source: str = "fever2",
@@ -97,14 +99,16 @@ def out_of_domain(
 
     Args:
         source: What they train on: a file, a known name or a generated run.
-        target: What they are tested on.
+        target: What they are test_data on.
     """
-    with _bench_at(out, settings, seeds, parallel) as bench:
-        taught, tested = bench.data(source, target, wiki=wiki)
-        return bench.conduct(comparing.out_of_domain(bench, taught, tested, mixes))[0]
+    with _open_experiments(out, settings, seeds, parallel) as runner:
+        train_data, test_data = runner.prepare_data(source, target, wiki=wiki)
+        return runner.run_experiments(
+            comparing.plan_out_of_domain(runner, train_data, test_data, mixes)
+        )[0]
 
 
-@trusting_flow("adversem-held-out")
+@make_local_flow("adversem-held-out")
 def held_out(
     out: str,
     dataset: str | None = None,
@@ -120,13 +124,13 @@ def held_out(
         hold_out: Groups to hold out in turn: a kind such as negation, or attacks separated by
             commas. None means each kind.
     """
-    holding_out.groups_named(hold_out)
-    with _bench_at(out, settings, seeds, parallel) as bench:
-        (data,) = bench.data(dataset, wiki=wiki)
-        return bench.conduct(holding_out.held_out(bench, data, hold_out))[0]
+    holding_out.parse_groups(hold_out)
+    with _open_experiments(out, settings, seeds, parallel) as runner:
+        (data,) = runner.prepare_data(dataset, wiki=wiki)
+        return runner.run_experiments(holding_out.plan_held_out(runner, data, hold_out))[0]
 
 
-@trusting_flow("adversem-thesis")
+@make_local_flow("adversem-thesis")
 def thesis(
     out: str,
     dataset: str | None = None,
@@ -142,12 +146,12 @@ def thesis(
         models: Those to train beside baseline and sembert-tags1. None means all.
     """
     with_roles.check(settings, models)
-    with _bench_at(out, settings, seeds, parallel) as bench:
-        (data,) = bench.data(dataset, wiki=wiki)
-        return bench.conduct(with_roles.thesis(bench, data, models))[0]
+    with _open_experiments(out, settings, seeds, parallel) as runner:
+        (data,) = runner.prepare_data(dataset, wiki=wiki)
+        return runner.run_experiments(with_roles.plan_thesis(runner, data, models))[0]
 
 
-@trusting_flow("adversem-reproduce")
+@make_local_flow("adversem-reproduce")
 def reproduce(
     out: str,
     fever2: str = "fever2",
@@ -163,6 +167,6 @@ def reproduce(
         fever2: FEVER 2.0: its name, its file or a generated run.
         averitec: AVeriTeC likewise.
     """
-    with _bench_at(out, settings, seeds, parallel) as bench:
-        data = bench.data(fever2, averitec, wiki=wiki)
-        return bench.conduct(reproduction(bench, *data))[0]
+    with _open_experiments(out, settings, seeds, parallel) as runner:
+        data = runner.prepare_data(fever2, averitec, wiki=wiki)
+        return runner.run_experiments(plan_reproduction(runner, *data))[0]

@@ -9,31 +9,33 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.logging.loggers import flow_run_logger
 from prefect.settings import get_current_settings
 
-from adversem_core.config.loading import layered_settings
+from adversem_core.config.loading import load_layered_settings
 from adversem_core.config.settings import PostSettings
 from adversem_core.errors import AdversemError
-from adversem_core.service.notices import Event, Notice, send
-from adversem_core.service.worker import Worker
+from adversem_core.service.notices import NoticeEvent, RunNotice, send_notice
+from adversem_core.service.worker_config import WorkerConfig
 from adversem_prefect.tasks.stages import read_block
 
-SILENCE = "Its worker fell silent. Finished work is kept: retry the run to carry on."
+SILENCE_MESSAGE = "Its worker fell silent. Finished work is kept: retry the run to resume."
 _SEE_THE_RUN = "The reason is on the run's page in Prefect."
 
 
 def notify(
-    flow_run: FlowRun, event: Event, outcome: str, text: str, error: str | None = None
+    flow_run: FlowRun, event: NoticeEvent, outcome: str, text: str, error: str | None = None
 ) -> None:
+    """Post a notice about *flow_run*, and log any failure to do so."""
     ui = get_current_settings().ui_url
     link = ui and f"{ui.rstrip('/')}/runs/flow-run/{flow_run.id}"
-    notice = Notice(event, flow_run.name, link, outcome, text, error)
-    for fault in send(notice, _post_settings(flow_run), read_block):
+    notice = RunNotice(event, flow_run.name, link, outcome, text, error)
+    for fault in send_notice(notice, _load_post_settings(flow_run), read_block):
         flow_run_logger(flow_run).error("%s", fault)
 
 
-def on_trouble(flow: Flow[Any, Any], flow_run: FlowRun, state: State[Any]) -> None:
-    if flow_run.parent_task_run_id is None:  # else its parent fails in turn, and tells of that
+def notify_of_failure(flow: Flow[Any, Any], flow_run: FlowRun, state: State[Any]) -> None:
+    """Post that a flow run failed or crashed. Prefect calls this as a hook."""
+    if flow_run.parent_task_run_id is None:  # else its parent fails in turn, and reports that
         with suppress(Exception), get_client(sync_client=True) as client:
-            flow_run = client.read_flow_run(flow_run.id)  # a worker knows only its first name
+            flow_run = client.read_flow_run(flow_run.id)  # a worker has only the initial name
         notify(flow_run, "adversem.failure", state.name or "Failed", _SEE_THE_RUN, state.message)
 
 
@@ -43,14 +45,18 @@ def notify_of_silence(silent_run: UUID) -> None:
     with get_client(sync_client=True) as client:
         flow_run = client.read_flow_run(silent_run)
     if flow_run.parent_task_run_id is None and flow_run.state and flow_run.state.is_crashed():
-        notify(flow_run, "adversem.failure", "Crashed", SILENCE)
+        notify(flow_run, "adversem.failure", "Crashed", SILENCE_MESSAGE)
 
 
-def _post_settings(flow_run: FlowRun) -> PostSettings:
-    """From the worker alone. If its settings are what failed, the usual variables serve."""
+def _load_post_settings(flow_run: FlowRun) -> PostSettings:
+    """Return the worker's settings for posts, or the defaults if its configuration is what failed."""
     with suppress(AdversemError):
-        service = Worker.from_environment().service
+        service = WorkerConfig.from_environment().service
         pairing = service.pairings.get(str(flow_run.parameters.get("pairing")))
-        settings = service.settings_of(pairing) if pairing else layered_settings(service.layers())
+        settings = (
+            service.build_settings(pairing)
+            if pairing
+            else load_layered_settings(service.list_layers())
+        )
         return settings.post
     return PostSettings()

@@ -1,14 +1,21 @@
-"""The whole job as one flow."""
+"""The whole pipeline as one flow."""
 
 from adversem_core.config.settings import Settings
 from adversem_core.stages import Steps, run_stages
 from adversem_core.stages.preflight import try_judges
-from adversem_core.store.run import CLAIMS, REPORT_PAGE, Run
-from adversem_core.training.decision import decide_on_training
-from adversem_prefect.flows.stages import DEFAULTS, evaluate, generate, ingest, train, trusting_flow
+from adversem_core.store.run import CLAIMS, REPORT_PAGE, RunFolder
+from adversem_core.training.mixes import decide_on_training
+from adversem_prefect.flows.stages import (
+    DEFAULTS,
+    evaluate,
+    generate,
+    ingest,
+    make_local_flow,
+    train,
+)
 
 
-@trusting_flow("adversem-pipeline")
+@make_local_flow("adversem-pipeline")
 def pipeline(
     run: str, dataset: str | None = None, wiki: str | None = None, settings: Settings = DEFAULTS
 ) -> str:
@@ -20,7 +27,7 @@ def pipeline(
         wiki: FEVER's Wikipedia dump, for a dataset whose evidence points into it.
         settings: The run's settings.
     """
-    folder, settings = Run.create(run), decide_on_training(settings)
+    folder, settings = RunFolder.create(run), decide_on_training(settings)
 
     def ingest_and_check() -> None:
         ingest(run, dataset, wiki, settings)

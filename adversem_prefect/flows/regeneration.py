@@ -13,27 +13,33 @@ from prefect.runtime import flow_run
 from prefect.states import Cancelling
 
 from adversem_core.errors import AdversemError
-from adversem_core.progress import tell
+from adversem_core.progress import log_progress
 from adversem_core.service.regeneration import Regeneration
 from adversem_core.stages import Steps, run_stages
 from adversem_core.store.run import REPORT_PAGE
-from adversem_core.store.series import dated_name
-from adversem_core.text.escaping import markdown_text
+from adversem_core.store.series import make_run_name
+from adversem_core.text.formatting import escape_markdown
 from adversem_prefect.flows import deployed as deployed_stages
 from adversem_prefect.flows import stages
 from adversem_prefect.flows.notifying import notify
-from adversem_prefect.flows.working import deployed, form_of, show_report, this_run, working
+from adversem_prefect.flows.worker_runtime import (
+    enter_worker,
+    get_flow_run,
+    make_deployed_flow,
+    merge_form_fields,
+    show_report,
+)
 
-_SECONDS_BETWEEN_LOOKS = 2
+_POLL_SECONDS = 2
 
 
-def _folder() -> str:
-    """The same on a retry, which therefore resumes."""
-    run = this_run()
-    return dated_name(run.expected_start_time or datetime.now(UTC), run.id.hex[-6:])
+def _name_run_folder() -> str:
+    """Return the dated folder's name, which is the same on a retry, so that a retry resumes."""
+    run = get_flow_run()
+    return make_run_name(run.expected_start_time or datetime.now(UTC), run.id.hex[-6:])
 
 
-@deployed("regenerate", lambda: f"{flow_run.parameters['pairing']} {_folder()}")
+@make_deployed_flow("regenerate", lambda: f"{flow_run.parameters['pairing']} {_name_run_folder()}")
 def regenerate(
     pairing: str,
     limit: int | None = None,
@@ -44,51 +50,53 @@ def regenerate(
     settings: dict[str, Any] | None = None,
 ) -> str:
     """Make the variants, train if the pairing does, test the judges, and post what has changed."""
-    with working() as worker:
-        form = form_of(settings, limit=limit, attacks=attacks)
+    with enter_worker() as worker:
+        form = merge_form_fields(settings, limit=limit, attacks=attacks)
         is_fresh = worker.service.fresh_wordings if fresh_wordings is None else fresh_wordings
         more_judges = [*(judges or ()), *(specs or ())]
-        plan = Regeneration.plan(worker, pairing, _folder(), form, more_judges, is_fresh)
-        run, wanted, lease = plan.start(), plan.settings, ExitStack()
+        plan = Regeneration.plan(worker, pairing, _name_run_folder(), form, more_judges, is_fresh)
+        run, run_settings, lease = plan.start(), plan.settings, ExitStack()
         source, wiki = plan.dataset.source, plan.dataset.wiki
 
         def train() -> None:
             lease.close()  # the GPU pool's worker has to take it
             if worker.service.pools.gpu:
-                _train_in_the_gpu_pool(worker.name_of(run.location), form)
+                _train_in_the_gpu_pool(worker.get_run_name(run.location), form)
             else:
-                stages.train.fn(run.location, wanted)
+                stages.train.fn(run.location, run_settings)
             lease.enter_context(run.store.lease())
 
         steps: Steps = {
-            "ingest": lambda: stages.ingest.fn(run.location, source, wiki, wanted),
-            "generate": lambda: stages.generate.fn(run.location, wanted),
+            "ingest": lambda: stages.ingest.fn(run.location, source, wiki, run_settings),
+            "generate": lambda: stages.generate.fn(run.location, run_settings),
             "train": train,
-            "evaluate": lambda: stages.evaluate.fn(run.location, wanted),  # this flow also reports
+            "evaluate": lambda: stages.evaluate.fn(
+                run.location, run_settings
+            ),  # this flow also reports
         }
         with lease:
             lease.enter_context(run.store.lease())
-            run_stages(run, wanted, steps)
-            show_report(run, wanted, f"report-{pairing.replace('.', '-')}")
-            contest = plan.finish(run)
-        if contest:
-            create_markdown_artifact(markdown_text(contest.finding), description="The gate")
-            outcome = "Promoted" if contest.is_won else "Not promoted"
-            notify(this_run(), "adversem.champion", outcome, contest.finding)
-        plan.tidy_up()
+            run_stages(run, run_settings, steps)
+            show_report(run, run_settings, f"report-{pairing.replace('.', '-')}")
+            promotion = plan.finish(run)
+        if promotion:
+            create_markdown_artifact(escape_markdown(promotion.finding), description="The gate")
+            outcome = "Promoted" if promotion.is_promoted else "Not promoted"
+            notify(get_flow_run(), "adversem.champion", outcome, promotion.finding)
+        plan.prune_old_runs()
         return run.store.address(REPORT_PAGE)
 
 
 def _train_in_the_gpu_pool(run: str, form: dict[str, Any]) -> None:
     name, parameters = f"{deployed_stages.train.name}/train", {"run": run, "settings": form}
     child = cast(FlowRun, run_deployment(name, parameters=parameters, timeout=0))
-    tell("train: handed to the GPU pool")
+    log_progress("train: handed to the GPU pool")
     with get_client(sync_client=True) as client:
         try:
             while not (child.state and child.state.is_final()):
-                sleep(_SECONDS_BETWEEN_LOOKS)
+                sleep(_POLL_SECONDS)
                 child = client.read_flow_run(child.id)
-        except BaseException:  # cancelled or timed out: the GPU must not work on for nobody
+        except BaseException:  # cancelled or timed out: free the GPU
             with suppress(Exception):
                 client.set_flow_run_state(child.id, Cancelling())
             raise

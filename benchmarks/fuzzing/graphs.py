@@ -14,9 +14,9 @@ from itertools import count
 import penman
 from campaign import fuzz, spoilt
 
-from adversem_core.amr.repair import repaired_graph
-from adversem_core.amr.well_formed import MalformedGraph, read_graph, skeleton_of
-from adversem_core.llm.prompting import Prompts
+from adversem_core.amr.graphs import MalformedGraph, mask_strings, read_graph
+from adversem_core.amr.repair import repair_graph
+from adversem_core.llm.prompt_templates import Prompts
 
 _EXAMPLES = [each.content for each in Prompts(None)["parse"].messages if each.role == "assistant"]
 _NAMES = ("Rome", "New York", "(500)", "a)", ":-)", "#1", "``Up''", "```", "“Ike”", '7\\"', "x / y")
@@ -53,14 +53,14 @@ def dressed(text, random):
 
 def replaced(text, pattern, new, random):
     """*text* with one match of *pattern*, outside any string, made *new*."""
-    matches = list(re.finditer(pattern, skeleton_of(text)))
+    matches = list(re.finditer(pattern, mask_strings(text)))
     start, end = random.choice(matches).span() if matches else (0, 0)
     return text[:start] + new + text[end:]
 
 
 def compared(reply, meant):
     try:
-        graph = repaired_graph(reply)[0]
+        graph = repair_graph(reply)[0]
     except MalformedGraph:
         return "refused"
     ours, theirs = Counter(graph.facts), Counter(read_graph(meant).facts)
@@ -115,7 +115,7 @@ def noise(value, text, random):
     if random.random() < 0.5:
         reply = spoilt(reply.encode(errors="replace"), random).decode(errors="replace")
     try:
-        graph = repaired_graph(reply)[0]
+        graph = repair_graph(reply)[0]
     except MalformedGraph:
         return "refused"
     again = read_graph(graph.text)

@@ -18,18 +18,18 @@ from campaign import fuzz, spoilt, with_one_part
 from good_files import CONTAINERS, DATASETS, ROWS, STORE, WIKI, json_lines
 
 from adversem_core import AdversemError, Paused, Settings, load_settings
-from adversem_core.analysis.fever_score import fever_score
+from adversem_core.analysis.fever_score import compute_fever_score
 from adversem_core.config.settings import LlmSettings
-from adversem_core.ingest.reading import read_claims
-from adversem_core.ingest.submissions import joined
+from adversem_core.ingest.pipeline import read_claims
+from adversem_core.ingest.submissions import read_submission
 from adversem_core.judges.judge_file import JudgeFile
-from adversem_core.judges.stored import StoredJudge
+from adversem_core.judges.predictions_file import PredictionsFileJudge
 from adversem_core.judges.verdicts import Question
 from adversem_core.llm.calls import Call, CallFailed, Message, Waiting
 from adversem_core.llm.engine import open_engine
 from adversem_core.records import Claim, SetAside, to_table
 from adversem_core.review.sheets import read_sheet
-from adversem_core.service.file import Service
+from adversem_core.service.service_file import Service
 
 _scratch = tempfile.TemporaryDirectory()
 FOLDER = Path(_scratch.name)
@@ -98,8 +98,8 @@ def changed(name, document, write, read, value, text, random):
 def rows_in(shape, path, **ingest):
     wiki = written("wiki.jsonl", json_lines(WIKI)) if shape == "fever" else None
     reading = read_claims(Settings(ingest=ingest), path, wiki)
-    to_table(Claim, reading.dealt.claims), to_table(SetAside, reading.set_aside)
-    return reading.dealt.claims, reading.set_aside, reading.dataset.warnings
+    to_table(Claim, reading.assigned.claims), to_table(SetAside, reading.set_aside)
+    return reading.assigned.claims, reading.set_aside, reading.dataset.warnings
 
 
 def require_all(shape, untouched, path):
@@ -160,7 +160,7 @@ def read_config(path):
 
 
 def read_answers(path):
-    judge = StoredJudge(JudgeFile(judge=f"file:{path}"))
+    judge = PredictionsFileJudge(JudgeFile(judge=f"file:{path}"))
     columns = (json.dumps({"claim_id": row["claim_id"], "variant_id": None}) for row in _ANSWERS)
     judge.answer([Question("It is.", (), each) for each in columns])
 
@@ -176,7 +176,9 @@ def read_store(path):
 
 def score(predictions=None, gold=None):
     predictions = predictions or written("submitted.jsonl", json_lines(_SUBMITTED))
-    fever_score(joined(predictions, gold or written("gold.jsonl", sound("fever", "jsonl"))), 5)
+    compute_fever_score(
+        read_submission(predictions, gold or written("gold.jsonl", sound("fever", "jsonl"))), 5
+    )
 
 
 def ask_offline(path):
@@ -189,7 +191,7 @@ def ask_offline(path):
                 with suppress(Waiting, CallFailed):
                     await engine.ask(Call("judge", "m", (Message("user", question),), 16))
 
-            while list(engine.each(ask, ["Is it?"])) and engine.deliver():
+            while list(engine.map_unordered(ask, ["Is it?"])) and engine.deliver():
                 pass
 
 
@@ -211,7 +213,9 @@ CHECKS = {
     "store": partial(changed, "store.jsonl", STORE, json_lines, read_store),
     "config": partial(changed, "config.yaml", _CONFIG, as_yaml, read_config),
     "toml": lambda _, __, random: outcome(written("a.toml", spoilt(_TOML, random)), read_config),
-    "judge": partial(changed, "judge.yaml", _JUDGE, as_yaml, lambda path: JudgeFile.of(str(path))),
+    "judge": partial(
+        changed, "judge.yaml", _JUDGE, as_yaml, lambda path: JudgeFile.from_spec(str(path))
+    ),
     "service": partial(changed, "service.yaml", _SERVICE, as_yaml, Service.read),
     "submitted": partial(changed, "submitted.jsonl", _SUBMITTED, json_lines, score),
     "gold": partial(changed, "gold.jsonl", DATASETS["fever"], json_lines, partial(score, None)),

@@ -9,7 +9,7 @@ from campaign import fuzz, spoilt
 
 from adversem_core.judges.answers import AnswerReader
 from adversem_core.judges.judge_file import JudgeFile
-from adversem_core.labels import Label, agrees
+from adversem_core.labels import Label, labels_agree
 
 _OURS = {
     Label.SUPPORTS: ["SUPPORTS", "supported", "entailment"],
@@ -98,7 +98,7 @@ def reading(forms, random):
         ((_OUR_READER, _OURS), (_READERS[0], _OURS), (_READERS[0], _TWO_WAY))
     )
     label, form = random.choice(list(words)), random.choice(forms)
-    rival = random.choice([each for each in words if not agrees(each, label)])
+    rival = random.choice([each for each in words if not labels_agree(each, label)])
     bare, other = random.choice(words[label]), random.choice(words[rival])
     a, b = dressed(bare, random), dressed(other, random)
     reply = form.format(a=a, b=b, bare=bare, other=other, why=random.choice(_REASONS))
@@ -114,7 +114,7 @@ def plain(value, text, random):
 
 def denied(value, text, random):
     form, reply, label, read = reading(_DENIED, random)
-    assert read is None or not agrees(read, label), f"{form!r}; {reply!r} gives {read}"
+    assert read is None or not labels_agree(read, label), f"{form!r}; {reply!r} gives {read}"
     return "read as its opposite" if read else "unanswered"
 
 
@@ -129,7 +129,7 @@ def noise(value, text, random):
     broken = spoilt(reply.encode(), random).decode(errors="replace")
     answers = (value, text, broken, {"label": value, "score": text}, [text, value], {"a": [value]})
     verdict = random.choice(_READERS).read(random.choice((*answers, {"²": value}, [value])))
-    assert (verdict.decided(None) is None) == bool(verdict.reason), f"no reason; {verdict}"
+    assert (verdict.decide(None) is None) == bool(verdict.reason), f"no reason; {verdict}"
     assert verdict.score is None or 0 <= verdict.score <= 1, f"off the scale; {verdict}"
     return "read" if verdict.is_answered else "unanswered"
 

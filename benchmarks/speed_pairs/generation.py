@@ -16,24 +16,24 @@ from held_out import held_out_claims
 
 from adversem_core.amr.syntax.spacy_model import find_spacy_model
 from adversem_core.attacks.base import Group
-from adversem_core.attacks.catalogue import catalogue, chains_named
+from adversem_core.attacks.catalogue import load_catalogue, resolve_chains
 from adversem_core.config.settings import GenerateSettings
-from adversem_core.generation.loading import load_generator, release_models
+from adversem_core.generation.generator import load_generator, release_models
 from adversem_core.generation.outcomes import Request
 from adversem_core.records import Status
-from adversem_core.subsets import in_groups
+from adversem_core.subsets import split_into_groups
 from speed_pairs import Ratio
 
 SETTINGS = GenerateSettings(entailment_model=None)
 PAPERS = [
     name
-    for name, attack in catalogue().items()
+    for name, attack in load_catalogue().items()
     if attack.group in (Group.KEPT, Group.FLIPPED, Group.SENTENCE)
 ]
 #: The dataset, how many of its claims, the attacks, and the least ratio.
 ROWS = [
     ("FEVER", 3000, PAPERS, 0.2),
-    ("FEVER", 1000, list(catalogue()), None),
+    ("FEVER", 1000, list(load_catalogue()), None),
     ("AVeriTeC", 500, PAPERS, None),
 ]
 WARM_UP, BLOCK = 20, 250
@@ -42,7 +42,7 @@ WARM_UP, BLOCK = 20, 250
 def measure(data, scratch, size):
     ratios = []
     for dataset, count, attacks, least in ROWS:
-        chains = chains_named(attacks)
+        chains = resolve_chains(attacks)
         requests = [
             Request(c.claim_id, c.claim, c.evidence, c.label, False, chains)
             for c in held_out_claims(data, dataset)[: WARM_UP + max(1, round(count * size))]
@@ -61,7 +61,7 @@ def claims_a_second(warm_up, requests):
     generator, nlp = load_generator(SETTINGS, 0), spacy.load(find_spacy_model(SETTINGS.spacy_model))
 
     def ours(block):
-        for shard in in_groups(block, SETTINGS.shard_size):
+        for shard in split_into_groups(block, SETTINGS.shard_size):
             made = generator.generate(shard)
             assert not any(row.status is Status.FAILED for rows in made for row in rows)
 
@@ -72,7 +72,7 @@ def claims_a_second(warm_up, requests):
     with threadpool_limits(1):
         for side in seconds:
             side(warm_up)
-        for block in in_groups(requests, BLOCK):
+        for block in split_into_groups(requests, BLOCK):
             for side in seconds:
                 started = time.process_time()
                 side(block)

@@ -17,7 +17,7 @@ from adversem_core.judges import judge_from_spec
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
-from adversem_core.models.hub import find_model
+from adversem_core.models.model_files import find_model
 from speed_pairs import Ratio
 
 MODELS = "cross-encoder/nli-deberta-v3-small", "cross-encoder/nli-MiniLM2-L6-H768"

@@ -29,7 +29,7 @@ WARM_UP = """
 import peft, spacy, transformers
 from adversem_core import Settings
 from adversem_core.hashing import file_key
-from adversem_core.models.hub import find_model
+from adversem_core.models.model_files import find_model
 
 for name in (Settings().generate.entailment_model, Settings().train.base_model):
     file_key(find_model(name).folder)

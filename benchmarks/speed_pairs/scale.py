@@ -37,7 +37,7 @@ settings = stages.Settings(
     generate={"entailment_model": None},
     evaluate={"judges": ["python:instant:judge"], "split": "all", "first_check": False},
 )
-getattr(stages, stage)(stages.Run.create("run"), settings, *dataset)
+getattr(stages, stage)(stages.RunFolder.create("run"), settings, *dataset)
 """
 
 

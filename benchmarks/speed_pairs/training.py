@@ -18,11 +18,11 @@ from adversem_core.config.settings import TrainSettings
 from adversem_core.judges.conversation import Conversation
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import Question
-from adversem_core.llm.prompting import Prompts
-from adversem_core.models.hub import find_model
-from adversem_core.training.job import train_judge
-from adversem_core.training.mixes import TrainingRow
-from adversem_core.training.plan import Job
+from adversem_core.llm.prompt_templates import Prompts
+from adversem_core.models.model_files import find_model
+from adversem_core.training.job import TrainingJob
+from adversem_core.training.loop import train_judge
+from adversem_core.training.rows import TrainingRow
 from speed_pairs import Ratio
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -37,7 +37,9 @@ def measure(data, scratch, size):
     rows = [TrainingRow(each.claim, tuple(each.evidence), each.label) for each in claims]
     labels, prompt = frozenset(row.label for row in rows), Prompts(None)["judge"]
     base = find_model(MODEL)
-    job = Job("regular", str(scratch), "", base, SETTINGS, 0, steps, rows, [], labels, prompt)
+    job = TrainingJob(
+        "regular", str(scratch), "", base, SETTINGS, 0, steps, rows, [], labels, prompt
+    )
     times = [perf_counter() for _ in train_judge(job)]
     ours = len(rows) / (times[-1] - times[0])
     plain, grouped = (len(rows) / trl_seconds(job, how) for how in ("random", "group_by_length"))
@@ -64,7 +66,7 @@ def trl_seconds(job, order):
         {
             "prompt": [
                 {"role": role, "content": text}
-                for role, text in conversation.messages(Question(row.claim, row.evidence))
+                for role, text in conversation.build_messages(Question(row.claim, row.evidence))
             ],
             "completion": [{"role": "assistant", "content": str(row.label)}],
         }

@@ -1,4 +1,4 @@
-"""Through amrlib's own loaders, with small models that learn a few pairs by heart."""
+"""The amrlib back end, through amrlib's own loaders, with small models that memorize a few pairs."""
 
 import json
 
@@ -8,10 +8,10 @@ from amrlib.models.parse_xfm.penman_serializer import PenmanSerializer
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import PreTrainedTokenizerFast, T5Config, T5ForConditionalGeneration
 
-from adversem_core.attacks.catalogue import chains_named
+from adversem_core.attacks.catalogue import resolve_chains
 from adversem_core.config.settings import GenerateSettings
 from adversem_core.errors import AdversemError
-from adversem_core.generation.loading import input_keys, load_generator
+from adversem_core.generation.generator import compute_input_keys, load_generator
 from adversem_core.generation.outcomes import Request
 from adversem_core.labels import Label
 
@@ -105,15 +105,15 @@ def test_a_dropped_negation_is_not_kept(settings, every_wording):
 
 
 def test_a_malformed_graph_fails_its_own_claim_alone(settings):
-    chains = chains_named(["round_trip"])
+    chains = resolve_chains(["round_trip"])
     requests = [Request(text, text, (), Label.SUPPORTS, False, chains) for text in PARSES]
     made = [variant for (variant,) in load_generator(settings, 0).generate(requests)]
     assert [variant.status for variant in made] == ["kept", "kept", "failed"]
     assert ":victim is not an AMR role" in made[2].detail
 
 
-def test_wrong_folders(settings, tmp_path):
+def test_a_wrong_model_folder_is_refused(settings, tmp_path):
     with pytest.raises(AdversemError, match="published model: parse_xfm_bart_base"):
-        input_keys(settings.model_copy(update={"amrlib_parser": str(tmp_path)}))
+        compute_input_keys(settings.model_copy(update={"amrlib_parser": str(tmp_path)}))
     with pytest.raises(AdversemError, match="swapped"):
         load_generator(settings.model_copy(update={"amrlib_parser": settings.amrlib_generator}), 0)

@@ -7,7 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from adversem_core.amr import amrlib_backend, downloads
+from adversem_core.amr import backends, downloads
 from adversem_core.amr.syntax import spacy_model
 from adversem_core.errors import AdversemError
 
@@ -15,7 +15,7 @@ RELEASE = "en_core_web_md-3.8.0"
 
 
 class Releases(SimpleHTTPRequestHandler):
-    """Gives the one archive at any address, but for those that say otherwise."""
+    """A server that gives the same archive at any address, unless the address asks for a fault."""
 
     def translate_path(self, path):
         return f"{self.directory}/{'none' if 'missing' in path else 'whole.tar.gz'}"
@@ -47,13 +47,13 @@ def release(address, tmp_path):
 def test_the_first_source_that_works_fills_the_cache(release, tmp_path):
     (tmp_path / "cache" / "model").mkdir(parents=True)
     sources = [release("missing"), release("cut"), release("whole")]
-    folder = downloads.cached_folder("model", "*/config.cfg", sources)
+    folder = downloads.fetch_model_folder("model", "*/config.cfg", sources)
     assert (folder / "config.cfg").read_text().startswith("weights")
-    assert downloads.cached_folder("model", "*/config.cfg", []) == folder
+    assert downloads.fetch_model_folder("model", "*/config.cfg", []) == folder
 
 
-def test_half_a_download_leaves_nothing(release, tmp_path):
-    assert downloads.cached_folder("model", "*/config.cfg", [release("cut")]) is None
+def test_a_partial_download_leaves_nothing(release, tmp_path):
+    assert downloads.fetch_model_folder("model", "*/config.cfg", [release("cut")]) is None
     assert list((tmp_path / "cache").iterdir()) == []
 
 
@@ -61,8 +61,8 @@ def test_another_archive_than_spacys_stops_the_search_and_leaves_nothing(
     address, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(spacy_model, "_RELEASES", address)
-    monkeypatch.setattr(spacy_model, "_installed", lambda name: None)
-    monkeypatch.setattr(spacy_model, "_from_conda_forge", lambda *_: pytest.fail("went on"))
+    monkeypatch.setattr(spacy_model, "_find_installed", lambda name: None)
+    monkeypatch.setattr(spacy_model, "_install_from_conda_forge", lambda *_: pytest.fail("went on"))
     with pytest.raises(AdversemError, match=r"its SHA-256 is \w{64}, not \w{64}"):
         spacy_model.find_spacy_model("en_core_web_md")
     assert list((tmp_path / "cache" / "spacy").iterdir()) == []
@@ -70,20 +70,20 @@ def test_another_archive_than_spacys_stops_the_search_and_leaves_nothing(
 
 @pytest.mark.parametrize("name", ["parse_xfm_bart_base", "parse_xfm_bart_large"])
 def test_an_amrlib_parser_is_unpacked_only_with_its_hash(address, tmp_path, monkeypatch, name):
-    monkeypatch.setattr(amrlib_backend, "_RELEASES", address)
+    monkeypatch.setattr(backends, "_RELEASES", address)
     with pytest.raises(AdversemError, match="did not give the published file"):
-        amrlib_backend.find_amrlib_model(name)
+        backends.find_amrlib_model(name)
     assert list((tmp_path / "cache" / "amrlib").iterdir()) == []
     served = hashlib.sha256((tmp_path / "whole.tar.gz").read_bytes()).hexdigest()
-    monkeypatch.setitem(amrlib_backend._SHA256, name, served)
-    assert amrlib_backend.find_amrlib_model(name) == tmp_path / "cache" / "amrlib" / name
+    monkeypatch.setitem(backends._SHA256, name, served)
+    assert backends.find_amrlib_model(name) == tmp_path / "cache" / "amrlib" / name
 
 
 def test_a_model_with_no_known_hash_is_left_to_the_user_to_fetch(address, tmp_path, monkeypatch):
-    monkeypatch.setattr(amrlib_backend, "_RELEASES", address)
+    monkeypatch.setattr(backends, "_RELEASES", address)
     folder = tmp_path / "cache" / "amrlib" / "generate_t5wtense"
     with pytest.raises(AdversemError, match=f"no checksum.*curl -fL {address}.* -C {folder}"):
-        amrlib_backend.find_amrlib_model("generate_t5wtense")
+        backends.find_amrlib_model("generate_t5wtense")
     assert not (tmp_path / "cache").exists()
     shutil.copytree(tmp_path / RELEASE, folder)
-    assert amrlib_backend.find_amrlib_model("generate_t5wtense") == folder
+    assert backends.find_amrlib_model("generate_t5wtense") == folder

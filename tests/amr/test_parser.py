@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from adversem_core.amr.graphs import read_graph
 from adversem_core.amr.parser import EmbeddedParser
 from adversem_core.amr.syntax.spacy_model import find_spacy_model
-from adversem_core.amr.well_formed import read_graph
 from adversem_core.errors import AdversemError
 
 
@@ -12,7 +12,7 @@ def edges(graph):
     """The graph as concept, role, concept, with a name standing for its entity."""
 
     def said(node):
-        return graph.name_of(node) or graph.concepts.get(node, node)
+        return graph.get_name(node) or graph.concepts.get(node, node)
 
     return {f"{said(s)} {role} {said(t)}" for s, role, t in graph.facts if role != ":instance"}
 
@@ -63,7 +63,7 @@ def edges(graph):
         ("Never Let Me Go is a novel.", "novel", ["novel :domain Never Let Me Go"]),
     ],
 )
-def test_graphs(parse, text, top, expected):
+def test_sentences_parse_to_the_expected_graphs(parse, text, top, expected):
     parsed = parse(text)
     assert (parsed.doubt, parsed.graph.concepts[parsed.graph.root]) == (None, top)
     assert set(expected) <= edges(parsed.graph)
@@ -99,7 +99,7 @@ def test_a_title_in_the_evidence_is_one_name(parse):
         ("  ", "empty"),
     ],
 )
-def test_doubts(parse, text, doubt):
+def test_the_parser_records_its_doubts(parse, text, doubt):
     assert any(part in parse(text).doubt for part in doubt.split("|"))
 
 

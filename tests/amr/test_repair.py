@@ -5,11 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adversem_core.amr.alignment import in_variables_of
-from adversem_core.amr.graphs import INSTANCE, Amr
-from adversem_core.amr.repair import repaired_graph
-from adversem_core.amr.well_formed import MalformedGraph, problems, read_graph
-from adversem_core.llm.prompting import Prompts
+from adversem_core.amr.alignment import align_variables
+from adversem_core.amr.graphs import INSTANCE, Amr, MalformedGraph, find_graph_errors, read_graph
+from adversem_core.amr.repair import repair_graph
+from adversem_core.llm.prompt_templates import Prompts
 
 WON = "(w / win-01 :ARG0 (b / boy) :time (n / now))"
 NAMED = '(c / city :name (n / name :op1 "Rome" :op2 "(Italy)"))'
@@ -43,8 +42,8 @@ LAID_OUT = [m.content for m in Prompts(None)["parse"].messages if m.role == "ass
         ("(m / mural :mod (e / expressive))", "(m / mural :mod (e / expressive))"),
     ],
 )
-def test_what_has_one_reading_is_repaired(reply, meant):
-    assert repaired_graph(reply)[0].line == meant
+def test_an_unambiguous_defect_is_repaired(reply, meant):
+    assert repair_graph(reply)[0].line == meant
 
 
 @pytest.mark.parametrize(
@@ -75,9 +74,9 @@ def test_what_has_one_reading_is_repaired(reply, meant):
         "(a / and :op1 " * 600,
     ],
 )
-def test_what_has_none_or_several_is_refused(reply):
+def test_an_unreadable_or_ambiguous_graph_is_refused(reply):
     with pytest.raises(MalformedGraph):
-        repaired_graph(reply)
+        repair_graph(reply)
 
 
 @given(st.sampled_from(LAID_OUT), st.integers(0, 99), st.sampled_from(["", "))"]))
@@ -85,7 +84,7 @@ def test_a_bracket_too_few_or_too_many_never_gives_another_graph(text, place, in
     places = [match.start() for match in re.finditer(r"\)", text)]
     at = places[place % len(places)]
     with suppress(MalformedGraph):
-        graph, mends = repaired_graph(text[:at] + instead + text[at + 1 :])
+        graph, mends = repair_graph(text[:at] + instead + text[at + 1 :])
         assert (graph.line, len(mends)) == (read_graph(text).line, 1)
 
 
@@ -94,7 +93,7 @@ def test_a_reply_that_is_cut_off_in_a_node_is_refused(opening):
     for text in (*LAID_OUT, WON, NAMED):
         for end in (end for end in range(len(text)) if not text[:end].rstrip().endswith(")")):
             with pytest.raises(MalformedGraph):
-                repaired_graph(opening + text[:end])
+                repair_graph(opening + text[:end])
 
 
 @given(
@@ -105,7 +104,7 @@ def test_a_reply_that_is_cut_off_in_a_node_is_refused(opening):
 )
 def test_any_damage_gives_a_sound_graph_or_a_refusal(text, at, length, junk):
     with suppress(MalformedGraph):
-        assert problems(repaired_graph(text[:at] + junk + text[at + length :])[0]) == []
+        assert find_graph_errors(repair_graph(text[:at] + junk + text[at + length :])[0]) == []
 
 
 @given(st.sampled_from(LAID_OUT), st.randoms())
@@ -117,5 +116,5 @@ def test_variables_are_matched_however_they_were_renamed(text, random):
     facts = [
         (names[s], role, t if role == INSTANCE else names.get(t, t)) for s, role, t in graph.facts
     ]
-    matched = in_variables_of(graph, Amr(facts, names[graph.root]))
+    matched = align_variables(graph, Amr(facts, names[graph.root]))
     assert (matched.root, set(matched.facts)) == (graph.root, set(graph.facts))

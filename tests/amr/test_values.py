@@ -18,7 +18,7 @@ from adversem_core.amr.values import (
     st.booleans(),
 )
 def test_a_date_reads_back_in_either_order(date, day_first):
-    assert read_date(date.spelt(day_first)) == date
+    assert read_date(date.spell(day_first)) == date
 
 
 @given(st.integers(0, 10**12), st.sampled_from(["7", "two", "4,200", "3 million", "two hundred"]))

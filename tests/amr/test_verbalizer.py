@@ -78,7 +78,7 @@ def test_a_modal_keeps_the_tense(parse, text, expected):
         ("There is a film, it is called Heat.", "there is a film and that it is called Heat."),
     ],
 )
-def test_capitals_and_stops_of_an_embedded_claim(parse, text, inside):
+def test_capitals_and_full_stops_of_an_embedded_claim(parse, text, inside):
     source = parse(text)
     assert verbalize(source, source.graph.wrapped(FALSE), Hints()) == f"It is false that {inside}"
 
@@ -98,7 +98,7 @@ def test_a_new_top_changes_the_voice(parse, text, role, expected):
     assert verbalize(source, source.graph.rooted_at(top), Hints()) == expected
 
 
-def test_several_edits_of_one_graph_are_all_worded(parse):
+def test_several_edits_of_one_graph_are_all_verbalized(parse):
     source = parse("Mary Shelley wrote Frankenstein.")
     graph = source.graph
     edited = graph.toggling_polarity(graph.root).wrapped(POSSIBLE)
@@ -107,11 +107,11 @@ def test_several_edits_of_one_graph_are_all_worded(parse):
     assert verbalize(source, edited, Hints()) == expected
 
 
-def test_a_change_that_finds_no_words_is_declined(parse):
+def test_an_edit_that_cannot_be_verbalized_is_declined(parse):
     source = parse("The council built a bridge.")
     bridge = source.graph.value(source.graph.root, ":ARG1")
     with pytest.raises(Declined) as refusal:
-        verbalize(source, source.graph.adding((bridge, ":quant", "3")), Hints())
+        verbalize(source, source.graph.copy_with((bridge, ":quant", "3")), Hints())
     assert ":quant 3" in refusal.value.detail
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from adversem_core.config.settings import GenerateSettings
-from adversem_core.generation.loading import load_generator
+from adversem_core.generation.generator import load_generator
 
 LINES = (Path(__file__).parents[1] / "data" / "attack_cases.jsonl").read_text().splitlines()
 
@@ -19,7 +19,7 @@ def matches(rule, variant):
 
 
 @pytest.mark.parametrize("case", list(map(json.loads, LINES)), ids=lambda case: case["id"])
-def test_case(case, every_wording):
+def test_trap_case(case, every_wording):
     """What is wanted must pass the entailment check; what is forbidden must not need it."""
     assert case["want"], "A case that wants no variant would pass if every attack declined."
     given = {"evidence": case["evidence"], "label": case["label"]}

@@ -4,9 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from adversem_core.amr.well_formed import read_graph
-from adversem_core.attacks.catalogue import BUILT_IN, catalogue, chains_named
-from adversem_core.attacks.documentation import catalogue_page
+from adversem_core.amr.graphs import read_graph
+from adversem_core.attacks.catalogue import (
+    BUILT_IN,
+    load_catalogue,
+    render_catalogue,
+    resolve_chains,
+)
 from adversem_core.errors import AdversemError
 from adversem_core.generation.generator import Generator
 from adversem_core.generation.outcomes import Request
@@ -17,7 +21,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 
 def generate(generator, rows, *names, is_test=False):
-    chains = chains_named(names)
+    chains = resolve_chains(names)
     return generator.generate(
         [
             Request("c", r["claim"], tuple(r["evidence"]), Label(r["label"]), is_test, chains)
@@ -39,12 +43,12 @@ def test_the_worked_example_is_real(attack, every_wording, generator):
 
 def test_the_docs_catalogue_is_current():
     """If not: adversem attacks --markdown > docs/attacks.md"""
-    assert (DOCS / "attacks.md").read_text(encoding="utf-8") == catalogue_page(BUILT_IN)
+    assert (DOCS / "attacks.md").read_text(encoding="utf-8") == render_catalogue(BUILT_IN)
 
 
 def test_every_claim_and_attack_ends_with_a_text_or_a_reason(generator, sample_rows):
     for row, variants in zip(sample_rows, generate(generator, sample_rows), strict=True):
-        assert [variant.attack for variant in variants] == list(catalogue())
+        assert [variant.attack for variant in variants] == list(load_catalogue())
         kept = [variant for variant in variants if variant.status == "kept"]
         assert all(v.reason and v.status == "not_applicable" for v in variants if v not in kept)
         assert len({(variant.text, variant.evidence) for variant in kept}) == len(kept)
@@ -62,10 +66,10 @@ def test_some_wordings_are_kept_for_the_test_split(generator, sample_rows):
         made = generate(generator, sample_rows, "hedge_keep", is_test=is_test)
         return {variant.wording for (variant,) in made if variant.wording}
 
-    assert wordings(True) - wordings(False) == catalogue()["hedge_keep"].test_only
+    assert wordings(True) - wordings(False) == load_catalogue()["hedge_keep"].test_only
 
 
-def test_a_variant_depends_on_the_seed_and_not_on_its_neighbours(generator, sample_rows):
+def test_a_variant_depends_on_the_seed_and_not_on_other_claims(generator, sample_rows):
     rows = sample_rows[:20]
     together = generate(generator, rows)
     assert together == [generate(generator, [row])[0] for row in rows]
@@ -98,9 +102,9 @@ def test_attacks_compose_and_so_do_their_labels(generator, chain, label, text, e
     assert f"{variant.label} {variant.relation} {variant.basis}" == expected
 
 
-def test_an_unknown_attack_is_named_with_its_neighbour():
+def test_an_unknown_attack_gets_a_suggestion():
     with pytest.raises(AdversemError, match="Did you mean 'hedge_keep'"):
-        chains_named(["focus_shift+hedge_kep"])
+        resolve_chains(["focus_shift+hedge_kep"])
 
 
 @pytest.fixture
@@ -116,20 +120,20 @@ def installed(tmp_path, monkeypatch):
         )
         monkeypatch.syspath_prepend(tmp_path)
         monkeypatch.delitem(sys.modules, "my_attacks", raising=False)
-        catalogue.cache_clear()
+        load_catalogue.cache_clear()
 
     yield install
-    catalogue.cache_clear()
+    load_catalogue.cache_clear()
 
 
 def test_the_attack_in_the_guide_plugs_in(installed, every_wording):
     guide = (DOCS / "guides/attack.md").read_text(encoding="utf-8")
     installed(re.search(r"```python\n(.*?)```", guide, re.DOTALL)[1], "rumour")
-    example = catalogue()["rumour"].example
+    example = load_catalogue()["rumour"].example
     assert example.variant in [variant.text for variant in every_wording(example.claim, "rumour")]
 
 
 def test_an_entry_point_that_is_no_attack_is_explained(installed):
     installed("def plain(): ...", "plain")
     with pytest.raises(AdversemError, match="Decorate its function"):
-        catalogue()
+        load_catalogue()

@@ -1,4 +1,4 @@
-"""Each check, set off by an attack that breaks its promise."""
+"""Each check, triggered by an attack that does not do what it declares."""
 
 from dataclasses import replace
 
@@ -6,8 +6,7 @@ import pytest
 
 from adversem_core import Change, Example, GraphEdit, Relation, WordEdit, attack
 from adversem_core.config.settings import GenerateSettings
-from adversem_core.generation.generator import ENTAILMENT_REASON
-from adversem_core.generation.loading import load_generator
+from adversem_core.generation.generator import ENTAILMENT_REASON, load_generator
 from adversem_core.generation.outcomes import Request
 from adversem_core.labels import Label
 
@@ -37,7 +36,7 @@ def negated(target):
     [
         (lambda t: GraphEdit(negated(t), Relation.WEAKER), "not one that the attack declares"),
         (
-            lambda t: GraphEdit(t.graph.adding((t.graph.root, ":mod", "z9")), SAME),
+            lambda t: GraphEdit(t.graph.copy_with((t.graph.root, ":mod", "z9")), SAME),
             "not well formed",
         ),
         (
@@ -48,7 +47,7 @@ def negated(target):
         (lambda t: GraphEdit(t.graph, SAME), "same as the claim"),
     ],
 )
-def test_rules(generator, edit, reason):
+def test_rule_checks(generator, edit, reason):
     (variant,) = outcomes(generator, edit)
     assert variant.status == "rejected"
     assert reason in variant.reason

@@ -1,11 +1,11 @@
 import pytest
 
-from adversem_core.amr.alignment import with_graph
-from adversem_core.amr.well_formed import read_graph
-from adversem_core.attacks.base import Target
-from adversem_core.attacks.catalogue import catalogue
-from adversem_core.attacks.evidence import Evidence
-from adversem_core.generation.checks.confirmation import confirmed_edit
+from adversem_core.amr.alignment import align_graph
+from adversem_core.amr.graphs import read_graph
+from adversem_core.attacks.base import ParsedTarget
+from adversem_core.attacks.catalogue import load_catalogue
+from adversem_core.attacks.evidence.statements import ParsedEvidence
+from adversem_core.generation.checks.relations import confirm_edit
 from adversem_core.labels import Label
 
 PLAIN = ("The owl caught the mouse.", "(c / catch-01 :ARG0 (o / owl) :ARG1 (m / mouse)%s)")
@@ -62,17 +62,17 @@ def test_a_relation_is_confirmed_only_where_it_follows(
     parser, parse, claim, attack, added, around, relation
 ):
     text, graph = claim
-    source = with_graph(parse(text), read_graph(graph % ""))
-    target = Target(source, Evidence((), text, parser), Label.REFUTES)
+    source = align_graph(parse(text), read_graph(graph % ""))
+    target = ParsedTarget(source, ParsedEvidence((), text, parser), Label.REFUTES)
     edited = read_graph(around % (graph % added))
-    assert confirmed_edit(catalogue()[attack], target, edited).relation == relation
+    assert confirm_edit(load_catalogue()[attack], target, edited).relation == relation
 
 
 @pytest.mark.parametrize(("claim", "relation"), [(PLAIN, "equivalent"), (EVERY, "unknown")])
 def test_a_new_focus_keeps_the_meaning_unless_order_gives_the_scope(parser, parse, claim, relation):
-    source = with_graph(parse(claim[0]), read_graph(claim[1] % ""))
-    target = Target(source, Evidence((), claim[0], parser), Label.SUPPORTS)
+    source = align_graph(parse(claim[0]), read_graph(claim[1] % ""))
+    target = ParsedTarget(source, ParsedEvidence((), claim[0], parser), Label.SUPPORTS)
     assert (
-        confirmed_edit(catalogue()["focus_shift"], target, source.graph.rooted_at("m")).relation
+        confirm_edit(load_catalogue()["focus_shift"], target, source.graph.rooted_at("m")).relation
         == relation
     )

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adversem_core.attacks.catalogue import catalogue, chains_named
+from adversem_core.attacks.catalogue import load_catalogue, resolve_chains
 from adversem_core.generation.outcomes import Request
 from adversem_core.labels import Label
 
@@ -17,7 +17,7 @@ FILM = (
     "by Tom Hale and starring Lucy Grant and Peter Moss."
 )
 POET = "Ada Finch: Ada Finch (4 May 1921 – 9 June 1990) was an English poet and painter."
-ON_EVIDENCE = [name for name, each in catalogue().items() if each.effects]
+ON_EVIDENCE = [name for name, each in load_catalogue().items() if each.effects]
 
 
 @pytest.fixture
@@ -280,7 +280,7 @@ DECLINED = [
     ("evidence_removal", "I could not find that in the documents.", POET, S),
     ("evidence_negation", "Ada Finch was a poet.", (), S),
 ]
-# What is left of each would still bear the claim out, or might.
+# What is left of each would or might still support the claim.
 KEEP_NO_SENTENCE = [
     ("Ada Finch was a writer.", (POET, "Ada Finch: She published ten novels.")),
     ("Ada Finch is a person.", ("Ada Finch sang.", "A poll ranked her tenth.")),
@@ -339,7 +339,7 @@ PIECES = [POET, FILM, "She left.", "Why? No.", "1921", " ", "\n- ", ": ", "(", '
     st.lists(st.lists(st.sampled_from(PIECES), min_size=1, max_size=3).map(" ".join), max_size=4),
 )
 def test_any_evidence_is_edited_or_declined_and_the_claim_left_alone(generator, claim, passages):
-    request = Request("c", claim, tuple(passages), S, True, chains_named(ON_EVIDENCE))
+    request = Request("c", claim, tuple(passages), S, True, resolve_chains(ON_EVIDENCE))
     rows = {row.attack: row for row in generator.generate([request])[0]}
     assert [row.detail for row in rows.values() if row.status == "failed"] == []
     kept = {name: row for name, row in rows.items() if row.status == "kept"}

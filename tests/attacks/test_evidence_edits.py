@@ -1,18 +1,17 @@
-"""An edit of the evidence among the rest: in a chain, under the checks, and in a run."""
+"""Attacks on the evidence in a chain, under the checks, and in a run."""
 
 from dataclasses import replace
 
 import pytest
 
 from adversem_core import Effect, EvidenceEdit, Example, attack
-from adversem_core.attacks.catalogue import chains_named
+from adversem_core.attacks.catalogue import resolve_chains
 from adversem_core.errors import AdversemError
-from adversem_core.generation.outcomes import Request
-from adversem_core.generation.relabelling import relabelled
+from adversem_core.generation.outcomes import Request, relabel_variant
 from adversem_core.labels import Label
 from adversem_core.records import Claim, Split
-from adversem_core.review.items import reviewable_items
-from adversem_core.stages import Run, Settings, generate, ingest
+from adversem_core.review.items import list_reviewable_items
+from adversem_core.stages import RunFolder, Settings, generate, ingest
 from adversem_core.store.run import VARIANTS
 
 S, R, NEI, NS = Label
@@ -20,7 +19,7 @@ POET = "Ada Finch: Ada Finch (4 May 1921 – 9 June 1990) was an English poet an
 
 
 def row(generator, chains, label=S, claim="Ada Finch was born in 1921."):
-    chains = chains_named([chains]) if isinstance(chains, str) else chains
+    chains = resolve_chains([chains]) if isinstance(chains, str) else chains
     return generator.generate([Request("c", claim, (POET,), label, False, chains)])[0][0]
 
 
@@ -38,9 +37,9 @@ def test_an_edit_of_the_evidence_may_follow_other_attacks(generator, chain, expe
     assert f"{found.label} {found.basis} {found.relation} {found.effect}" == expected
 
 
-def test_it_may_not_come_before_an_attack_on_the_claim():
+def test_an_evidence_edit_may_not_come_before_an_attack_on_the_claim():
     with pytest.raises(AdversemError, match="put the attacks on the evidence last"):
-        chains_named(["evidence_shuffle+hedge_keep"])
+        resolve_chains(["evidence_shuffle+hedge_keep"])
 
 
 @pytest.mark.parametrize(
@@ -61,14 +60,14 @@ def test_a_users_edit_of_the_evidence_is_held_to_what_it_declares(generator, edi
 def test_a_label_from_review_reaches_a_changed_value_only_from_support(generator, label, expected):
     unlabelled = row(generator, "evidence_value", label=None)
     claim = Claim("c", "f", Split.TEST, unlabelled.text, (POET,), label)
-    assert (unlabelled.label, relabelled(unlabelled, claim).label) == (None, expected)
+    assert (unlabelled.label, relabel_variant(unlabelled, claim).label) == (None, expected)
     assert (
-        relabelled(replace(unlabelled, text="Another claim."), replace(claim, label=R)).label
+        relabel_variant(replace(unlabelled, text="Another claim."), replace(claim, label=R)).label
         is None
     )
 
 
-def test_a_miss_takes_the_datas_own_labels_and_is_reviewed_with_its_own_evidence(
+def test_a_retrieval_miss_takes_the_datasets_labels_and_is_reviewed_with_its_own_evidence(
     write_rows, tmp_path
 ):
     rows = [
@@ -76,11 +75,11 @@ def test_a_miss_takes_the_datas_own_labels_and_is_reviewed_with_its_own_evidence
         for n, (noun, label) in enumerate([("poet", S), ("horse", R), ("nurse", NEI)])
     ]
     chosen = Settings(generate={"attacks": ["evidence_removal"], "entailment_model": None})
-    run = Run.create(tmp_path / "run")
+    run = RunFolder.create(tmp_path / "run")
     for given_rows, expected in ((rows, NEI), (rows[:2], NS)):
         ingest(run, chosen, write_rows([{**each, "split": "test"} for each in given_rows]))
         generate(run, chosen)
         assert next(run.read(VARIANTS)).label is expected
-    items = [item for item in reviewable_items(run) if item.claim.claim_id == "0"]
+    items = [item for item in list_reviewable_items(run) if item.claim.claim_id == "0"]
     assert len({item.sentence for item in items}) == 1
     assert len({item.evidence for item in items}) == len({item.key for item in items}) == 2

@@ -368,13 +368,17 @@ NEVER_SOUND = [
 
 
 @pytest.mark.parametrize(("attack", "claim", "evidence", "source", "text", "label", "basis"), MADE)
-def test_made(every_wording, attack, claim, evidence, source, text, label, basis):
+def test_the_expected_variant_is_made(
+    every_wording, attack, claim, evidence, source, text, label, basis
+):
     made = every_wording(claim, attack, evidence=evidence or (), label=source)
     assert {v.text: (v.label, v.basis) for v in made}.get(text, "not made") == (label, basis)
 
 
 @pytest.mark.parametrize(("attack", "claim", "evidence", "source", "pattern", "why"), NEVER_SOUND)
-def test_never_sound(every_wording, parse, attack, claim, evidence, source, pattern, why):
+def test_a_wrong_variant_is_never_sound(
+    every_wording, parse, attack, claim, evidence, source, pattern, why
+):
     assert parse(claim, evidence).doubt is None
     made = every_wording(claim, attack, evidence=evidence or (), label=source)
     assert [v.text for v in made if v.is_sound and re.search(pattern, v.text)] == [], why

@@ -5,15 +5,15 @@ import sys
 
 import pytest
 
-from adversem_core.attacks.catalogue import catalogue
+from adversem_core.attacks.catalogue import load_catalogue
 from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
-from adversem_core.generation.loading import input_keys
-from adversem_core.generation.work import attack_keys
+from adversem_core.generation.generator import compute_input_keys
+from adversem_core.generation.jobs import compute_attack_keys
 from adversem_core.hashing import source_key
-from adversem_core.stages import Run, generate, ingest
+from adversem_core.stages import RunFolder, generate, ingest
 from adversem_core.store.run import VARIANTS
-from adversem_core.workers import Generating
+from adversem_core.workers import GenerateTask
 
 WANTED = {"attacks": ["signed", "hedge_keep"], "entailment_model": None}
 SETTINGS = Settings(generate=WANTED)
@@ -45,7 +45,7 @@ def restart():
     """Forget the plug-in, as a new process would."""
     for name in [name for name in sys.modules if name.startswith("plug_")]:
         del sys.modules[name]
-    catalogue.cache_clear()
+    load_catalogue.cache_clear()
     source_key.cache_clear()
 
 
@@ -65,7 +65,7 @@ def site(tmp_path, monkeypatch):
 
 
 def test_the_key_follows_imports_and_libraries_and_nothing_else(site, tmp_path):
-    before = attack_keys(SETTINGS)
+    before = compute_attack_keys(SETTINGS)
     for path, is_used in [
         (site / "plug_entry.py", True),
         (site / "plug_code/helpers.py", True),
@@ -73,18 +73,18 @@ def test_the_key_follows_imports_and_libraries_and_nothing_else(site, tmp_path):
         (tmp_path / "libraries/site-packages/plug_library-1.dist-info/METADATA", True),
     ]:
         path.write_text(path.read_text().replace("Version: 1", "Version: 2") + "\n")
-        assert attack_keys(SETTINGS) == before  # this process still runs the old code
+        assert compute_attack_keys(SETTINGS) == before  # this process still runs the old code
         restart()
-        after = attack_keys(SETTINGS)
+        after = compute_attack_keys(SETTINGS)
         assert [name for name in after if after[name] != before[name]] == ["signed"] * is_used
         before = after
 
 
 def test_a_clone_and_an_installed_copy_have_one_key(site, tmp_path, monkeypatch):
-    installed = attack_keys(SETTINGS)
+    installed = compute_attack_keys(SETTINGS)
     monkeypatch.syspath_prepend(shutil.move(site, tmp_path / "clone"))
     restart()
-    assert attack_keys(SETTINGS) == installed
+    assert compute_attack_keys(SETTINGS) == installed
 
 
 def test_neither_the_shared_cache_nor_a_worker_serves_an_old_helper(site, tmp_path, write_rows):
@@ -92,12 +92,14 @@ def test_neither_the_shared_cache_nor_a_worker_serves_an_old_helper(site, tmp_pa
     rows = write_rows([{"claim": "The dam opened.", "evidence": "It opened.", "label": "SUPPORTS"}])
 
     def last_passage(name):
-        ingest(run := Run.create(tmp_path / name), settings, rows)
+        ingest(run := RunFolder.create(tmp_path / name), settings, rows)
         generate(run, settings)
         return next(v for v in run.read(VARIANTS) if v.attack == "signed").evidence[-1]
 
     assert last_passage("first") == "One."
-    sent_to_a_worker = Generating(settings, input_keys(settings.generate), attack_keys(settings))
+    sent_to_a_worker = GenerateTask(
+        settings, compute_input_keys(settings.generate), compute_attack_keys(settings)
+    )
     (site / "plug_words.py").write_text("WORD = 'Another.'")
     restart()
     assert (last_passage("first"), last_passage("second")) == ("Another.", "Another.")

@@ -7,12 +7,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adversem_core.amr.discourse import utterances_in
-from adversem_core.attacks.catalogue import chains_named
+from adversem_core.amr.discourse import split_utterances
+from adversem_core.attacks.catalogue import resolve_chains
 from adversem_core.generation import generator as generator_module
-from adversem_core.generation.outcomes import Request, Rewrite, made_row
-from adversem_core.generation.responses import BROKEN_PRONOUN, NO_STATEMENT, Part, broken_pronoun
-from adversem_core.labels import Convention, Label, Relation, Step
+from adversem_core.generation.outcomes import Request, Rewrite, build_variant_row
+from adversem_core.generation.responses import (
+    BROKEN_PRONOUN,
+    NO_STATEMENT,
+    ResponseSentence,
+    find_broken_pronoun,
+)
+from adversem_core.labels import Convention, Label, LabelStep, Relation
 from adversem_core.records import Status, Variant
 
 MILL = "Ann Lee built the mill."
@@ -22,7 +27,7 @@ MILL = "Ann Lee built the mill."
 def attack(generator):
     def rows(response, *names, label="SUPPORTS", evidence=(), using=generator):
         request = Request(
-            "c", response, evidence, label and Label(label), False, chains_named(names)
+            "c", response, evidence, label and Label(label), False, resolve_chains(names)
         )
         return using.generate([request])[0]
 
@@ -67,14 +72,16 @@ def test_attacks_spread_over_the_sentences_up_to_the_limit(attack, generator):
 @pytest.mark.parametrize(("label", "relation"), list(product(Label, Relation)))
 def test_no_edit_of_one_sentence_makes_a_response_supported(label, relation):
     request = Request("c", MILL, (), label, False, {}, is_part=True)
-    row = made_row(request, "a", [Rewrite("New.", "w", Step(relation, True, Convention.FLIP))])
+    row = build_variant_row(
+        request, "a", [Rewrite("New.", "w", LabelStep(relation, True, Convention.FLIP))]
+    )
     assert row.relation is not Relation.CONTRADICTORY
     if label is not Label.SUPPORTS:
         assert row.label is not Label.SUPPORTS
         assert (row.label is None) == (relation not in (Relation.EQUIVALENT, Relation.STRONGER))
 
 
-def test_a_refuted_response_is_not_mended_by_one_of_its_sentences(attack):
+def test_editing_one_sentence_does_not_make_a_refuted_response_supported(attack):
     born, evidence = "Bo Pike was born in 1960.", ("Bo Pike was born in 1950.",)
     names = ("number_flip", "negation_addition")
     alone, within = (
@@ -93,7 +100,7 @@ def test_the_entailment_model_sees_the_sentence_and_a_veto_leads_to_the_next(
         return ["no" if claim == MILL else None for claim, _ in pairs]
 
     seen = []
-    monkeypatch.setattr(generator_module, "vetoed", veto_the_mill)
+    monkeypatch.setattr(generator_module, "find_vetoes", veto_the_mill)
     names, checked = (
         ("negation_addition", "hedge_keep", "hedge_flip"),
         replace(generator, entailment_model=object()),
@@ -148,9 +155,9 @@ def test_one_sentence_over_two_lines_is_one_claim(attack):
         ('It says "Go."', 'It says "Go."', 'It says "Go", we hear.', 'It says "Go", we hear.'),
     ],
 )
-def test_a_sentence_goes_back_in_its_own_dress(sentence, alone, edited, placed):
-    part = Part(sentence, utterances_in(sentence)[0], 1, 1, "")
-    assert (part.text, part.put(edited), part.put(alone)) == (alone, placed, sentence)
+def test_an_edited_sentence_keeps_its_formatting(sentence, alone, edited, placed):
+    part = ResponseSentence(sentence, split_utterances(sentence)[0], 1, 1, "")
+    assert (part.text, part.splice(edited), part.splice(alone)) == (alone, placed, sentence)
 
 
 @pytest.mark.parametrize(
@@ -171,7 +178,7 @@ def test_a_sentence_goes_back_in_its_own_dress(sentence, alone, edited, placed):
 )
 def test_a_later_pronoun_must_keep_its_antecedent(old, new, relation, following, broken):
     variant = Variant("v", "c", "a", Status.KEPT, text=new, relation=Relation(relation))
-    assert broken_pronoun(old, variant, following) == broken
+    assert find_broken_pronoun(old, variant, following) == broken
 
 
 def test_an_edit_that_breaks_a_pronoun_is_declined(attack):
@@ -198,6 +205,6 @@ def test_a_limit_is_not_refuted_by_a_larger_one(attack, claim):
         ("Yes, Tarn exports flour.", "Yes, it is false that Tarn exports flour.", "contrary"),
     ],
 )
-def test_a_lone_sentence_keeps_what_a_chat_model_dressed_it_in(attack, response, negated, relation):
+def test_a_lone_sentence_keeps_a_chat_models_formatting(attack, response, negated, relation):
     (row,) = attack(response, "negation_addition")
     assert (row.text, row.relation, row.label) == (negated, relation, "REFUTES")

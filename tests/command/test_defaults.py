@@ -1,4 +1,4 @@
-"""What the commands do when they are told no more than a user would think to say."""
+"""What the commands do by default, with only the obvious flags."""
 
 import io
 import json
@@ -9,11 +9,11 @@ import pytest
 from scripted_server import completion, question_in
 
 from adversem_core import Run
-from adversem_core.judges.obvious import OBVIOUS
+from adversem_core.judges.obvious_pairs import OBVIOUS_PAIRS
 
 pytestmark = pytest.mark.usefixtures("prefect_api")
 
-OBVIOUS_ANSWERS = {pair.claim: pair.label == "SUPPORTS" for pair in OBVIOUS}
+OBVIOUS_ANSWERS = {pair.claim: pair.label == "SUPPORTS" for pair in OBVIOUS_PAIRS}
 JUDGE = f"""
 from pathlib import Path
 
@@ -84,7 +84,7 @@ def test_a_gate_or_a_baseline_asks_the_judge_again(command, judge, flag, code):
     assert Run.open("run").report()["overall"][0]["correct"] == 0
 
 
-def test_replies_stay_in_their_run_so_a_new_one_meets_todays_model(command, server, monkeypatch):
+def test_replies_are_cached_per_run_so_a_new_run_asks_the_model_again(command, server, monkeypatch):
     monkeypatch.setattr("adversem_core.llm.cache.user_cache_path", lambda _: Path("user"))
     assert command(f"{AUDIT} llm:m")[0] == 0
     assert not Path("user").exists()
@@ -114,7 +114,7 @@ def test_a_functions_price_counts_against_the_cap(command):
 
 
 @pytest.mark.parametrize("consent", ["--yes", "--max-cost 99"])
-def test_dear_calls_need_a_yes_or_a_cap(command, server, consent):
+def test_expensive_calls_need_a_yes_or_a_cap(command, server, consent):
     configure(llm={"prices": {"m": {"input": 500, "output": 500}}})
     code, _, errors = command(f"{AUDIT} llm:m")
     assert (code, server.requests, Path("run").exists()) == (2, [], False)
@@ -134,7 +134,7 @@ def test_many_calls_with_no_price_need_a_yes_only_where_servers_charge(
 
 
 @pytest.mark.parametrize(("typed", "code"), [("y\n", 0), ("\n", 2)])
-def test_a_terminal_is_asked(command, monkeypatch, typed, code):
+def test_consent_is_asked_for_at_a_terminal(command, monkeypatch, typed, code):
     Path("paid.yaml").write_text("judge: python:mine:judge\nprice_per_call: 1")
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
     for stream in (sys.stdin, sys.stderr):

@@ -5,7 +5,7 @@ import sys
 import pytest
 from processes import free_port
 
-from adversem_prefect.flows.embedded_server import head_start
+from adversem_prefect.flows.server_process import prestart_server
 
 
 @pytest.fixture
@@ -16,16 +16,16 @@ def home(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_after_bad_input(home):
-    with head_start() as server:
+def test_the_early_server_stops_after_bad_input(home):
+    with prestart_server() as server:
         pass
     assert server.process.poll() is not None
     assert not (home / "prefect.db").exists()
 
 
-def test_where_a_profile_names_another(home):
+def test_the_early_server_exits_if_a_profile_names_another(home):
     own = f'PREFECT_API_URL = "http://127.0.0.1:{free_port()}/api"'
     (home / "profiles.toml").write_text(f'active = "own"\n[profiles.own]\n{own}\n')
-    with head_start() as server:
+    with prestart_server() as server:
         assert server.process.wait(timeout=120) == 0
     assert not (home / "prefect.db").exists()

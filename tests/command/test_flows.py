@@ -40,7 +40,7 @@ def test_ctrl_c_then_the_same_command_with_real_models_on_the_embedded_server(tm
     os.killpg(process.pid, signal.SIGINT)
     _, errors = process.communicate(timeout=60)
     assert process.returncode == 130, errors
-    assert not_ours(errors) == ["Stopped. Finished work is kept; the same command carries on."]
+    assert not_ours(errors) == ["Stopped. Finished work is kept; the same command resumes."]
 
     process = start(*arguments, **where)
     output, errors = process.communicate(timeout=400)

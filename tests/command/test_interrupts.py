@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from adversem_prefect.flows.connection import patient_interrupts
+from adversem_prefect.flows.connection import defer_interrupts
 
 BOOKKEEPING = """
 def bookkeeping(steps):
@@ -16,7 +16,7 @@ def bookkeeping(steps):
 def test_prefect_finishes_its_step_and_the_work_after_it_is_stopped():
     module, steps = {"__name__": "prefect.task_engine", "signal": signal, "time": time}, []
     exec(BOOKKEEPING, module)
-    with pytest.raises(KeyboardInterrupt), patient_interrupts():
+    with pytest.raises(KeyboardInterrupt), defer_interrupts():
         module["bookkeeping"](steps)
         for _ in range(500):
             time.sleep(0.01)
@@ -26,7 +26,7 @@ def test_prefect_finishes_its_step_and_the_work_after_it_is_stopped():
 
 def test_an_interrupt_that_is_turned_into_another_error_is_still_an_interrupt():
     before = signal.getsignal(signal.SIGINT)
-    with pytest.raises(KeyboardInterrupt), patient_interrupts():
+    with pytest.raises(KeyboardInterrupt), defer_interrupts():
         try:
             signal.raise_signal(signal.SIGINT)
         except KeyboardInterrupt:

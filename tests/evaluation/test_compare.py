@@ -7,9 +7,9 @@ from judged_runs import NEI, NS, R, S, judged_run, right, wrong_on
 from scipy.stats import binomtest
 
 from adversem_cli.main import main
-from adversem_core.analysis.trials import trials_in
-from adversem_core.evaluation.compare import answers_of, compare_answers
-from adversem_core.stages import Run
+from adversem_core.analysis.trials import read_trials
+from adversem_core.evaluation.compare import build_answers, compare_answers
+from adversem_core.stages import RunFolder
 
 NEGATION, POOLED = "negation_addition", "all attacks"
 
@@ -36,7 +36,7 @@ def compare(capsys):
     return compare
 
 
-def test_a_fall_fails_and_a_rise_or_a_slip_does_not(make, compare, capsys):
+def test_a_significant_drop_fails_and_a_rise_or_a_small_drop_does_not(make, compare, capsys):
     good, bad = make(right), make(wrong_on(NEGATION, range(12)))
     code, found, rows = compare(good, bad)
     assert (code, found["fell"], found["version"]) == (5, True, 1)
@@ -55,7 +55,7 @@ def test_a_fall_fails_and_a_rise_or_a_slip_does_not(make, compare, capsys):
     assert "20   100.0   40.0  -60.0 (-78.1 to -34.2)" in output
 
 
-def test_a_fall_on_one_attack_is_not_hidden_by_a_rise_on_another(make, compare):
+def test_a_drop_on_one_attack_is_not_hidden_by_a_rise_on_another(make, compare):
     code, _, rows = compare(make(wrong_on("focus_shift")), make(wrong_on(NEGATION)))
     assert (code, rows[POOLED]["difference"], rows[NEGATION]["verdict"]) == (5, 0, "fell")
 
@@ -109,7 +109,7 @@ def test_pairing_judges(make, compare, capsys):
     assert "Choose from: a, b." in second
 
 
-def test_an_outage_is_a_fall_in_the_share_answered_and_in_no_accuracy(make, compare, capsys):
+def test_an_outage_lowers_the_share_answered_and_not_accuracy(make, compare, capsys):
     runs = make(right), make(lambda number, attack: None if number < 9 else right(number, attack))
     code, found, rows = compare(*runs)
     assert (code, rows[POOLED]["unanswered_after"], rows[POOLED]["after"]) == (5, 18, 1)
@@ -136,7 +136,7 @@ def test_the_noise_floor_is_shown(make, compare, capsys):
 
 
 @pytest.mark.parametrize("has_labels", [True, False])
-def test_a_judge_that_answers_nothing_has_fallen(make, compare, has_labels):
+def test_a_judge_that_answers_nothing_is_a_regression(make, compare, has_labels):
     code, _, rows = compare(*(make(j, has_labels=has_labels) for j in (right, lambda *_: None)))
     assert (code, list(rows)) == (5, ["share answered"])
 
@@ -149,7 +149,7 @@ def test_without_labels_self_consistency_is_compared(make, compare):
 
 
 def test_an_unchanged_but_noisy_judge_seldom_fails(make):
-    answers = answers_of(trials_in(Run.open(make(right, family=lambda n: str(n // 2)))))
+    answers = build_answers(read_trials(RunFolder.open(make(right, family=lambda n: str(n // 2)))))
     draws = random.Random(0)
 
     def noisy():
@@ -162,6 +162,6 @@ def test_an_unchanged_but_noisy_judge_seldom_fails(make):
 def test_a_run_on_s3_and_one_that_is_not_evaluated(make, compare, bucket, capsys):
     remote = judged_run(f"{bucket}/run", {"mine": lambda *_: R})
     assert compare(make(right), remote.location)[0] == 5
-    with remote.replacing("evaluate"):
+    with remote.replace_outputs("evaluate"):
         assert main(["compare", make(right), remote.location]) == 2
     assert "evaluate stage has not finished" in capsys.readouterr().err

@@ -1,4 +1,4 @@
-"""The command around the flows. tests/command/test_flows.py has it with Prefect."""
+"""The gate, through the command with its flows replaced. tests/command/test_flows.py uses Prefect."""
 
 from contextlib import nullcontext
 
@@ -7,7 +7,7 @@ from judged_runs import NS, R, S, Webhook, reported_run, right, wrong_on
 
 from adversem_cli.main import main
 from adversem_core import stages
-from adversem_core.stages import Run
+from adversem_core.stages import RunFolder
 
 
 def shaky(number, attack):
@@ -17,9 +17,9 @@ def shaky(number, attack):
 
 @pytest.fixture(autouse=True)
 def _without_an_orchestrator(monkeypatch):
-    monkeypatch.setattr("adversem_prefect.flows.connection.prefect_server", nullcontext)
+    monkeypatch.setattr("adversem_prefect.flows.connection.connect_to_prefect", nullcontext)
     monkeypatch.setattr(
-        "adversem_prefect.flows.stages.report", lambda at, how: stages.post(Run.open(at), how)
+        "adversem_prefect.flows.stages.report", lambda at, how: stages.post(RunFolder.open(at), how)
     )
 
 
@@ -39,7 +39,7 @@ def test_a_floor_that_cannot_be_read(tmp_path, capsys, floor):
     assert not (tmp_path / "run").exists()
 
 
-def test_the_baselines_of_training_are_not_held_to_it(tmp_path):
+def test_training_baselines_are_exempt_from_the_gate(tmp_path):
     run = reported_run(tmp_path, {"base": shaky, "regular": shaky, "adversarial": right})
     assert main(["report", run.location, "--fail-under", "1"]) == 0
     assert main(["report", reported_run(tmp_path, {"base": shaky}).location, "--fail-under=1"]) == 4
@@ -99,7 +99,7 @@ def test_claims_copied_from_the_evidence_pass_no_judge(tmp_path, capsys, on_the_
 
 
 @pytest.mark.parametrize("has_labels", [True, False])
-def test_no_figure_does_not_pass(tmp_path, capsys, has_labels):
+def test_a_judge_with_no_figure_fails_the_gate(tmp_path, capsys, has_labels):
     run = reported_run(tmp_path, {"mine": right}, attacks=["hedge_flip"], has_labels=has_labels)
     assert main(["report", run.location, "--fail-under", "0"]) == 4
     assert "mine has no accuracy to test" in capsys.readouterr().err

@@ -23,7 +23,7 @@ def generated(folder, dataset, thing="Mill", number=48):
         replace(v, wording="new" if v.claim_id in new else "old") for v in variants_of(claims)
     ]
     run = made_up_run(folder, claims, {}, variants, dataset)
-    with run.replacing("generate"):
+    with run.replace_outputs("generate"):
         details = {"backend": "embedded", "entailment_model": None}
         run.record("generate", StageRecord(key=dataset, details=details), Settings())
     return run

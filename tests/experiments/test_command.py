@@ -21,13 +21,13 @@ def judge(claims, evidence):
 RUN_A_CELL = """
 import signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
-from adversem_core.experiments.cells import Cell
+from adversem_core.experiments.cells import ExperimentCell
 from adversem_core.experiments.folder import lay_out
 from adversem_core.experiments.pool import do_jobs
-from adversem_core.stages import Run, Settings
-from adversem_core.store.locations import store_at
-cell = Cell("slow", "python:waiting:judge", Run.open(sys.argv[1]))
-do_jobs(lay_out(store_at("out"), [cell], Settings())[0], parallel=2)
+from adversem_core.stages import RunFolder, Settings
+from adversem_core.store.locations import open_store
+cell = ExperimentCell("slow", "python:waiting:judge", RunFolder.open(sys.argv[1]))
+do_jobs(lay_out(open_store("out"), [cell], Settings())[0], parallel=2)
 """
 
 
@@ -61,7 +61,7 @@ def test_no_cell_outlives_its_experiment(mills, tmp_path, ending):
     "arguments, message",
     [
         ("experiment comparison --seeds 0", "Give a number from 1 to 100"),
-        ("experiment comparison --split all", "test judges on what they learnt"),
+        ("experiment comparison --split all", "test judges on their training data"),
         ("experiment comparison missing.csv", "missing.csv"),
         ("experiment sample-efficiency --shares 1/3,2", "Cannot use the shares"),
         ("experiment held-out --hold-out hedge", "Did you mean 'hedges'"),

@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 
 from adversem_cli.main import main
-from adversem_core.experiments.bench import Bench
-from adversem_core.experiments.publishing import publish
-from adversem_core.experiments.thesis import MODELS, thesis
+from adversem_core.experiments.report import publish
+from adversem_core.experiments.runner import ExperimentRunner
+from adversem_core.experiments.thesis import MODELS, plan_thesis
 from adversem_core.srl.rules import SentenceLabeller
 from adversem_core.store.run import CLAIMS, PREDICTIONS
 
@@ -18,19 +18,21 @@ def test_the_thesis_experiment(small, mills, tmp_path, monkeypatch):
         "__call__",
         lambda self, texts: labelled.append(texts) or label(self, texts),
     )
-    with Bench.at(tmp_path, small, seeds=1) as bench:
-        assert len({cell.name for cell in thesis(bench, mills).cells if cell.is_trained}) == 12
-        experiment = thesis(bench, mills, ["vote", "sembert-attention-triples"])
-        outcomes = bench.run(experiment.cells)
-    assert len(labelled) == 1 and not mills.store.names("work/roles")
+    with ExperimentRunner.open(tmp_path, small, seeds=1) as runner:
+        assert (
+            len({cell.name for cell in plan_thesis(runner, mills).cells if cell.is_trained}) == 12
+        )
+        experiment = plan_thesis(runner, mills, ["vote", "sembert-attention-triples"])
+        outcomes = runner.run(experiment.cells)
+    assert len(labelled) == 1 and not mills.store.list_folder("work/roles")
 
     runs = {cell.name: outcome.tested for cell, outcome in outcomes.items()}
     for name in ("vote", "sembert-attention-triples", "sembert-tags1, adversarial"):
-        (judge,) = runs[name].finished("evaluate").details["judges"].values()
+        (judge,) = runs[name].require_finished("evaluate").details["judges"].values()
         described = {key: judge.get(key) for key in ("architecture", "join")}
         wanted = MODELS[name.removesuffix(", adversarial")]
         assert described | {"tags": judge.get("tag_set")} == {"join": None, "tags": None} | wanted
-    assert list(runs["baseline, adversarial"].finished("train").details) == ["adversarial"]
+    assert list(runs["baseline, adversarial"].require_finished("train").details) == ["adversarial"]
 
     # Such small models all answer alike, so four get answers whose differences are known.
     claims = [claim for claim in mills.read(CLAIMS) if claim.split == "test"]
@@ -41,7 +43,7 @@ def test_the_thesis_experiment(small, mills, tmp_path, monkeypatch):
         given = list(runs[name].read(PREDICTIONS))
         said = wrong | right
         runs[name].write(PREDICTIONS, [replace(p, prediction=said[p.claim_id]) for p in given])
-    publish(bench.store, "thesis", experiment.report(outcomes), list(outcomes.values()))
+    publish(runner.store, "thesis", experiment.report(outcomes), list(outcomes.values()))
     effects = json.loads((tmp_path / "thesis/report.json").read_text())["effects"]
     assert {
         e["effect"]: e["value"] * len(claims) for e in effects if e["measure"] == "original"

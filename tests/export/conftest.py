@@ -4,7 +4,7 @@ import pytest
 
 from adversem_core.labels import Basis, Label
 from adversem_core.records import Claim, Split, Status, Variant
-from adversem_core.stages import Run, Settings
+from adversem_core.stages import RunFolder, Settings
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, SET_ASIDE, VARIANTS
 
@@ -13,7 +13,7 @@ SPLITS = (Split.TRAIN, Split.DEV, Split.TEST)
 
 
 def _port(number, note):
-    """Even ports are open. The evidence names the split, so that a prompt shows where it is from."""
+    """Make a claim about a port, open if even. Its evidence names the split, so prompts show it."""
     split, label = SPLITS[number % 3], (S, R)[number % 2]
     evidence = (f"The {split} port {number} is {'shut' if label is R else 'open'}.{note}",)
     extras = json.dumps({"question": f"Is {number} open?"})
@@ -45,7 +45,7 @@ def ports(tmp_path_factory):
 
     def made(count=48, note="", change=lambda claim: claim, format="plain"):
         rows = [_port(number, note) for number in range(count)]
-        run = Run.create(tmp_path_factory.mktemp("ports") / "run")
+        run = RunFolder.create(tmp_path_factory.mktemp("ports") / "run")
         counts = {"rows": count, "claims": count}
         details = {"dataset": "ports.csv", "format": format, "is_sample": False}
         details |= {"backend": "embedded", "entailment_model": None}
@@ -69,7 +69,7 @@ def chat_model(tmp_path_factory):
     from tokenizers import ByteLevelBPETokenizer
     from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
-    from adversem_core.llm.prompting import BUILT_IN
+    from adversem_core.llm.prompt_templates import BUILT_IN
 
     folder, bpe = tmp_path_factory.mktemp("chat"), ByteLevelBPETokenizer()
     text = [(BUILT_IN / "judge.txt").read_text(), "The train port is open shut not might be"] * 2

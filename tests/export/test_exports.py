@@ -17,14 +17,14 @@ from hypothesis import strategies as st
 from adversem_cli.main import main
 from adversem_core.errors import AdversemError
 from adversem_core.export import export_judge, export_training_set
-from adversem_core.export.training_sets import _times
+from adversem_core.export.training_sets import _draw_repeat_counts
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
-from adversem_core.stages import Run, Settings, evaluate, train
-from adversem_core.stages.training import training_rows
+from adversem_core.stages import RunFolder, Settings, evaluate, train
+from adversem_core.stages.training import build_training_rows
 from adversem_core.store.run import PREDICTIONS
-from adversem_core.training.mixes import TrainingRow
+from adversem_core.training.rows import TrainingRow
 
 NOTE = ' {claim} "é"\u2028'
 ASKED = Question("Port 2 is not open.", (f"The test port 2 is open.{NOTE}",))
@@ -134,8 +134,8 @@ def test_the_card_gives_licences_settings_and_results(trained, tmp_path, capsys)
     right = sum((p.prediction == "SUPPORTS") == (int(p.claim_id[1:]) % 2 == 0) for p in originals)
     assert re.search(rf"\| original \| 4 \|[^|]+\| {25 * right:.1f} \(", card.text)
 
-    untested = Run.open(shutil.copytree(trained[1]["nli"].location, tmp_path / "run"))
-    with untested.replacing("evaluate"):
+    untested = RunFolder.open(shutil.copytree(trained[1]["nli"].location, tmp_path / "run"))
+    with untested.replace_outputs("evaluate"):
         pass
     folder = export_judge(untested, Settings(), tmp_path / "nli", source="<b>Ours</b>")
     text = (folder / "README.md").read_text()
@@ -168,7 +168,7 @@ def loaded(folder):
 def test_the_datasets_export_holds_every_row_with_its_weight(ports, tmp_path):
     run, out = ports(45, NOTE), tmp_path / "set"
     assert main(["export", "data", run.location, "--out", str(out), "--format", "datasets"]) == 0
-    splits, rows = loaded(out), training_rows(run, Settings(), "adversarial")
+    splits, rows = loaded(out), build_training_rows(run, Settings(), "adversarial")
     assert len({row.weight for row in rows}) > 1
     assert [(r["claim"], r["evidence"], r["label"], r["weight"]) for r in splits["train"]] == [
         (row.claim, list(row.evidence), row.label, row.weight) for row in rows
@@ -186,7 +186,7 @@ def test_chat_formats_hold_the_judges_own_prompt_as_often_as_each_row_weighs(por
         lines = (tmp_path / path).read_text().splitlines()
         assert list(map(json.loads, lines)) == [{"messages": chat} for chat in chats]
 
-    rows, counts = training_rows(run, Settings(), "adversarial"), Counter()
+    rows, counts = build_training_rows(run, Settings(), "adversarial"), Counter()
     for asked, reply in chats:
         assert asked["content"].endswith("SUPPORTS or NOT_SUPPORTED:")
         counts[re.search('Claim: "(.*)"', asked["content"])[1], reply["content"]] += 1
@@ -205,7 +205,7 @@ def chats_in(path):
     return [(asked["content"], reply["content"]) for asked, reply in chats]
 
 
-def test_with_three_labels_neither_might_nor_the_prompt_tells_the_label(ports, tmp_path):
+def test_with_three_labels_neither_might_nor_the_prompt_reveals_the_label(ports, tmp_path):
     run = ports(change=with_a_third_label)
     folder = export_training_set(run, Settings(), tmp_path / "set", "chat", lines=1000)
     chats = chats_in(folder / "train.jsonl")
@@ -231,7 +231,7 @@ def test_a_sets_judge_file_asks_what_its_rows_ask(ports, chat_model, tmp_path):
     file.write_text(file.read_text().replace("hf:MODEL", f"hf:{chat_model}"))
     judge = judge_from_spec(str(file), labels=[Label.SUPPORTS, Label.NOT_ENOUGH_INFO])
     question = Question("Port 0 is open.", ("The train port 0 is open.",))
-    (asked,) = judge._conversation.messages(question)
+    (asked,) = judge._conversation.build_messages(question)
     assert (asked.content, "SUPPORTS") in chats_in(folder / "train.jsonl")
     assert list(judge.output_labels) == ["SUPPORTS", "NOT_SUPPORTED"]
 
@@ -251,7 +251,7 @@ def test_only_evidence_is_shortened_and_each_row_left_out_is_counted(ports, tmp_
     card = (folder / "README.md").read_text()
     assert "3 lines to train on, from 4 rows, of which 1 are left out, as the claim alone" in card
     assert "3 had their evidence shortened" in card
-    with pytest.raises(AdversemError, match="no one set"):
+    with pytest.raises(AdversemError, match="no single set"):
         export_training_set(run, Settings(), tmp_path / "b", "trl", "mined")
     assert [path.name for path in tmp_path.iterdir()] == ["a"]
 
@@ -263,7 +263,7 @@ def test_only_evidence_is_shortened_and_each_row_left_out_is_counted(ports, tmp_
 )
 def test_rounding_weights_keeps_the_total_and_each_labels_share(weighted, lines, seed):
     rows = [TrainingRow("A", (), label, weight) for label, weight in weighted]
-    times, total = _times(rows, lines, seed), sum(row.weight for row in rows)
+    times, total = _draw_repeat_counts(rows, lines, seed), sum(row.weight for row in rows)
     assert sum(times) == lines
     for label in Label:
         own = [(n, row.weight) for n, row in zip(times, rows, strict=True) if row.label is label]

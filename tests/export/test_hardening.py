@@ -14,14 +14,14 @@ from scripted_server import error
 from adversem_cli.main import main
 from adversem_core.errors import AdversemError, Paused
 from adversem_core.hardening import forecast_hardening, harden
-from adversem_core.hardening.examples import Lesson, example_sets
-from adversem_core.hardening.writing import judge_file_text, with_examples
+from adversem_core.hardening.examples import MinedExample, draw_example_sets
+from adversem_core.hardening.search import add_examples, render_judge_file
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.conversation import Conversation
-from adversem_core.judges.judge_file import Example, JudgeFile
+from adversem_core.judges.judge_file import FewShotExample, JudgeFile
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
-from adversem_core.llm.prompting import Prompts
+from adversem_core.llm.prompt_templates import Prompts
 from adversem_core.stages import Settings, evaluate
 from adversem_core.store.run import PREDICTIONS
 
@@ -64,7 +64,7 @@ def test_the_command_chooses_on_dev_and_measures_one_choice_on_test(
     command = ["harden", run.location, "--judge", "mine.yaml", "--config", "c.yaml"]
     assert main(command) == 0
 
-    printed, hardened = capsys.readouterr().out, JudgeFile.of("mine-hardened.yaml")
+    printed, hardened = capsys.readouterr().out, JudgeFile.from_spec("mine-hardened.yaml")
     assert re.search(r"negation_addition +16 +0\.0 +100\.0 +\+100\.0", printed)
     assert re.search(r"original +16 +100\.0 +100\.0 +\+0\.0", printed)
     assert "hedge_flip" not in printed
@@ -128,7 +128,7 @@ def test_examples_answer_as_the_judge_does(
     (tmp_path / "j.yaml").write_text(f"judge: llm:m\n{ASKING % '{evidence} {claim}'}{entries}")
     server.script = model(words=words)
     outcome = harden(ports(24), settings(sizes=[4], replies=given), "j.yaml")
-    hardened = JudgeFile.of("j-hardened.yaml")
+    hardened = JudgeFile.from_spec("j-hardened.yaml")
     assert {example.reply for example in hardened.examples} == set(words)
     assert (outcome.test.balanced_accuracy.after, hardened.threshold) == (
         1,
@@ -183,13 +183,16 @@ def test_runs_that_cannot_give_an_honest_figure_are_refused(ports, settings):
 def test_a_local_chat_model_reads_its_examples_and_a_classifier_is_refused(
     ports, settings, chat_model, tiny_model, monkeypatch
 ):
-    monkeypatch.setattr("adversem_core.judges.local.LEAST_LABEL_MASS", 0)  # it is untrained
+    monkeypatch.setattr("adversem_core.judges.local.MIN_LABEL_MASS", 0)  # it is untrained
     outcome = harden(ports(12), settings(sizes=[2]), f"hf:{chat_model}")
     assert [len(candidate.examples) for candidate in outcome.candidates] == [0, 2]
-    plain, example = JudgeFile.of(f"hf:{chat_model}"), Example(claim="A", evidence=[], reply="B")
+    plain, example = (
+        JudgeFile.from_spec(f"hf:{chat_model}"),
+        FewShotExample(claim="A", evidence=[], reply="B"),
+    )
     (before,), (after,) = (
         judge_from_spec(file).judge([Question("It is.", ("It is.",))])
-        for file in (plain, with_examples(plain, [example], "+"))
+        for file in (plain, add_examples(plain, [example], "+"))
     )
     assert (after.tokens[0] > 1.9 * before.tokens[0], after.score != before.score) == (True, True)
     with pytest.raises(AdversemError, match="classifier, which reads no prompt"):
@@ -203,7 +206,7 @@ def test_examples_are_whole_turns_whatever_the_shape_of_the_prompt():
         messages=[{"role": role, "content": content} for role, content in messages],
         examples=[{"claim": "{evidence}", "evidence": ["E"], "reply": "true"}],
     )
-    assert Conversation(file, Prompts(None)["judge"], ()).messages(Question("C", ("F",))) == (
+    assert Conversation(file, Prompts(None)["judge"], ()).build_messages(Question("C", ("F",))) == (
         ("user", "Use E\n\n{evidence}?"),
         ("assistant", "It is true"),
         ("user", "Use F\n\nC?"),
@@ -218,11 +221,11 @@ TEXT = st.text(min_size=1) | st.sampled_from(
 
 @given(claim=TEXT, evidence=st.lists(TEXT, max_size=3), value=TEXT)
 def test_any_text_comes_back_from_the_file_as_it_was(tmp_path_factory, claim, evidence, value):
-    example = Example(claim=claim, evidence=evidence, columns={"q": value}, reply=value)
+    example = FewShotExample(claim=claim, evidence=evidence, columns={"q": value}, reply=value)
     own = JudgeFile(judge="llm:m", labels={"no": "REFUTES"}, parameters={"top_p": 0.5, "x": None})
-    file, path = with_examples(own, [example], "+"), tmp_path_factory.getbasetemp() / "any.yaml"
-    path.write_bytes(judge_file_text(file, path).encode())
-    assert JudgeFile.of(str(path)).model_dump() == file.model_dump()
+    file, path = add_examples(own, [example], "+"), tmp_path_factory.getbasetemp() / "any.yaml"
+    path.write_bytes(render_judge_file(file, path).encode())
+    assert JudgeFile.from_spec(str(path)).model_dump() == file.model_dump()
 
 
 ROW = st.tuples(
@@ -231,13 +234,13 @@ ROW = st.tuples(
 
 
 @given(st.lists(ROW, min_size=10, max_size=40))
-def test_no_attack_or_wording_in_a_set_tells_its_label(rows):
-    example = Example(claim="A", evidence=[], reply="B")
+def test_no_attack_or_wording_in_a_set_reveals_its_label(rows):
+    example = FewShotExample(claim="A", evidence=[], reply="B")
     lessons = [
-        Lesson(example, str(n), str(family), attack, wording, Label.SUPPORTS, side, failed)
+        MinedExample(example, str(n), str(family), attack, wording, Label.SUPPORTS, side, failed)
         for n, (family, attack, wording, side, failed) in enumerate(rows)
     ]
-    sets = example_sets(lessons, (), Settings())
+    sets = draw_example_sets(lessons, (), Settings())
     assert bool(sets) == any(
         one.is_failure and one.family != other.family and one.is_supported != other.is_supported
         for one, other in product(lessons, repeat=2)

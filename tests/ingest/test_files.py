@@ -10,7 +10,7 @@ from adversem_core.config.settings import IngestSettings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.cells import is_identifier
 from adversem_core.ingest.dataset import read_dataset
-from adversem_core.ingest.passages import passages_in
+from adversem_core.ingest.passages import parse_passages
 
 CLEAN = """id,claim,evidence,label
 1,Zoë sings.,"She sings, daily.",SUPPORTS
@@ -24,7 +24,7 @@ GOOD = [{"claim": f"Claim {n}.", "evidence": "Evidence.", "label": "SUPPORTS"} f
 TEXT = st.text(
     st.characters(exclude_categories=["Cs"], exclude_characters="\0[\ufeff"), min_size=1
 ).filter(
-    lambda text: text.strip() and passages_in(text) == [text.strip()] and not is_identifier(text)
+    lambda text: text.strip() and parse_passages(text) == [text.strip()] and not is_identifier(text)
 )
 
 
@@ -215,7 +215,7 @@ def test_a_tsv_file_with_bare_quotation_marks_keeps_its_rows(tmp_path):
     assert [e.claim for e in read(tmp_path / "a.tsv").entries] == ['"Go, she said.', 'He is 6"']
 
 
-def test_a_key_that_stands_twice_is_not_read_as_its_last(tmp_path):
+def test_a_duplicate_key_is_not_read_as_its_last_value(tmp_path):
     lines = [
         *map(json.dumps, GOOD),
         '{"claim": "A", "evidence": "B", "label": "true", "label": "false"}',

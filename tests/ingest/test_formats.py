@@ -9,7 +9,7 @@ import pytest
 from adversem_core.config.loading import load_settings
 from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
-from adversem_core.ingest.reading import read_claims
+from adversem_core.ingest.pipeline import read_claims
 
 PAGES = [
     {"id": "", "text": "", "lines": ""},
@@ -46,7 +46,7 @@ def test_fever_pointers(write_rows, wiki):
         fever_row(5, [(None, None)], label="Not Enough Info"),
     ]
     reading = read_claims(Settings(), write_rows(rows), wiki)
-    first, second = reading.dealt.claims
+    first, second = reading.assigned.claims
     assert first.evidence == ('Pell (port): Pell ("Pel") is a port.', "Pell (port): It is old.")
     assert second.evidence == ("Zoë: Zoë sings.",)
     assert first.family_id == second.family_id
@@ -77,7 +77,7 @@ def test_averitec_answers_are_the_evidence(tmp_path):
         json.dumps([{**row, "label": label} for label in labels], indent=1)
     )
     reading = read_claims(Settings(), tmp_path / "dev.json")
-    assert [(c.evidence, c.label) for c in reading.dealt.claims] == [
+    assert [(c.evidence, c.label) for c in reading.assigned.claims] == [
         (("Is it? No. It is inland.",), "REFUTES")
     ]
     assert "conflicts" in reading.set_aside[0].reason
@@ -99,7 +99,7 @@ def test_fool_me_twice_gold_sentences_are_the_evidence(write_rows):
             }
         ]
     )
-    (claim,) = read_claims(Settings(), path).dealt.claims
+    (claim,) = read_claims(Settings(), path).assigned.claims
     assert (claim.claim_id, claim.claim, claim.evidence) == (
         "a1",
         "It is a port.",
@@ -113,7 +113,7 @@ def test_every_row_of_fever_2_is_accounted_for(shared_data):
         shared_data / "fever/wiki-pages-partial.jsonl",
     )
     reading = read_claims(Settings(), *paths)
-    assert len(reading.dealt.claims) == 543
+    assert len(reading.assigned.claims) == 543
     assert sorted(Counter(row.reason for row in reading.set_aside).values()) == [244, 387]
 
 
@@ -128,14 +128,14 @@ def test_flagged_rows_can_be_left_out(shared_data):
 
 def test_pointers_saved_in_a_spreadsheet_resolve(tmp_path, wiki):
     pd.DataFrame([fever_row(1, [(PELL, 2)])]).to_csv(tmp_path / "a.csv")
-    (claim,) = read_claims(Settings(), tmp_path / "a.csv", wiki).dealt.claims
+    (claim,) = read_claims(Settings(), tmp_path / "a.csv", wiki).assigned.claims
     assert claim.evidence == ("Pell (port): It is old.",)
 
 
 def test_retrieved_sentences_are_evidence_but_not_gold(write_rows):
     evidence = [[PELL, 2, "It is -LRB- very -RRB- old .", 0.9], ["Zoë", 0, "Zoë sings .", 0.1]]
     path = write_rows([{"id": 1, "claim": "A.", "label": "NOT ENOUGH INFO", "evidence": evidence}])
-    (claim,) = read_claims(Settings(), path).dealt.claims
+    (claim,) = read_claims(Settings(), path).assigned.claims
     assert claim.evidence == ("Pell (port): It is (very) old.", "Zoë: Zoë sings.")
     assert (claim.label, claim.evidence_origin) == ("NOT_ENOUGH_INFO", "selected")
 
@@ -168,7 +168,7 @@ def test_retrieved_sentences_are_evidence_but_not_gold(write_rows):
     ],
 )
 def test_rag_logs(write_rows, row, label, carried):
-    (claim,) = read_claims(Settings(), write_rows([row])).dealt.claims
+    (claim,) = read_claims(Settings(), write_rows([row])).assigned.claims
     assert (claim.claim, claim.evidence, claim.label) == ("A.", ("B.",), label)
     assert claim.other_columns == carried
 
@@ -176,7 +176,7 @@ def test_rag_logs(write_rows, row, label, carried):
 def test_a_rag_log_may_be_partly_labelled(write_rows):
     rows = [{"response": f"A{n}.", "contexts": [f"B{n}."], "label": None} for n in range(5)]
     rows[0]["label"] = "faithful"
-    claims = read_claims(Settings(), write_rows(rows)).dealt.claims
+    claims = read_claims(Settings(), write_rows(rows)).assigned.claims
     assert [claim.label for claim in claims] == ["SUPPORTS", None, None, None, None]
 
 
@@ -192,7 +192,11 @@ def test_the_papers_filter_and_sizes(write_rows):
     ]
     settings = load_settings(preset="paper")
     reading = read_claims(settings, write_rows(rows))
-    assert Counter(c.split for c in reading.dealt.claims) == {"train": 720, "dev": 40, "test": 40}
+    assert Counter(c.split for c in reading.assigned.claims) == {
+        "train": 720,
+        "dev": 40,
+        "test": 40,
+    }
     assert sorted(Counter(row.reason for row in reading.set_aside).values()) == [100, 300]
     (warning,) = read_claims(settings, write_rows(rows[:400])).dataset.warnings
     assert warning.endswith("220 of 720 for train.")
@@ -209,12 +213,12 @@ def test_the_papers_filter_and_sizes(write_rows):
 )
 def test_public_files_read_with_no_mapping(shared_data, file, claims, set_aside):
     reading = read_claims(Settings(), shared_data / file)
-    assert (len(reading.dealt.claims), len(reading.set_aside)) == (claims, set_aside)
-    assert not any("justification" in claim.other_columns for claim in reading.dealt.claims)
+    assert (len(reading.assigned.claims), len(reading.set_aside)) == (claims, set_aside)
+    assert not any("justification" in claim.other_columns for claim in reading.assigned.claims)
 
 
 def test_numbers_may_be_text_and_keys_in_capitals(write_rows, wiki):
     row = {"CLAIM": "A.", "LABEL": "SUPPORTS", "EVIDENCE": [[["1", "2", PELL, "2"]]]}
     path = write_rows([row, {**row, "CLAIM": "B.", "ANNOTATION": "GR - ungrammatical"}])
-    (claim,) = read_claims(Settings(ingest={"skip_flagged": True}), path, wiki).dealt.claims
+    (claim,) = read_claims(Settings(ingest={"skip_flagged": True}), path, wiki).assigned.claims
     assert claim.evidence == ("Pell (port): It is old.",)

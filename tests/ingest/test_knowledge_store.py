@@ -5,7 +5,7 @@ import pytest
 from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.dataset import SAMPLE
-from adversem_core.ingest.reading import read_claims
+from adversem_core.ingest.pipeline import read_claims
 
 # One row for each subject of the sample, so that no two rows share their evidence.
 _LINES = SAMPLE.read_text(encoding="utf-8").splitlines()
@@ -28,7 +28,7 @@ def read(write_rows, tmp_path):
 
 @pytest.mark.parametrize("size", [1, 3, len(ROWS)])
 def test_a_files_own_store_gives_its_evidence(read, size):
-    claims = read(ROWS[:size], dev=ROWS).dealt.claims
+    claims = read(ROWS[:size], dev=ROWS).assigned.claims
     assert [claim.evidence[0][:40] for claim in claims] == [
         row["evidence"][0][:40] for row in ROWS[:size]
     ]

@@ -2,7 +2,7 @@ import pytest
 
 from adversem_cli.main import main
 from adversem_core.config.settings import Settings
-from adversem_core.ingest.reading import read_claims
+from adversem_core.ingest.pipeline import read_claims
 
 LABELS = ("SUPPORTS", "REFUTES", "NEI")
 
@@ -33,7 +33,7 @@ def dataset(**for_nei):
         ({"evidence": "{} " + "word " * 400}, "--evidence-tokens"),
     ],
 )
-def test_warnings(write_rows, change, warning):
+def test_the_profile_gives_warnings(write_rows, change, warning):
     warnings = read_claims(Settings(), write_rows(dataset(**change))).profile().warnings
     assert any(warning in text for text in warnings) if warning else warnings == []
 

@@ -15,9 +15,9 @@ import pytest
 
 from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
-from adversem_core.ingest.files import known, unpacking
-from adversem_core.ingest.reading import read_claims
-from adversem_core.stages import Run, ingest
+from adversem_core.ingest.files import public_datasets, unpacking
+from adversem_core.ingest.pipeline import read_claims
+from adversem_core.stages import RunFolder, ingest
 from adversem_core.stages.preflight import check_new_run
 from adversem_core.store.run import CLAIMS
 
@@ -34,7 +34,7 @@ def lines(*numbers):
 
 
 def claims_in(dataset, **settings):
-    return read_claims(Settings(ingest=settings), dataset).dealt.claims
+    return read_claims(Settings(ingest=settings), dataset).assigned.claims
 
 
 def archived(form):
@@ -102,7 +102,7 @@ def test_every_kind_of_file_gives_the_same_claims(tmp_path, save):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_errors_name_the_file_that_the_user_knows(tmp_path, monkeypatch, content, message):
-    monkeypatch.setattr(unpacking, "_ANY_GROWTH_UP_TO", 1_000_000)
+    monkeypatch.setattr(unpacking, "_BYTES_ALWAYS_ALLOWED", 1_000_000)
     (tmp_path / "mine.gz").write_bytes(content)
     with pytest.raises(AdversemError, match=message) as caught:
         claims_in(tmp_path / "mine.gz")
@@ -123,7 +123,7 @@ def test_a_folder_grows_and_no_claim_moves(tmp_path):
     (tmp_path / "week=1/a.jsonl").write_bytes(lines(*range(30)))
     for name in ("_SUCCESS", ".DS_Store", "README.md", "empty.csv"):
         (tmp_path / name).touch()
-    run = Run.create(tmp_path / "runs/weekly")
+    run = RunFolder.create(tmp_path / "runs/weekly")
     ingest(run, Settings(), tmp_path)
     before = {claim.claim: claim.split for claim in run.read(CLAIMS)}
     renumbered = [{**row, "id": n} for n, row in enumerate(rows(*range(30, 60)))]
@@ -138,14 +138,14 @@ def test_a_folder_grows_and_no_claim_moves(tmp_path):
         "empty.csv",
         "Files",
     ]
-    assert ingest(run, Settings(seed=1), tmp_path) == run.finished("ingest")
+    assert ingest(run, Settings(seed=1), tmp_path) == run.require_finished("ingest")
     elsewhere = claims_in(tmp_path, splits_from=run.location)
     assert [c.split for c in elsewhere] == [c.split for c in claims]
     with pytest.raises(AdversemError, match="is a run"):
         claims_in(run.location)
 
 
-def test_a_week_with_other_column_names_is_not_passed_over(tmp_path):
+def test_a_file_with_other_column_names_is_not_skipped(tmp_path):
     (tmp_path / "1.jsonl").write_bytes(lines(1))
     (tmp_path / "2.csv").write_text("Satz,Beleg\nA,B\n")
     with pytest.raises(AdversemError, match=r"2\.csv has no 'claim' column"):
@@ -156,7 +156,7 @@ def test_files_named_for_splits_keep_them_and_test_keeps_a_shared_row(tmp_path):
     (tmp_path / "a_train.jsonl").write_bytes(lines(1, 2))
     (tmp_path / "b_test.jsonl").write_bytes(lines(2, 3))
     reading = read_claims(Settings(), tmp_path)
-    assert {c.claim_id: c.split for c in reading.dealt.claims} == {
+    assert {c.claim_id: c.split for c in reading.assigned.claims} == {
         "1": "train",
         "2": "test",
         "3": "test",
@@ -204,9 +204,11 @@ def site(tmp_path):
 
 
 def test_a_known_dataset_is_downloaded_checked_and_cached(tmp_path, site, monkeypatch):
-    published = known.Published(f"{site}/dev.json", "test", hashlib.sha256(lines(1)).hexdigest())
-    monkeypatch.setitem(known.KNOWN, "averitec", (published,))
-    monkeypatch.setattr(known, "user_cache_path", lambda name: tmp_path / "cache")
+    published = public_datasets.PublishedFile(
+        f"{site}/dev.json", "test", hashlib.sha256(lines(1)).hexdigest()
+    )
+    monkeypatch.setitem(public_datasets.DATASETS, "averitec", (published,))
+    monkeypatch.setattr(public_datasets, "user_cache_path", lambda name: tmp_path / "cache")
     with pytest.raises(AdversemError, match=r"Cannot download.*404.*Save it yourself as"):
         claims_in("AVeriTeC")
     (tmp_path / "site/dev.json").write_bytes(lines(2))
@@ -220,8 +222,13 @@ def test_a_known_dataset_is_downloaded_checked_and_cached(tmp_path, site, monkey
 
 
 def test_the_known_hashes_are_those_of_the_published_files(shared_data):
-    files = {file.name: file for files in known.KNOWN.values() for file in files if file.sha256}
-    assert all(file.is_at(next(shared_data.rglob(name))) for name, file in files.items())
+    files = {
+        file.name: file
+        for files in public_datasets.DATASETS.values()
+        for file in files
+        if file.sha256
+    }
+    assert all(file.is_intact(next(shared_data.rglob(name))) for name, file in files.items())
 
 
 def test_a_file_that_changes_after_the_checks_is_read_again(tmp_path):
@@ -248,7 +255,7 @@ def test_a_folder_of_partitions_links_and_differing_headers(tmp_path):
     assert [claim.split for claim in claims[1:]] == ["test", "train"]
 
 
-def test_merged_cells_fill_down_and_a_sheet_of_counts_is_passed_over(tmp_path):
+def test_merged_cells_fill_down_and_a_sheet_of_counts_is_skipped(tmp_path):
     frame = pd.DataFrame(rows(1, 2, 3))
     with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
         frame.to_excel(book, sheet_name="Claims", index=False)

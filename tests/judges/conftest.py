@@ -4,7 +4,7 @@ from textwrap import dedent
 
 import pytest
 
-from adversem_core.stages import Run, Settings, evaluate, generate, ingest
+from adversem_core.stages import RunFolder, Settings, evaluate, generate, ingest
 from adversem_core.store.run import PREDICTIONS
 
 GENERATE = {"attacks": ["negation_addition", "hedge_keep", "round_trip"], "entailment_model": None}
@@ -29,7 +29,7 @@ def _generated(tmp_path_factory, sample_rows):
     folder = tmp_path_factory.mktemp("generated")
     rows = [{**row, "User_Input": f"Question {n}?"} for n, row in enumerate(sample_rows[:40])]
     (folder / "claims.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    run = Run.create(folder / "run")
+    run = RunFolder.create(folder / "run")
     settings = Settings(generate=GENERATE, ingest={"dev_share": 0.3})
     ingest(run, settings, folder / "claims.jsonl")
     generate(run, settings)
@@ -52,7 +52,7 @@ def write(tmp_path, monkeypatch):
 
 @pytest.fixture
 def asked(tmp_path):
-    """The pairs that `overlap` has seen since the last look."""
+    """Return the pairs that `overlap` has been asked about since the last call."""
 
     def pairs():
         log = tmp_path / "asked.jsonl"
@@ -66,7 +66,7 @@ def asked(tmp_path):
 @pytest.fixture
 def any_label_mass(monkeypatch):
     """Lets an untrained chat model give verdicts, for tests of how they are worked out."""
-    monkeypatch.setattr("adversem_core.judges.local.LEAST_LABEL_MASS", 0)
+    monkeypatch.setattr("adversem_core.judges.local.MIN_LABEL_MASS", 0)
 
 
 class Audit:
@@ -90,7 +90,7 @@ class Audit:
         return list(self.run.read(PREDICTIONS))
 
     def stored_bytes(self):
-        folder = self.run.store.reading_folder("")
+        folder = self.run.store.fetch_folder("")
         tables = str(list(self.run.read(PREDICTIONS))).encode()  # compressed on disk
         return tables + b"".join(p.read_bytes() for p in folder.rglob("*") if p.is_file())
 
@@ -98,5 +98,5 @@ class Audit:
 @pytest.fixture
 def audit(_generated, tmp_path, write):
     return Audit(
-        Run.open(shutil.copytree(_generated.location, tmp_path / "run")), tmp_path / "cache"
+        RunFolder.open(shutil.copytree(_generated.location, tmp_path / "run")), tmp_path / "cache"
     )

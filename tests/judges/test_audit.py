@@ -13,7 +13,7 @@ from adversem_cli.main import main
 from adversem_cli.options import CommonOptions
 from adversem_core.errors import AdversemError
 from adversem_core.judges.function import FunctionJudge
-from adversem_core.stages import Run, generate, run_pipeline
+from adversem_core.stages import RunFolder, generate, run_pipeline
 from adversem_core.stages.forecast import forecast
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS
@@ -102,7 +102,7 @@ def test_a_threshold_from_dev_is_the_best_there_and_dev_leaves_the_test(audit, w
         audit("tuned.yaml", split="dev")
 
 
-def test_asking_twice_gets_past_the_judges_own_memory(audit, write, asked):
+def test_asking_twice_bypasses_the_judges_own_cache(audit, write, asked):
     module = """
     import functools
     @functools.cache
@@ -128,7 +128,7 @@ def test_a_hosted_model_is_asked_twice_and_afresh_past_the_reply_cache(audit, se
     assert [(p.prediction, p.second_prediction) for p in first if p.asked_twice] == [
         ("SUPPORTS", "REFUTES")
     ]
-    assert 0 < audit.judge["cost_usd"] < audit.run.finished("evaluate").cost_usd
+    assert 0 < audit.judge["cost_usd"] < audit.run.require_finished("evaluate").cost_usd
     assert (audit.judge["is_remote"], all(p.seconds > 0 for p in first)) == (True, True)
     sent = len(server.requests)
     for afresh, rounds in ((True, 2), (False, 2), (True, 3)):
@@ -162,14 +162,14 @@ def test_claims_with_no_label_are_judged_and_nothing_is_trained(
 ):
     write("mine.py")
     rows = [{"claim": row["claim"], "evidence": row["evidence"]} for row in sample_rows[:6]]
-    settings, run = audit.settings(MINE), Run.create(tmp_path / "logs")
+    settings, run = audit.settings(MINE), RunFolder.create(tmp_path / "logs")
     training = settings.train.model_copy(update={"enabled": True})
     run_pipeline(run, settings.model_copy(update={"train": training}), write_rows(rows))
     assert "train: skipped, as the data has no labels" in capsys.readouterr().err
     assert len(list(run.read(PREDICTIONS))) == len(list(run.read(CLAIMS))) + len(kept(run)) > 12
 
 
-def test_a_dry_run_foresees_the_questions_and_the_intervals(audit, write, asked):
+def test_a_dry_run_predicts_the_questions_and_the_intervals(audit, write, asked):
     write("mine.py")
     spec = write("paid.yaml", f"judge: {MINE}\nprice_per_call: 0.01")
     settings, claims = audit.settings(spec, per_attack=10), list(audit.run.read(CLAIMS))
@@ -179,14 +179,14 @@ def test_a_dry_run_foresees_the_questions_and_the_intervals(audit, write, asked)
     assert (step.calls, step.cost_usd) == (len(asked()), pytest.approx(step.calls / 100))
     assert sum(cell.questions for cell in before.cells) == len(predictions)
     independent = replace(before.cells[0], families=[1] * 400)
-    assert independent.half_width(0.5) == pytest.approx(0.049, abs=0.001)
-    assert replace(independent, families=[4] * 100).half_width(0.5) == pytest.approx(
+    assert independent.estimate_half_width(0.5) == pytest.approx(0.049, abs=0.001)
+    assert replace(independent, families=[4] * 100).estimate_half_width(0.5) == pytest.approx(
         0.096, abs=0.001
     )
 
 
 @pytest.mark.parametrize("name", ["questions.jsonl", "questions.csv"])
-def test_questions_go_out_and_come_back_answered(audit, tmp_path, name):
+def test_exported_questions_can_be_answered_in_a_file(audit, tmp_path, name):
     command = ["questions", audit.run.location, "--out", name, "--split", "all"]
     assert (main(command), main(command)) == (0, 2)
     with pytest.raises(AdversemError, match="holds no prediction"):
@@ -220,7 +220,7 @@ def test_another_runs_predictions_serve_as_a_judge(audit, write, write_rows):
         audit(f"file:{audit.run.location}/claims")
 
 
-def test_a_confidence_in_the_label_is_not_taken_for_the_chance_of_support(audit, write):
+def test_a_confidence_is_not_taken_for_the_probability_of_support(audit, write):
     module = """
     def piped(c, e):
         return [
@@ -253,6 +253,6 @@ def test_another_runs_predictions_do_not_answer_other_wordings(audit, write):
 def test_judges_trained_after_an_audit_are_not_tested_on_its_every_split(audit, write):
     write("mine.py")
     audit(MINE, per_attack=1)
-    with audit.run.replacing("train"):
+    with audit.run.replace_outputs("train"):
         audit.run.record("train", StageRecord(key="trained"), audit.settings())
     assert CommonOptions().load_settings(audit.run).evaluate.split is None

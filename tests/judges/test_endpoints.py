@@ -17,7 +17,7 @@ TOKEN = "t0ken/with+odd=signs"
 
 @pytest.fixture
 def serve(server, monkeypatch):
-    """The server's address, once it answers each body and its number of earlier tries so."""
+    """Start a server whose script takes a body and its number of earlier tries; return its address."""
     monkeypatch.setattr(endpoint, "_FIRST_PAUSE", 0.001)
     monkeypatch.setenv("MINE", TOKEN)
     tries = Counter()
@@ -49,7 +49,7 @@ def test_each_fault_is_retried_or_ends_its_own_row(serve, write):
     url = serve(lambda body, earlier: replies[body["claim"]][earlier])
     with judge_from_spec(write("j.yaml", f"judge: {url}\ntimeout: 2")) as judge:
         verdicts = judge.judge([Question(claim, ("Evidence.",)) for claim in replies])
-    assert [verdict.decided(None) or verdict.reason for verdict in verdicts] == [
+    assert [verdict.decide(None) or verdict.reason for verdict in verdicts] == [
         "SUPPORTS",
         "REFUTES",
         "SUPPORTS",
@@ -111,7 +111,7 @@ def test_a_wrong_set_up_stops_the_run(audit, serve, write, text, message):
 
 
 @pytest.mark.parametrize("spec", ["http://me:hunter2@127.0.0.1/", "http://127.0.0.1/?t=hunter2"])
-def test_a_spec_with_a_secret_is_refused_unseen(audit, capsys, spec):
+def test_a_spec_with_a_secret_is_refused_without_showing_it(audit, capsys, spec):
     assert main(["evaluate", audit.run.location, "--judge", spec]) == 2
     errors = capsys.readouterr().err
     assert ("${NAME}" in errors, "hunter2" in errors) == (True, False)

@@ -53,7 +53,7 @@ def metric_model(body, earlier):
 def print_verdicts(package):
     with judge_from_spec(str(EXAMPLES / f"{package}.yaml")) as judge:
         verdicts = judge.judge(QUESTIONS)
-    print(json.dumps([[v.score, v.decided(judge.file.set_threshold), v.reason] for v in verdicts]))
+    print(json.dumps([[v.score, v.decide(judge.file.fixed_threshold), v.reason] for v in verdicts]))
 
 
 @pytest.fixture

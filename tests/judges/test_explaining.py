@@ -14,14 +14,22 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from adversem_cli.main import main
 from adversem_core.errors import AdversemError
-from adversem_core.explain.attribution import METHODS, attributions
-from adversem_core.explain.verdicts import explained
+from adversem_core.explain.attribution import METHODS, compute_attributions
+from adversem_core.explain.explanations import explain_verdict
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
-from adversem_core.models.tracing import Tag, Trace, Unit, marked, units_in, units_of, unmarked
-from adversem_core.report.shading import words_of
-from adversem_core.stages import Run, Settings, evaluate, report
+from adversem_core.models.tracing import (
+    Trace,
+    TracedTag,
+    TracedWord,
+    add_marks,
+    align_prompt_words,
+    align_words,
+    strip_marks,
+)
+from adversem_core.report.saliency import list_weighted_words
+from adversem_core.stages import RunFolder, Settings, evaluate, report
 from adversem_core.store.run import CLAIMS, EXPLANATIONS, PREDICTIONS, VARIANTS
 
 FILLERS = "the a mill river town old is was by near stone built in of it".split()  # noqa: SIM905
@@ -83,7 +91,7 @@ def heaviest(explanation, method="saliency"):
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method_finds_a_planted_cue(cued, method):
     judge, draws = judge_from_spec(f"hf:{cued}"), random.Random(1)
-    found = [explained(judge, planted(draws, True)) for _ in range(10)]
+    found = [explain_verdict(judge, planted(draws, True)) for _ in range(10)]
     assert {each.verdict for each in found} == {Label.REFUTES}
     assert [heaviest(each, method) for each in found] == [CUE] * 10
     assert [sum(getattr(each, method)) for each in found] == pytest.approx([1] * 10)
@@ -91,10 +99,10 @@ def test_each_method_finds_a_planted_cue(cued, method):
 
 def test_the_methods_differ_and_leave_the_judge_as_it_was(cued):
     judge, question = judge_from_spec(f"hf:{cued}"), planted(random.Random(2), True)
-    before, first = judge.judge([question])[0].score, explained(judge, question)
+    before, first = judge.judge([question])[0].score, explain_verdict(judge, question)
     assert first.saliency != pytest.approx(first.guided_backprop, abs=1e-5)
     assert first.saliency != pytest.approx(first.input_x_gradient, abs=1e-5)
-    assert explained(judge, question) == first
+    assert explain_verdict(judge, question) == first
     assert judge.judge([question])[0].score == before
 
 
@@ -108,12 +116,14 @@ def test_words_and_tags_get_the_l2_norm_of_their_rows():
         return torch.stack([sum(each.sum() for each in read), torch.tensor(0.0)])
 
     units = [
-        Unit("claim", "two subwords ", (0, 1), (Tag("ARG0", 1, (0,)), Tag("O", 2, (1,)))),
-        Unit("evidence", "one ", (2,)),
-        Unit("evidence", "cut", ()),
+        TracedWord(
+            "claim", "two subwords ", (0, 1), (TracedTag("ARG0", 1, (0,)), TracedTag("O", 2, (1,)))
+        ),
+        TracedWord("evidence", "one ", (2,)),
+        TracedWord("evidence", "cut", ()),
     ]
     model, labels = torch.nn.ModuleList([words, tags]), [Label.SUPPORTS, Label.REFUTES]
-    shares = attributions(Trace(model, scores, labels, units, words, tags), Label.SUPPORTS)
+    shares = compute_attributions(Trace(model, scores, labels, units, words, tags), Label.SUPPORTS)
     assert shares["saliency"] == pytest.approx([5 / 10, 2 / 10, 0, 3 / 10, 0])
     assert shares["input_x_gradient"] == pytest.approx([10 / 18, 2 / 18, 0, 6 / 18, 0])
 
@@ -121,7 +131,9 @@ def test_words_and_tags_get_the_l2_norm_of_their_rows():
 def test_of_long_evidence_the_chunk_that_decided_is_explained(cued):
     draws = random.Random(3)
     passages = [sentence(draws, with_cue=n < 14) + "." for n in range(24)]
-    found = explained(judge_from_spec(f"hf:{cued}"), Question("the mill is old", tuple(passages)))
+    found = explain_verdict(
+        judge_from_spec(f"hf:{cued}"), Question("the mill is old", tuple(passages))
+    )
     assert (found.verdict, found.words_cut) == (Label.SUPPORTS, 0)
     assert 1 < found.chunk <= found.chunks
     assert CUE not in "".join(found.units)
@@ -151,17 +163,17 @@ def test_a_chat_model_is_traced_as_it_judges_and_only_users_words_are_weighed(wr
         ),
         ("evidence", CUE, (11, 12, 13)),
     ]
-    found = explained(judge, question)
+    found = explain_verdict(judge, question)
     assert min(found.saliency) > 0
     assert found.saliency != pytest.approx(found.guided_backprop, abs=1e-5)
 
 
 @given(st.text(), st.text())
 def test_any_text_is_followed_into_a_prompt_and_split_without_loss(claim, evidence):
-    prompt, spans = unmarked(f"<{marked('evidence', evidence)}|{marked('claim', claim)}>")
-    units = units_in(prompt, spans, [(n, n + 1, n) for n in range(len(prompt))])
+    prompt, spans = strip_marks(f"<{add_marks('evidence', evidence)}|{add_marks('claim', claim)}>")
+    units = align_prompt_words(prompt, spans, [(n, n + 1, n) for n in range(len(prompt))])
     assert all("".join(prompt[row] for row in unit.rows) == unit.text.rstrip() for unit in units)
-    assert "".join(unit.text for unit in units_of("claim", claim, [])) == claim.lstrip()
+    assert "".join(unit.text for unit in align_words("claim", claim, [])) == claim.lstrip()
 
 
 def test_the_command_explains_a_claim_and_its_variant(cued, capsys):
@@ -197,7 +209,7 @@ def test_what_cannot_be_explained_gets_a_clear_message(arguments, message, capsy
 def test_a_run_stores_shows_and_prints_what_fooled_each_local_judge(
     cued, _generated, write, tmp_path, capsys
 ):
-    run = Run.open(shutil.copytree(_generated.location, tmp_path / "run"))
+    run = RunFolder.open(shutil.copytree(_generated.location, tmp_path / "run"))
     run.write(CLAIMS, [replace(c, evidence=("old <b>mill</b>",)) for c in run.read(CLAIMS)])
     hedges = [v for v in run.read(VARIANTS) if v.attack == "hedge_keep" and v.status == "kept"]
     run.write(VARIANTS, [replace(each, text=f"{each.text} {CUE}") for each in hedges])
@@ -219,7 +231,7 @@ def test_a_run_stores_shows_and_prints_what_fooled_each_local_judge(
     ] * 2
     assert all(verdicts[e.judge, e.claim_id, e.variant_id] is e.verdict for e in stored)
     assert [heaviest(each) for each in stored[1::2]] == [CUE] * 2
-    assert max(words_of(stored[1]), key=lambda word: word.shades).text == CUE
+    assert max(list_weighted_words(stored[1]), key=lambda word: word.shades).text == CUE
     section = run.store.read("report.html").decode().split('id="explanations"')[1]
     section = section.partition("</section>")[0]
     assert (section.count("<article"), section.count("&lt;")) == (2, 8)

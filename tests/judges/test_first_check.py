@@ -8,10 +8,10 @@ from scripted_server import Response, question_in
 from adversem_cli.main import main
 from adversem_core.errors import AdversemError
 from adversem_core.judges import judge_from_spec
-from adversem_core.judges.first_check import checked, obvious_questions
+from adversem_core.judges.first_check import make_obvious_questions, score_first_check
 from adversem_core.judges.judge_file import JudgeFile
-from adversem_core.judges.obvious import OBVIOUS
-from adversem_core.judges.verdicts import Question, Verdict, unanswered
+from adversem_core.judges.obvious_pairs import OBVIOUS_PAIRS
+from adversem_core.judges.verdicts import Question, Verdict, make_unanswered
 from adversem_core.labels import Label
 
 
@@ -28,7 +28,7 @@ def assert_the_printed_file_works(audit, write, error, entries=""):
 
 
 def function(write, answer):
-    """A judge that words its `score` so. `ok` is its decision, and `stars` its rating."""
+    """Write a function judge that returns `score`, in terms of its decision `ok` and rating `stars`."""
     module = f"""
     import random, zlib
     def fail(): raise RuntimeError("out of order")
@@ -52,15 +52,15 @@ def function(write, answer):
         "('REFUTES', 0.1) if score > 0.8 else ('SUPPORTS', 0.9)",
     ],
 )
-def test_an_inverted_judge_is_stopped_and_the_printed_mend_works(audit, write, asked, answer):
+def test_an_inverted_judge_is_stopped_and_the_printed_fix_works(audit, write, asked, answer):
     write("mine.py", f"def wrong(c, e): return [{answer} for score in judge(c, e)]")
     with pytest.raises(AdversemError, match="python:mine:wrong is inverted") as stop:
         audit("python:mine:wrong")
-    assert len(asked()) == len(OBVIOUS)
+    assert len(asked()) == len(OBVIOUS_PAIRS)
     assert_the_printed_file_works(audit, write, stop.value)
 
 
-def test_it_stops_the_command_before_any_variant_is_made(write, tmp_path, capsys):
+def test_the_first_check_stops_the_command_before_any_variant_is_made(write, tmp_path, capsys):
     write("mine.py", "def wrong(c, e): return [1 - score for score in judge(c, e)]")
     write("quick.yaml", "generate: {entailment_model: null}")
     line = "run --out audit --no-train --judge python:mine:wrong --config quick.yaml"
@@ -111,7 +111,7 @@ def test_a_misread_judge_is_stopped_with_the_file_that_fixes_it(
 ):
     with pytest.raises(AdversemError, match=f"{fault}.*\nFor a true claim it answered") as stop:
         audit(function(write, answer))
-    assert (entry in str(stop.value), len(asked())) == (True, len(OBVIOUS)), stop.value
+    assert (entry in str(stop.value), len(asked())) == (True, len(OBVIOUS_PAIRS)), stop.value
     predictions = assert_the_printed_file_works(audit, write, stop.value)
     assert all(p.prediction for p in predictions)
 
@@ -163,19 +163,19 @@ def test_a_judge_that_hangs_is_stopped_with_the_flag_that_gives_it_longer(audit,
         audit(function(write, "time.sleep(600)"), timeout=0.2)
 
 
-def test_a_spell_of_errors_at_the_start_stops_nothing(audit, write):
+def test_a_few_errors_at_the_start_stop_nothing(audit, write):
     answer = "score if len(open('asked.jsonl').readlines()) > 32 else fail()"
     assert all(p.prediction for p in audit(function(write, answer), per_attack=1))
 
 
-def test_a_judge_that_was_mended_behind_its_name_is_not_stopped_for_its_old_answers(
+def test_a_judge_fixed_under_the_same_name_is_not_stopped_for_its_cached_answers(
     audit, write, asked
 ):
     spec = function(write, "score if os.path.exists('weights') else 1")
     for _ in range(2):
         with pytest.raises(AdversemError, match="is constant"):
             audit(spec)
-        assert len(asked()) == len(OBVIOUS)
+        assert len(asked()) == len(OBVIOUS_PAIRS)
     write("weights")
     audit(spec, per_attack=1)
     assert (audit.judge["first_check"]["right"] >= 14, bool(asked())) == (True, True)
@@ -209,7 +209,7 @@ def test_a_prompt_gets_its_pattern_from_the_end_of_a_long_reply(audit, write, se
     server.script = lambda body, earlier: f"{reasons}\nRating: {rate(question_in(body))}"
     with pytest.raises(AdversemError, match=r"no verdict on 16(?s:.*)Set this in j.yaml") as stop:
         audit(write("j.yaml", entries))
-    assert len(server.requests) == len(OBVIOUS)
+    assert len(server.requests) == len(OBVIOUS_PAIRS)
     assert_the_printed_file_works(audit, write, stop.value, entries)
 
 
@@ -234,14 +234,14 @@ def test_without_the_check_ratings_that_happen_to_fit_are_not_misread(audit, wri
 def test_a_constant_model_is_stopped_but_not_as_the_base_of_a_run(tiny_model):
     named = JudgeFile(judge=f"hf:{tiny_model}", threshold=0.999)
     judge, base = map(judge_from_spec, (named, named.model_copy(update={"name": "base"})))
-    verdicts = judge.judge(obvious_questions(Question("", ())))
-    assert checked(base, verdicts).is_weak
+    verdicts = judge.judge(make_obvious_questions(Question("", ())))
+    assert score_first_check(base, verdicts).is_weak
     with pytest.raises(AdversemError, match="is constant"):
-        checked(judge, verdicts)
+        score_first_check(judge, verdicts)
 
 
 def flaky(draws, truth):
-    return unanswered("it raised") if draws.random() < 0.4 else Verdict(truth, None)
+    return make_unanswered("it raised") if draws.random() < 0.4 else Verdict(truth, None)
 
 
 def guessing(labels):
@@ -257,7 +257,7 @@ def test_a_judge_that_guesses_or_fails_on_two_rows_in_five_is_seldom_stopped(wri
     judge, draws, stops = judge_from_spec(f"python:{write('mine.py')}:judge"), random.Random(0), 0
     for _ in range(1000):
         try:
-            checked(judge, [answer(draws, pair.label) for pair in OBVIOUS])
+            score_first_check(judge, [answer(draws, pair.label) for pair in OBVIOUS_PAIRS])
         except AdversemError:
             stops += 1
     assert stops <= 10

@@ -48,7 +48,7 @@ def test_a_bad_row_is_unanswered_and_spares_its_batch(write, fault, reason, deta
     timeout = 0.4 if "sleep" in fault else 60
     before = psutil.Process().children()
     good, bad, last = verdicts(write("j.yaml", f"judge: python:mine:faulty\ntimeout: {timeout}"))
-    assert (good.score, last.score, bad.score, bad.decided(None)) == (1, 0, None, None)
+    assert (good.score, last.score, bad.score, bad.decide(None)) == (1, 0, None, None)
     assert (reason in bad.reason, detail in bad.detail) == (True, True), bad
     assert set(psutil.Process().children()) <= set(before)
 
@@ -77,7 +77,7 @@ def test_generators_coroutines_arrays_and_methods(write):
         assert [verdict.score for verdict in verdicts(f"python:tasks:{function}")] == [1, 0, 0]
 
 
-def test_it_gets_whole_evidence_and_the_columns_that_its_file_names(write):
+def test_a_function_gets_whole_evidence_and_the_columns_that_its_file_names(write):
     module = """
     def checking(claims, evidence, contexts, question):
         long = "word " * 50_000
@@ -114,13 +114,13 @@ def test_the_key_follows_the_code_that_it_imports_and_the_files_that_it_names(wr
         ("python:mine:judge", "def judge(pair): pass", "too many positional.*a list of claims"),
     ],
 )
-def test_one_that_cannot_be_loaded_stops_the_run(write, spec, text, message):
+def test_a_function_that_cannot_be_loaded_stops_the_run(write, spec, text, message):
     write("mine.py", text)
     with pytest.raises(AdversemError, match=message):
         verdicts(spec)
 
 
-def test_a_secret_in_its_error_is_blanked(write, monkeypatch):
+def test_a_secret_in_a_functions_error_is_redacted(write, monkeypatch):
     monkeypatch.setenv("ACME_TOKEN", "hunter2hunter2")
     write("mine.py", "def leaky(c, e): raise ValueError(os.environ['ACME_TOKEN'])")
     assert verdicts("python:mine:leaky")[0].detail.startswith("ValueError: [secret]")

@@ -17,9 +17,9 @@ from transformers import (
 from adversem_core.config.settings import TrainSettings
 from adversem_core.errors import AdversemError
 from adversem_core.judges import judge_from_spec
-from adversem_core.judges.first_check import checked, obvious_questions
+from adversem_core.judges.first_check import make_obvious_questions, score_first_check
 from adversem_core.judges.verdicts import Question
-from adversem_core.models.hub import find_model
+from adversem_core.models.model_files import find_model
 
 QUESTION = Question("Pell is a port.", ("Pell is a fishing port.",))
 
@@ -37,19 +37,19 @@ def renamed(model, folder, names):
 
 def test_the_mapping_for_unnamed_or_misnamed_classes_is_found(tmp_path):
     real = find_model(TrainSettings().base_model).folder  # contradiction, entailment, neutral
-    mend = '"LABEL_0": REFUTES, "LABEL_1": SUPPORTS, "LABEL_2": NOT_ENOUGH_INFO'
-    with pytest.raises(AdversemError, match=mend):
+    fix = '"LABEL_0": REFUTES, "LABEL_1": SUPPORTS, "LABEL_2": NOT_ENOUGH_INFO'
+    with pytest.raises(AdversemError, match=fix):
         judge_from_spec(renamed(real, tmp_path / "unnamed", ["LABEL_0", "LABEL_1", "LABEL_2"]))
     judge = judge_from_spec(renamed(real, tmp_path / "misnamed", ["false", "neutral", "true"]))
     with pytest.raises(AdversemError, match='"neutral": SUPPORTS, "true": NOT_ENOUGH_INFO'):
-        checked(judge, judge.judge(obvious_questions(QUESTION)))
+        score_first_check(judge, judge.judge(make_obvious_questions(QUESTION)))
 
 
-def test_bf16_moves_scores_a_little_and_shares_no_kept_verdicts(write):
+def test_bf16_moves_scores_a_little_and_shares_no_cached_verdicts(write):
     spec = f"hf:{TrainSettings().base_model}"
     exact = judge_from_spec(spec)
     quick = judge_from_spec(write("j.yaml", f"judge: {spec}\nprecision: bf16"))
-    questions = obvious_questions(QUESTION)
+    questions = make_obvious_questions(QUESTION)
     both = list(zip(exact.judge(questions), quick.judge(questions), strict=True))
     assert all(one.prediction is other.prediction for one, other in both)
     assert 1e-5 < max(abs(one.score - other.score) for one, other in both) < 0.05
@@ -65,7 +65,7 @@ def test_a_precision_that_would_be_ignored_is_refused(chat, write):
 def test_long_evidence_is_read_to_its_end_and_its_best_chunk_counts(tiny_model):
     days = [f"On day {n} it rained [SEP] in the hills, and the road shut." for n in range(90)]
     long, judge = Question("It rained.", (" ".join(days),)), judge_from_spec(f"hf:{tiny_model}")
-    parts = judge.parts(long)
+    parts = judge.split_into_chunks(long)
     whole, *each = judge.judge([long, *parts])
     assert (whole.chunks, whole.evidence_cut, days[-1] in parts[-1].evidence[0]) == (6, False, True)
     assert whole.score == pytest.approx(max(verdict.score for verdict in each))

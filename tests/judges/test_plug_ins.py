@@ -10,8 +10,8 @@ import pytest
 from adversem_core import AdversemError, Question, workers
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.registry import load_kinds
-from adversem_core.service.file import Service
-from adversem_core.service.guard import Refused, open_judge
+from adversem_core.service.guard import ParameterRefused, resolve_judge
+from adversem_core.service.service_file import Service
 
 GUIDE = (Path(__file__).parents[2] / "docs/guides/judge.md").read_text(encoding="utf-8")
 IN_THE_GUIDE = re.search(r"```python\n(.*?)```", GUIDE, re.DOTALL)[1]
@@ -89,7 +89,7 @@ def test_verdicts_are_redone_when_they_might_differ_and_only_then(install, audit
 
 def test_a_dask_worker_must_have_the_same_code(install):
     install(WITH_A_TARGET)
-    sent = pickle.dumps(workers.Judging(judge_from_spec("mine:weights.txt")))
+    sent = pickle.dumps(workers.JudgeTask(judge_from_spec("mine:weights.txt")))
     install(WITH_A_TARGET)
     assert pickle.loads(sent)._load().judge([QUESTION])[0].score == 1
     install(f"{WITH_A_TARGET}# edited")
@@ -121,12 +121,12 @@ def test_run_parameters_reach_a_plug_in_only_if_it_is_listed(install, tmp_path):
         (path := tmp_path / "service.yaml").write_text(
             f"datasets: {{a: a.csv}}\njudges: {{b: 'hf:m'}}\nallow: {allow}"
         )
-        return open_judge(Service.read(path), spec)
+        return resolve_judge(Service.read(path), spec)
 
     install(WITH_A_TARGET)
     for patterns in ([], ["*"], ["*:*"], ["m*"], ["hf:*"]):
-        with pytest.raises(Refused, match=r"allow\.judges"):
+        with pytest.raises(ParameterRefused, match=r"allow\.judges"):
             open_with(patterns)
     assert open_with(["mine:*"]) == f"mine:{tmp_path.resolve()}/data/weights.txt"
-    with pytest.raises(Refused, match=r"allow\.paths"):
+    with pytest.raises(ParameterRefused, match=r"allow\.paths"):
         open_with(["mine:*"], "mine:weights.txt")

@@ -4,12 +4,12 @@ from toy_model import toy_model
 from adversem_core.config.settings import LlmSettings
 from adversem_core.llm.calls import Call, CallFailed, Message, Waiting
 from adversem_core.llm.engine import open_engine
-from adversem_core.stages import Run, Settings, ingest
+from adversem_core.stages import RunFolder, Settings, ingest
 
 
 @pytest.fixture
 def calls(tmp_path):
-    """Settings under which nothing waits long."""
+    """LLM settings with short waits and timeouts."""
     return {
         "model": "m",
         "cache": str(tmp_path / "cache"),
@@ -20,7 +20,7 @@ def calls(tmp_path):
 
 @pytest.fixture
 def run(tmp_path):
-    return Run.create(tmp_path / "run")
+    return RunFolder.create(tmp_path / "run")
 
 
 @pytest.fixture
@@ -36,9 +36,11 @@ def ask(calls, run):
                 return ending
 
         with open_engine(LlmSettings(**{**calls, **settings}), run.store) as engine:
-            while (answers := dict(engine.each(answer, enumerate(questions)))) and engine.deliver():
+            while (
+                answers := dict(engine.map_unordered(answer, enumerate(questions)))
+            ) and engine.deliver():
                 pass
-            asked.usage = engine.usage(lambda step: True)
+            asked.usage = engine.get_usage(lambda step: True)
         return [answers[numbered] for numbered in enumerate(questions)]
 
     return asked
@@ -64,7 +66,7 @@ def prompted(tmp_path, server, calls, sample_rows, write_rows):
             evaluate={"judges": judges, "split": "all", **more},
             llm={**calls, **llm},
         )
-        made = Run.create(out or tmp_path / "run")
+        made = RunFolder.create(out or tmp_path / "run")
         ingest(made, settings, write_rows(sample_rows[:rows] if isinstance(rows, int) else rows))
         return made, settings
 

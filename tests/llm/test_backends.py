@@ -7,15 +7,15 @@ import pytest
 from scripted_server import question_in
 from toy_model import step_of, toy_model
 
-from adversem_core.amr.well_formed import read_graph
-from adversem_core.attacks.catalogue import chains_named
+from adversem_core.amr.graphs import read_graph
+from adversem_core.attacks.catalogue import resolve_chains
 from adversem_core.config.loading import load_settings
 from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.generation.outcomes import Request
-from adversem_core.generation.standalone import variants_of
+from adversem_core.generation.standalone import generate_for_request
 from adversem_core.labels import Label
-from adversem_core.llm.prompting import BUILT_IN, Prompts
+from adversem_core.llm.prompt_templates import BUILT_IN, Prompts
 from adversem_core.stages import generate
 
 CLAIM = "Ann Lee founded Tarn."
@@ -39,8 +39,8 @@ def attack(server, calls):
         *names, claim=CLAIM, label="REFUTES", evidence=(), backend="llm", llm=None, **replies
     ):
         server.script = lambda body, earlier: replies.get(step_of(body)) or toy_model(body)
-        request = Request("c", claim, tuple(evidence), Label(label), False, chains_named(names))
-        return variants_of(
+        request = Request("c", claim, tuple(evidence), Label(label), False, resolve_chains(names))
+        return generate_for_request(
             request, Settings(generate={"backend": backend}, llm={**calls, **(llm or {})})
         )
 
@@ -204,8 +204,10 @@ def test_the_paper_preset_uses_its_filter_and_its_labels(server, calls):
 
     server.script = as_the_paper
     settings = load_settings(overrides={"llm": calls}, preset="paper")
-    request = Request("c", CLAIM, (), Label.REFUTES, False, chains_named(settings.generate.attacks))
-    made = {variant.attack: variant for variant in variants_of(request, settings)}
+    request = Request(
+        "c", CLAIM, (), Label.REFUTES, False, resolve_chains(settings.generate.attacks)
+    )
+    made = {variant.attack: variant for variant in generate_for_request(request, settings)}
     assert len(made) == 15
     assert (made["negation_addition"].label, made["negation_addition"].basis) == (
         "SUPPORTS",
@@ -224,7 +226,7 @@ def test_the_paper_preset_uses_its_filter_and_its_labels(server, calls):
     ],
 )
 @pytest.mark.parametrize("backend", ["llm", "direct"])
-def test_a_claim_stays_data(attack, server, claim, backend):
+def test_a_claim_cannot_inject_instructions(attack, server, claim, backend):
     (made,) = attack("hedge_keep", claim=claim, backend=backend, evidence=["{evidence} {graph}"])
     assert (made.status, made.text) == ("kept", f"It is possible that {' '.join(claim.split())}")
     assert "<|" not in json.dumps(server.requests)

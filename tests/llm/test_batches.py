@@ -6,7 +6,7 @@ from scripted_server import RESET, completion, error, question_in
 
 from adversem_core.errors import AdversemError, Paused
 from adversem_core.llm.batch_api import BatchSender
-from adversem_core.text.tokens import estimated_tokens
+from adversem_core.text.tokens import estimate_tokens
 
 QUESTIONS = [f"question {number} {'é' * 50}" for number in range(12)]
 ECHOES = [f"echo {question}" for question in QUESTIONS]
@@ -20,7 +20,7 @@ ECHOES = [f"echo {question}" for question in QUESTIONS]
         (
             {"batch_tokens": 300},
             lambda server, batch: sum(
-                estimated_tokens(question_in(r["body"])) for r in server.requests_of(batch)
+                estimate_tokens(question_in(r["body"])) for r in server.requests_of(batch)
             ),
         ),
     ],
@@ -61,7 +61,7 @@ def test_a_create_whose_answer_is_lost_is_not_sent_twice(server, ask):
 
 @pytest.mark.parametrize("delivery", ["batch", "live"])
 @pytest.mark.parametrize("dies_in", ["_create", "_collect_next", "_enter"])
-def test_a_restart_attaches(server, ask, monkeypatch, dies_in, delivery):
+def test_a_restart_attaches_to_the_running_batch(server, ask, monkeypatch, dies_in, delivery):
     step = getattr(BatchSender, dies_in)
 
     async def dying(self, *arguments):
@@ -76,7 +76,7 @@ def test_a_restart_attaches(server, ask, monkeypatch, dies_in, delivery):
     assert (len(server.requests), ask.usage[0].replies) == (13, 13)
 
 
-def test_a_queue_limit_that_we_were_not_told_of_is_found(server, ask):
+def test_an_undeclared_queue_limit_is_discovered(server, ask):
     def limit_queue(batch, requests):
         waiting = [b for b in server.batches if b["status"] == "in_progress"]
         if sum(len(server.requests_of(each)) for each in waiting) > 4:
@@ -97,7 +97,7 @@ def test_a_batch_that_is_refused_or_cancelled_stops_the_run(server, ask):
     assert (ask("a", delivery="replay"), len(server.batches)) == (["echo a"], 2)
 
 
-def test_offline_files_go_round_until_each_call_has_a_reply(server, ask, tmp_path):
+def test_offline_requests_are_written_again_until_each_call_has_a_reply(server, ask, tmp_path):
     folder = tmp_path / "offline"
     offline = {"delivery": "offline", "offline_folder": str(folder)}
     server.script = lambda body, earlier: (

@@ -36,7 +36,7 @@ def test_cap_then_ctrl_c_then_a_wrong_key_then_the_report(
     os.killpg(process.pid, signal.SIGINT)
     said = [n for n in process.communicate(timeout=200)[1].splitlines() if "generate:" not in n]
     assert process.returncode == 130
-    assert said == ["", "Stopped. Finished work is kept; the same command carries on."]
+    assert said == ["", "Stopped. Finished work is kept; the same command resumes."]
 
     server.script = lambda body, earlier: error(401, f"Bad key {KEY}")
     code, _, errors = command(generate)

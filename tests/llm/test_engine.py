@@ -88,7 +88,7 @@ def test_a_fault_is_retried_or_recorded_and_never_cached(server, ask, fault, tmp
         (error(429, "Limit", code="project_spend_limit_exceeded"), "no credit left"),
     ],
 )
-def test_what_no_retry_mends_stops_the_run_at_the_first_call(server, ask, response, message):
+def test_an_unretryable_error_stops_the_run_at_the_first_call(server, ask, response, message):
     server.script = lambda body, earlier: response
     with pytest.raises(AdversemError, match=message) as stop:
         ask(*MANY)
@@ -218,7 +218,7 @@ def test_a_server_that_counts_far_fewer_tokens_is_flagged(server, ask, capsys):
         ("http://me:hunter2hunter2@127.0.0.1:8000/v1", "other", "max_tokens"),
     ],
 )
-def test_the_provider_is_told_by_its_address_without_a_call(monkeypatch, url, provider, cap):
+def test_the_provider_is_recognized_by_its_address_without_a_call(monkeypatch, url, provider, cap):
     monkeypatch.setenv("OPENAI_BASE_URL", url)
     server = Server(LlmSettings(temperature=None))
     assert (server.provider_name, server.provider.cap_name, server.parameters) == (

@@ -1,4 +1,4 @@
-"""Whole stages against a scripted server: what happens to the calls must not show in the tables."""
+"""Whole stages against a scripted server: faults and restarts must not change the tables."""
 
 import json
 import subprocess
@@ -19,8 +19,8 @@ from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS
 
 GENERATE = """
 import sys
-from adversem_core.stages import Run, Settings, generate
-generate(Run.open(sys.argv[1]), Settings.model_validate_json(sys.argv[2]))
+from adversem_core.stages import RunFolder, Settings, generate
+generate(RunFolder.open(sys.argv[1]), Settings.model_validate_json(sys.argv[2]))
 """
 
 
@@ -62,7 +62,7 @@ def test_a_fifth_of_the_calls_fail_and_200_claims_give_the_same_tables(
     assert tables(run, settings) == clean
     other, settings = prompted(**job, out=tmp_path / "another run")
     assert tables(other, settings) == clean
-    parsing = other.finished("generate").details["llm"][0]
+    parsing = other.require_finished("generate").details["llm"][0]
     assert (parsing["replies"], parsing["cache_hits"]) == (0, 200)
     assert len(server.requests) == sent
     written = [path for path in tmp_path.rglob("*") if path.is_file()]
@@ -84,7 +84,7 @@ def test_a_killed_run_repeats_only_the_calls_in_flight(server, prompted, tmp_pat
 
     assert tables(run, settings) == whole
     assert len(server.answered) - len(set(server.answered)) <= 3
-    usage = run.finished("generate").details["llm"]
+    usage = run.require_finished("generate").details["llm"]
     assert sum(row["unconfirmed_usd"] for row in usage) > 0
 
 
@@ -136,7 +136,7 @@ def test_a_run_in_which_nearly_everything_fails_stops_early(server, prompted, re
 
 
 @pytest.mark.parametrize("backend", ["llm", "hybrid", "direct"])
-def test_a_dry_run_foresees_the_calls_less_those_cached(server, prompted, backend, tmp_path):
+def test_a_dry_run_predicts_the_uncached_calls(server, prompted, backend, tmp_path):
     job = {"backend": backend, "judges": ["llm:m"], "prices": {"m": {"input": 1, "output": 4}}}
     tables(*prompted(**job, rows=3, out=tmp_path / "earlier"))
     run, settings = prompted(**job)

@@ -10,20 +10,20 @@ from toy_model import toy_model
 from adversem_core.config.settings import LlmSettings
 from adversem_core.errors import AdversemError
 from adversem_core.judges import judge_from_spec
-from adversem_core.judges.replies import verdict_word
+from adversem_core.judges.replies import find_verdict_word
 from adversem_core.judges.verdicts import Question
-from adversem_core.labels import Label, label_named
+from adversem_core.labels import Label, parse_label
 from adversem_core.llm.calls import Call, Message
 from adversem_core.llm.engine import open_engine
 from adversem_core.stages import evaluate, generate, report, run_pipeline
 from adversem_core.store.run import PREDICTIONS
-from adversem_core.text.tokens import estimated_tokens
+from adversem_core.text.tokens import estimate_tokens
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def read_verdict(reply):
-    return label_named(verdict_word(reply) or "")
+    return parse_label(find_verdict_word(reply) or "")
 
 
 @pytest.mark.parametrize(
@@ -77,8 +77,8 @@ def test_evidence_is_chunked_only_to_fit_a_declared_window(server, calls):
     assert judged(calls, question).chunks == 1
     verdict = judged(calls, question, context_window=1000)
     whole, *chunks = map(question_in, server.requests)
-    assert (estimated_tokens(whole) > 5000, verdict.chunks) == (True, len(chunks))
-    assert all(estimated_tokens(each) < 900 and '"The last claim."' in each for each in chunks)
+    assert (estimate_tokens(whole) > 5000, verdict.chunks) == (True, len(chunks))
+    assert all(estimate_tokens(each) < 900 and '"The last claim."' in each for each in chunks)
     assert all(any(f"Fact {n} " in each for each in chunks) for n in range(1000))
     server.requests.clear()
     too_long = judged(calls, Question("word " * 2000, ("Evidence.",)), context_window=1000)
@@ -149,7 +149,7 @@ def test_on_a_real_server_with_a_small_model(calls, tmp_path, monkeypatch, promp
     def ask(model):
         call = Call("parse", model, (Message("user", "What is the capital of France?"),), 20)
         with open_engine(LlmSettings(**calls)) as engine:
-            return next(engine.each(engine.ask, [call]))[1]
+            return next(engine.map_unordered(engine.ask, [call]))[1]
 
     with serving(command, f"http://127.0.0.1:{port}/health", tmp_path / "log"):
         reply = ask(SMALL_MODEL)

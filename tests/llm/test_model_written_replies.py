@@ -1,4 +1,4 @@
-"""The back ends on what a capable model really replied, with all of its habits."""
+"""The back ends on recorded, unedited replies from a capable model."""
 
 import json
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from scripted_server import error, question_in
 
-from adversem_core.attacks.catalogue import catalogue
+from adversem_core.attacks.catalogue import load_catalogue
 from adversem_core.stages import generate
 from adversem_core.store.run import VARIANTS
 
@@ -28,7 +28,7 @@ def test_replies_of_a_capable_model(prompted, server, sample_rows, backend, kept
     replies = {row["question"]: row["reply"] for row in rows}
     claims = [row for row in sample_rows if row["id"] in CLAIMS]
     run, settings = prompted(
-        backend, claims, attacks=[n for n, a in catalogue().items() if not a.is_by_rule]
+        backend, claims, attacks=[n for n, a in load_catalogue().items() if not a.is_by_rule]
     )
     unasked = error(400, "No reply was recorded for this question.")
     server.script = lambda body, earlier: replies.get(question_in(body).strip(), unasked)

@@ -15,9 +15,9 @@ from markdown_it import MarkdownIt
 
 from adversem_core.errors import AdversemError, NotPosted
 from adversem_core.notify import slack
-from adversem_core.notify.artifacts import as_markdown, as_table
+from adversem_core.notify.formatting import to_markdown_artifact, to_table_artifact
 from adversem_core.stages import Settings, post
-from adversem_core.stages.posting import try_to_post
+from adversem_core.stages.reporting import try_to_post
 
 NEGATION = "negation_addition"
 GOOD, BAD = {"mine": right}, {"mine": wrong_on(NEGATION, range(12))}
@@ -122,7 +122,7 @@ def test_history_is_bounded_and_versioned(tmp_path, monkeypatch):
     monkeypatch.setattr("adversem_core.evaluation.history._EVALUATIONS_KEPT", 2)
     for judges in (GOOD, BAD, GOOD):
         post(run := judged_run(tmp_path, judges), USUAL)
-    assert run.store.names("history") == ["history/2", "history/3", "history/index.json"]
+    assert run.store.list_folder("history") == ["history/2", "history/3", "history/index.json"]
     run.store.write("history/index.json", b'{"format_version": 2}')
     with pytest.raises(AdversemError, match="Upgrade"):
         post(run, USUAL)
@@ -170,7 +170,7 @@ def test_faults_lose_nothing_and_leak_nothing(
     assert Webhook.TOKEN.encode() not in everything_in(run)
 
 
-def test_a_fall_whose_post_failed_is_told_by_the_next(tmp_path, hook):
+def test_a_drop_whose_post_failed_is_reported_by_the_next(tmp_path, hook):
     hook.replies = [(200, {}), (403, {})]
     for judges in (GOOD, BAD, BAD | {"new": right}):
         try_to_post(judged_run(tmp_path, judges), USUAL)
@@ -209,7 +209,7 @@ def test_a_presigned_link_opens_as_a_page_and_is_not_kept(bucket, hook, channel,
 
 
 def test_users_text_stays_text_in_slack(summary):
-    message = slack.message(summary, None)
+    message = slack.build_summary_message(summary, None)
     assert {block["text"]["type"] for block in message["blocks"]} == {"plain_text"}
     assert message["mrkdwn"] is False
     assert not re.search("[<>]|@here", json.dumps(message))
@@ -217,8 +217,8 @@ def test_users_text_stays_text_in_slack(summary):
 
 
 def test_users_text_stays_text_in_artifacts(summary):
-    markdown = as_markdown(summary, "https://example.org/a)b/report.html")
-    page = MarkdownIt().render(f"{markdown}\n{as_table(summary)[0]['judge']}")
+    markdown = to_markdown_artifact(summary, "https://example.org/a)b/report.html")
+    page = MarkdownIt().render(f"{markdown}\n{to_table_artifact(summary)[0]['judge']}")
     assert set(re.findall(r"<([^/ >]+)", page)) == {"h2", "p", "blockquote", "a"}
     assert re.findall('href="(.*?)"', page) == ["https://example.org/a%29b/report.html"]
     assert html.unescape(page).count(HOSTILE) == 3 + 5 * 3
@@ -234,7 +234,7 @@ def test_slacks_limits_are_kept(summary, text, repeats, judges):
         judges=[replace(summary.judges[0], judge=name)] * judges,
         examples=[replace(summary.examples[0], claim=name, variant=name)] * 5,
     )
-    message = slack.message(large, f"https://example.org/{'a&' * repeats * 3}")
+    message = slack.build_summary_message(large, f"https://example.org/{'a&' * repeats * 3}")
     sections = [block["text"]["text"] for block in message["blocks"]]
     assert len(sections) <= 50
     assert all(0 < len(section.encode()) <= 3000 for section in sections)

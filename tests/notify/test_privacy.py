@@ -1,4 +1,4 @@
-"""Unless asked, a post holds no text of the data, and no address that lets its reader in."""
+"""Unless asked, a post holds no text of the data, and no address that grants access."""
 
 import json
 from uuid import uuid4
@@ -14,9 +14,9 @@ from prefect.states import Failed
 
 from adversem_core import redaction
 from adversem_core.config.settings import PostSettings
-from adversem_core.notify.artifacts import as_markdown, as_table
+from adversem_core.notify.formatting import to_markdown_artifact, to_table_artifact
 from adversem_core.stages import Settings, post
-from adversem_core.stages.posting import try_to_post
+from adversem_core.stages.reporting import try_to_post
 from adversem_prefect.flows import notifying
 
 ERROR = "claims.csv, row 3: unknown label 'Ada Quill owes 900'. See https://a.example/x?sig=s3cret"
@@ -47,16 +47,20 @@ def test_no_field_of_a_summary_holds_a_credential(tmp_path, hook):
     summary = try_to_post(run, Settings()).summary
     post(run, Settings(post={"since": "https://runs.example/old?sig=s3cret"}))
     assert len({each["judge"] for each in hook.posts[3]["change"]["comparison"]["judges"]}) == 2
-    assert "s3cret" not in json.dumps([hook.posts, as_markdown(summary, None), as_table(summary)])
+    assert "s3cret" not in json.dumps(
+        [hook.posts, to_markdown_artifact(summary, None), to_table_artifact(summary)]
+    )
 
 
 @pytest.fixture
 def fail(hook, monkeypatch):
     def failed(name, **settings):
         monkeypatch.setattr(notifying, "get_client", None)  # the hook manages without a server
-        monkeypatch.setattr(notifying, "_post_settings", lambda run: PostSettings(**settings))
+        monkeypatch.setattr(notifying, "_load_post_settings", lambda run: PostSettings(**settings))
         with temporary_settings({PREFECT_UI_URL: "http://team:s3cret@ui.example"}):
-            notifying.on_trouble(None, FlowRun(name=name, flow_id=uuid4()), Failed(message=ERROR))
+            notifying.notify_of_failure(
+                None, FlowRun(name=name, flow_id=uuid4()), Failed(message=ERROR)
+            )
         return json.dumps(hook.posts)
 
     return failed

@@ -10,7 +10,7 @@ import pytest
 
 import adversem_core
 from adversem_core.api import TABLES
-from adversem_core.records import schema_of
+from adversem_core.records import build_schema
 
 ROOT = Path(__file__).parents[2]
 RECORD = public_surface.RECORD.read_text(encoding="utf-8")
@@ -67,7 +67,7 @@ def other_default(claim: str, limit: int = 2, *, seed: int | None = None): ...
 
 
 @pytest.mark.parametrize("later", [extended, renamed, shifted, demanding, narrowed, other_default])
-def test_a_breaking_change_is_told_from_an_addition(later):
+def test_a_breaking_change_is_distinguished_from_an_addition(later):
     before, now = ({"f": public_surface.describe_signature(each)} for each in (original, later))
     breaks = public_surface.find_breaks(public_surface.format_record(before), now)
     assert bool(breaks) == (later is not extended)
@@ -113,5 +113,5 @@ def test_the_page_on_tables_has_each_column_with_its_type(name):
         word = words[str(column.type.value_type if is_list else column.type)]
         return "list of " * is_list + word + " or null" * column.nullable
 
-    expected = [(column.name, kind(column)) for column in schema_of(TABLES[name].kind)]
+    expected = [(column.name, kind(column)) for column in build_schema(TABLES[name].kind)]
     assert re.findall(r"(?m)^\| `(\w+)` \| ([\w ]+) \|", section) == expected

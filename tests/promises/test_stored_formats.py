@@ -23,13 +23,13 @@ from adversem_core import (
 )
 from adversem_core.api import TABLES
 from adversem_core.config.settings import LlmSettings
-from adversem_core.experiments.folder import checked_folder
+from adversem_core.experiments.folder import open_experiments_folder
 from adversem_core.judges.verdicts import Verdict
 from adversem_core.llm.ledger import Ledger
 from adversem_core.records import Explanation, TextRoles
-from adversem_core.review.reviews import current_reviews, import_sheet
+from adversem_core.review.reviews import import_sheet, read_current_reviews
 from adversem_core.store import run as stored
-from adversem_core.store.locations import store_at
+from adversem_core.store.locations import open_store
 from adversem_core.store.work import WorkCache
 
 SHARDS = {"variants": Variant, "verdicts": Verdict, "roles": TextRoles, "explanations": Explanation}
@@ -70,7 +70,7 @@ def test_every_saved_shard_is_work_that_is_done():
     shards = list(Path().glob("**/work/*/*.parquet"))
     for shard in shards:
         name, keys = shard.parent.name, pq.read_table(shard)["work_key"].to_pylist()
-        cache = WorkCache(store_at(shard.parents[2]), name, SHARDS[name])
+        cache = WorkCache(open_store(shard.parents[2]), name, SHARDS[name])
         assert cache.fetch(keys).keys() == set(keys) and all(map(cache.is_done, keys))
     assert {shard.parent.name for shard in shards} == SHARDS.keys()
 
@@ -90,7 +90,7 @@ def test_the_judges_give_the_same_verdicts_and_nothing_is_paid_twice():
     run, written = Run.open(RUN), as_json(f"{RUN}/llm/ledger.json")
     before = {(p.judge, p.claim_id, p.variant_id): p for p in run.predictions()}
     for name in ("work", "predictions"):
-        store_at(RUN).delete(name)
+        open_store(RUN).delete(name)
     others = ["exported/judge.yaml", f"champion:{SERIES}"]
     judges = {"judges": ["chat.yaml", *others], "explain": 0}
     evaluate_judges(run, settings=settings_for(run, evaluate=judges, llm={"delivery": "replay"}))
@@ -102,7 +102,7 @@ def test_the_judges_give_the_same_verdicts_and_nothing_is_paid_twice():
         old = before[new.judge if new.judge in own else "adversarial", new.claim_id, new.variant_id]
         assert old.prediction and new.prediction == old.prediction
         assert new.score == pytest.approx(old.score, abs=0.02)
-    (account,) = Ledger(store_at(RUN), LlmSettings()).books.accounts
+    (account,) = Ledger(open_store(RUN), LlmSettings()).state.accounts
     assert account.replies == written["accounts"][0]["replies"] and account.cost > 0
 
 
@@ -110,7 +110,7 @@ def test_replies_in_the_user_wide_cache_still_serve_the_run_that_paid_for_them(m
     monkeypatch.setattr("adversem_core.llm.cache.user_cache_path", lambda _: Path("caches"))
     run = Run.open(RUN)
     for name in ("work", "predictions"):
-        store_at(RUN).delete(name)
+        open_store(RUN).delete(name)
     replay = {"cache": None, "delivery": "replay"}
     evaluate_judges(run, settings=settings_for(run, llm=replay, train={"enabled": False}))
     assert {(p.judge, p.prediction is None) for p in run.predictions()} == {("chat", False)}
@@ -120,14 +120,16 @@ def test_a_cap_in_the_manifest_still_holds():
     manifest = as_json(f"{RUN}/manifest.json")
     manifest["settings"]["llm"]["max_cost"] = 5
     Path(RUN, "manifest.json").write_text(json.dumps(manifest))
-    assert Ledger(store_at(RUN), LlmSettings()).cap == Run.open(RUN).settings().llm.max_cost == 5
+    assert Ledger(open_store(RUN), LlmSettings()).cap == Run.open(RUN).settings().llm.max_cost == 5
 
 
 def test_the_run_goes_on_with_its_splits_pages_and_reviews():
     run = Run.open(RUN)
     splits = {claim.claim_id: claim.split for claim in run.claims()}
-    reviewed = current_reviews(stored.Run.open(RUN))
-    assert import_sheet(stored.Run.open(RUN), Path("sheet.csv"), "b", "model")[0] == len(reviewed)
+    reviewed = read_current_reviews(stored.RunFolder.open(RUN))
+    assert import_sheet(stored.RunFolder.open(RUN), Path("sheet.csv"), "b", "model")[0] == len(
+        reviewed
+    )
 
     changes = {"seed": 7, "generate": {"attacks": ["hedge_keep"]}}
     settings = load_settings("settings.yaml", overrides=changes)
@@ -161,7 +163,7 @@ def test_a_batch_that_is_still_out_is_remembered(server):
 
 
 def test_a_folder_of_experiments_opens():
-    assert checked_folder("lab").exists("comparison/report.json")
+    assert open_experiments_folder("lab").exists("comparison/report.json")
 
 
 def evaluate_again():
@@ -178,7 +180,7 @@ def evaluate_again():
         (f"{RUN}/history/index.json", lambda: post_report(Run.open(RUN))),
         (f"{SERIES}/latest.json", lambda: Run.open(f"{SERIES}/latest")),
         ("waiting/llm/batches/*.json", wait_for_the_batch),
-        ("lab/experiments.json", lambda: checked_folder("lab")),
+        ("lab/experiments.json", lambda: open_experiments_folder("lab")),
         ("chat.yaml", evaluate_again),
     ],
     ids=lambda value: value.replace(DATED, "") if isinstance(value, str) else "",

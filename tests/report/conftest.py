@@ -16,7 +16,7 @@ def mixed_run(tmp_path_factory):
 
 @pytest.fixture
 def reported(tmp_path):
-    """Makes up a run and reports on it, giving the run and its `report.json`."""
+    """Make a synthetic run and report on it, returning the run and its `report.json`."""
 
     def made(*arguments, settings=Settings(), **options):  # noqa: B008  # settings are frozen
         run = made_up_run(tmp_path / "run", *arguments, **options)

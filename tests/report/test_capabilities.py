@@ -10,12 +10,10 @@ import pytest
 from made_up_run import made_up_claims
 
 from adversem_cli.main import main
-from adversem_core.analysis.cues import cues_of
-from adversem_core.analysis.profile import profile_of
-from adversem_core.analysis.traits import traits_of
+from adversem_core.analysis.profile import classify_claim, find_cues, profile_claims
 from adversem_core.labels import Label
 from adversem_core.srl.annotator import Annotator
-from adversem_core.stages import Run, Settings, evaluate, generate, ingest, report
+from adversem_core.stages import RunFolder, Settings, evaluate, generate, ingest, report
 
 ATTACKS = ["negation_addition", "figurative", "evidence_distractor", "evidence_removal"]
 JUDGE = """
@@ -36,7 +34,7 @@ def audited(tmp_path_factory, sample_rows):
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        run = Run.create(folder / "run")
+        run = RunFolder.create(folder / "run")
         ingest(run, settings, folder / "rows.jsonl")
         for stage in (generate, evaluate, report):
             stage(run, settings)
@@ -119,7 +117,7 @@ def test_every_claim_is_in_one_slice_of_each_trait_and_the_page_shows_it_all(aud
     ],
 )
 def test_the_need_for_time_and_arithmetic(claim, time, arithmetic):
-    assert traits_of(claim, None) == {"time": time, "arithmetic": arithmetic}
+    assert classify_claim(claim, None) == {"time": time, "arithmetic": arithmetic}
 
 
 def with_word(claims, word, chosen):
@@ -128,19 +126,19 @@ def with_word(claims, word, chosen):
 
 def test_a_planted_word_is_found_and_chance_or_one_family_gives_nothing_away():
     claims, draws = list(made_up_claims(400, kinds=["gold"])), random.Random(0)
-    assert not any(cue.gives_label_away for cue in cues_of(claims))
+    assert not any(cue.gives_label_away for cue in find_cues(claims))
     is_refuted = {c.claim_id: c.label is Label.REFUTES and draws.random() < 0.3 for c in claims}
     planted = with_word(claims, "only", lambda claim: is_refuted[claim.claim_id])
-    (cue,) = (cue for cue in cues_of(planted) if cue.gives_label_away)
+    (cue,) = (cue for cue in find_cues(planted) if cue.gives_label_away)
     assert (cue.word, cue.label, cue.rate.count) == ("only", "REFUTES", sum(is_refuted.values()))
     related = [replace(c, family_id="one") if is_refuted[c.claim_id] else c for c in planted]
-    assert "only" not in [cue.word for cue in cues_of(related)]
+    assert "only" not in [cue.word for cue in find_cues(related)]
 
 
 def test_without_spacy_only_the_count_of_predicates_is_missing(monkeypatch):
     claims = with_word(made_up_claims(200, kinds=["gold"]), "no", lambda c: c.label == "REFUTES")
     monkeypatch.setitem(sys.modules, "spacy", None)
-    profile, traits = profile_of(claims, Annotator.of(Settings()), seed=0)
+    profile, traits = profile_claims(claims, Annotator.from_settings(Settings()), seed=0)
     assert list(traits) == ["time", "arithmetic", "giveaway words"]
     shares = {s.value: s.rate.count for s in profile.shares if s.trait == "giveaway words"}
     assert shares["point to the label"] == sum(claim.label == "REFUTES" for claim in claims)

@@ -4,11 +4,11 @@ from dataclasses import replace
 import pytest
 from made_up_run import JUDGES, NEI, NS, R, S, made_up_claims, made_up_run, variants_of
 
-from adversem_core.analysis.accuracy import averages_of, cells_of
+from adversem_core.analysis.accuracy import compute_averages, group_into_cells
 from adversem_core.analysis.consistency import contradicts_itself
-from adversem_core.analysis.measures import measures_of
-from adversem_core.analysis.slices import OTHERS, columns_to_slice
-from adversem_core.analysis.trials import trials_of
+from adversem_core.analysis.metrics import compute_measures
+from adversem_core.analysis.slices import OTHERS, select_slice_columns
+from adversem_core.analysis.trials import build_trials
 from adversem_core.attacks.catalogue import BUILT_IN
 from adversem_core.errors import AdversemError
 from adversem_core.labels import Basis, Relation
@@ -25,7 +25,7 @@ def variant(name, attack, **fields):
 
 
 def cells_with(counts):
-    """From how many of its sentences one judge gets right, for each attack."""
+    """Build the cells from the number of sentences that one judge gets right for each attack."""
     claims = {str(n): claim(n) for n in range(1000)}
     variants, predictions = {}, []
     for attack, (right, total) in counts.items():
@@ -34,7 +34,7 @@ def cells_with(counts):
             variants[made.variant_id] = made
             asked = None if attack == "original" else made.variant_id
             predictions.append(Prediction("j", str(n), asked, S if n < right else R, None))
-    return cells_of(trials_of(predictions, claims, variants))
+    return group_into_cells(build_trials(predictions, claims, variants))
 
 
 def saying(verdict):
@@ -45,7 +45,7 @@ def test_the_macro_average_of_the_papers_table_5():
     row = [(19, 20), (18, 20), (19, 20), (17, 20), (18, 20), (16, 20)]
     row += [(15, 19), (16, 17), (2, 3), (16, 20), (16, 20)]
     counts = dict(zip((attack.name for attack in BUILT_IN), row, strict=False))
-    averages = averages_of(cells_with({"original": (0, 20), "round_trip": (0, 20), **counts}))
+    averages = compute_averages(cells_with({"original": (0, 20), "round_trip": (0, 20), **counts}))
     found = {a.group: (a.attacks, round(a.macro, 3)) for a in averages if a.basis == "all"}
     assert found == {
         "all attacks": (11, 0.850),
@@ -57,19 +57,21 @@ def test_the_macro_average_of_the_papers_table_5():
 
 
 def test_the_fall_is_relative_as_in_the_papers_table_9():
-    *_, negation = measures_of(cells_with({"original": (810, 1000), "negation_addition": (2, 3)}))
+    *_, negation = compute_measures(
+        cells_with({"original": (810, 1000), "negation_addition": (2, 3)})
+    )
     assert round(100 * negation.fall.relative, 1) == 17.7
     assert negation.fall.on_the_same_claims == pytest.approx(1 / 3)
 
 
-def test_the_control_parts_the_harm_of_rewording_from_that_of_the_edit():
+def test_the_control_separates_the_harm_of_rewording_from_that_of_the_edit():
     counts = {
         "original": (10, 10),
         "round_trip": (8, 10),
         "hedge_keep": (3, 10),
         "entity_keep": (3, 10),
     }
-    harms = {each.attack: each.harm for each in measures_of(cells_with(counts))}
+    harms = {each.attack: each.harm for each in compute_measures(cells_with(counts))}
     assert (harms["hedge_keep"].rewording, harms["hedge_keep"].edit) == (0.2, 0.5)
     assert harms["entity_keep"] is None
 
@@ -87,7 +89,7 @@ def test_the_control_parts_the_harm_of_rewording_from_that_of_the_edit():
 def test_scoring_merges_labels_only_when_the_judge_or_the_data_does(labels, answers, correct):
     claims = {str(n): claim(n, label) for n, label in enumerate(labels)}
     predictions = [Prediction("j", str(n), None, answer, None) for n, answer in enumerate(answers)]
-    assert sum(trial.is_correct for trial in trials_of(predictions, claims, {})) == correct
+    assert sum(trial.is_correct for trial in build_trials(predictions, claims, {})) == correct
 
 
 @pytest.mark.parametrize(
@@ -109,7 +111,7 @@ def test_a_contradiction_needs_two_answers_on_the_same_evidence(fields, answers,
     predictions = [
         Prediction("j", "0", v, a, None) for v, a in zip((None, "0/any"), answers, strict=True)
     ]
-    _, trial = trials_of(predictions, {"0": claim(0, None)}, {"0/any": made})
+    _, trial = build_trials(predictions, {"0": claim(0, None)}, {"0/any": made})
     assert contradicts_itself(trial) is expected
 
 
@@ -128,7 +130,7 @@ def test_the_notes_pass_on_what_earlier_stages_recorded(tmp_path):
         "ingest": {"warnings": ["Half of the rows repeat."], "reviewed": {"model": 3}},
         "evaluate": {"per_attack": 7, "judges": {"j": {"first_check": {"right": 5, "asked": 8}}}},
     }.items():
-        record = run.finished(stage)
+        record = run.require_finished(stage)
         run.record(stage, record.model_copy(update={"details": record.details | added}), Settings())
     report(run, Settings())
     markdown = run.store.read("report.md").decode()
@@ -215,9 +217,9 @@ def test_columns_with_few_values_are_sliced_unless_others_are_named():
         for n in range(40)
     ]
     claims = [claim(n, extras=json.dumps(row)) for n, row in enumerate(rows)]
-    assert list(columns_to_slice(claims, None)) == ["lang"]
-    assert columns_to_slice(claims, []) == {}
-    tickets = list(columns_to_slice(claims, ["ticket"])["ticket"].values())
+    assert list(select_slice_columns(claims, None)) == ["lang"]
+    assert select_slice_columns(claims, []) == {}
+    tickets = list(select_slice_columns(claims, ["ticket"])["ticket"].values())
     assert (len(set(tickets)), tickets.count(OTHERS)) == (31, 10)
 
 

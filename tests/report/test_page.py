@@ -152,7 +152,7 @@ def test_users_text_stays_text_in_every_form(hostile_run, visit):
 
     files = {
         name: hostile_run.store.read(name).decode("utf-8-sig")
-        for name in hostile_run.store.names("tables")
+        for name in hostile_run.store.list_folder("tables")
     }
     sheets = (
         csv.reader(io.StringIO(text)) for name, text in files.items() if name.endswith(".csv")
@@ -173,7 +173,7 @@ def test_the_csv_files_hold_the_figures_of_report_json(mixed_run):
 
 
 def test_every_row_of_a_latex_table_fills_its_columns(mixed_run):
-    tables = [name for name in mixed_run.store.names("tables") if name.endswith(".tex")]
+    tables = [name for name in mixed_run.store.list_folder("tables") if name.endswith(".tex")]
     assert {"tables/accuracy.tex", "tables/accuracy-made.tex", "tables/generation.tex"} <= set(
         tables
     )
@@ -189,7 +189,7 @@ def test_every_row_of_a_latex_table_fills_its_columns(mixed_run):
 def test_a_page_keeps_to_its_size_and_says_what_it_left_out(
     reported, visit, monkeypatch, limit, has_every_table
 ):
-    monkeypatch.setattr(rendering, "MOST_PAGE_BYTES", limit)
+    monkeypatch.setattr(rendering, "MAX_PAGE_BYTES", limit)
     run, content = reported(made_up_claims(80, kinds=["gold"], evidence_words=600))
     page = visit(run)
     assert 0.95 * limit < len(run.store.read("report.html")) < limit

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from judged_runs import NEI, NS, R, S, reported_run, right, wrong_on
 
-from adversem_core.analysis.accuracy import cells_of
-from adversem_core.analysis.judge_pairs import judge_pairs_of
-from adversem_core.analysis.measures import measures_of
-from adversem_core.analysis.trials import make_comparable, trials_of
+from adversem_core.analysis.accuracy import group_into_cells
+from adversem_core.analysis.metrics import compute_measures
+from adversem_core.analysis.significance import compare_judge_pairs
+from adversem_core.analysis.trials import build_trials, make_comparable
 from adversem_core.records import Claim, Prediction, Split
 
 NEGATION, POOLED = "negation_addition", "all attacks"
@@ -73,7 +73,7 @@ def test_merging_labels_or_losing_answers_never_moves_a_comparison(rows):
         for n, (_, said, is_lost) in enumerate(rows)
         for judge, verdict in (("a", said), ("b", None if is_lost else S if said is S else NS))
     ]
-    cells = cells_of(make_comparable(trials_of(predictions, claims, {})))
-    assert {pair.paired.difference for pair in judge_pairs_of(cells)} == {0}
+    cells = group_into_cells(make_comparable(build_trials(predictions, claims, {})))
+    assert {pair.paired.difference for pair in compare_judge_pairs(cells)} == {0}
     answers = sum(label is not S and not is_lost for label, _, is_lost in rows)
-    assert {m.false_support.n for m in measures_of(cells) if m.judge == "b"} == {answers}
+    assert {m.false_support.n for m in compute_measures(cells) if m.judge == "b"} == {answers}

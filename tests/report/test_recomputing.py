@@ -16,8 +16,8 @@ from sklearn.metrics import (
     confusion_matrix,
 )
 
-from adversem_core.analysis.intervals import clustered_interval
-from adversem_core.analysis.paired import paired_difference
+from adversem_core.analysis.rates import compute_clustered_interval
+from adversem_core.analysis.significance import compute_paired_difference
 
 pytestmark = pytest.mark.filterwarnings("ignore:y_pred contains classes")
 
@@ -73,7 +73,7 @@ def rate(rows, is_counted):
     if rows.empty:
         return None
     counted = is_counted.loc[rows.index]
-    low, high = clustered_interval(zip(rows.family, counted, strict=True))
+    low, high = compute_clustered_interval(zip(rows.family, counted, strict=True))
     return {
         "count": counted.sum(),
         "n": len(rows),
@@ -227,7 +227,9 @@ def comparisons(cells, judges):
             tests = {}
             for attack in {key[1] for key in cells if key[2] == basis}:
                 one, other = both_answered(*(cells[j, attack, basis] for j in (first, second)))
-                paired = paired_difference(zip(one.family, one.right, other.right, strict=True))
+                paired = compute_paired_difference(
+                    zip(one.family, one.right, other.right, strict=True)
+                )
                 tests[attack] = {
                     "n": len(one),
                     "families": one.family.nunique(),

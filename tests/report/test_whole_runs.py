@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from adversem_core import stages
-from adversem_core.stages import Run
+from adversem_core.stages import RunFolder
 
 
 def text_of(run, name):
@@ -39,10 +39,10 @@ def test_every_result_can_be_recomputed_from_the_tables(finished_run):
     assert ("base", "hedge_flip", "sound") not in expected
 
 
-def test_the_report_owns_up_to_what_flatters_a_judge(
+def test_the_report_discloses_what_inflates_a_judges_figures(
     tmp_path, write_rows, sample_rows, quick, tiny_model
 ):
-    run = Run.create(tmp_path / "run")
+    run = RunFolder.create(tmp_path / "run")
     settings = quick.model_copy(
         update={
             "generate": quick.generate.model_copy(update={"entailment_model": str(tiny_model)}),

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from adversem_core.service.file import Service
-from adversem_core.service.worker import Worker
+from adversem_core.service.service_file import Service
+from adversem_core.service.worker_config import WorkerConfig
 
 LISTED = {
     "datasets": {"sample": None},
@@ -20,6 +20,6 @@ def worker_with(tmp_path, monkeypatch):
         path.write_text(json.dumps(LISTED | entries))
         monkeypatch.chdir(tmp_path)
         monkeypatch.setenv("ADVERSEM_ROOT", root)
-        return Worker(Service.read(path), root)
+        return WorkerConfig(Service.read(path), root)
 
     return worker

@@ -16,10 +16,16 @@ from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.verdicts import Question
-from adversem_core.service.guard import OPEN_SETTINGS, Refused, open_judge, open_path, open_run
-from adversem_core.service.worker import Worker
-from adversem_core.store.run import Run
-from adversem_prefect.deployments.server import reports_route
+from adversem_core.service.guard import (
+    ALLOWED_SETTINGS,
+    ParameterRefused,
+    resolve_judge,
+    resolve_path,
+    resolve_run,
+)
+from adversem_core.service.worker_config import WorkerConfig
+from adversem_core.store.run import RunFolder
+from adversem_prefect.deployments.server import build_reports_route
 
 FIELDS = {
     f"{name}.{inner}" if inner else name: field
@@ -37,18 +43,18 @@ def holds_text(kind):
     return kind is str or any(map(holds_text, inner))
 
 
-def test_the_only_open_settings_with_free_text_name_attacks_or_columns():
-    with_text = {name for name in OPEN_SETTINGS if holds_text(FIELDS[name].annotation)}
+def test_the_only_allowed_settings_with_free_text_name_attacks_or_columns():
+    with_text = {name for name in ALLOWED_SETTINGS if holds_text(FIELDS[name].annotation)}
     assert with_text == {"generate.attacks", "train.leave_out", "report.slice_by"}
 
 
 def test_every_other_setting_is_refused_however_it_is_written(worker_with):
     worker = worker_with()
-    for name in [*FIELDS.keys() - OPEN_SETTINGS, "preset", "llm", "train.added_later"]:
+    for name in [*FIELDS.keys() - ALLOWED_SETTINGS, "preset", "llm", "train.added_later"]:
         section, _, inner = name.partition(".")
         for form in ({name: "s3cret"}, {section: {inner: "s3cret"}}):
-            with pytest.raises(Refused, match=r"allow\.settings") as refusal:
-                worker.settings(f"{worker.root}/a", form)
+            with pytest.raises(ParameterRefused, match=r"allow\.settings") as refusal:
+                worker.build_settings(f"{worker.root}/a", form)
             assert "s3cret" not in str(refusal.value)
 
 
@@ -56,17 +62,19 @@ def test_the_form_wins_over_the_file_where_it_may(worker_with):
     settings = {"seed": 1, "train": {"steps": 9, "lora_rank": 4}}
     worker = worker_with(settings=settings, allow={"settings": ["llm.model"]})
     form = {"seed": 2, "train": {"steps": 5}, "train.batch_size": 3, "llm.model": "big"}
-    got = worker.settings(f"{worker.root}/a", form)
+    got = worker.build_settings(f"{worker.root}/a", form)
     assert (got.seed, got.llm.model) == (2, "big")
     assert (got.train.steps, got.train.batch_size, got.train.lora_rank) == (5, 3, 4)
     with pytest.raises(AdversemError, match=r"parameters: train\.steps"):
-        worker.settings(f"{worker.root}/a", {"train.steps": 0})
+        worker.build_settings(f"{worker.root}/a", {"train.steps": 0})
 
 
-def test_mixes_that_are_named_are_told_from_the_same_by_default(worker_with):
+def test_explicit_mixes_are_distinguished_from_the_same_defaults(worker_with):
     worker, mixes = worker_with(), Settings().train.mixes
-    assert worker.settings(f"{worker.root}/a", {}).train.named_mixes is None
-    assert worker.settings(f"{worker.root}/a", {"train.mixes": mixes}).train.named_mixes == mixes
+    assert worker.build_settings(f"{worker.root}/a", {}).train.named_mixes is None
+    assert (
+        worker.build_settings(f"{worker.root}/a", {"train.mixes": mixes}).train.named_mixes == mixes
+    )
 
 
 CODE_OR_KEYS = [
@@ -94,21 +102,23 @@ CODE_OR_KEYS = [
 
 
 @pytest.mark.parametrize("spec", CODE_OR_KEYS)
-def test_judges_are_refused_also_by_a_worker_that_allows_their_like(worker_with, tmp_path, spec):
+def test_judges_are_refused_even_by_a_worker_that_allows_similar_ones(worker_with, tmp_path, spec):
     (tmp_path / "org" / "local").mkdir(parents=True)
     patterns = ["hf:org/*", "http://judge.invalid/v1/*", "file:*", "llm:cheap-*", "champion:*"]
     for allow in ({}, {"judges": patterns, "paths": ["uploads"]}):
-        with pytest.raises(Refused):
-            open_judge(worker_with(allow=allow).service, spec)
+        with pytest.raises(ParameterRefused):
+            resolve_judge(worker_with(allow=allow).service, spec)
 
 
 def test_judges_that_the_worker_lists_or_allows(worker_with, tmp_path):
     patterns = ["hf:org/*", "python:ours:*", "file:*"]
     service = worker_with(allow={"judges": patterns, "paths": ["uploads"]}).service
-    assert open_judge(service, "ours") == "python:ours:judge"
-    assert open_judge(service, "file:uploads/a.csv") == f"file:{tmp_path.resolve()}/uploads/a.csv"
+    assert resolve_judge(service, "ours") == "python:ours:judge"
+    assert (
+        resolve_judge(service, "file:uploads/a.csv") == f"file:{tmp_path.resolve()}/uploads/a.csv"
+    )
     for spec in ("hf:org/model-1.5", "python:ours:other", "base", "champion"):
-        assert open_judge(service, spec) == spec
+        assert resolve_judge(service, spec) == spec
 
 
 def test_paths_stay_within_the_allowed_ones(worker_with, tmp_path):
@@ -121,8 +131,8 @@ def test_paths_stay_within_the_allowed_ones(worker_with, tmp_path):
     (data / "clean" / "loop").symlink_to(data / "clean")
     service = worker_with(allow={"paths": ["data", "s3://ours/data/"]}).service
 
-    assert open_path(service, "data/clean") == str(data / "clean")
-    assert open_path(service, "s3://ours/data/a.csv") == "s3://ours/data/a.csv"
+    assert resolve_path(service, "data/clean") == str(data / "clean")
+    assert resolve_path(service, "s3://ours/data/a.csv") == "s3://ours/data/a.csv"
     outside = [
         secret,
         "data/../data-secret",
@@ -140,15 +150,15 @@ def test_paths_stay_within_the_allowed_ones(worker_with, tmp_path):
         "hf:a/b",
     ]
     for path in (*outside, *remote, "data/\0", "fever", ""):
-        with pytest.raises(Refused, match=r"allow\.paths"):
-            open_path(service, str(path))
+        with pytest.raises(ParameterRefused, match=r"allow\.paths"):
+            resolve_path(service, str(path))
 
 
 @given(st.lists(st.sampled_from(["a", "..", ".", "", "_shared", "s3:", "~", "%2e", "\\", "runs"])))
 def test_a_run_is_always_under_the_root(parts):
     for root in ("/nowhere/runs", "s3://bucket/runs"):
         try:
-            location = open_run(root, "/".join(parts))
+            location = resolve_run(root, "/".join(parts))
         except AdversemError:
             continue
         assert set(location.removeprefix(f"{root}/").split("/")) <= {"a", "runs"}
@@ -156,21 +166,28 @@ def test_a_run_is_always_under_the_root(parts):
 
 def test_a_link_does_not_lead_a_run_out_of_the_root(worker_with, tmp_path):
     worker = worker_with()
-    inside, outside = Run.create(f"{worker.root}/inside"), Run.create(tmp_path / "outside")
+    inside, outside = (
+        RunFolder.create(f"{worker.root}/inside"),
+        RunFolder.create(tmp_path / "outside"),
+    )
     (tmp_path / "runs" / "link").symlink_to(outside.location)
-    assert worker.run("inside").location == worker.run(inside.location).location == inside.location
+    assert (
+        worker.open_run("inside").location
+        == worker.open_run(inside.location).location
+        == inside.location
+    )
     for name in ("link", outside.location, "../outside"):
         with pytest.raises(AdversemError, match="takes no other"):
-            worker.run(name)
+            worker.open_run(name)
     with pytest.raises(AdversemError, match="Name a new run"):
-        worker.new_run("sample.embedded.ours")
+        worker.locate_new_run("sample.embedded.ours")
 
 
 def test_a_worker_needs_settings_of_its_own(monkeypatch, tmp_path):
     monkeypatch.setenv("ADVERSEM_SERVICE", str(tmp_path / "service.yaml"))
     monkeypatch.setenv("ADVERSEM_ROOT", "runs")
     with pytest.raises(AdversemError, match="ADVERSEM_ROOT, an absolute folder"):
-        Worker.from_environment()
+        WorkerConfig.from_environment()
 
 
 @pytest.mark.parametrize("password", ["", "me", "me:"])
@@ -183,8 +200,8 @@ def test_a_server_beyond_loopback_needs_a_password(monkeypatch, tmp_path, capsys
 def test_reports_need_the_password_and_no_other_file_is_served(tmp_path):
     root = tmp_path.resolve() / "runs"
     for folder in (root / "a", tmp_path / "outside"):
-        Run.create(folder).store.write("report.html", b"page")
-    client = TestClient(Starlette(routes=[reports_route(str(root), "me:pass")]))
+        RunFolder.create(folder).store.write("report.html", b"page")
+    client = TestClient(Starlette(routes=[build_reports_route(str(root), "me:pass")]))
     for wrong in (None, ("me", "guess")):
         assert client.get("/reports/a/report.html", auth=wrong).status_code == 401
     client.auth = ("me", "pass")

@@ -16,20 +16,19 @@ from adversem_core import stages
 from adversem_core.config.settings import PostSettings
 from adversem_core.errors import AdversemError
 from adversem_core.judges.judge_file import JudgeFile
-from adversem_core.service.champion import contest
-from adversem_core.service.notices import Notice, send
+from adversem_core.service.notices import RunNotice, send_notice
 from adversem_core.service.pruning import prune
-from adversem_core.service.regeneration import Regeneration
+from adversem_core.service.regeneration import Regeneration, try_to_promote
 from adversem_core.store.manifest import StageRecord
-from adversem_core.store.run import CLAIMS, REVIEWS, Run
-from adversem_core.store.series import Series, dated_name
+from adversem_core.store.run import CLAIMS, REVIEWS, RunFolder
+from adversem_core.store.series import Series, make_run_name
 
 AUDIT, TRAINING = "sample.embedded.ours", "sample.embedded.hardened"
-DAYS = [dated_name(datetime(2020, 1, day, tzinfo=UTC), "abcdef") for day in range(1, 12)]
+DAYS = [make_run_name(datetime(2020, 1, day, tzinfo=UTC), "abcdef") for day in range(1, 12)]
 HOLDER = """
 import sys
-from adversem_core.store.locations import store_at
-with store_at(sys.argv[1]).lease():
+from adversem_core.store.locations import open_store
+with open_store(sys.argv[1]).lease():
     print(flush=True)
     input()
 """
@@ -44,7 +43,7 @@ def series(request, tmp_path, monkeypatch):
 
 
 def finished(series, name):
-    run = Run.create(series.store.address(name))
+    run = RunFolder.create(series.store.address(name))
     run.store.write("report.json", b"{}")
     return run
 
@@ -52,41 +51,41 @@ def finished(series, name):
 def crown(series, name, tmp_path):
     (judge := tmp_path / "judge").mkdir(exist_ok=True)
     (judge / "weights").write_text(name)
-    series.crown(name, judge)
+    series.promote_champion(name, judge)
 
 
 def test_latest_names_a_run_and_never_moves_back(series):
     with pytest.raises(AdversemError, match="no run"):
-        Run.open(series.store.address("latest"))
+        RunFolder.open(series.store.address("latest"))
     for name in (DAYS[0], DAYS[2], DAYS[1]):
         finished(series, name)
         series.move_latest(name)
-    assert Run.open(series.store.address("latest/")).location == series.store.address(DAYS[2])
+    assert RunFolder.open(series.store.address("latest/")).location == series.store.address(DAYS[2])
     series.store.write("latest.json", b'{"run": "../elsewhere"}')
     with pytest.raises(AdversemError, match=r"latest\.json is damaged"):
-        series.pointed_at("latest")
+        series.read_pointer("latest")
 
 
 def test_champion_is_a_judge_spec(series, tmp_path):
     with pytest.raises(AdversemError, match="There is no champion"):
-        JudgeFile.of("champion")
+        JudgeFile.from_spec("champion")
     for name in DAYS[:2]:
         finished(series, name)
         crown(series, name, tmp_path)
     for spec in ("champion", f"champion:{TRAINING}", f"champion:{series.store.location}"):
-        file = JudgeFile.of(spec)
+        file = JudgeFile.from_spec(spec)
         assert (file.judge_class.kind, Path(file.target, "weights").read_text()) == ("hf", DAYS[1])
     assert file.title == f"champion:{TRAINING}"
     crown(Series(f"{series.store.location}-2"), DAYS[0], tmp_path)
     with pytest.raises(AdversemError, match="several champions"):
-        JudgeFile.of("champion")
+        JudgeFile.from_spec("champion")
 
 
 def test_the_champion_under_the_usual_root_is_evaluated(finished_run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("ADVERSEM_ROOT", raising=False)
-    Series(f"runs/{TRAINING}").crown(
-        DAYS[0], finished_run.store.reading_folder("models/adversarial")
+    Series(f"runs/{TRAINING}").promote_champion(
+        DAYS[0], finished_run.store.fetch_folder("models/adversarial")
     )
     stored = finished_run.manifest().settings
     settings = stages.Settings.model_validate(stored | {"evaluate": {"judges": ["champion"]}})
@@ -97,7 +96,7 @@ def test_the_champion_under_the_usual_root_is_evaluated(finished_run, tmp_path, 
 def trained(series, name, judge, champion=None, split="test"):
     judges = {"adversarial": judge} | ({f"champion:{TRAINING}": champion} if champion else {})
     run = reported_run(series.store.address(name), judges, range(40))
-    evaluated = run.finished("evaluate")
+    evaluated = run.require_finished("evaluate")
     details = {**evaluated.details, "split": split}
     run.record("evaluate", evaluated.model_copy(update={"details": details}), stages.Settings())
     run.record("train", StageRecord(key=name), stages.Settings())
@@ -125,8 +124,8 @@ def test_only_a_judge_that_passes_the_gate_becomes_the_champion(tmp_path):
         (DAYS[6], (right, good), True, "is the new champion", DAYS[6]),
     ]:
         run = trained(series, name, *judges)
-        assert finding in contest(series, run, floor, is_usual).finding
-        assert series.pointed_at("champion") == champion
+        assert finding in try_to_promote(series, run, floor, is_usual).finding
+        assert series.read_pointer("champion") == champion
     run.store.write("models/adversarial/weights", b"trained again")
     assert (tmp_path / TRAINING / "champion" / "weights").read_text() == DAYS[6]
 
@@ -187,9 +186,9 @@ def test_a_notice_keeps_secrets_and_markup_out(monkeypatch):
         monkeypatch.setenv("ADVERSEM_WEBHOOK_URL", hook.url)
         monkeypatch.setenv("SOME_API_KEY", "a-long-secret")
         text = f"<!channel> a-long-secret {channel.url} " + "x" * 9000
-        notice = Notice("adversem.failure", "a run", "http://ui.invalid/1", "Failed", text)
+        notice = RunNotice("adversem.failure", "a run", "http://ui.invalid/1", "Failed", text)
         hook.replies = [(404, {})]
-        (fault,) = send(notice, PostSettings(), None)
+        (fault,) = send_notice(notice, PostSettings(), None)
     assert "The webhook post failed" in fault
     assert channel.posts[0]["text"].startswith(
         "a run: Failed. &lt;!channel&gt; [secret] [secret] x"
@@ -203,7 +202,7 @@ def test_pruning_spares_all_that_is_needed_or_cannot_be_made_again(series, tmp_p
     runs = [finished(series, name) for name in DAYS[:10]]
     crown(series, DAYS[0], tmp_path)
     crown(series, DAYS[1], tmp_path)
-    for frozen in (runs[2], Run.create(runs[3].store.address("sets/v1.0"))):
+    for frozen in (runs[2], RunFolder.create(runs[3].store.address("sets/v1.0"))):
         manifest = json.loads(frozen.store.read("manifest.json"))
         manifest["frozen"] = {"name": "gold", "version": "1", "tables": {}}
         frozen.store.write("manifest.json", json.dumps(manifest).encode())
@@ -226,14 +225,14 @@ def test_pruning_spares_all_that_is_needed_or_cannot_be_made_again(series, tmp_p
 
     assert list(prune(series, 2, is_dry=True).values()) == expected
     assert None not in prune(series, 0, timedelta(days=36_500)).values()
-    assert series.runs() == DAYS[:10]
+    assert series.list_runs() == DAYS[:10]
     command = [sys.executable, "-c", HOLDER, runs[5].location]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
         assert prune(series, 2)[DAYS[5]] == "in use"
         holder.communicate(b"\n")
-    assert series.runs() == [DAYS[day] for day in (1, 2, 3, 4, 5, 6, 8, 9)]
-    assert series.store.names("champions") == [f"champions/{DAYS[1]}"]
+    assert series.list_runs() == [DAYS[day] for day in (1, 2, 3, 4, 5, 6, 8, 9)]
+    assert series.store.list_folder("champions") == [f"champions/{DAYS[1]}"]
     assert series.store.read("notes/mine.txt") == b"not ours"
 
 
@@ -246,11 +245,11 @@ def test_pruning_spares_a_run_that_holds_a_file_of_the_users(series, finished_ru
             if not (ours := path.relative_to(finished_run.location).as_posix()).startswith("."):
                 run.store.write(ours, path.read_bytes())
         run.store.write(name, b"a day's work")
-    assert run.store.names("tables") and run.store.names("models")
+    assert run.store.list_folder("tables") and run.store.list_folder("models")
     finished(series, DAYS[5])
     series.move_latest(DAYS[5])
     assert prune(series, 0)[DAYS[0]] == "holds sheet.xlsx, which is not ours"
-    assert series.runs() == [*DAYS[:4], DAYS[5]]
+    assert series.list_runs() == [*DAYS[:4], DAYS[5]]
 
 
 def test_the_prune_command(tmp_path, capsys):
@@ -260,8 +259,8 @@ def test_the_prune_command(tmp_path, capsys):
         series.move_latest(name)
     assert main(["prune", str(tmp_path), "--keep", "1", "--dry-run"]) == 0
     assert "Runs that would be deleted: 2." in capsys.readouterr().out
-    assert series.runs() == DAYS[:3]
+    assert series.list_runs() == DAYS[:3]
     assert main(["prune", series.store.location, "--keep", "0"]) == 0
-    assert series.runs() == [DAYS[2]]
+    assert series.list_runs() == [DAYS[2]]
     shutil.rmtree(series.store.location)
     assert main(["prune", str(tmp_path), "--keep", "1"]) == 2

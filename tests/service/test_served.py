@@ -31,9 +31,9 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 from served import AUDIT, PATIENCE, TRAINING, Served, eventually
 
 from adversem_core.errors import AdversemError
-from adversem_core.store.run import CLAIMS, VARIANTS, Run
+from adversem_core.store.run import CLAIMS, VARIANTS, RunFolder
 from adversem_core.store.series import Series
-from adversem_prefect.deployments import applying
+from adversem_prefect.deployments import apply
 from adversem_prefect.flows import deployed, deployed_experiments, stages
 
 
@@ -70,7 +70,7 @@ def scheduled(served):
     pytest.fail("The server scheduled no run.")
 
 
-def test_deploying_again_changes_nothing_and_tells_what_is_no_longer_listed(served, command):
+def test_deploying_again_changes_nothing_and_reports_unlisted_deployments(served, command):
     outcomes = served.deploy().outcomes
     assert set(outcomes.values()) == {"unchanged"}
     stages = {f"adversem-{s}/{s}" for s in ("ingest", "generate", "train", "evaluate", "report")}
@@ -118,7 +118,7 @@ def test_a_scheduled_run_leaves_its_tables_in_the_bucket_and_its_artifacts_in_th
     assert json.loads(artifacts["Accuracy by attack"])[0]["n"] == 16
     link = f"{served.address}/reports/{AUDIT}/{folder}/report.html"
     assert artifacts["The full report"] == f"[Open the report]({link})"
-    page = Run.open(f"{served.root}/{AUDIT}/latest").store.read("report.html")
+    page = RunFolder.open(f"{served.root}/{AUDIT}/latest").store.read("report.html")
     assert httpx.get(link, timeout=PATIENCE).content == page
     assert served.hook.posts[0]["link"] == link
     eventually(lambda: "ingest: 16 claims" in str(served.of_run("logs", scheduled)))
@@ -213,7 +213,7 @@ def test_a_judge_trained_in_the_gpu_pool_becomes_the_champion(served):
     (training,) = served.runs_of(served.deployment("train", "train"))
     assert (training["state_type"], training["work_pool_name"]) == ("COMPLETED", "adversem-gpu")
     assert served.notice_of(run)["outcome"] == "Promoted"
-    assert Series(f"{served.root}/{TRAINING}").pointed_at("champion") == served.latest(TRAINING)
+    assert Series(f"{served.root}/{TRAINING}").read_pointer("champion") == served.latest(TRAINING)
 
 
 def test_neither_the_form_nor_an_edited_deployment_runs_code_on_the_worker(served, scheduled):
@@ -249,9 +249,9 @@ def test_neither_the_form_nor_an_edited_deployment_runs_code_on_the_worker(serve
         assert Webhook.TOKEN not in str(served.ask("POST", f"/{kind}/filter"))
 
 
-def test_a_run_whose_machine_dies_is_marked_and_told_of(served, monkeypatch):
+def test_a_run_whose_machine_dies_is_marked_as_crashed_and_reported(served, monkeypatch):
     monkeypatch.setattr(
-        applying, "_PATIENCE", timedelta(seconds=10)
+        apply, "_HEARTBEAT_TIMEOUT", timedelta(seconds=10)
     )  # the least that Prefect takes
     served.deploy()
     flow = served.deployment(AUDIT)["flow_id"]
@@ -289,7 +289,7 @@ def test_other_web_pages_cannot_use_the_server(served):
 
 @pytest.fixture
 def as_a_worker(served, monkeypatch):
-    """For deployed flows that are called in this process, which saves each its start."""
+    """Set up this process as a worker, so that deployed flows run without starting a process each."""
     monkeypatch.setenv("ADVERSEM_SERVICE", str(served.file))
     monkeypatch.setenv("ADVERSEM_ROOT", served.root)
     monkeypatch.setenv("ADVERSEM_WEBHOOK_URL", served.hook.url)
@@ -304,7 +304,7 @@ def test_each_stage_by_itself(served, as_a_worker):
     deployed.generate("trial", attacks=["negation_addition"])
     page = deployed.evaluate("trial", judges=["overlap"])
     assert page == deployed.report("trial") == f"{served.root}/trial/report.html"
-    run = Run.open(f"{served.root}/trial")
+    run = RunFolder.open(f"{served.root}/trial")
     assert len(list(run.read(CLAIMS))) == len(list(run.read(VARIANTS))) == 8
     assert [*json.loads(run.store.read("report.json"))["judges"]] == ["python:ours:overlap"]
     with pytest.raises(AdversemError, match="outside its allowed ones"):
@@ -332,7 +332,7 @@ def test_a_flow_that_trusts_its_parameters_cannot_be_deployed(served, as_a_worke
     assert stages.ingest(str(tmp_path)) == str(tmp_path.resolve() / "claims")
 
 
-def test_a_run_that_overstays_is_stopped_and_told_of(served, as_a_worker, monkeypatch):
+def test_a_run_over_its_time_limit_is_stopped_and_reported(served, as_a_worker, monkeypatch):
     served.write(limits={"hours": 0.0002})
     monkeypatch.setattr(deployed, "check_new_run", lambda *_: time.sleep(PATIENCE))
     with pytest.raises(TimeoutError):

@@ -1,7 +1,7 @@
 """Runs that share a cache of variants, and draws of fresh wordings."""
 
 from adversem_core.records import Split
-from adversem_core.stages import Run, Settings, generate, ingest
+from adversem_core.stages import RunFolder, Settings, generate, ingest
 from adversem_core.stages.generation import generate_shard
 from adversem_core.store.run import CLAIMS, VARIANTS
 
@@ -9,7 +9,7 @@ from adversem_core.store.run import CLAIMS, VARIANTS
 def generated(folder, **options):
     """The variants' text by split, and the splits of the claims that had to be worked on."""
     chosen = {"attacks": ["hedge_keep"], "entailment_model": None, **options}
-    run, settings, worked_on = Run.create(folder), Settings(limit=24, generate=chosen), set()
+    run, settings, worked_on = RunFolder.create(folder), Settings(limit=24, generate=chosen), set()
 
     def do_shard(run, settings, jobs):
         worked_on.update(job.claim.split for job in jobs)

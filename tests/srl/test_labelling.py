@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from adversem_cli.main import main
 from adversem_core import stages
 from adversem_core.errors import AdversemError
-from adversem_core.ingest.texts import texts_in
+from adversem_core.ingest.dataset import read_texts
 from adversem_core.srl.annotator import Annotator
-from adversem_core.srl.propositions import Span, bracketed, triple_parts
-from adversem_core.srl.rules import SentenceLabeller, propositions_of
-from adversem_core.srl.tags import tags_of, vocabulary, word_places
-from adversem_core.stages import Run, Settings
+from adversem_core.srl.propositions import Span, format_brackets, split_triple
+from adversem_core.srl.rules import SentenceLabeller, find_propositions
+from adversem_core.srl.tags import find_word_offsets, list_tags, tag_words
+from adversem_core.stages import RunFolder, Settings
 from adversem_core.store.run import ROLES
 
 TAG_SETS = ("all", "tags1", "dream", "triples")
@@ -38,7 +38,7 @@ TAG_SETS = ("all", "tags1", "dream", "triples")
 )
 def test_roles(annotate, labelled):
     text = "".join(part.rpartition(": ")[2] for part in labelled.replace("]", "[").split("["))
-    assert labelled in [bracketed(text, each) for each in annotate(text).roles]
+    assert labelled in [format_brackets(text, each) for each in annotate(text).roles]
 
 
 @pytest.mark.parametrize(
@@ -58,13 +58,15 @@ def test_roles(annotate, labelled):
     ],
 )
 def test_triples(annotate, text, triples):
-    assert [triple_parts(text, each) for each in annotate(text).triples] == triples
+    assert [split_triple(text, each) for each in annotate(text).triples] == triples
 
 
 def test_auxiliaries_and_the_verbs_of_a_title_are_no_predicates(parse):
     parsed = parse("Never Let Me Go has been filmed.", "Never Let Me Go: It is a novel.")
-    (proposition,) = propositions_of(parsed.sentence)
-    assert bracketed(parsed.text, proposition) == "[ARG1: Never Let Me Go] has been [V: filmed]."
+    (proposition,) = find_propositions(parsed.sentence)
+    assert (
+        format_brackets(parsed.text, proposition) == "[ARG1: Never Let Me Go] has been [V: filmed]."
+    )
 
 
 @pytest.mark.parametrize("text", ["", "  ", "A red balloon.", "?!", "東京"])
@@ -87,13 +89,13 @@ PIECES = (
 
 @given(st.lists(st.sampled_from(PIECES.split(" ")), max_size=20).map(" ".join))
 def test_spans_never_overlap_and_every_word_gets_a_known_tag(annotate, text):
-    found, words = annotate(text), word_places(text)
+    found, words = annotate(text), find_word_offsets(text)
     for proposition in (*found.roles, *found.triples):
         assert all(0 <= span.start < span.end <= len(text) for span in proposition)
         assert all(first.end <= second.start for first, second in pairwise(proposition))
         for tag_set in TAG_SETS:
-            tags = tags_of(words, proposition, tag_set)
-            assert len(tags) == len(words) and set(tags) <= set(vocabulary(tag_set))
+            tags = tag_words(words, proposition, tag_set)
+            assert len(tags) == len(words) and set(tags) <= set(list_tags(tag_set))
 
 
 @pytest.mark.parametrize(
@@ -109,7 +111,7 @@ def test_spans_never_overlap_and_every_word_gets_a_known_tag(annotate, text):
     ],
 )
 def test_the_tag_sets(role, tags):
-    assert [tags_of([(0, 1)], (Span(role, 0, 1),), name)[0] for name in TAG_SETS] == tags.split()
+    assert [tag_words([(0, 1)], (Span(role, 0, 1),), name)[0] for name in TAG_SETS] == tags.split()
 
 
 @pytest.mark.parametrize(
@@ -121,11 +123,11 @@ def test_the_tag_sets(role, tags):
 )
 def test_a_contraction_keeps_both_of_its_roles(annotate, text, tags):
     (proposition,) = annotate(text).roles
-    assert tags_of(word_places(text), proposition, "all") == tags.split()
+    assert tag_words(find_word_offsets(text), proposition, "all") == tags.split()
 
 
 def test_the_stage_labels_only_new_texts(tmp_path, write_rows, sample_rows, monkeypatch):
-    run, asked, label = Run.create(tmp_path / "run"), [], SentenceLabeller.__call__
+    run, asked, label = RunFolder.create(tmp_path / "run"), [], SentenceLabeller.__call__
     monkeypatch.setattr(
         SentenceLabeller, "__call__", lambda self, texts: asked.append(texts) or label(self, texts)
     )
@@ -178,7 +180,7 @@ def test_the_command(tmp_path, capsys):
 )
 def test_a_table_gives_its_claims_and_not_its_lines(tmp_path, name, content, column):
     (path := tmp_path / name).write_bytes(content.encode("utf-16"))
-    assert texts_in(path, column) == ["Ada sang."]
+    assert read_texts(path, column) == ["Ada sang."]
 
 
 @pytest.mark.parametrize(
@@ -223,7 +225,7 @@ def test_a_token_classifier_replaces_the_rules(tmp_path, tiny_bert):
 
     text, long = "Zyxwa sang and Tom danced.", f"Tom sang {'zyxwazyxwa ' * 80}."
     found = Annotator("en_core_web_sm", str(tmp_path))([text, long])
-    assert [bracketed(text, each) for each in found[text].roles] == [
+    assert [format_brackets(text, each) for each in found[text].roles] == [
         "[ARG3: Zyxwa] [V: sang] and [ARG3: Tom] danced.",
         "Zyxwa sang [ARG3: and Tom] [V: danced].",
     ]

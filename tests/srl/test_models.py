@@ -16,20 +16,20 @@ from adversem_cli.main import main
 from adversem_core import stages
 from adversem_core.config.loading import load_settings
 from adversem_core.errors import AdversemError
-from adversem_core.explain.verdicts import explained
+from adversem_core.explain.explanations import explain_verdict
 from adversem_core.export import export_judge
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
-from adversem_core.models.design import SemBertDesign
-from adversem_core.models.voting import pieces_of, tally
+from adversem_core.models.classifier import split_evidence, tally_votes
+from adversem_core.models.model_files import SemBertDesign
 from adversem_core.records import Claim, Split
-from adversem_core.srl.alignment import CLAIM, EVIDENCE, Aligner
 from adversem_core.srl.annotator import Annotator
 from adversem_core.srl.propositions import Annotation, Span
 from adversem_core.srl.sembert import SemBert, WordPooler
-from adversem_core.srl.tags import vocabulary, word_places
-from adversem_core.stages import Run, Settings
+from adversem_core.srl.sembert_input import CLAIM, EVIDENCE, Aligner
+from adversem_core.srl.tags import find_word_offsets, list_tags
+from adversem_core.stages import RunFolder, Settings
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS
 
@@ -40,7 +40,7 @@ THREE = (Label.SUPPORTS, Label.REFUTES, Label.NOT_ENOUGH_INFO)
 def design(join="linear", most=12):
     return SemBertDesign(
         tag_set="tags1",
-        tags=vocabulary("tags1"),
+        tags=list_tags("tags1"),
         tag_size=10,
         max_propositions=most,
         join=join,
@@ -60,7 +60,7 @@ def aligner(tokenizer, annotator):
 
 
 def align(aligner, claim, *evidence):
-    return aligner.tagged(aligner.subwords(claim, evidence), evidence)
+    return aligner.add_tags(aligner.tokenize(claim, evidence), evidence)
 
 
 def tagged_words(row, proposition):
@@ -96,7 +96,7 @@ def test_no_predicate_and_no_evidence(aligner):
 
 def test_an_excerpt_keeps_the_tags_that_it_had_in_the_whole(aligner):
     whole = ["Tom sang. The old miller sold the farm in 1990. Bo fell."]
-    row = aligner.tagged(aligner.subwords("A hat.", ["miller sold the"]), whole)
+    row = aligner.add_tags(aligner.tokenize("A hat.", ["miller sold the"]), whole)
     assert [tagged_words(row, at) for at in range(len(row.tags))] == ["miller/ARG0 sold/V the/ARG1"]
 
 
@@ -148,12 +148,12 @@ def test_a_row_scores_the_same_in_any_batch(aligner, tiny_bert, join):
         align(aligner, "A hat."),
         align(aligner, "Ada sang and danced.", "Zyxwa met Tom. Bo fell."),
     ]
-    alone = torch.cat([model(**aligner.batch([row], CPU)) for row in rows])
-    assert torch.allclose(model(**aligner.batch(rows, CPU)), alone, atol=1e-5)
+    alone = torch.cat([model(**aligner.collate([row], CPU)) for row in rows])
+    assert torch.allclose(model(**aligner.collate(rows, CPU)), alone, atol=1e-5)
 
 
 def run_of(folder, claims):
-    run = Run.create(folder)
+    run = RunFolder.create(folder)
     run.write(CLAIMS, claims)
     run.write(VARIANTS, [])
     details = {"dataset": "made up", "format": "plain", "is_sample": False}
@@ -190,7 +190,7 @@ def test_a_task_that_only_the_tags_can_solve(tmp_path, tiny_bert, monkeypatch, j
     agents = {claim.claim: deciders[claim.label] for claim in claims}
 
     def annotation(text, shuffled):
-        places = word_places(text)
+        places = find_word_offsets(text)
         roles = ["ARG0" if text[start:end] == agents.get(text) else "ARG1" for start, end in places]
         if shuffled:
             random.Random(text).shuffle(roles)
@@ -205,7 +205,7 @@ def test_a_task_that_only_the_tags_can_solve(tmp_path, tiny_bert, monkeypatch, j
     assert accuracy(shuffled=False) > 0.95
     claim = claims[0]
     judge = judge_from_spec(f"hf:{tmp_path}/False/models/regular")
-    why = explained(judge, Question(claim.claim, claim.evidence))
+    why = explain_verdict(judge, Question(claim.claim, claim.evidence))
     tags = [at for at, proposition in enumerate(why.propositions) if proposition]
     assert why.verdict is claim.label and len(tags) == 8
     assert why.units[why.units.index("ARG0") - 1].strip() == agents[claim.claim]
@@ -213,10 +213,10 @@ def test_a_task_that_only_the_tags_can_solve(tmp_path, tiny_bert, monkeypatch, j
     assert accuracy(shuffled=True) < 0.5
 
 
-def test_the_majority_wins_and_a_tie_goes_to_the_surer():
-    assert tally(torch.tensor([[0.4, 0.3, 0.3], [0.4, 0.3, 0.3], [0, 1, 0]])).argmax() == 0
-    assert tally(torch.tensor([[0.4, 0.3, 0.3], [0, 1, 0]])).argmax() == 1
-    assert pieces_of(["A b.", " ", "C d."]) == ["A b.", "C d."] and pieces_of([]) == [""]
+def test_the_majority_wins_and_a_tie_goes_to_the_more_confident():
+    assert tally_votes(torch.tensor([[0.4, 0.3, 0.3], [0.4, 0.3, 0.3], [0, 1, 0]])).argmax() == 0
+    assert tally_votes(torch.tensor([[0.4, 0.3, 0.3], [0, 1, 0]])).argmax() == 1
+    assert split_evidence(["A b.", " ", "C d."]) == ["A b.", "C d."] and split_evidence([]) == [""]
 
 
 def test_each_piece_is_judged_and_the_pieces_vote(tmp_path, tiny_bert):
@@ -235,7 +235,7 @@ def test_each_piece_is_judged_and_the_pieces_vote(tmp_path, tiny_bert):
     assert [each.prediction for each in verdicts] == [THREE[1], THREE[0], THREE[2]]
     assert verdicts[0].score == pytest.approx(1 / 3, abs=0.03)
 
-    why = explained(judge, Question("Tom", ballots[2]))
+    why = explain_verdict(judge, Question("Tom", ballots[2]))
     assert [unit.strip() for unit in why.units] == ["Tom", *ballots[2]]
     assert why.words_cut == 5 and why.saliency[0] > 0 and why.saliency[-1] == 0
 
@@ -261,14 +261,14 @@ def sembert_run(tmp_path_factory, tiny_bert):
 
 
 def test_what_was_cut_is_counted(sembert_run):
-    record = sembert_run.finished("train").details["regular"]
+    record = sembert_run.require_finished("train").details["regular"]
     assert (record["rows"], record["rows_with_evidence_cut"]) == (3, 1)
     assert (record["rows_with_propositions_cut"], record["propositions_cut"]) == (2, 3)
     assert record["rows_without_a_predicate"] == 1
     short, empty, long = sembert_run.read(PREDICTIONS)
     assert (short.propositions_cut, empty.propositions_cut) == (2, 0)
     assert long.chunks == 2 and long.propositions_cut >= 28 and long.prediction
-    assert sembert_run.finished("evaluate").counts["with_propositions_cut"] == 2
+    assert sembert_run.require_finished("evaluate").counts["with_propositions_cut"] == 2
 
 
 def test_an_explanation_counts_the_propositions_that_were_cut(sembert_run, capsys):
@@ -286,13 +286,15 @@ def test_with_roles_cached_another_process_needs_no_spacy_and_repeats_the_scores
         import sys
         sys.modules["spacy"] = None
         from adversem_core import stages
-        run = stages.Run.open(sys.argv[1])
+        run = stages.RunFolder.open(sys.argv[1])
         settings = stages.Settings(**run.manifest().settings)
         stages.train(run, settings)
         stages.evaluate(run, settings)
     """
     subprocess.run([sys.executable, "-c", script, copy], check=True, timeout=600)
-    scores = [[p.score for p in run.read(PREDICTIONS)] for run in (sembert_run, Run.open(copy))]
+    scores = [
+        [p.score for p in run.read(PREDICTIONS)] for run in (sembert_run, RunFolder.open(copy))
+    ]
     assert scores[1] == pytest.approx(scores[0], abs=1e-5)
 
 
@@ -305,7 +307,7 @@ def test_a_saved_model_gives_the_scores_that_it_gave_in_training(
     shutil.copytree(f"{sembert_run.location}/work/roles", tmp_path / "run/work/roles")
     train = {"tuning": tuning, "steps": 3, "checkpoint_every": 3, "dev_rows": 1}
     trained_and_tested(run, tiny_bert, architecture="sembert", join="attention", **train)
-    (on_dev,) = run.finished("train").details["regular"]["dev"]
+    (on_dev,) = run.require_finished("train").details["regular"]["dev"]
     judged = next(run.read(PREDICTIONS))
     assert -torch.tensor(judged.score).log() == pytest.approx(on_dev["loss"], abs=1e-4)
 

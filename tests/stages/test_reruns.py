@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from adversem_core import stages
-from adversem_core.amr.backend import EmbeddedBackend
+from adversem_core.amr.backends import EmbeddedBackend
 from adversem_core.errors import AdversemError
 from adversem_core.judges.local import ClassifierJudge
-from adversem_core.stages import Run
+from adversem_core.stages import RunFolder
 from adversem_core.stages.generation import generate_shard
 from adversem_core.stages.preflight import check_new_run
 from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS
@@ -33,7 +33,7 @@ class Worker:
 @pytest.fixture
 def ingested(tmp_path, write_rows, sample_rows, quick):
     def ingest(name="run", rows=sample_rows[:24]):
-        run = Run.create(tmp_path / name)
+        run = RunFolder.create(tmp_path / name)
         stages.ingest(run, quick, write_rows(rows))
         return run
 
@@ -60,7 +60,7 @@ def test_a_second_run_writes_nothing(finished_run, quick):
 def test_a_second_run_loads_no_model(finished_run, quick):
     script = """import sys
 from adversem_core import stages
-stages.run_pipeline(stages.Run.open(sys.argv[1]), stages.Settings.model_validate_json(sys.argv[2]))
+stages.run_pipeline(stages.RunFolder.open(sys.argv[1]), stages.Settings.model_validate_json(sys.argv[2]))
 print(*{"torch", "spacy", "transformers", "sklearn"} & set(sys.modules), end="")"""
     settings = quick.model_copy(update={"limit": 60}).model_dump_json()
     command = [sys.executable, "-c", script, finished_run.location, settings]
@@ -72,7 +72,7 @@ def test_the_checks_read_a_dataset_only_if_it_has_changed(
     ingested, quick, write_rows, sample_rows, monkeypatch
 ):
     run = ingested()
-    monkeypatch.setattr("adversem_core.ingest.reading.read_source", lambda *_: 1 / 0)
+    monkeypatch.setattr("adversem_core.ingest.pipeline.read_source", lambda *_: 1 / 0)
     check_new_run(run.location, quick, (), write_rows(sample_rows[:24]), None)
     with pytest.raises(ZeroDivisionError):
         check_new_run(run.location, quick, (), write_rows(sample_rows[:25]), None)
@@ -117,11 +117,11 @@ def test_a_failed_row_is_published_as_failed_and_tried_again(ingested, quick, mo
     with monkeypatch.context() as patch:
         patch.setattr(EmbeddedBackend, "parse", choking)
         assert stages.generate(run, quick).counts["failed"] == len(quick.generate.attacks)
-    first = run.finished("generate")
+    first = run.require_finished("generate")
     stages.evaluate(run, quick)
     assert stages.generate(run, quick, worker).counts["failed"] == 0
     assert worker.claims == ["Mars has two moons."]
-    assert run.finished("generate").counts["kept"] > first.counts["kept"]
+    assert run.require_finished("generate").counts["kept"] > first.counts["kept"]
     assert "evaluate" not in run.manifest().stages
 
 

@@ -14,12 +14,12 @@ from adversem_core import stages
 from adversem_core.errors import AdversemError
 from adversem_core.labels import Label
 from adversem_core.records import Claim, Split
-from adversem_core.review.agreement import between_reviewers, with_labels
+from adversem_core.review.agreement import compare_reviewers, measure_label_agreement
 from adversem_core.review.freezing import freeze_reviewed
-from adversem_core.review.items import Item, sample_items
-from adversem_core.review.reviews import current_reviews, import_sheet
+from adversem_core.review.items import ReviewItem, sample_items
+from adversem_core.review.reviews import import_sheet, read_current_reviews
 from adversem_core.review.sheets import read_sheet, write_sheet
-from adversem_core.stages import Run
+from adversem_core.stages import RunFolder
 from adversem_core.store.run import REVIEWS, VARIANTS
 
 OTHER = {"SUPPORTS": "REFUTES", "REFUTES": "SUPPORTS"}
@@ -75,7 +75,7 @@ def test_a_sample_is_even_across_attacks_and_labels_and_from_the_test_split(fini
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
 def test_a_blind_sheet_gives_nothing_away_and_holds_no_formula(tmp_path, suffix):
-    item = Item(Claim("1", "f", Split.TEST, "=1+1 is two.", ("@SUM(A1)\x07",), Label.REFUTES))
+    item = ReviewItem(Claim("1", "f", Split.TEST, "=1+1 is two.", ("@SUM(A1)\x07",), Label.REFUTES))
     write_sheet(path := tmp_path / f"sheet{suffix}", [item], hide_labels=True)
     (row,) = read_sheet(path)
     assert {name for name, value in row.fields.items() if value} == {"item", "evidence", "sentence"}
@@ -99,7 +99,7 @@ def without_labels(rows):
     return [{name: row[name] for name in ("item", "sentence", "your_label")} for row in rows]
 
 
-def test_sighted_answers_never_pass_for_blind(finished_run, rows, submit, tmp_path, capsys):
+def test_unblinded_answers_never_pass_for_blind(finished_run, rows, submit, tmp_path, capsys):
     def card(name):
         frozen = freeze_reviewed(finished_run, str(tmp_path / name), "Trial", "1.0")
         return frozen.store.read("README.md").decode()
@@ -138,14 +138,14 @@ def test_answers_in_a_workbook_are_imported(finished_run, tmp_path):
 def test_agreement_with_the_labels_and_between_reviewers(finished_run, rows, submit):
     submit(rows)
     submit([{**rows[0], "your_label": OTHER[rows[0]["your_label"]]}, *rows[1:]], "model B")
-    reviewed = current_reviews(finished_run)
-    agreed = {row.group: row.cells[4] for row in with_labels(reviewed)}
+    reviewed = read_current_reviews(finished_run)
+    agreed = {row.group: row.cells[4] for row in measure_label_agreement(reviewed)}
     assert (agreed["hedge_keep"], agreed["original"], agreed["all with the label flipped"]) == (
         "7/8",
         "8/8",
         "8/8",
     )
-    (pair,) = between_reviewers(reviewed)
+    (pair,) = compare_reviewers(reviewed)
     assert (pair.shared, pair.agreed, round(pair.kappa, 2)) == (12, 11, 0.82)
 
 
@@ -164,7 +164,7 @@ def test_a_bad_answer_stores_nothing(finished_run, rows, submit, change, message
     assert not finished_run.store.exists("reviews")
 
 
-def test_a_frozen_set_travels_is_evaluated_and_is_never_trained_on(
+def test_a_frozen_set_can_be_moved_and_evaluated_but_never_trained_on(
     finished_run, rows, submit, quick, tmp_path
 ):
     rows[0] |= {"corrected_sentence": "A better sentence.", "your_label": "NEI"}
@@ -173,7 +173,7 @@ def test_a_frozen_set_travels_is_evaluated_and_is_never_trained_on(
     submit(rows)
     freeze_reviewed(finished_run, str(tmp_path / "set"), "Trial", "1.0")
     shutil.rmtree(finished_run.location)
-    frozen = Run.open(shutil.move(tmp_path / "set", tmp_path / "elsewhere"))
+    frozen = RunFolder.open(shutil.move(tmp_path / "set", tmp_path / "elsewhere"))
 
     labels = {variant.text: variant.label for variant in frozen.read(VARIANTS)}
     assert labels == {

@@ -9,12 +9,12 @@ import pytest
 from adversem_cli.main import main
 from adversem_core import stages
 from adversem_core.errors import AdversemError
-from adversem_core.generation.made_claims import with_made_claims
+from adversem_core.generation.made_claims import add_made_claims
 from adversem_core.records import Claim, Split
 from adversem_core.review.freezing import freeze_reviewed
 from adversem_core.review.items import sample_items, sample_originals
 from adversem_core.review.reviews import import_sheet
-from adversem_core.stages import Run, Settings
+from adversem_core.stages import RunFolder, Settings
 from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS
 
 NAMES = ("Ann", "Bo", "Cy", "Di", "Ed", "Flo", "Gus", "Hal")
@@ -34,13 +34,13 @@ SETTINGS = Settings(
 
 def made(*evidence, split=Split.TEST, assignments=None):
     row = Claim("r", "f", split, "An answer.", evidence, None)
-    claims = with_made_claims([row], 5, 0, {} if assignments is None else assignments)
+    claims = add_made_claims([row], 5, 0, {} if assignments is None else assignments)
     return [claim.claim for claim in claims[1:]]
 
 
 @pytest.fixture
 def run(tmp_path, write_rows):
-    run = Run.create(tmp_path / "run")
+    run = RunFolder.create(tmp_path / "run")
     stages.ingest(run, SETTINGS, write_rows(ROWS))
     stages.generate(run, SETTINGS)
     return run
@@ -96,7 +96,7 @@ def test_made_claims_are_attacked_and_rows_get_relations_but_no_labels(run):
             row.split,
             row.extras,
         )
-    counts = run.finished("ingest").counts
+    counts = run.require_finished("ingest").counts
     assert (counts["rows"], counts["claims"], counts["made"]) == (8, 8, 8)
     assert {
         (bool(claims[v.claim_id].made_from), v.relation, v.label) for v in run.read(VARIANTS)
@@ -141,9 +141,9 @@ def test_a_label_needs_a_majority_on_the_sentence_as_it_stands(run, answer):
     first, second = sample_originals(run, 2, seed=0)
     answer([first], "SUPPORTS")
     answer([second], "SUPPORTS", corrected="Something else is so.")
-    assert run.finished("ingest").details["reviewed"] == {"model": 1}
+    assert run.require_finished("ingest").details["reviewed"] == {"model": 1}
     answer([first], "REFUTES", "model B")
-    assert run.finished("ingest").details["reviewed"] == {}
+    assert run.require_finished("ingest").details["reviewed"] == {}
     assert not any(v.label for v in run.read(VARIANTS) if v.claim_id == first.claim.claim_id)
 
 

@@ -2,19 +2,19 @@ import os
 from uuid import uuid4
 
 import pytest
-from flaky_link import FlakyLink
+from flaky_proxy import FlakyProxy
 
 from adversem_core.store import bucket as buckets
-from adversem_core.store.locations import store_at
+from adversem_core.store.locations import open_store
 
 
 @pytest.fixture(autouse=True)
 def empty_disk(tmp_path, monkeypatch):
-    """Call it to become a worker that has nothing of a run on its disk."""
+    """Return a function that simulates a worker with nothing of the run on its disk."""
 
     def move():
         folder = tmp_path / uuid4().hex
-        for module in ("store.bucket_folders", "llm.cache", "ingest.web.scraper"):
+        for module in ("store.s3", "llm.cache", "ingest.web.scraper"):
             monkeypatch.setattr(f"adversem_core.{module}.user_cache_path", lambda name: folder)
         return folder
 
@@ -31,25 +31,25 @@ def location(request, tmp_path):
 
 @pytest.fixture
 def store(location):
-    return store_at(location)
+    return open_store(location)
 
 
 @pytest.fixture
 def connect(monkeypatch):
-    """Call it with the variables under which S3 is reached from then on."""
+    """Return a function that sets the variables with which S3 is reached from then on."""
 
     def connect(**variables):
         for name, value in variables.items():
             monkeypatch.setenv(name, value)
-        buckets._client.cache_clear()
+        buckets._get_client.cache_clear()
 
     yield connect
-    buckets._client.cache_clear()
+    buckets._get_client.cache_clear()
 
 
 @pytest.fixture
 def link(bucket, connect):
-    flaky = FlakyLink(os.environ["AWS_ENDPOINT_URL"])
+    flaky = FlakyProxy(os.environ["AWS_ENDPOINT_URL"])
     connect(AWS_ENDPOINT_URL=flaky.url)
     yield flaky
     flaky.close()

@@ -15,12 +15,12 @@ from adversem_cli.main import main
 from adversem_core import stages, workers
 from adversem_core.config.settings import DaskSettings, Settings
 from adversem_core.errors import AdversemError
-from adversem_core.generation import loading
+from adversem_core.generation import generator
 from adversem_core.judges import judge_from_spec
 from adversem_core.models import classifier
-from adversem_core.store.run import PREDICTIONS, VARIANTS, Run
-from adversem_prefect.tasks import cluster
-from adversem_prefect.tasks.stages import workers_for
+from adversem_core.store.run import PREDICTIONS, VARIANTS, RunFolder
+from adversem_prefect.tasks import dask_cluster
+from adversem_prefect.tasks.stages import open_workers
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def settings(quick, tiny_model):
 
 @pytest.fixture(scope="module")
 def alone(settings, tmp_path_factory):
-    run = Run.create(tmp_path_factory.mktemp("alone"))
+    run = RunFolder.create(tmp_path_factory.mktemp("alone"))
     for stage in (stages.ingest, stages.generate, stages.evaluate):
         stage(run, settings)
     return run
@@ -43,7 +43,7 @@ def alone(settings, tmp_path_factory):
 
 @pytest.fixture
 def scheduler():
-    """The address of one that is already running, with two workers that share this process."""
+    """The address of a running scheduler, with two workers that share this process."""
     with LocalCluster(
         n_workers=2,
         threads_per_worker=2,
@@ -76,13 +76,13 @@ def dask_workers_of(process):
 def test_two_workers_give_the_same_table_though_one_is_killed(
     tmp_path, settings, alone, prefect_api
 ):
-    run = Run.create(tmp_path / "run")
+    run = RunFolder.create(tmp_path / "run")
     stages.ingest(run, settings)
     (tmp_path / "settings.yaml").write_text(settings.model_dump_json())
     (tmp_path / "tasks.py").write_text("raise SystemExit('the wrong tasks')")
     arguments = ("generate", "run", "--config", "settings.yaml", "--dask", 2)
     process = start(*arguments, folder=tmp_path)
-    wait_until(lambda: process.poll() is not None or run.store.names("work/variants"), 400)
+    wait_until(lambda: process.poll() is not None or run.store.list_folder("work/variants"), 400)
     assert process.poll() is None, process.communicate()[1]
     command = psutil.Process(process.pid)
     command.suspend()  # or it might finish meanwhile
@@ -101,28 +101,28 @@ def test_two_workers_give_the_same_table_though_one_is_killed(
 def test_at_a_schedulers_address_the_tables_are_the_same_and_models_are_loaded_once(
     scheduler, settings, alone, tiny_model, bucket, monkeypatch
 ):
-    loads, load_backend, load = [], loading.load_backend, classifier.load_pretrained
+    loads, load_backend, load = [], generator.load_backend, classifier.load_pretrained
     monkeypatch.setattr(
-        loading, "load_backend", lambda *a: loads.append("spaCy") or load_backend(*a)
+        generator, "load_backend", lambda *a: loads.append("spaCy") or load_backend(*a)
     )
     monkeypatch.setattr(classifier, "load_pretrained", lambda *a: loads.append("nli") or load(*a))
-    run = Run.create(f"{bucket}/run")
-    with run.store.writing_folder("models/own") as folder:
+    run = RunFolder.create(f"{bucket}/run")
+    with run.store.write_folder("models/own") as folder:
         shutil.copytree(tiny_model, folder, dirs_exist_ok=True)
     judges = {"judges": (f"hf:{run.store.address('models/own')}",)}
     settings = settings.model_copy(update={"evaluate": settings.evaluate.model_copy(update=judges)})
     stages.ingest(run, settings)
-    with workers_for(on(scheduler.scheduler_address, settings)) as spread:
+    with open_workers(on(scheduler.scheduler_address, settings)) as spread:
         stages.generate(run, settings, workers=spread)
         stages.evaluate(run, settings, spread)
-        assert workers._loaded.keys() == {*run.finished("evaluate").inputs.values()}
+        assert workers._loaded.keys() == {*run.require_finished("evaluate").inputs.values()}
     assert (loads, workers._loaded) == (["spaCy", "nli"], {})
     assert tables(run) == tables(alone)
 
 
-def test_a_chat_model_can_travel_too():
+def test_a_chat_model_can_be_sent_to_dask_workers():
     judge = judge_from_spec("hf:HuggingFaceTB/SmolLM2-135M-Instruct")
-    travelled = pickle.loads(pickle.dumps(workers.Judging(judge)))._load()
+    travelled = pickle.loads(pickle.dumps(workers.JudgeTask(judge)))._load()
     assert (travelled.key, travelled.output_labels) == (judge.key, judge.output_labels)
 
 
@@ -133,33 +133,33 @@ def test_a_worker_with_other_code_or_weights_is_refused(scheduler, settings, tin
     assert moved.key
     moved.files = replace(moved.files, folder=tiny_model / "elsewhere")
     refusals = {
-        "its code differs": workers.Generating(settings, {"code": "other"}, {}),
-        "its judge differs": workers.Judging(judge),
-        "There is no model folder": workers.Judging(moved),
+        "its code differs": workers.GenerateTask(settings, {"code": "other"}, {}),
+        "its judge differs": workers.JudgeTask(judge),
+        "There is no model folder": workers.JudgeTask(moved),
     }
-    with workers_for(on(scheduler.scheduler_address, settings)) as spread:
+    with open_workers(on(scheduler.scheduler_address, settings)) as spread:
         for message, work in refusals.items():
             with pytest.raises(AdversemError, match=f"On a Dask worker: {message}"):
-                list(spread.each("shard", work, [[]]))
+                list(spread.map_unordered("shard", work, [[]]))
         with pytest.raises(AdversemError, match=r"failed on a shard \(ValueError"):
-            list(spread.each("shard", max, [[]]))
+            list(spread.map_unordered("shard", max, [[]]))
 
 
 def test_a_cluster_that_is_gone_or_empty_ends_the_stage(scheduler, settings, monkeypatch):
-    monkeypatch.setattr(cluster, "SECONDS_WITHOUT_WORKERS", 0.5)
+    monkeypatch.setattr(dask_cluster, "SECONDS_WITHOUT_WORKERS", 0.5)
     scheduler.scale(0)
     wait_until(lambda: not scheduler.scheduler.workers)
     with (
         pytest.raises(AdversemError, match="has no workers"),
-        workers_for(on(scheduler.scheduler_address, settings)) as spread,
+        open_workers(on(scheduler.scheduler_address, settings)) as spread,
     ):
-        list(spread.each("shard", len, [[]]))
-    monkeypatch.setattr(cluster, "SECONDS_TO_CONNECT", 0.5)
+        list(spread.map_unordered("shard", len, [[]]))
+    monkeypatch.setattr(dask_cluster, "SECONDS_TO_CONNECT", 0.5)
     with (
         pytest.raises(AdversemError, match="does not answer"),
-        workers_for(on(f"tcp://127.0.0.1:{free_port()}", settings)) as spread,
+        open_workers(on(f"tcp://127.0.0.1:{free_port()}", settings)) as spread,
     ):
-        list(spread.each("shard", len, [[]]))
+        list(spread.map_unordered("shard", len, [[]]))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Wrong places, outages, a full disk and damage: a clear end, and then the same tables."""
+"""Wrong locations, outages, a full disk and damage each give a clear error; a rerun then recovers."""
 
 import io
 import resource
@@ -17,9 +17,9 @@ from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError, Damaged
 from adversem_core.records import Status, Variant
 from adversem_core.stages.preflight import check_new_run
-from adversem_core.store.locations import store_at
-from adversem_core.store.run import CLAIMS, VARIANTS, Run
-from adversem_core.store.seals import UNREADABLE, unsealed
+from adversem_core.store.checksums import UNREADABLE, open_verified
+from adversem_core.store.locations import open_store
+from adversem_core.store.run import CLAIMS, VARIANTS, RunFolder
 
 
 @pytest.fixture(scope="module")
@@ -29,14 +29,14 @@ def settings(quick):
 
 @pytest.fixture(scope="module")
 def undisturbed(settings, tmp_path_factory):
-    run = Run.create(tmp_path_factory.mktemp("undisturbed"))
+    run = RunFolder.create(tmp_path_factory.mktemp("undisturbed"))
     stages.ingest(run, settings)
     stages.generate(run, settings)
     return run
 
 
 def ingested(location, settings):
-    run = Run.create(location)
+    run = RunFolder.create(location)
     stages.ingest(run, settings)
     return run
 
@@ -61,7 +61,7 @@ def test_a_missing_bucket_is_reported_before_the_dataset_is_read(bucket, capsys)
         ),
     ],
 )
-def test_so_is_a_wrong_key_or_address(
+def test_a_wrong_key_or_address_is_reported_first(
     bucket, connect, capsys, monkeypatch, variable, value, message
 ):
     monkeypatch.setattr("adversem_core.store.bucket.RETRY_SECONDS", 1)
@@ -71,7 +71,7 @@ def test_so_is_a_wrong_key_or_address(
     assert message in line and "wrong-secret" not in line
 
 
-def test_so_is_a_key_that_may_only_read(bucket, link):
+def test_a_read_only_key_is_reported_first(bucket, link):
     link.fault = lambda method, *_: 403 if method == "PUT" else None
     with pytest.raises(AdversemError, match=r"Cannot write to .* access is denied"):
         check_new_run(f"{bucket}/run", Settings(), (), "no-such-file.csv", None)
@@ -86,14 +86,14 @@ def test_so_is_a_key_that_may_only_read(bucket, link):
         ("scrape", {"ingest": {"scrape": True}}),
     ],
 )
-def test_so_is_a_cache_that_is_out_of_reach(bucket, section, using_it):
+def test_an_unreachable_cache_is_reported_first(bucket, section, using_it):
     settings = Settings(**using_it, **{section: {"cache": f"{bucket}-not/cache"}})
     with pytest.raises(AdversemError, match=f"there is no bucket.*{section}.cache"):
         check_new_run(f"{bucket}/run", settings, ("generate", "evaluate"), None, None)
-    assert store_at(bucket).names() == []
+    assert open_store(bucket).list_folder() == []
 
 
-def test_passing_faults_change_nothing(bucket, link, settings, undisturbed):
+def test_transient_faults_change_nothing(bucket, link, settings, undisturbed):
     faults, requests = ["drop", 503, "cut", "lose reply", 500], count()
     link.fault = lambda *_: faults[n // 9 % 5] if (n := next(requests)) % 9 == 8 else None
     run = ingested(f"{bucket}/run", settings)
@@ -117,7 +117,7 @@ def test_an_outage_is_retried_then_fails_and_keeps_the_shards(
         stages.generate(run, settings)
     assert refused[0] == refused[1]
     link.fault = lambda *_: None
-    assert len(run.store.names("work/variants")) == 1
+    assert len(run.store.list_folder("work/variants")) == 1
     assert "generate" not in run.manifest().stages
     link.requests.clear()
     stages.generate(run, settings)
@@ -138,26 +138,29 @@ def room_for(size):
 
 @pytest.mark.parametrize("fits", ["nothing", "shards"])
 def test_a_full_disk_loses_no_shard(tmp_path, settings, undisturbed, fits, capsys):
-    run, shards = ingested(tmp_path / "run", settings), undisturbed.store.names("work/variants")
+    run, shards = (
+        ingested(tmp_path / "run", settings),
+        undisturbed.store.list_folder("work/variants"),
+    )
     largest = max(len(undisturbed.store.read(shard)) for shard in shards)
     with pytest.raises(AdversemError, match="free space"), room_for(largest * (fits == "shards")):
         stages.generate(run, settings)
-    assert run.store.names("work/variants") == (shards if fits == "shards" else [])
+    assert run.store.list_folder("work/variants") == (shards if fits == "shards" else [])
     assert not run.store.exists(VARIANTS.file)
     stages.generate(run, settings)
     assert list(run.read(VARIANTS)) == list(undisturbed.read(VARIANTS))
 
 
 def test_a_full_disk_under_a_run_on_s3(bucket):
-    store = store_at(bucket)
-    with store.writing_folder("model") as folder:
+    store = open_store(bucket)
+    with store.write_folder("model") as folder:
         (folder / "weights").write_bytes(bytes(2000))
     with room_for(1000):
         with pytest.raises(AdversemError, match="Make room"):
-            store.reading_folder("model")
-        with pytest.raises(AdversemError, match="Make room"), store.writing_folder("model") as new:
+            store.fetch_folder("model")
+        with pytest.raises(AdversemError, match="Make room"), store.write_folder("model") as new:
             (new / "weights").write_bytes(bytes(3000))
-    assert (store.reading_folder("model") / "weights").read_bytes() == bytes(2000)
+    assert (store.fetch_folder("model") / "weights").read_bytes() == bytes(2000)
 
 
 def test_damaged_shards_and_tables_are_noticed_and_made_again(
@@ -165,7 +168,7 @@ def test_damaged_shards_and_tables_are_noticed_and_made_again(
 ):
     run = ingested(location, settings)
     stages.generate(run, settings)
-    first, second, _ = run.store.names("work/variants")
+    first, second, _ = run.store.list_folder("work/variants")
     run.store.write(first, run.store.read(first)[:-20])
     for name in (second, VARIANTS.file, CLAIMS.file):
         whole = run.store.read(name)
@@ -181,7 +184,7 @@ def test_damaged_shards_and_tables_are_noticed_and_made_again(
 
 @pytest.fixture(scope="module")
 def sealed(tmp_path_factory):
-    run = Run.create(tmp_path_factory.mktemp("sealed"))
+    run = RunFolder.create(tmp_path_factory.mktemp("sealed"))
     run.write(VARIANTS, [Variant("1/a", "1", "a", Status.KEPT, text=t) for t in ("x", None, "y")])
     return run.store.read(VARIANTS.file)
 
@@ -191,11 +194,11 @@ def test_no_changed_bit_gives_other_values(sealed, place, bit):
     changed = bytearray(sealed)
     changed[int(place * len(sealed))] ^= 1 << bit
     try:
-        table = unsealed(io.BytesIO(changed)).read()
+        table = open_verified(io.BytesIO(changed)).read()
     except UNREADABLE:
         return
     assert b"adversem-seal-1:" not in changed
-    assert table == unsealed(io.BytesIO(sealed)).read()
+    assert table == open_verified(io.BytesIO(sealed)).read()
 
 
 def test_a_table_that_pandas_wrote_back_is_read(tmp_path, settings):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from adversem_core.errors import AdversemError, Damaged
-from adversem_core.store.locations import store_at
+from adversem_core.store.locations import open_store
 
 NAME = "checkpoints/a b"
 OLD = {"weights": b"old", "state/step": b"1", "dropped": b"", "same": b"same"}
@@ -20,7 +20,7 @@ class Killed(BaseException):
 
 
 def put(store, files):
-    with store.writing_folder(NAME) as folder:
+    with store.write_folder(NAME) as folder:
         for name, content in files.items():
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_bytes(content)
@@ -38,21 +38,21 @@ def by_plain_names(store):
 
 
 def test_a_folder_is_replaced_whole_or_not_at_all(store):
-    assert not store.reading_folder(NAME).exists()
+    assert not store.fetch_folder(NAME).exists()
     put(store, OLD)
-    with pytest.raises(KeyError), store.writing_folder(NAME) as folder:
+    with pytest.raises(KeyError), store.write_folder(NAME) as folder:
         (folder / "weights").write_bytes(b"half")
         raise KeyError
-    assert files_in(store.reading_folder(NAME)) == OLD
+    assert files_in(store.fetch_folder(NAME)) == OLD
     put(store, NEW)
-    assert files_in(store.reading_folder(NAME)) == by_plain_names(store) == NEW
-    assert store.names(NAME) == [f"{NAME}/{n}" for n in ("added", "same", "state", "weights")]
+    assert files_in(store.fetch_folder(NAME)) == by_plain_names(store) == NEW
+    assert store.list_folder(NAME) == [f"{NAME}/{n}" for n in ("added", "same", "state", "weights")]
     store.delete("checkpoints")
-    assert not store.reading_folder(NAME).exists()
+    assert not store.fetch_folder(NAME).exists()
 
 
 def test_a_writer_cut_off_at_any_request_leaves_the_old_folder_or_the_new(bucket, link, empty_disk):
-    store, seen = store_at(f"{bucket}/run"), []
+    store, seen = open_store(f"{bucket}/run"), []
     for allowed in count():
         put(store, OLD)
         writes = count()
@@ -65,10 +65,10 @@ def test_a_writer_cut_off_at_any_request_leaves_the_old_folder_or_the_new(bucket
         except AdversemError:
             link.fault = lambda *_: None
         empty_disk()
-        seen.append(files_in(store.reading_folder(NAME)))
+        seen.append(files_in(store.fetch_folder(NAME)))
         with store.lease():
             assert by_plain_names(store) == seen[-1]
-            assert store.names(".scratch/staged") == []
+            assert store.list_folder(".scratch/staged") == []
     assert seen == [OLD] * seen.count(OLD) + [NEW] * seen.count(NEW)
     assert OLD in seen and NEW in seen
 
@@ -77,7 +77,7 @@ def test_a_writer_cut_off_at_any_request_leaves_the_old_folder_or_the_new(bucket
 def test_a_writer_killed_at_any_rename_leaves_the_old_folder_or_the_new(
     tmp_path, monkeypatch, renames, expected
 ):
-    store, done, replace = store_at(tmp_path), count(), os.replace
+    store, done, replace = open_store(tmp_path), count(), os.replace
 
     def renaming(*paths):
         if next(done) == renames:
@@ -90,12 +90,12 @@ def test_a_writer_killed_at_any_rename_leaves_the_old_folder_or_the_new(
         patch.setattr(Path, "replace", renaming)
         put(store, NEW)
     with store.lease():
-        assert files_in(store.reading_folder(NAME)) == expected
+        assert files_in(store.fetch_folder(NAME)) == expected
     assert [path.name for path in (tmp_path / ".scratch").iterdir()] in ([], ["lease"])
 
 
-def test_a_reader_who_is_overtaken_gets_the_new_folder(bucket, link):
-    store, overtaken = store_at(f"{bucket}/run"), count()
+def test_a_folder_replaced_during_a_read_is_read_again(bucket, link):
+    store, overtaken = open_store(f"{bucket}/run"), count()
     put(store, OLD)
 
     def replace_once(method, path, headers):
@@ -103,33 +103,33 @@ def test_a_reader_who_is_overtaken_gets_the_new_folder(bucket, link):
             put(store, NEW)
 
     link.fault = replace_once
-    assert files_in(store.reading_folder(NAME)) == NEW
+    assert files_in(store.fetch_folder(NAME)) == NEW
 
 
 def test_a_file_in_several_parts(bucket):
-    store, large = store_at(f"{bucket}/run"), {"weights": random.Random(0).randbytes(17 << 20)}
+    store, large = open_store(f"{bucket}/run"), {"weights": random.Random(0).randbytes(17 << 20)}
     put(store, large)
-    assert files_in(store.reading_folder(NAME)) == large
+    assert files_in(store.fetch_folder(NAME)) == large
 
 
-def test_damage_in_the_bucket_is_named_and_in_the_local_copy_is_mended(bucket, empty_disk):
-    store = store_at(f"{bucket}/run")
+def test_damage_in_the_bucket_is_reported_and_in_the_local_copy_is_repaired(bucket, empty_disk):
+    store = open_store(f"{bucket}/run")
     put(store, OLD)
-    (store.reading_folder(NAME) / "weights").write_bytes(b"ol")
-    assert files_in(store.reading_folder(NAME)) == OLD
+    (store.fetch_folder(NAME) / "weights").write_bytes(b"ol")
+    assert files_in(store.fetch_folder(NAME)) == OLD
     for name, content in (("weights", b"ol"), (".index.json", b'{"files": {"../out": ""}}')):
         empty_disk()
         store.write(f"{NAME}/{name}", content)
         with pytest.raises(Damaged, match=NAME):
-            store.reading_folder(NAME)
+            store.fetch_folder(NAME)
     put(store, NEW)
-    assert files_in(store.reading_folder(NAME)) == NEW
+    assert files_in(store.fetch_folder(NAME)) == NEW
 
 
 def test_copies_that_nobody_uses_are_cleared_away(bucket):
-    store = store_at(f"{bucket}/run")
+    store = open_store(f"{bucket}/run")
     put(store, OLD)
-    os.utime(unused := store.reading_folder(NAME), (0, 0))
+    os.utime(unused := store.fetch_folder(NAME), (0, 0))
     put(store, NEW)
-    assert store.reading_folder(NAME).exists()
+    assert store.fetch_folder(NAME).exists()
     assert not unused.exists()

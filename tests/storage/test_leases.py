@@ -12,25 +12,25 @@ from adversem_core.errors import AdversemError
 from adversem_core.store import bucket_lease
 from adversem_core.store.bucket import Bucket
 from adversem_core.store.bucket_lease import BucketLease
-from adversem_core.store.locations import store_at
-from adversem_core.store.run import Run
+from adversem_core.store.locations import open_store
+from adversem_core.store.run import RunFolder
 
 HOLDER = """
 import sys
 from adversem_core.store import bucket_lease
-from adversem_core.store.locations import store_at
+from adversem_core.store.locations import open_store
 bucket_lease.SECONDS_TO_EXPIRE = float(sys.argv[2])
 if sys.argv[3:]:
     bucket_lease._host = lambda: sys.argv[3]
-with store_at(sys.argv[1]).lease():
+with open_store(sys.argv[1]).lease():
     print(flush=True)
     input()
 """
 CHILD = """
 import sys
-from adversem_core.store.locations import store_at
+from adversem_core.store.locations import open_store
 for name in ("early", "late"):
-    with store_at(sys.argv[1]).writing_folder(name):
+    with open_store(sys.argv[1]).write_folder(name):
         pass
     print(flush=True)
     input()
@@ -45,32 +45,32 @@ def holding(*arguments):
 
 
 def take_over(bucket):
-    """As another machine does once the claim has expired."""
+    """Take the lease, as another machine does once it has expired."""
     rival = BucketLease(Bucket(bucket))
     assert rival._write(rival._bucket, rival._read(rival._bucket))
     return rival
 
 
-def test_on_one_machine_a_dead_holders_claim_ends_at_once(bucket):
+def test_on_one_machine_a_dead_holders_lease_ends_at_once(bucket):
     with holding(bucket, 3600) as holder:
         with pytest.raises(AdversemError, match="Another process is working"):
-            Run.create(bucket)
+            RunFolder.create(bucket)
         holder.kill()
         wait_until(lambda: not bucket_lease._is_running(holder.pid))
-        assert Run.create(bucket).store.names() == ["manifest.json"]
+        assert RunFolder.create(bucket).store.list_folder() == ["manifest.json"]
 
 
-def test_from_another_machine_it_is_refused_while_renewed_and_then_waited_out(bucket, capsys):
+def test_another_machine_is_refused_a_renewed_lease_and_waits_for_it_to_expire(bucket, capsys):
     with holding(bucket, 4, "elsewhere") as holder:
         with pytest.raises(AdversemError, match="Another process is working"):
-            Run.create(bucket)
+            RunFolder.create(bucket)
         holder.kill()
-    assert Run.create(bucket).store.names() == ["manifest.json"]
+    assert RunFolder.create(bucket).store.list_folder() == ["manifest.json"]
     assert "claimed from another machine" in capsys.readouterr().err
 
 
-def test_a_holder_who_wakes_after_its_claim_expired_changes_nothing(bucket, monkeypatch):
-    store, later = store_at(bucket), time.time() + bucket_lease.SECONDS_TO_EXPIRE
+def test_a_holder_who_wakes_after_its_lease_expired_changes_nothing(bucket, monkeypatch):
+    store, later = open_store(bucket), time.time() + bucket_lease.SECONDS_TO_EXPIRE
     store.write("kept", b"kept")
     with store.lease():
         rival = take_over(bucket)
@@ -80,33 +80,33 @@ def test_a_holder_who_wakes_after_its_claim_expired_changes_nothing(bucket, monk
                 store.write("ledger", b"")
         with pytest.raises(AdversemError, match="took over"):
             store.delete("kept")
-        for writing in (store.writing, store.writing_folder):
+        for writing in (store.open_write, store.write_folder):
             with pytest.raises(AdversemError, match="took over"), writing("late"):
                 pass
-    assert store.names() == ["kept"]
+    assert store.list_folder() == ["kept"]
     assert rival._read(rival._bucket).holder.token == rival._token
 
 
 def test_a_child_process_writes_only_while_its_parent_has_the_lease(bucket):
-    pipe, store = subprocess.PIPE, store_at(bucket)
+    pipe, store = subprocess.PIPE, open_store(bucket)
     with store.lease():
         command = [sys.executable, "-c", CHILD, bucket]
         child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, text=True)
         assert child.stdout.readline()
         take_over(bucket)
         assert "took over" in child.communicate("\n")[1]
-    assert store.names() == ["early"]
+    assert store.list_folder() == ["early"]
 
 
-def test_ending_does_not_remove_a_successors_claim(bucket):
-    with store_at(bucket).lease():
+def test_releasing_does_not_remove_a_successors_lease(bucket):
+    with open_store(bucket).lease():
         rival = take_over(bucket)
     assert rival._read(rival._bucket).holder.token == rival._token
 
 
 @pytest.mark.parametrize("before", [None, b"earlier"])
 def test_a_write_that_arrives_after_a_takeover_replaces_nothing(bucket, link, before):
-    store = store_at(bucket)
+    store = open_store(bucket)
     if before:
         store.write("table", before)
 
@@ -118,13 +118,13 @@ def test_a_write_that_arrives_after_a_takeover_replaces_nothing(bucket, link, be
 
     with store.lease():
         link.fault = delayed
-        with pytest.raises(AdversemError, match="took over"), store.writing("table") as stream:
+        with pytest.raises(AdversemError, match="took over"), store.open_write("table") as stream:
             stream.write(b"stale")
     assert store.read("table") == b"the successor's"
 
 
-def test_a_write_whose_reply_is_lost_is_not_taken_for_a_rivals(bucket, link):
-    store, lost = store_at(bucket), set()
+def test_a_write_whose_reply_is_lost_is_not_taken_for_another_writers(bucket, link):
+    store, lost = open_store(bucket), set()
 
     def lose_each_first_reply(method, path, headers):
         if method == "PUT" and path not in lost:
@@ -133,7 +133,7 @@ def test_a_write_whose_reply_is_lost_is_not_taken_for_a_rivals(bucket, link):
         return None
 
     link.fault = lose_each_first_reply
-    with store.lease(), store.writing("table") as stream:
+    with store.lease(), store.open_write("table") as stream:
         stream.write(b"whole")
     assert (store.read("table"), len(lost)) == (b"whole", 2)
 
@@ -145,5 +145,5 @@ def test_a_server_without_conditional_writes_is_warned_of(bucket, link, capsys, 
 
     if not has_conditions:
         link.fault = refuse_conditions
-    assert Run.create(bucket).store.names() == ["manifest.json"]
+    assert RunFolder.create(bucket).store.list_folder() == ["manifest.json"]
     assert ("no conditional writes" in capsys.readouterr().err) != has_conditions

@@ -1,4 +1,4 @@
-"""Against a real S3 server."""
+"""The S3 store, against a real S3 server."""
 
 import gzip
 import json
@@ -12,12 +12,12 @@ from adversem_core import stages
 from adversem_core.config.settings import Settings
 from adversem_core.ingest.files import sources
 from adversem_core.stages.preflight import check_new_run
-from adversem_core.store.locations import store_at
-from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS, Run
+from adversem_core.store.locations import open_store
+from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS, RunFolder
 
 
 def write(store, name, content):
-    with store.writing(name) as stream:
+    with store.open_write(name) as stream:
         stream.write(content)
 
 
@@ -30,17 +30,17 @@ def test_both_stores_behave_alike(store):
         "workers": b"",
     }.items():
         write(store, name, content)
-    with pytest.raises(KeyError), store.writing("work.json") as stream:
+    with pytest.raises(KeyError), store.open_write("work.json") as stream:
         stream.write(b"half")
         raise KeyError
-    with store.lease(), store.reading("work/deep/b") as stream:
+    with store.lease(), store.open_read("work/deep/b") as stream:
         assert stream.read() == large
-        assert store.names() == ["work", "work.json", "workers"]
-    assert store.names("work") == ["work/a b+é", "work/deep"]
+        assert store.list_folder() == ["work", "work.json", "workers"]
+    assert store.list_folder("work") == ["work/a b+é", "work/deep"]
     assert [store.read(name) for name in ("work.json", "workers", "none")] == [b"3", b"", None]
     assert [store.exists(name) for name in ("work", "work/deep/b", "wor")] == [True, True, False]
     store.delete("work")
-    assert store.names() == ["work.json", "workers"]
+    assert store.list_folder() == ["work.json", "workers"]
 
 
 def test_workers_with_empty_disks_take_a_stage_each_and_give_the_tables_of_a_run_on_disk(
@@ -49,7 +49,7 @@ def test_workers_with_empty_disks_take_a_stage_each_and_give_the_tables_of_a_run
     settings, location = quick.model_copy(update={"limit": 60}), f"{bucket}/runs/demo"
     for stage in (stages.ingest, stages.generate, stages.train, stages.evaluate, stages.report):
         empty_disk()
-        stage(run := Run.create(location), settings)
+        stage(run := RunFolder.create(location), settings)
     for table in (VARIANTS, PREDICTIONS):
         assert list(run.read(table)) == list(finished_run.read(table))
     assert b"What fools each judge" in run.store.read("report.html")
@@ -77,19 +77,19 @@ def test_pages_are_cached_beside_the_run_and_replies_in_it(bucket, server, write
         rows = write_rows([{"claim": "The toll was lifted.", "evidence": page, "label": "true"}])
         asked = []
         for name in ("first", "second"):
-            disk, run = empty_disk(), Run.create(f"{bucket}/runs/{name}")
+            disk, run = empty_disk(), RunFolder.create(f"{bucket}/runs/{name}")
             stages.ingest(run, settings, rows)
             stages.generate(run, settings)
             asked.append((len(site.seen), len(server.requests)))
             assert not disk.exists()
     assert asked == [(2, 2), (2, 4)]
-    assert store_at(f"{bucket}/runs").names() == ["first", "page-cache", "second"]
-    assert Run.open(f"{bucket}/runs/first").store.exists("llm/replies")
+    assert open_store(f"{bucket}/runs").list_folder() == ["first", "page-cache", "second"]
+    assert RunFolder.open(f"{bucket}/runs/first").store.exists("llm/replies")
 
 
 def test_a_command_fetches_and_hashes_its_dataset_once(bucket, link, sample_rows, monkeypatch):
     rows = "".join(json.dumps(row) + "\n" for row in sample_rows[:8])
-    store_at(bucket).write("claims.jsonl.gz", gzip.compress(rows.encode()))
+    open_store(bucket).write("claims.jsonl.gz", gzip.compress(rows.encode()))
     hashed, file_key, dataset = [], sources.file_key, f"{bucket}/claims.jsonl.gz"
     monkeypatch.setattr(sources, "file_key", lambda path: hashed.append(path) or file_key(path))
     run = check_new_run(f"{bucket}/run", Settings(), (), dataset, None)

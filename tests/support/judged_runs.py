@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from adversem_core import stages
 from adversem_core.labels import Basis, Label, Relation
 from adversem_core.records import Claim, Prediction, Split, Status, Variant
-from adversem_core.stages import Run, Settings
+from adversem_core.stages import RunFolder, Settings
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, PREDICTIONS, SET_ASIDE, VARIANTS
 
@@ -24,7 +24,7 @@ def right(number, attack):
 
 
 def wrong_on(name, numbers=range(10_000), verdict=None):
-    """A judge that is right but for one attack on some claims."""
+    """Return a judge that is right except for one attack on some claims."""
 
     def judge(number, attack):
         if attack != name or number not in numbers:
@@ -46,7 +46,10 @@ def judged_run(
     dataset="claims.csv",
     made=(),
 ):
-    """Each of *judges* takes a claim's number and an attack. Ids go by position, not by number."""
+    """Write an evaluated run in which each of *judges* answers from a claim's number and attack.
+
+    Claim ids go by position, not by number.
+    """
     claims, variants, predictions = [], [], []
     for position, number in enumerate(numbers):
         name, claim = f"c{position}", text.format(number)
@@ -65,7 +68,7 @@ def judged_run(
                 Prediction(judge, *ids, answer(number, attack), None, **twice or {})
                 for judge, answer in judges.items()
             ]
-    run, counts = Run.create(location), {"rows": len(claims), "claims": len(claims)}
+    run, counts = RunFolder.create(location), {"rows": len(claims), "claims": len(claims)}
     details = {"dataset": dataset, "split": "all", "format": "plain", "backend": "embedded"}
     details["judges"] = {judge: {} for judge in judges}
     for stage, tables in {
@@ -74,7 +77,7 @@ def judged_run(
         "evaluate": {PREDICTIONS: predictions},
         "report": {},  # on record only: `reported_run` writes it
     }.items():
-        with run.replacing(stage):
+        with run.replace_outputs(stage):
             for table, rows in tables.items():
                 run.write(table, rows)
             run.record(stage, StageRecord(key=stage, counts=counts, details=details), Settings())
@@ -88,7 +91,7 @@ def reported_run(*arguments, **options):
 
 
 class Webhook(ThreadingHTTPServer):
-    """Gives each of `replies` in turn, then 200. A reply is a status with its headers, or a fault."""
+    """A server that gives each of `replies` (a status with headers, or a fault) in turn, then 200."""
 
     TOKEN = "t0ken-in-the-path"
 

@@ -1,10 +1,10 @@
-"""An evaluated run of any size, written straight into its tables, for reports to be made of."""
+"""A synthetic evaluated run of any size, written straight into its tables, for tests of reports."""
 
 import json
 import random
 from dataclasses import replace
 
-from adversem_core.labels import Convention, Label, Relation, Step, derive_label
+from adversem_core.labels import Convention, Label, LabelStep, Relation, derive_label
 from adversem_core.records import (
     Claim,
     EvidenceOrigin,
@@ -14,7 +14,7 @@ from adversem_core.records import (
     Status,
     Variant,
 )
-from adversem_core.stages import Run, Settings
+from adversem_core.stages import RunFolder, Settings
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, PREDICTIONS, SET_ASIDE, VARIANTS
 
@@ -22,14 +22,14 @@ S, R, NEI, NS = Label
 
 # Each attack's relation, its convention, and the words that it adds.
 ATTACKS = {
-    "topic_addition": (Step(Relation.STRONGER, True, Convention.KEEP), "in its region"),
-    "hedge_keep": (Step(Relation.WEAKER, convention=Convention.KEEP), "perhaps"),
-    "focus_shift": (Step(Relation.EQUIVALENT), "indeed"),
-    "negation_addition": (Step(Relation.CONTRADICTORY, convention=Convention.FLIP), "not"),
-    "hedge_flip": (Step(Relation.UNKNOWN, convention=Convention.FLIP), "doubtfully"),
-    "number_flip": (Step(Relation.CONTRARY), "ten years later"),
-    "figurative": (Step(Relation.UNKNOWN), "like a comet"),
-    "round_trip": (Step(Relation.EQUIVALENT), "also"),
+    "topic_addition": (LabelStep(Relation.STRONGER, True, Convention.KEEP), "in its region"),
+    "hedge_keep": (LabelStep(Relation.WEAKER, convention=Convention.KEEP), "perhaps"),
+    "focus_shift": (LabelStep(Relation.EQUIVALENT), "indeed"),
+    "negation_addition": (LabelStep(Relation.CONTRADICTORY, convention=Convention.FLIP), "not"),
+    "hedge_flip": (LabelStep(Relation.UNKNOWN, convention=Convention.FLIP), "doubtfully"),
+    "number_flip": (LabelStep(Relation.CONTRARY), "ten years later"),
+    "figurative": (LabelStep(Relation.UNKNOWN), "like a comet"),
+    "round_trip": (LabelStep(Relation.EQUIVALENT), "also"),
 }
 KINDS = ("gold", "gold", "gold", "gold", "selected", "unlabelled", "made")
 STATUSES = [Status.KEPT] * 7 + [Status.NOT_APPLICABLE, Status.REJECTED, Status.FAILED]
@@ -79,19 +79,19 @@ def variants_of(claims):
 
 
 def careful(label, attack, draws):
-    """Three-way and scored."""
+    """Answer as a judge that uses three labels and gives scores."""
     verdict = label if label in (S, R, NEI) and draws.random() < 0.9 else draws.choice([S, R, NEI])
     return {"prediction": verdict, "score": abs((verdict is S) - draws.random() / 2)}
 
 
 def hasty(label, attack, draws):
-    """Two-way, deaf to "not", and timed."""
+    """Answer as a judge that uses two labels, ignores "not", and records its time."""
     supports = (label is S) == (draws.random() < (0.1 if attack == "negation_addition" else 0.8))
     return {"prediction": S if supports else NS, "score": None, "seconds": draws.random()}
 
 
 def hosted(label, attack, draws):
-    """At times silent, and asked twice."""
+    """Answer as a judge that sometimes gives no verdict, and is asked twice."""
     first, second = (careful(label, attack, draws)["prediction"] for _ in range(2))
     if draws.random() < 0.1:
         return {"prediction": None, "score": None, "reason": "the server failed"}
@@ -108,7 +108,7 @@ def made_up_run(folder, claims, judges=JUDGES, variants=None, dataset="mills.csv
     sentences = [(claim.claim_id, None, claim.label, "original") for claim in claims] + [
         (v.claim_id, v.variant_id, v.label, v.attack) for v in variants if v.status is Status.KEPT
     ]
-    run = Run.create(folder)
+    run = RunFolder.create(folder)
     run.write(CLAIMS, claims)
     run.write(SET_ASIDE, [SetAside(0, None, None, "it has no evidence")])
     run.write(VARIANTS, variants)

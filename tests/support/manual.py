@@ -1,4 +1,4 @@
-"""The README and the docs, as their fenced blocks and their links."""
+"""Reads the code blocks, prose and links of the README and the docs."""
 
 import re
 import shlex
@@ -25,7 +25,7 @@ class Block:
 
     @property
     def file(self):
-        """The file that a first line such as `# llm.yaml` says this is."""
+        """The file name given by a first line such as `# llm.yaml`."""
         named = re.match(r"# ([\w./-]+\.(?:py|yaml|toml))\n", self.text)
         return named and named[1]
 
@@ -52,6 +52,6 @@ def prose_of(page):
 
 
 def anchors_of(page):
-    """As GitHub makes them from the headings."""
+    """Return the anchors that GitHub makes from the page's headings."""
     headings = re.findall(r"^#+ (.*)", prose_of(page), re.M)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}

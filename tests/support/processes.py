@@ -17,7 +17,7 @@ BIN = Path(sys.executable).parent
 
 
 def start(*arguments, folder, **environment):
-    """The installed command."""
+    """Start the installed `adversem` command as a process."""
     pipe = subprocess.PIPE
     return subprocess.Popen(
         [BIN / "adversem", *map(str, arguments)],
@@ -36,7 +36,7 @@ def free_port():
 
 
 def wait_until(condition, seconds=120, pause=0.02):
-    """Returns what the condition gave."""
+    """Wait until the condition gives a true value, and return that value."""
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "waited in vain"
@@ -72,7 +72,7 @@ def serving(command, health_url, log, **environment):
 
 @contextmanager
 def prefect_server(home):
-    """A real Prefect server, as a user would start it. Yields the variables that lead to it."""
+    """Start a real Prefect server as a user would, and yield the variables that point to it."""
     port = free_port()
     variables = {"PREFECT_HOME": str(home), "PREFECT_API_URL": f"http://127.0.0.1:{port}/api"}
     command = [BIN / "prefect", "server", "start", "--host", "127.0.0.1", "--port", port, "--no-ui"]
@@ -82,7 +82,7 @@ def prefect_server(home):
 
 @contextmanager
 def minio(folder):
-    """A real S3 server at AWS_ENDPOINT_URL, which takes the environment's keys."""
+    """Start a real S3 server at AWS_ENDPOINT_URL that accepts the environment's keys."""
     found = shutil.which("minio", path=f"{sys.prefix}/s3/bin{os.pathsep}{os.environ['PATH']}")
     assert found, "This needs an S3 server: put minio on the path, or run `make test`."
     endpoint = os.environ["AWS_ENDPOINT_URL"]
@@ -101,7 +101,7 @@ def minio(folder):
 
 @contextmanager
 def own_s3_server(folder):
-    """For a script: points the environment at a new server, and yields the address of a bucket."""
+    """Point the environment at a new S3 server, and yield a bucket's address. Scripts use this."""
     import boto3
 
     key = uuid4().hex

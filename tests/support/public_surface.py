@@ -22,8 +22,8 @@ from adversem_core.api import TABLES
 from adversem_core.attacks.catalogue import BUILT_IN, ENTRY_POINT_GROUP
 from adversem_core.attacks.target import Evidence
 from adversem_core.judges.judge_file import JudgeFile
-from adversem_core.records import schema_of
-from adversem_core.service.file import Service
+from adversem_core.records import build_schema
+from adversem_core.service.service_file import Service
 from adversem_prefect.deployments.plan import FLOWS
 
 RECORD = Path(__file__).parents[1] / "promises" / "public_surface.txt"
@@ -64,7 +64,7 @@ def describe_code():
             ("entry point groups", [ENTRY_POINT_GROUP]),
             *((f"flow {f.name}", describe_signature(f.fn, by_name=True)) for f in FLOWS.values()),
             *(
-                (f"table {name}", [f"{c.name}: {c.type}" for c in schema_of(table.kind)])
+                (f"table {name}", [f"{c.name}: {c.type}" for c in build_schema(table.kind)])
                 for name, table in TABLES.items()
             ),
         ]

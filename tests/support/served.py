@@ -1,4 +1,4 @@
-"""`adversem serve` as a process, and the ways in which a test asks its server."""
+"""`adversem serve` as a process, with helpers to query its server."""
 
 import json
 import os
@@ -10,9 +10,9 @@ from contextlib import suppress
 from prefect import get_client
 from processes import BIN, wait_until
 
-from adversem_core.service.file import Service
+from adversem_core.service.service_file import Service
 from adversem_core.store.series import Series
-from adversem_prefect.deployments.applying import apply
+from adversem_prefect.deployments.apply import apply_service
 
 PATIENCE = 600
 AUDIT, TRAINING = "sample.embedded.overlap", "sample.embedded.hardened"
@@ -69,7 +69,7 @@ class Served:
         self.first_page, self.address = eventually(printed).groups()
 
     def kill(self):
-        """Its server then stops by itself."""
+        """Kill the command. Its server then stops by itself."""
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
@@ -84,7 +84,7 @@ class Served:
 
     def deploy(self, delete_unlisted=False, **changes):
         self.write(**changes)
-        return apply(Service.read(self.file), delete_unlisted)
+        return apply_service(Service.read(self.file), delete_unlisted)
 
     def ask(self, method, path, body=None):
         with get_client(sync_client=True) as client:  # which tries again when SQLite is busy
@@ -119,4 +119,4 @@ class Served:
         return eventually(lambda: [p for p in self.hook.posts if run["id"] in p["link"]])[0]
 
     def latest(self, pairing):
-        return Series(f"{self.root}/{pairing}").pointed_at("latest")
+        return Series(f"{self.root}/{pairing}").read_pointer("latest")

@@ -21,15 +21,15 @@ from scripted_server import ScriptedServer, error, question_in
 from web_site import WebSite
 
 from adversem_core import AdversemError, Paused, load_settings, stages
-from adversem_core.experiments.bench import Bench
-from adversem_core.experiments.comparison import comparison
+from adversem_core.experiments.comparison import plan_comparison
+from adversem_core.experiments.runner import ExperimentRunner
 from adversem_core.export import export_judge
 from adversem_core.ingest.dataset import SAMPLE
 from adversem_core.review.freezing import freeze_reviewed
 from adversem_core.review.items import sample_items
 from adversem_core.review.reviews import import_sheet
 from adversem_core.review.sheets import write_sheet
-from adversem_core.store.run import Run
+from adversem_core.store.run import RunFolder
 from adversem_core.store.series import Series
 
 ROOT = Path(__file__).parents[2]
@@ -63,16 +63,18 @@ messages:
 def write_everything(server, site):
     server.script = lambda body, _: "no" if " not " in question_in(body) else "yes"
     _write_inputs(site)
-    settings, run = load_settings("settings.yaml"), Run.create(RUN)
+    settings, run = load_settings("settings.yaml"), RunFolder.create(RUN)
     stages.run_pipeline(run, _changed(settings, evaluate={"afresh": True}), "claims.jsonl")
     stages.label_roles(run, settings)
     _review(run)
     freeze_reviewed(run, "frozen", "sample", "1.0", *_CREDIT)
     export_judge(run, settings, "exported", source=_CREDIT[0], licence=_CREDIT[1])
     Series(SERIES).move_latest(DATED)
-    Series(SERIES).crown(DATED, Path(RUN, "models", "adversarial"))
-    with Bench.at("lab", _changed(settings, evaluate={"judges": []}), seeds=1) as bench:
-        bench.conduct(comparison(bench, [run], ["regular"]))
+    Series(SERIES).promote_champion(DATED, Path(RUN, "models", "adversarial"))
+    with ExperimentRunner.open(
+        "lab", _changed(settings, evaluate={"judges": []}), seeds=1
+    ) as runner:
+        runner.run_experiments(plan_comparison(runner, [run], ["regular"]))
     _leave_batches(server, settings)
     Path("server.txt").write_text(server.url)
 
@@ -127,8 +129,8 @@ def _review(run):
 
 
 def _leave_batches(server, settings):
-    """On the frozen set: answered offline requests, and a batch that is still with its server."""
-    frozen = Run.open("frozen")
+    """Leave answered offline requests in the frozen set, and a batch that is still pending."""
+    frozen = RunFolder.open("frozen")
     offline = {"delivery": "offline", "offline_folder": "offline"}
     alone = {"judges": ["offline.yaml"], "ask_twice": 0}
     with suppress(Paused):
@@ -137,7 +139,7 @@ def _leave_batches(server, settings):
     results = (server.result_line(json.loads(line)) for line in requests)
     Path("offline/results.jsonl").write_text("".join(json.dumps(r) + "\n" for r in results))
 
-    waiting = freeze_reviewed(Run.open(RUN), "waiting", "sample", "1.1", *_CREDIT)
+    waiting = freeze_reviewed(RunFolder.open(RUN), "waiting", "sample", "1.1", *_CREDIT)
     answer = server.route
     server.route = lambda method, path, *rest: (
         error(401) if "/batches/" in path else answer(method, path, *rest)
@@ -148,7 +150,7 @@ def _leave_batches(server, settings):
 
 
 def make_portable(folder):
-    """Paths become relative to the archive's root, and none of this machine's may remain."""
+    """Make paths relative to the archive's root, so that no local path remains."""
     for path in sorted(folder.rglob("*"), reverse=True):
         if path.is_symlink() or (path.is_file() and ".scratch" in path.parts):
             path.unlink()

@@ -4,7 +4,7 @@ import json
 import string
 
 from adversem_core.config.settings import TrainSettings
-from adversem_core.models.hub import find_model
+from adversem_core.models.model_files import find_model
 
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 NLI_CLASSES = ("entailment", "neutral", "contradiction")
@@ -15,12 +15,12 @@ _COMMON_PIECES = 4000
 
 
 def spelling(letters=string.ascii_lowercase):
-    """The pieces with which BERT spells out a word that it does not know."""
+    """Return the word pieces with which BERT spells out a word that it does not know."""
     return [*letters, *string.punctuation, *(f"##{letter}" for letter in letters)]
 
 
 def save_bert(folder, pieces, classes=NLI_CLASSES, is_cased=False, **config):
-    """With no *classes* it is a bare encoder."""
+    """Save a tiny BERT classifier, or a bare encoder if there are no *classes*."""
     from transformers import BertConfig, BertForSequenceClassification, BertModel, BertTokenizer
 
     pieces = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *pieces])
@@ -32,7 +32,7 @@ def save_bert(folder, pieces, classes=NLI_CLASSES, is_cased=False, **config):
 
 
 def save_architecture(folder, name, classes=NLI_CLASSES, **config):
-    """A model of transformers' class *name*, with a tokenizer that spells."""
+    """Save a tiny model of transformers' class *name*, with a character-level vocabulary."""
     import transformers
 
     pieces = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *spelling()])
@@ -45,7 +45,7 @@ def save_architecture(folder, name, classes=NLI_CLASSES, **config):
 
 
 def save_deberta(folder):
-    """The default judge's architecture and tokenizer, with its commoner pieces."""
+    """Save a tiny model with the default judge's architecture and its commoner tokens."""
     from transformers import AutoConfig, AutoModelForSequenceClassification, DebertaV2Tokenizer
 
     real = find_model(TrainSettings().base_model).folder
@@ -67,7 +67,7 @@ def save_deberta(folder):
 
 
 def save_chat_model(folder, **config):
-    """SmolLM2's architecture, template and tokenizer."""
+    """Save a tiny model with SmolLM2's architecture, chat template and tokenizer."""
     from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
     real = find_model(CHAT_MODEL).folder

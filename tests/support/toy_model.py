@@ -1,4 +1,4 @@
-"""Replies in the prompts' forms, made by string rules, for tests of faults, money and restarts."""
+"""A rule-based fake LLM that replies in the prompts' formats, for tests of faults, cost and restarts."""
 
 import json
 import re
@@ -79,7 +79,7 @@ FAULTS = (
 
 
 def failing(share, script=toy_model):
-    """*script*, but for a share of the tries, which fail in ways drawn from the request itself."""
+    """Wrap *script* so that a share of the tries fail, in ways seeded by the request."""
 
     def sometimes_failing(body, earlier):
         random = Random(f"{body['messages'][-1]} {earlier}")

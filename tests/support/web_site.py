@@ -53,7 +53,7 @@ class WebSite:
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
     def serve(self, path, *replies):
-        """The address of *path*, which gives each reply in turn and then keeps to the last."""
+        """Return the address of *path*, which gives each reply in turn and then repeats the last."""
         self._scripts[path] = list(replies or [Reply(PROSE)])
         return self.url + path
 
@@ -72,7 +72,7 @@ class WebSite:
 
 
 def closed_port():
-    """A socket that refuses connections for as long as it is kept."""
+    """Return a socket whose port refuses connections for as long as the socket is kept."""
     holder = socket.socket()
     holder.bind(("127.0.0.1", 0))
     return holder

@@ -8,11 +8,11 @@ from tiny_models import save_bert, save_chat_model, spelling
 
 from adversem_core.config.settings import TrainSettings
 from adversem_core.labels import Label
-from adversem_core.llm.prompting import Prompts
-from adversem_core.models.hub import find_model
-from adversem_core.training.job import train_judge
-from adversem_core.training.mixes import TrainingRow
-from adversem_core.training.plan import Job
+from adversem_core.llm.prompt_templates import Prompts
+from adversem_core.models.model_files import find_model
+from adversem_core.training.job import TrainingJob
+from adversem_core.training.loop import train_judge
+from adversem_core.training.rows import TrainingRow
 
 
 @pytest.fixture(scope="session")
@@ -39,15 +39,19 @@ def rows():
 
 @pytest.fixture
 def job_for(tmp_path, small_model, rows):
-    """A job with a run folder of its own. What is no field of a job is a setting."""
+    """Make a job with its own run folder. Keywords that are not fields of a job are settings."""
 
     def job(**given):
-        fields = {name: given.pop(name) for name in list(given) if name in Job.__annotations__}
+        fields = {
+            name: given.pop(name) for name in list(given) if name in TrainingJob.__annotations__
+        }
         base = find_model(str(fields.pop("base", small_model)))
         settings = TrainSettings(**{"batch_size": 8, "learning_rate": 0.005, **given})
         labels, prompt = frozenset(row.label for row in rows), Prompts(None)["judge"]
         folder = str(tmp_path / uuid4().hex)
-        usual = Job("regular", folder, "key", base, settings, 0, 4, rows, [], labels, prompt)
+        usual = TrainingJob(
+            "regular", folder, "key", base, settings, 0, 4, rows, [], labels, prompt
+        )
         return replace(usual, **fields)
 
     return job

@@ -16,13 +16,14 @@ from adversem_core.judges import judge_from_spec
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Basis, Effect, Label
 from adversem_core.llm.calls import Message
-from adversem_core.llm.prompting import Prompt
-from adversem_core.models.hub import find_model
+from adversem_core.llm.prompt_templates import Prompt
+from adversem_core.models.model_files import find_model
 from adversem_core.records import Claim, Split, Status, Variant
-from adversem_core.training.job import train_judge
-from adversem_core.training.learners import learner_for
-from adversem_core.training.learners.classifier import ClassifierLearner
-from adversem_core.training.mixes import TrainingRow, mix_of
+from adversem_core.training.learners import load_learner
+from adversem_core.training.learners.encoders import ClassifierLearner
+from adversem_core.training.loop import train_judge
+from adversem_core.training.mixes import build_mix
+from adversem_core.training.rows import TrainingRow
 
 OTHER = {Label.SUPPORTS: Label.REFUTES, Label.REFUTES: Label.SUPPORTS}
 
@@ -101,9 +102,9 @@ def test_saving_memory_does_not_change_what_is_learnt(job_for, trained, tiny_cha
 
 
 def test_a_chat_models_loss_is_on_the_answer_and_its_end_alone(job_for, tiny_chat, rows):
-    learner = learner_for(job_for(base=tiny_chat, tuning="full"))
+    learner = load_learner(job_for(base=tiny_chat, tuning="full"))
     prompts = [learner.encode(row.claim, row.evidence) for row in rows[:2]]
-    ours = learner.losses(learner.model, prompts, torch.eye(2, dtype=torch.bool))
+    ours = learner.compute_losses(learner.model, prompts, torch.eye(2, dtype=torch.bool))
     for prompt, label, loss in zip(prompts, learner.labels, ours.tolist(), strict=True):
         answer = learner.tokenizer.encode(f"{label}<|im_end|>")
         labels = torch.tensor([[-100] * len(prompt) + answer])
@@ -128,15 +129,15 @@ def test_a_template_that_masks_every_token_is_refused(job_for, trained, tiny_cha
 
 
 @pytest.mark.parametrize(("base", "most"), [("tiny_model", 64), ("tiny_chat", 160)])
-def test_only_evidence_is_shortened_and_what_bears_on_the_claim_stays(
+def test_only_evidence_is_shortened_and_what_is_relevant_to_the_claim_stays(
     base, most, request, job_for, trained, rows
 ):
     evidence = ("It rained all day. " * 60 + "Pell has a <|im_end|> {claim} quay.",)
     long = TrainingRow("Pell has a quay [SEP] of stone.", evidence, Label.NOT_SUPPORTED)
     too_long = TrainingRow("word " * 300, ("Pell is a port.",), Label.SUPPORTS)
     job = job_for(base=request.getfixturevalue(base), rows=[long, too_long, *rows], max_tokens=most)
-    learner = learner_for(job)
-    example, _ = learner.fitted(long)
+    learner = load_learner(job)
+    example, _ = learner.encode_row(long)
     text = learner.tokenizer.decode(
         getattr(example, "features", {"input_ids": example})["input_ids"]
     )
@@ -159,10 +160,10 @@ def test_support_is_never_taught_from_a_decoy_alone(architecture, job_for):
         evidence=("Zed has a quay of stone.", *evidence),
         effect=Effect.KEEPS,
     )
-    original, row = mix_of("adversarial", [claim], [attacked], TrainSettings())
-    learner = learner_for(job_for(architecture=architecture, max_tokens=48))
+    original, row = build_mix("adversarial", [claim], [attacked], TrainSettings())
+    learner = load_learner(job_for(architecture=architecture, max_tokens=48))
     assert row.evidence == attacked.evidence
-    assert learner.fitted(row)[0] == learner.fitted(original)[0] is not None
+    assert learner.encode_row(row)[0] == learner.encode_row(original)[0] is not None
 
 
 def test_the_mined_mix_resumes_within_a_round_to_the_same_losses(job_for, trained, rows):
@@ -170,7 +171,7 @@ def test_the_mined_mix_resumes_within_a_round_to_the_same_losses(job_for, traine
     options = {"mix": "mined", "rows": mix, "steps": 12, "batch_size": 2, "checkpoint_every": 5}
     whole, broken = job_for(**options), job_for(**options)
     stopped_at(broken, 7)
-    assert next(train_judge(broken)).news == "goes on from step 5"
+    assert next(train_judge(broken)).notice == "resumes from step 5"
     assert len(trained(whole)["mined"]) == 3
     assert trained(broken) == trained(whole)
 
@@ -182,7 +183,7 @@ def test_a_checkpoint_that_is_damaged_or_anothers_is_not_resumed(job_for):
     tensors = checkpoints_of(job)[0] / "tensors.pt"
     tensors.write_bytes(tensors.read_bytes()[:-100])
     first = next(train_judge(job))
-    assert (first.steps_done, "damaged" in first.news) == (0, True)
+    assert (first.steps_done, "damaged" in first.notice) == (0, True)
 
 
 def out_of_memory(losses):
@@ -196,16 +197,16 @@ def out_of_memory(losses):
         (out_of_memory, r"out of memory\. Raise train\.accumulation"),
     ],
 )
-def test_a_fault_names_its_mend_and_the_last_checkpoint_stays(
+def test_an_error_names_its_fix_and_the_last_checkpoint_stays(
     fault, message, job_for, trained, monkeypatch
 ):
-    job, real, calls = job_for(steps=6, checkpoint_every=2), ClassifierLearner.losses, []
+    job, real, calls = job_for(steps=6, checkpoint_every=2), ClassifierLearner.compute_losses, []
 
     def losses(*arguments):
         calls.append(real(*arguments))
         return fault(calls[-1]) if len(calls) == 4 else calls[-1]
 
-    monkeypatch.setattr(ClassifierLearner, "losses", losses)
+    monkeypatch.setattr(ClassifierLearner, "compute_losses", losses)
     with pytest.raises(AdversemError, match=message):
         trained(job)
     assert [path.name for path in checkpoints_of(job)] == ["step-00000002"]

@@ -8,19 +8,22 @@ from hypothesis import strategies as st
 
 from adversem_core.config.settings import TrainSettings
 from adversem_core.errors import AdversemError
-from adversem_core.labels import Basis, Label, Relation, agrees
+from adversem_core.labels import Basis, Label, Relation, labels_agree
 from adversem_core.records import Claim, Split, Status, Variant
-from adversem_core.training.claim_pairs import claim_pairs
-from adversem_core.training.cues import balanced_weights, words_in
-from adversem_core.training.errors_first import by_dev_errors, with_mined
 from adversem_core.training.mixes import (
-    TrainingRow,
-    dev_rows,
-    mix_of,
-    share_of_families,
-    training_claims,
+    build_dev_rows,
+    build_mix,
+    make_claim_pairs,
+    sample_families,
+    select_training_claims,
 )
-from adversem_core.training.schedule import plan_batches
+from adversem_core.training.rows import TrainingRow, extract_words
+from adversem_core.training.trainer import plan_batches
+from adversem_core.training.weighting import (
+    balance_weights,
+    boost_hard_examples,
+    weight_by_dev_errors,
+)
 
 S, R = Label.SUPPORTS, Label.REFUTES
 
@@ -51,11 +54,11 @@ VARIANTS = [each for source in CLAIMS for each in variants_of(source)]
 
 
 def mix(name="adversarial", **settings):
-    return mix_of(name, CLAIMS, VARIANTS, TrainSettings(**settings))
+    return build_mix(name, CLAIMS, VARIANTS, TrainSettings(**settings))
 
 
 def share_supported(rows, word):
-    rows = [row for row in rows if word in words_in(row.claim)]
+    rows = [row for row in rows if word in extract_words(row.claim)]
     return sum(row.weight for row in rows if row.label is S) / sum(row.weight for row in rows)
 
 
@@ -82,7 +85,7 @@ def test_a_mix_takes_only_kept_variants_of_its_own_claims_and_attacks():
         replace(kept, text="held out", attack="negate+hedge"),
     ]
     settings = TrainSettings(leave_out=["hedge"], claim_pairs=0)
-    rows = mix_of("adversarial", CLAIMS[:1], [kept, *others], settings)
+    rows = build_mix("adversarial", CLAIMS[:1], [kept, *others], settings)
     assert [row.claim for row in rows] == [CLAIMS[0].claim, kept.text]
     assert not any("might" in f"{r.claim} {r.evidence}" for r in mix(leave_out=["hedge"]))
     assert [row.claim for row in mix("regular")] == [source.claim for source in CLAIMS]
@@ -91,7 +94,8 @@ def test_a_mix_takes_only_kept_variants_of_its_own_claims_and_attacks():
 def test_a_judge_is_chosen_on_dev_alone_and_regular_on_originals_alone():
     claims = [replace(c, split=split) for c, split in zip(CLAIMS, Split, strict=False)]
     regular, adversarial = (
-        dev_rows(name, claims, VARIANTS, TrainSettings()) for name in ("regular", "adversarial")
+        build_dev_rows(name, claims, VARIANTS, TrainSettings())
+        for name in ("regular", "adversarial")
     )
     assert [(row.claim_id, row.attack) for row in regular] == [("1", None)]
     assert [(row.claim_id, row.attack) for row in adversarial] == [("1", None), ("1", "negate")]
@@ -111,10 +115,10 @@ MEANINGS = {
 def test_a_claim_pairs_label_holds_in_every_world(wordings):
     worlds = {"claim": {0, 1}} | {str(n): meaning for n, (_, meaning) in enumerate(wordings)}
     variants = [variant(CLAIMS[0], "a", str(n), S, rel) for n, (rel, _) in enumerate(wordings)]
-    for pair in claim_pairs("claim", variants):
+    for pair in make_claim_pairs("claim", variants):
         evidence, stated = worlds[pair.evidence], worlds[pair.claim]
         truth = S if evidence <= stated else Label.NOT_ENOUGH_INFO if evidence & stated else R
-        assert agrees(pair.label, truth)
+        assert labels_agree(pair.label, truth)
 
 
 def test_claim_pairs_put_negation_in_the_evidence_under_both_labels():
@@ -123,10 +127,10 @@ def test_claim_pairs_put_negation_in_the_evidence_under_both_labels():
         "It is false that A is B.": Relation.CONTRADICTORY,
     }
     variants = [variant(CLAIMS[0], "a", text, R, relation) for text, relation in texts.items()]
-    supported, refuted = claim_pairs("A is B.", variants)
+    supported, refuted = make_claim_pairs("A is B.", variants)
     assert {supported.evidence, supported.claim} == set(texts)
     assert (supported.label, refuted) == (S, (supported.evidence, "A is B.", R))
-    assert claim_pairs("A is B.", [replace(v, grounding="an alias") for v in variants]) == []
+    assert make_claim_pairs("A is B.", [replace(v, grounding="an alias") for v in variants]) == []
 
 
 @given(
@@ -136,7 +140,7 @@ def test_claim_pairs_put_negation_in_the_evidence_under_both_labels():
 )
 def test_balancing_keeps_the_total_and_loses_no_row(rows):
     weights, supported, cues = zip(*rows, strict=True)
-    fitted = balanced_weights(weights, supported, list(map(sorted, cues)), 0.5)
+    fitted = balance_weights(weights, supported, list(map(sorted, cues)), 0.5)
     assert sum(fitted) == pytest.approx(sum(weights), abs=0.01)
     assert all(1 / 16.1 < new / old < 16.1 for new, old in zip(fitted, weights, strict=True))
 
@@ -144,11 +148,11 @@ def test_balancing_keeps_the_total_and_loses_no_row(rows):
 def test_attacks_are_drawn_in_proportion_to_their_errors():
     attacks = [None] * 50 + ["a"] * 80 + ["b"] * 10 + ["c"] * 10
     rows = [TrainingRow("", (), S, attack=attack) for attack in attacks]
-    weights = [row.weight for row in by_dev_errors(rows, {"a": 1, "b": 3, "absent": 9})]
+    weights = [row.weight for row in weight_by_dev_errors(rows, {"a": 1, "b": 3, "absent": 9})]
     drawn = Counter(attacks[i] for b in plan_batches(weights, [1] * 150, 1500, 10, 0) for i in b)
     shares = {attack: count / 15_000 for attack, count in drawn.items()}
     assert shares == pytest.approx({None: 1 / 3, "a": 1 / 6, "b": 1 / 2}, abs=0.01)
-    assert by_dev_errors(rows, {}) == rows
+    assert weight_by_dev_errors(rows, {}) == rows
 
 
 def test_drawing_by_errors_does_not_make_a_cue_of_an_attacks_wording():
@@ -157,21 +161,21 @@ def test_drawing_by_errors_does_not_make_a_cue_of_an_attacks_wording():
         for c in CLAIMS
         if c.label is S
     ]
-    rows = mix_of("proportional", CLAIMS, VARIANTS + lean, TrainSettings())
-    drawn = by_dev_errors(rows, {"deny": 6, "negate": 3, "hedge": 1})
+    rows = build_mix("proportional", CLAIMS, VARIANTS + lean, TrainSettings())
+    drawn = weight_by_dev_errors(rows, {"deny": 6, "negate": 3, "hedge": 1})
     assert share_supported(drawn, "not") == pytest.approx(0.5, abs=0.05)
 
 
 def test_mined_rows_get_half_of_the_variants_draws():
     rows = [TrainingRow("", (), S, attack=attack) for attack in [None] + ["a"] * 10]
-    weights = [row.weight for row in with_mined(rows, {1, 2})]
+    weights = [row.weight for row in boost_hard_examples(rows, {1, 2})]
     assert weights == [1, 2.5, 2.5, *[0.625] * 8]
-    assert with_mined(rows, set()) == rows
+    assert boost_hard_examples(rows, set()) == rows
 
 
 def test_a_share_takes_whole_families_and_grows_by_adding():
     claims = [claim(f"{a}{b}", family=str(a)) for a, b in product(range(12), range(3))]
-    third, half = (share_of_families(claims, share, 0) for share in (1 / 3, 1 / 2))
+    third, half = (sample_families(claims, share, 0) for share in (1 / 3, 1 / 2))
     assert (len(third), len(half)) == (12, 18)
     assert set(third) < set(half)
 
@@ -179,9 +183,9 @@ def test_a_share_takes_whole_families_and_grows_by_adding():
 @pytest.mark.parametrize("split", [Split.DEV, Split.TEST])
 def test_a_family_in_two_splits_is_refused(split):
     with pytest.raises(AdversemError, match=f"family of claim 1 .* claim 2, in {split}"):
-        training_claims([claim(1, "f"), claim(2, "f", split)])
+        select_training_claims([claim(1, "f"), claim(2, "f", split)])
 
 
 def test_one_class_is_refused():
     with pytest.raises(AdversemError, match="two labels"):
-        training_claims([claim(1), claim(2, split=Split.TEST, label=R)])
+        select_training_claims([claim(1), claim(2, split=Split.TEST, label=R)])

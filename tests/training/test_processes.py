@@ -5,7 +5,7 @@ import pytest
 
 from adversem_core.errors import AdversemError
 from adversem_core.labels import Label
-from adversem_core.models.hub import find_model
+from adversem_core.models.model_files import find_model
 from adversem_core.training.launch import run_jobs
 
 

@@ -6,7 +6,7 @@ from transformers import AutoModel, AutoTokenizer
 from adversem_core import stages
 from adversem_core.config.loading import load_settings
 from adversem_core.errors import AdversemError
-from adversem_core.stages.training import training_rows
+from adversem_core.stages.training import build_training_rows
 from adversem_core.store.run import PREDICTIONS
 
 
@@ -23,7 +23,9 @@ def test_every_mix_becomes_a_judge_of_equal_steps_with_a_curve(finished_run, tra
     stages.report(finished_run, settings)
     assert {row.judge for row in finished_run.read(PREDICTIONS)} == {"base", *mixes}
     assert [len(details[mix]["curve"]) for mix in mixes] == [4] * 4
-    drawn = {r.attack for r in training_rows(finished_run, settings, "proportional") if r.weight}
+    drawn = {
+        r.attack for r in build_training_rows(finished_run, settings, "proportional") if r.weight
+    }
     assert drawn - {None, "claim_pair"} == set(details["proportional"]["dev_errors"])
     page = finished_run.store.read("report.html").decode()
     curves = re.findall(r'<polyline points="([^"]*)"', page.partition('id="training"')[2])
@@ -40,9 +42,11 @@ def test_an_encoder_without_a_head_is_no_judge_until_it_is_trained(
     assert list(stages.evaluate(finished_run, settings).inputs) == ["regular"]
 
 
-def test_a_judge_is_not_trained_again_for_anothers_sake(finished_run, training, small_model):
+def test_a_judge_is_not_retrained_when_only_another_needs_training(
+    finished_run, training, small_model
+):
     stages.train(finished_run, training(base_model=str(small_model), mixes=["regular"]))
-    weights = finished_run.store.reading_folder("models/regular") / "adapter_model.safetensors"
+    weights = finished_run.store.fetch_folder("models/regular") / "adapter_model.safetensors"
     written = weights.stat().st_mtime_ns
     stages.train(finished_run, training(base_model=str(small_model), accumulation=2))
     assert weights.stat().st_mtime_ns == written

@@ -1,77 +1,79 @@
-"""Graphs for clauses: frames and their roles, copulas, polarity, modals and subordination."""
+"""Build the graphs of clauses: frames and roles, copulas, polarity, modals and subordination."""
 
-from adversem_core.amr.graphs import POLARITY, Amr, graph_of, is_frame
+from adversem_core.amr.graphs import POLARITY, Amr, decode_graph, is_frame
 from adversem_core.amr.parser import lexicon
 from adversem_core.amr.parser.phrases import (
     PhraseBuilder,
-    adjective_concept,
+    find_object,
+    get_adjective_concept,
     is_date,
-    object_of,
 )
 from adversem_core.amr.syntax.clauses import (
-    RELATIVE_PRONOUNS,
     SUBJECTS,
-    finite_word,
-    modal_of,
-    negative_determiner,
-    negator_of,
+    find_determiner_no,
+    find_finite_verb,
+    find_modal,
+    find_negator,
+    find_relative_pronoun,
 )
-from adversem_core.amr.syntax.words import Sentence, Word
+from adversem_core.amr.syntax.words import ParsedSentence, Word
 
 
 class GraphBuilder(PhraseBuilder):
-    def __init__(self, sentence: Sentence) -> None:
+    """Builds the AMR graph of one parsed sentence."""
+
+    def __init__(self, sentence: ParsedSentence) -> None:
         super().__init__()
         self._sentence = sentence
         #: The node of each verb that was read, below any modal.
         self.predicates: dict[Word, str] = {}
 
     def build(self) -> Amr:
+        """Return the graph, without any nodes that are not connected to its top."""
         roots = [root for root in self._sentence.roots if root.children or not root.is_punctuation]
         if not roots:
-            return graph_of("(a / amr-empty)")
-        tops = [self._sentence_top(root) for root in roots]
-        top = tops[0] if len(tops) == 1 else self.new("multi-sentence", roots[0])
+            return decode_graph("(a / amr-empty)")
+        tops = [self._add_sentence(root) for root in roots]
+        top = tops[0] if len(tops) == 1 else self.add_node("multi-sentence", roots[0])
         for position, part in enumerate(tops, start=1):
             self.link(top, f":snt{position}", part)
         graph = Amr(self.triples, top)
-        if len(joined := graph.reachable(top)) == len(self.alignments):
+        if len(joined := graph.find_reachable(top)) == len(self.alignments):
             return graph
         self.alignments = {node: word for node, word in self.alignments.items() if node in joined}
         return Amr((triple for triple in self.triples if triple[0] in joined), top)
 
-    def _sentence_top(self, root: Word) -> str:
-        top = self.phrase(root)
-        opening = root.dependent("cc")
+    def _add_sentence(self, root: Word) -> str:
+        top = self.add_phrase(root)
+        opening = root.find_child("cc")
         if opening is not None and opening.index < root.index:
             is_contrast = opening.lower in {"but", "yet"}
-            link = self.new("contrast-01" if is_contrast else "and", opening)
+            link = self.add_node("contrast-01" if is_contrast else "and", opening)
             self.link(link, ":ARG2" if is_contrast else ":op2", top)
             return link
         return top
 
-    def clause(self, verb: Word, subject: str | None = None) -> str:
-        conjuncts = verb.conjuncts()
+    def add_clause(self, verb: Word, subject: str | None = None) -> str:
+        conjuncts = verb.get_conjuncts()
         is_passive, nodes = _is_passive(verb), []
         for conjunct in conjuncts:
-            if own := conjunct.dependent(*SUBJECTS):
-                subject, is_passive = self.phrase(own), _is_passive(conjunct)
+            if own := conjunct.find_child(*SUBJECTS):
+                subject, is_passive = self.add_phrase(own), _is_passive(conjunct)
             if not conjunct.is_verb:
-                nodes.append(self._single(conjunct))
+                nodes.append(self._add_conjunct(conjunct))
                 continue
-            shares_voice = is_passive and conjunct.tag == "VBN" and not conjunct.dependent("aux")
-            nodes.append(self._predicate(conjunct, subject, shares_voice or _is_passive(conjunct)))
-        return nodes[0] if len(nodes) == 1 else self.coordination(conjuncts, nodes)
+            shares_voice = is_passive and conjunct.tag == "VBN" and not conjunct.find_child("aux")
+            nodes.append(
+                self._add_predicate(conjunct, subject, shares_voice or _is_passive(conjunct))
+            )
+        return nodes[0] if len(nodes) == 1 else self.add_coordination(conjuncts, nodes)
 
-    def relative(self, noun: str, verb: Word) -> None:
-        opening = [word for word in verb.subtree() if word.index < verb.index][:3]
-        pronoun = next(
-            (w for w in opening if w.lower in RELATIVE_PRONOUNS and w.dep != "mark"), None
-        )
-        if pronoun is not None:
+    def add_relative(self, noun: str, verb: Word) -> None:
+        opening = [word for word in verb.get_subtree() if word.index < verb.index][:3]
+        if pronoun := find_relative_pronoun(opening):
             self.antecedents[pronoun] = noun
-        node = self.clause(verb, noun) if verb.is_verb else self.phrase(verb)
-        if noun in Amr(self.triples, node).reachable(node):
+        node = self.add_clause(verb, noun) if verb.is_verb else self.add_phrase(verb)
+        if noun in Amr(self.triples, node).find_reachable(node):
             return
         predicate = self.predicates.get(verb, node)
         if verb.dep == "acl":
@@ -79,124 +81,121 @@ class GraphBuilder(PhraseBuilder):
         elif opening and opening[0].lower in {"where", "when"}:
             self.link(predicate, ":location" if opening[0].lower == "where" else ":time", noun)
         else:
-            self.link(predicate, ":mod" if self.has(predicate, ":ARG1") else ":ARG1", noun)
+            self.link(predicate, ":mod" if self.has_role(predicate, ":ARG1") else ":ARG1", noun)
 
-    def _predicate(self, verb: Word, subject: str | None, is_passive: bool) -> str:
+    def _add_predicate(self, verb: Word, subject: str | None, is_passive: bool) -> str:
         if verb.lemma == "be":
-            node, used = self._copula(verb, subject)
+            node, used = self._add_copula(verb, subject)
         else:
-            node, used = self._frame(verb, subject, is_passive), None
+            node, used = self._add_frame(verb, subject, is_passive), None
         self.predicates[verb] = node
-        negator = negator_of(verb)
+        negator = find_negator(verb)
         for child in verb.children:
             if child is used or child is negator or child.lower in lexicon.MODAL_ADVERBS:
                 continue
             if child.dep == "advcl":
-                self._subordinate(node, child, subject)
+                self._add_subordinate(node, child, subject)
             elif child.dep == "intj":
-                self.link(node, ":mod", self.phrase(child))
+                self.link(node, ":mod", self.add_phrase(child))
             else:
-                self.modify(node, child)
-        return self._operators(node, verb, negator)
+                self.add_modifier(node, child)
+        return self._add_operators(node, verb, negator)
 
-    def _operators(self, node: str, verb: Word, negator: Word | None) -> str:
+    def _add_operators(self, node: str, verb: Word, negator: Word | None) -> str:
         """Add polarity and any modal to a predicate, and return the topmost node."""
         top, negated = node, node
-        if (modal := modal_of(verb)) and (concept := lexicon.MODALS.get(modal.lemma)):
-            top = self.new(concept, modal)
+        if (modal := find_modal(verb)) and (concept := lexicon.MODALS.get(modal.lemma)):
+            top = self.add_node(concept, modal)
             self.link(top, ":ARG2" if concept == "obligate-01" else ":ARG1", node)
             negated = top if modal.lemma in lexicon.MODALS_UNDER_NEGATION else node
-        if negator or negative_determiner(verb):
+        if negator or find_determiner_no(verb):
             self.negate(negated)
         if negator and negator.lower == "never":
-            self.link(node, ":time", self.new("ever", negator))
-        for adverb in verb.dependents("advmod"):
+            self.link(node, ":time", self.add_node("ever", negator))
+        for adverb in verb.find_children("advmod"):
             if concept := lexicon.MODAL_ADVERBS.get(adverb.lower):
-                inner, top = top, self.new(concept, adverb)
+                inner, top = top, self.add_node(concept, adverb)
                 self.link(top, ":ARG1", inner)
         is_question = any(child.text == "?" for child in verb.children)
-        if is_question and not any(word.tag.startswith("W") for word in verb.subtree()):
-            self.link(top, POLARITY, self.new("amr-unknown", verb))
+        if is_question and not any(word.tag.startswith("W") for word in verb.get_subtree()):
+            self.link(top, POLARITY, self.add_node("amr-unknown", verb))
         return top
 
-    def _copula(self, verb: Word, subject: str | None) -> tuple[str, Word | None]:
-        """The node of what "be" says of its subject, and the dependent that says it."""
-        if complement := verb.dependent("attr", "acomp"):
-            node = self.phrase(complement)
-            is_framed = not complement.is_noun and is_frame(adjective_concept(complement))
+    def _add_copula(self, verb: Word, subject: str | None) -> tuple[str, Word | None]:
+        """Add what "be" predicates of its subject; return its node and the dependent used for it."""
+        if complement := verb.find_child("attr", "acomp"):
+            node = self.add_phrase(complement)
+            is_framed = not complement.is_noun and is_frame(get_adjective_concept(complement))
             self.link(node, ":ARG1" if is_framed or complement.is_verb else ":domain", subject)
             for holder in (verb, complement):
-                if content := holder.dependent("xcomp", "ccomp"):
-                    self.link(node, ":topic", self._content(content, subject))
+                if content := holder.find_child("xcomp", "ccomp"):
+                    self.link(node, ":topic", self._add_complement(content, subject))
             return node, complement
-        place = next((w for w in verb.dependents("prep") if w.index > verb.index), None)
-        if place and (target := object_of(place)) and place.lower in {"in", "at", "on", "from"}:
+        place = next((w for w in verb.find_children("prep") if w.index > verb.index), None)
+        if place and (target := find_object(place)) and place.lower in {"in", "at", "on", "from"}:
             concept = "be-temporally-at-91" if is_date(target) else "be-located-at-91"
-            node = self.new("be-from-91" if place.lower == "from" else concept, verb)
+            node = self.add_node("be-from-91" if place.lower == "from" else concept, verb)
             self.link(node, ":ARG1", subject)
-            self.link(node, ":ARG2", self.phrase(target))
+            self.link(node, ":ARG2", self.add_phrase(target))
             return node, place
-        content = verb.dependent("ccomp", "xcomp")
-        node = self.new("be-01" if content else "be-located-at-91", verb)
+        content = verb.find_child("ccomp", "xcomp")
+        node = self.add_node("be-01" if content else "be-located-at-91", verb)
         self.link(node, ":ARG1", subject)
-        self.link(node, ":ARG2", self._content(content, None) if content else None)
+        self.link(node, ":ARG2", self._add_complement(content, None) if content else None)
         return node, None
 
-    def _frame(self, verb: Word, subject: str | None, is_passive: bool) -> str:
-        content = verb.dependent("ccomp", "xcomp")
-        direct = verb.dependent("dobj", "attr")
+    def _add_frame(self, verb: Word, subject: str | None, is_passive: bool) -> str:
+        content = verb.find_child("ccomp", "xcomp")
+        direct = verb.find_child("dobj", "attr")
         if verb.lemma == "have" and content and content.index == verb.index + 2 and not direct:
-            node = self.new("obligate-01", verb)
-            self.link(node, ":ARG2", self._content(content, subject))
+            node = self.add_node("obligate-01", verb)
+            self.link(node, ":ARG2", self._add_complement(content, subject))
             return node
-        node = self.new(_frame_of(verb), verb)
-        is_affected = verb.lemma in lexicon.UNACCUSATIVE and not verb.dependent("dobj")
+        node = self.add_node(_get_frame(verb), verb)
+        is_affected = verb.lemma in lexicon.UNACCUSATIVE and not verb.find_child("dobj")
         self.link(node, ":ARG1" if is_passive or is_affected else ":ARG0", subject)
         controller = subject
         if direct is not None:
-            controller = self.phrase(direct)
+            controller = self.add_phrase(direct)
             is_hearer = verb.lemma in lexicon.TELLING and (content or direct.tag == "PRP")
-            self.link(node, ":ARG2" if is_hearer else self._free_role(node), controller)
-        for other in verb.dependents("dative", "oprd", "acomp"):
+            self.link(node, ":ARG2" if is_hearer else self._find_free_role(node), controller)
+        for other in verb.find_children("dative", "oprd", "acomp"):
             if other.tag not in {"IN", "TO"}:
-                self.link(
-                    node,
-                    ":ARG2" if other.dep == "dative" else self._free_role(node),
-                    self.phrase(other),
-                )
+                role = ":ARG2" if other.dep == "dative" else self._find_free_role(node)
+                self.link(node, role, self.add_phrase(other))
         if content is not None:
-            self.link(node, self._free_role(node), self._content(content, controller))
+            self.link(node, self._find_free_role(node), self._add_complement(content, controller))
         return node
 
-    def _free_role(self, node: str) -> str:
-        return next((role for role in (":ARG1", ":ARG2") if not self.has(node, role)), ":ARG3")
+    def _find_free_role(self, node: str) -> str:
+        return next((role for role in (":ARG1", ":ARG2") if not self.has_role(node, role)), ":ARG3")
 
-    def _content(self, word: Word, subject: str | None) -> str:
+    def _add_complement(self, word: Word, subject: str | None) -> str:
         if not word.is_verb:
-            return self.phrase(word)
-        return self.clause(word, None if word.dep == "ccomp" else subject)
+            return self.add_phrase(word)
+        return self.add_clause(word, None if word.dep == "ccomp" else subject)
 
-    def _subordinate(self, node: str, verb: Word, subject: str | None) -> None:
-        inner = self.clause(verb, subject) if verb.is_verb else self.phrase(verb)
-        mark = verb.dependent("mark") or verb.subtree()[0]
+    def _add_subordinate(self, node: str, verb: Word, subject: str | None) -> None:
+        inner = self.add_clause(verb, subject) if verb.is_verb else self.add_phrase(verb)
+        mark = verb.find_child("mark") or verb.get_subtree()[0]
         if mark.lower in {"because", "for", "since"}:
-            self.cause(inner, node, mark)
+            self.add_cause(inner, node, mark)
         elif mark.lower in {"after", "before", "until", "once"}:
-            relation = self.new(mark.lower, mark)
+            relation = self.add_node(mark.lower, mark)
             self.link(node, ":time", relation)
             self.link(relation, ":op1", inner)
         else:
-            default = ":time" if finite_word(verb) else ":manner"
+            default = ":time" if find_finite_verb(verb) else ":manner"
             self.link(node, lexicon.CLAUSE_ROLES.get(mark.lower, default), inner)
 
 
 def _is_passive(verb: Word) -> bool:
     is_reduced = verb.tag == "VBN" and verb.dep in {"acl", "amod", "advcl", "acomp", "relcl"}
-    return bool(verb.dependent("auxpass")) or (is_reduced and not verb.dependent("aux"))
+    return bool(verb.find_child("auxpass")) or (is_reduced and not verb.find_child("aux"))
 
 
-def _frame_of(verb: Word) -> str:
-    if particle := verb.dependent("prt"):
+def _get_frame(verb: Word) -> str:
+    if particle := verb.find_child("prt"):
         if phrasal := lexicon.VERB_FRAMES.get(f"{verb.lemma}-{particle.lower}"):
             return phrasal
     return lexicon.VERB_FRAMES.get(verb.lemma, f"{verb.lemma}-01")

@@ -1,1 +1,1 @@
-"""What spaCy tells us about a sentence, mended where we can and doubted where we cannot."""
+"""Syntactic analysis with spaCy, corrected where its errors are known and flagged where suspect."""

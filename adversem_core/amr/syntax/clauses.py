@@ -1,28 +1,35 @@
-"""The parts of a clause that negation, modals and questions act on."""
+"""Find the parts of a clause that negation, modals and questions act on."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from adversem_core.amr.english import words
+from adversem_core.amr.english import to_word_set
 from adversem_core.amr.syntax.words import FINITE_TAGS, Word
 
 SUBJECTS = ("nsubj", "nsubjpass", "csubj", "csubjpass")
-RELATIVE_PRONOUNS = words("who whom which that")
-_NEGATORS = words("not n't never")
+RELATIVE_PRONOUNS = to_word_set("who whom which that")
+REPORTING_VERBS = to_word_set(
+    "add admit agree allege announce answer argue ask assert believe claim conclude confirm cry "
+    "declare demand deny estimate exclaim explain find indicate insist note repeat reply report "
+    "respond retort reveal say show state suggest tell think tweet warn write"
+)
+_NEGATORS = to_word_set("not n't never")
 
 
-def subject_of(verb: Word) -> Word | None:
-    return verb.dependent("expl") or verb.dependent(*SUBJECTS)
+def find_subject(verb: Word) -> Word | None:
+    """Return the verb's subject, which is "there" in an existential clause."""
+    return verb.find_child("expl") or verb.find_child(*SUBJECTS)
 
 
-def finite_word(verb: Word) -> Word | None:
-    """The word that carries the clause's tense: its first auxiliary, or else the verb itself."""
-    first = min([verb, *verb.dependents("aux", "auxpass")], key=lambda word: word.index)
+def find_finite_verb(verb: Word) -> Word | None:
+    """Return the word that carries the tense, if any: the first auxiliary, or else the verb."""
+    first = min([verb, *verb.find_children("aux", "auxpass")], key=lambda word: word.index)
     return first if first.tag in FINITE_TAGS else None
 
 
-def negator_of(verb: Word) -> Word | None:
-    """The "not" or "never" of this verb, wherever among its neighbours spaCy has hung it."""
-    finite = finite_word(verb) or verb
+def find_negator(verb: Word) -> Word | None:
+    """Return the verb's "not" or "never", even if spaCy attached it to a neighbour."""
+    finite = find_finite_verb(verb) or verb
     for child in verb.children:
         for word in (child, *child.children):
             is_near = word.index < verb.index or word.index <= finite.index + 2
@@ -32,37 +39,48 @@ def negator_of(verb: Word) -> Word | None:
     return None
 
 
-def negative_determiner(verb: Word) -> Word | None:
-    """The "no" of the verb's subject or object."""
-    arguments = verb.dependents("nsubj", "nsubjpass", "dobj", "attr")
-    return next((w for noun in arguments for w in noun.dependents("det") if w.lower == "no"), None)
+def find_determiner_no(verb: Word) -> Word | None:
+    """Return the determiner "no" of the verb's subject or object, if there is one."""
+    arguments = verb.find_children("nsubj", "nsubjpass", "dobj", "attr")
+    return next(
+        (w for noun in arguments for w in noun.find_children("det") if w.lower == "no"), None
+    )
 
 
-def modal_of(verb: Word) -> Word | None:
-    return next((word for word in verb.dependents("aux") if word.tag == "MD"), None)
+def find_relative_pronoun(words: Iterable[Word]) -> Word | None:
+    """Return the first relative pronoun among *words*. The complementizer "that" is not one."""
+    return next((w for w in words if w.lower in RELATIVE_PRONOUNS and w.dep != "mark"), None)
+
+
+def find_modal(verb: Word) -> Word | None:
+    """Return the verb's modal auxiliary, if it has one."""
+    return next((word for word in verb.find_children("aux") if word.tag == "MD"), None)
 
 
 @dataclass(frozen=True, slots=True)
 class MainClause:
+    """The head verb of a sentence, with its subject, finite verb and negator."""
+
     verb: Word
     subject: Word
     finite: Word
     negator: Word | None
 
     @classmethod
-    def of(cls, verb: Word) -> "MainClause | None":
-        subject, finite = subject_of(verb), finite_word(verb)
+    def from_verb(cls, verb: Word) -> "MainClause | None":
+        """Return the clause that *verb* heads, or None if it lacks a subject or a tense."""
+        subject, finite = find_subject(verb), find_finite_verb(verb)
         if subject is None or finite is None:
             return None
-        return cls(verb, subject, finite, negator_of(verb))
+        return cls(verb, subject, finite, find_negator(verb))
 
     @property
     def is_coordinated(self) -> bool:
-        return self.verb.dependent("conj") is not None
+        return self.verb.find_child("conj") is not None
 
     @property
     def is_passive(self) -> bool:
-        return self.verb.dependent("auxpass") is not None
+        return self.verb.find_child("auxpass") is not None
 
     @property
     def is_existential(self) -> bool:

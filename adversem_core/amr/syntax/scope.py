@@ -1,40 +1,46 @@
-"""What a change to the main clause would, and would not, reach.
+"""The scope of negation: what a change to the main clause would, and would not, reach.
 
 AMR leaves scope and definiteness open, so these facts are read from the words.
 """
 
 from dataclasses import dataclass
 
-from adversem_core.amr.english import words
+from adversem_core.amr.english import to_word_set
 from adversem_core.amr.gazetteer import COUNTRY_BY_ADJECTIVE
-from adversem_core.amr.syntax.clauses import MainClause, modal_of, negative_determiner
-from adversem_core.amr.syntax.words import Kind, Sentence, Word, phrase_of
+from adversem_core.amr.syntax.clauses import MainClause, find_determiner_no, find_modal
+from adversem_core.amr.syntax.words import Kind, ParsedSentence, Word, get_phrase
 
-_NEGATIVES = words("not n't never no none nobody nothing nowhere neither nor without hardly barely")
-_QUANTIFIERS = words(
+_NEGATIVES = to_word_set(
+    "not n't never no none nobody nothing nowhere neither nor without hardly barely"
+)
+_QUANTIFIERS = to_word_set(
     "all both each every everyone everybody everything few fewer less many more most much several "
     "some someone somebody something somewhere sometime least half majority various numerous "
     "multiple certain dozens hundreds thousands millions lot lots"
 )
-_FOCUSING = words(
+_FOCUS_PARTICLES = to_word_set(
     "only just even also too still already again solely exclusively alone merely either but "
     "almost nearly virtually "
     "anymore yet until till longer according because due despite rather instead except "
     "always often sometimes usually mostly rarely seldom once twice"
 )
-_ABOVE_NEGATION = _NEGATIVES | _FOCUSING
+_ABOVE_NEGATION = _NEGATIVES | _FOCUS_PARTICLES
 # "Does not think that P" is heard as "thinks that not P".
-_NEG_RAISERS = words("appear believe expect intend plan seem suppose tend think want wish use")
+_NEG_RAISERS = to_word_set(
+    "appear believe expect intend plan seem suppose tend think want wish use"
+)
 # "Did not stop smoking" and "does not regret that P" still say that she smoked, and that P.
-_PRESUPPOSING_VERBS = words(
+_PRESUPPOSING_VERBS = to_word_set(
     "admit cease continue discover forget know learn notice quit realise realize regret remember "
     "resume stop"
 )
-_HARMLESS_ADVERBS = words("definitely certainly really actually ever")
-_SCENE_SETTERS = words("in on at during by from between since throughout")
-_BACKGROUND_MARKS = words("after before when while whilst although though since as once whereas")
+_HARMLESS_ADVERBS = to_word_set("definitely certainly really actually ever")
+_SCENE_SETTERS = to_word_set("in on at during by from between since throughout")
+_BACKGROUND_MARKS = to_word_set(
+    "after before when while whilst although though since as once whereas"
+)
 # Inside these, a part of a claim is not asserted: "born in 1960" is no fact in "denied being born in 1960".
-_NOT_ASSERTING = _NEGATIVES | words(
+_NOT_ASSERTING = _NEGATIVES | to_word_set(
     "if unless whether or only except other than instead rather yet almost nearly any "
     "may might could can should would must possibly allegedly reportedly "
     "perhaps maybe probably supposedly apparently purportedly presumably "
@@ -45,19 +51,22 @@ _NOT_ASSERTING = _NEGATIVES | words(
 
 @dataclass(frozen=True, slots=True)
 class Scope:
+    """What escapes a negation of the main clause, and whether the claim entails its parts."""
+
     #: Words that a "not" on the verb would fail to cover, so that both claims could be true or false.
     outscoping: tuple[Word, ...]
-    #: Phrases that stay asserted under any negation, even "it is false that".
+    #: Presupposed phrases, which survive any negation, even "it is false that".
     backgrounded: tuple[tuple[Word, ...], ...]
     #: Whether the claim states each of its parts as a fact, so that loosening one loosens the whole.
     asserts_parts: bool
 
 
-def scope_of(sentence: Sentence, clause: MainClause) -> Scope:
+def analyze_scope(sentence: ParsedSentence, clause: MainClause) -> Scope:
+    """Find the words that outscope a negation of *clause*, and the phrases that it presupposes."""
     return Scope(
         outscoping=tuple(word for word in sentence.words if _outscopes(word, sentence, clause)),
         backgrounded=tuple(
-            tuple(phrase_of(word))
+            tuple(get_phrase(word))
             for word in sentence.words
             if _is_backgrounded(word, sentence, clause)
         ),
@@ -65,31 +74,32 @@ def scope_of(sentence: Sentence, clause: MainClause) -> Scope:
     )
 
 
-def asserts_parts(sentence: Sentence) -> bool:
+def asserts_parts(sentence: ParsedSentence) -> bool:
+    """Return whether the sentence states each of its parts as a fact."""
     return not any(
         word.lower in _NOT_ASSERTING or (word.is_verb and word.lemma in _NOT_ASSERTING)
         for word in sentence.words
-        if not _is_bound(word, sentence)
-    ) and not any(root.dependent("ccomp") for root in sentence.roots)
+        if not _is_numeric_bound(word, sentence)
+    ) and not any(root.find_child("ccomp") for root in sentence.roots)
 
 
-def _is_bound(word: Word, sentence: Sentence) -> bool:
-    following = sentence.after(word)
+def _is_numeric_bound(word: Word, sentence: ParsedSentence) -> bool:
+    following = sentence.get_next(word)
     return word.lower == "than" and following is not None and following.kind is Kind.NUMBER
 
 
-def _outscopes(word: Word, sentence: Sentence, clause: MainClause) -> bool:
-    verb, following = clause.verb, sentence.after(word)
+def _outscopes(word: Word, sentence: ParsedSentence, clause: MainClause) -> bool:
+    verb, following = clause.verb, sentence.get_next(word)
     if word.lower == "no" and following and following.lower in {"one", "other", "single"}:
         return True
-    if word in (clause.negator, negative_determiner(verb)) or word.is_punctuation or word.in_quotes:
+    if word in (clause.negator, find_determiner_no(verb)) or word.is_punctuation or word.in_quotes:
         return word.dep == "cc"
     if word is verb:
-        takes_clause = verb.dependent("xcomp", "ccomp") is not None
+        takes_clause = verb.find_child("xcomp", "ccomp") is not None
         return takes_clause and verb.lemma in _NEG_RAISERS
-    if word is modal_of(verb):
+    if word is find_modal(verb):
         return word.lemma in {"should", "ought", "shall", "need", "dare"}
-    ancestors = list(word.ancestors())
+    ancestors = list(word.get_ancestors())
     if any(above.dep in {"relcl", "acl", "ccomp"} for above in ancestors):
         return False
     if word.lower in _QUANTIFIERS:
@@ -110,34 +120,34 @@ def _is_indefinite_subject(word: Word, clause: MainClause) -> bool:
     return is_counted or word.lower in {"a", "an", "another", "any", "anyone", "anything"}
 
 
-def _modifies_from_above(word: Word, sentence: Sentence, clause: MainClause) -> bool:
-    """An adverb beside the verb, as in "was originally", or an opening like "Reportedly,"."""
-    opening = clause.subject.subtree()[0].index
+def _modifies_from_above(word: Word, sentence: ParsedSentence, clause: MainClause) -> bool:
+    """Detect an adverb in the verb group, as in "was originally", or an opening "Reportedly,"."""
+    opening = clause.subject.get_subtree()[0].index
     if word.index < opening:
         return word.head is clause.verb and word.lower not in _SCENE_SETTERS
     after_verb = clause.finite.index + (2 if clause.negator else 1)
     last = max(clause.verb.index, after_verb if clause.verb.lemma == "be" else 0)
-    is_in_verb_group = clause.subject.subtree()[-1].index < word.index <= last
+    is_in_verb_group = clause.subject.get_subtree()[-1].index < word.index <= last
     is_degree = word.head is not None and word.head.tag.startswith("JJ") and word.lower == "very"
     return word.tag.startswith("RB") and is_in_verb_group and not is_degree
 
 
 def _describes_known_subject(word: Word, clause: MainClause) -> bool:
-    """A nationality or a year, as in "the French painter Ann Lee" or "the 1995 film Heat"."""
+    """Detect a nationality or year on a named subject: "the French painter Ann Lee"."""
     subject = clause.subject
     is_detail = word.text in COUNTRY_BY_ADJECTIVE or (
         word.kind is Kind.NUMBER and word.dep == "nummod"
     )
-    names_one = subject.is_name or any(other.is_name for other in subject.dependents("appos"))
-    return is_detail and names_one and subject in word.ancestors()
+    names_one = subject.is_name or any(other.is_name for other in subject.find_children("appos"))
+    return is_detail and names_one and subject in word.get_ancestors()
 
 
-def _is_backgrounded(word: Word, sentence: Sentence, clause: MainClause) -> bool:
+def _is_backgrounded(word: Word, sentence: ParsedSentence, clause: MainClause) -> bool:
     if (
         word.head is None
         or word.is_punctuation
         or word.in_quotes
-        or not (phrase := phrase_of(word))
+        or not (phrase := get_phrase(word))
     ):
         return False
     if word.dep == "appos" or _describes_known_subject(word, clause):
@@ -149,7 +159,7 @@ def _is_backgrounded(word: Word, sentence: Sentence, clause: MainClause) -> bool
     if word.dep == "prep" and word.lower in {"despite", "like", "unlike", "besides"}:
         return word.lower == "despite" or word.index < clause.subject.index
     if word.dep in {"relcl", "acl"}:
-        is_in_subject = clause.subject in (word.head, *word.head.ancestors())
+        is_in_subject = clause.subject in (word.head, *word.head.get_ancestors())
         is_definite = any(w.lower == "the" or w.dep == "poss" for w in word.head.children)
         if (word.head.is_name or (is_in_subject and is_definite)) and not clause.is_existential:
             return True
@@ -158,7 +168,7 @@ def _is_backgrounded(word: Word, sentence: Sentence, clause: MainClause) -> bool
             phrase[-1].kind is not Kind.PLAIN and len(phrase) <= 3 and word.lower != "after"
         )
         return word.dep in {"prep", "advcl"} and not is_setting and word.lower != "according"
-    before = sentence.before(phrase[0])
+    before = sentence.get_previous(phrase[0])
     is_set_off = before is not None and before.text in {",", "(", "-", "–", "—"}
     is_aside = word.dep in {"relcl", "acl", "advcl", "prep", "npadvmod", "parataxis"}
     return (is_set_off and is_aside) or phrase[0].text == "("

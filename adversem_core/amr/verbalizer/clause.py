@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from adversem_core.amr.declined import Declined
-from adversem_core.amr.english import inflect, joined
+from adversem_core.amr.english import inflect, join_words
 
 _DO = {"VBD": "did", "VBZ": "does", "VBP": "do"}
 _CONTRACTED = {"can": "can't", "will": "won't"}
@@ -13,7 +13,7 @@ _NEVER_CONTRACTED = frozenset({"am", "may", "might", "shall", "ought", "need"})
 
 @dataclass(frozen=True, slots=True)
 class Verb:
-    """The word that carries a clause's tense."""
+    """The finite verb: the word that carries a clause's tense."""
 
     form: str
     lemma: str
@@ -21,13 +21,15 @@ class Verb:
     is_auxiliary: bool
 
     @classmethod
-    def modal(cls, form: str) -> Self:
+    def from_modal(cls, form: str) -> Self:
+        """Return a modal auxiliary, such as "might"."""
         return cls(form, form, "MD", is_auxiliary=True)
 
     @classmethod
-    def of(
+    def from_lemma(
         cls, lemma: str, *, past: bool = False, plural: bool = False, auxiliary: bool = False
     ) -> Self:
+        """Inflect *lemma* for tense and number, in the third person."""
         tag = "VBD" if past else "VBP" if plural else "VBZ"
         if lemma == "be":
             form = ("was", "were")[plural] if past else ("is", "are")[plural]
@@ -37,12 +39,14 @@ class Verb:
 
 @dataclass(frozen=True, slots=True)
 class Clause:
-    """`opening subject [adverb] verb [adverb] [negator] rest`; with no verb, an indivisible text.
+    """A clause as `opening subject [adverb] verb [adverb] [negator] rest`.
 
-    >>> built = Clause("the council", Verb.of("build", past=True), "a bridge")
-    >>> print(built.negated(contract=True), "|", built.with_modal("might"))
+    With no verb it is an indivisible text. Its methods return new clauses.
+
+    >>> built = Clause("the council", Verb.from_lemma("build", past=True), "a bridge")
+    >>> print(built.negate(contract=True), "|", built.add_modal("might"))
     the council didn't build a bridge | the council might have built a bridge
-    >>> print(built.negated().affirmed(), "|", built.question())
+    >>> print(built.negate().affirm(), "|", built.to_question())
     the council built a bridge | did the council build a bridge
     """
 
@@ -57,88 +61,97 @@ class Clause:
 
     def __str__(self) -> str:
         if self.verb is None:
-            return joined(self.opening, self.subject, self.rest)
+            return join_words(self.opening, self.subject, self.rest)
         if self.is_question:
             parts = (self.verb.form, self.subject, self.before_verb, self.after_verb, self.negator)
-            return joined(self.opening, *parts, self.rest)
-        return joined(self.opening, self.subject, self.predicate)
+            return join_words(self.opening, *parts, self.rest)
+        return join_words(self.opening, self.subject, self.predicate)
 
     @property
     def predicate(self) -> str:
-        verb = self._finite()
+        verb = self._require_verb()
         if not verb.is_auxiliary:
-            return joined(self.before_verb, self.negator, verb.form, self.rest)
+            return join_words(self.before_verb, self.negator, verb.form, self.rest)
         if self.negator == "n't" and verb.form not in _NEVER_CONTRACTED:
             contracted = _CONTRACTED.get(verb.form, f"{verb.form}n't")
-            return joined(self.before_verb, self.after_verb, contracted, self.rest)
+            return join_words(self.before_verb, self.after_verb, contracted, self.rest)
         negator = "not" if self.negator == "n't" else self.negator
         if (verb.form, negator) == ("can", "not"):
-            return joined(self.before_verb, self.after_verb, "cannot", self.rest)
-        return joined(self.before_verb, verb.form, self.after_verb, negator, self.rest)
+            return join_words(self.before_verb, self.after_verb, "cannot", self.rest)
+        return join_words(self.before_verb, verb.form, self.after_verb, negator, self.rest)
 
-    def _finite(self) -> Verb:
+    def _require_verb(self) -> Verb:
         if self.verb is None:
             raise Declined("the claim has no single main verb to change")
         return self.verb
 
-    def with_auxiliary(self) -> Self:
-        """Do-support: "built" becomes "did build"."""
-        verb = self._finite()
+    def _add_do_support(self) -> Self:
+        """Turn "built" into "did build". A clause that has an auxiliary stays as it is."""
+        verb = self._require_verb()
         if verb.is_auxiliary:
             return self
         do = Verb(_DO[verb.tag], "do", verb.tag, is_auxiliary=True)
-        return replace(self, verb=do, rest=joined(verb.lemma, self.rest))
+        return replace(self, verb=do, rest=join_words(verb.lemma, self.rest))
 
-    def negated(self, negator: str = "not", contract: bool = False) -> Self:
+    def negate(self, negator: str = "not", contract: bool = False) -> Self:
+        """Negate the verb, with do-support if needed, or decline if it is negated already."""
         if self.negator:
             raise Declined("the claim is already negated")
         if negator != "not":  # "never" and "in no way" need no "do"
-            self._finite()
+            self._require_verb()
             return replace(self, negator=negator)
-        return replace(self.with_auxiliary(), negator="n't" if contract else "not")
+        return replace(self._add_do_support(), negator="n't" if contract else "not")
 
-    def affirmed(self) -> Self:
-        verb = self._finite()
+    def affirm(self) -> Self:
+        """Remove the negator, and any do-support with it."""
+        verb = self._require_verb()
         plain = replace(self, negator="")
         if verb.lemma != "do" or not verb.is_auxiliary:
             return plain
-        lemma, rest = self._first_of_rest()
+        lemma, rest = self._split_bare_verb()
         main = Verb(inflect(lemma, verb.tag), lemma, verb.tag, is_auxiliary=False)
-        adverbs = joined(self.before_verb, self.after_verb)
+        adverbs = join_words(self.before_verb, self.after_verb)
         return replace(plain, verb=main, rest=rest, before_verb=adverbs, after_verb="")
 
-    def with_adverb(self, adverb: str) -> Self:
-        verb = self._finite()
+    def add_adverb(self, adverb: str) -> Self:
+        """Put *adverb* after an auxiliary other than "do", or else before the verb."""
+        verb = self._require_verb()
         if verb.is_auxiliary and verb.lemma != "do":
-            return replace(self, after_verb=joined(adverb, self.after_verb))
-        return replace(self, before_verb=joined(adverb, self.before_verb))
+            return replace(self, after_verb=join_words(adverb, self.after_verb))
+        return replace(self, before_verb=join_words(adverb, self.before_verb))
 
-    def with_modal(self, modal: str) -> Self:
-        verb = self._finite()
+    def add_modal(self, modal: str) -> Self:
+        """Put the verb under *modal*, or decline if it has a modal other than "will"."""
+        verb = self._require_verb()
         negator = "not" if self.negator == "n't" else self.negator
         if verb.form == "will":  # only the tense, which the new modal carries as well
-            return replace(self, verb=Verb.modal(modal), negator=negator)
+            return replace(self, verb=Verb.from_modal(modal), negator=negator)
         if verb.tag == "MD":
             raise Declined("the claim already has a modal verb")
         lemma, rest = verb.lemma, self.rest
         if verb.lemma == "do" and verb.is_auxiliary:
-            lemma, rest = self._first_of_rest()
+            lemma, rest = self._split_bare_verb()
         is_perfect = verb.lemma == "have" and verb.is_auxiliary
         verbs = f"have {inflect(lemma, 'VBN')}" if verb.tag == "VBD" and not is_perfect else lemma
-        adverbs = joined(self.before_verb, self.after_verb)
-        changed = replace(self, verb=Verb.modal(modal), rest=joined(verbs, rest), negator=negator)
+        adverbs = join_words(self.before_verb, self.after_verb)
+        changed = replace(
+            self, verb=Verb.from_modal(modal), rest=join_words(verbs, rest), negator=negator
+        )
         return replace(changed, before_verb="", after_verb=adverbs)
 
-    def question(self) -> Self:
-        return replace(self.with_auxiliary(), is_question=True)
+    def to_question(self) -> Self:
+        """Return the yes-no question, formed by subject-auxiliary inversion."""
+        return replace(self._add_do_support(), is_question=True)
 
-    def opened_by(self, words: str) -> Self:
-        return replace(self, opening=joined(f"{words},", self.opening))
+    def prepend(self, words: str) -> Self:
+        """Put *words* and a comma before the clause."""
+        return replace(self, opening=join_words(f"{words},", self.opening))
 
-    def followed_by(self, words: str) -> Self:
-        return replace(self, rest=joined(self.rest, words))
+    def append(self, words: str) -> Self:
+        """Put *words* at the end of the clause."""
+        return replace(self, rest=join_words(self.rest, words))
 
-    def _first_of_rest(self) -> tuple[str, str]:
-        """The bare verb after "do", and what follows it."""
+    def _split_bare_verb(self) -> tuple[str, str]:
+        """Return the bare verb after "do", and what follows it."""
         end = next((i for i, mark in enumerate(self.rest) if mark in " ,;"), len(self.rest))
         return self.rest[:end], self.rest[end:].strip()

@@ -1,1 +1,1 @@
-"""The paper's experiments, and what it published of them."""
+"""Reproducing the AdvERSEM paper's experiments, and comparing them with its published tables."""

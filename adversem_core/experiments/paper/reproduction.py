@@ -1,34 +1,46 @@
-"""The paper's experiments as one, with a report that sets each table beside the published one."""
+"""The paper's experiments run as one, with a report of how the results and the set-up differ."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
 
-from adversem_core.experiments.bench import Bench, Experiment, Outcomes
-from adversem_core.experiments.cells import Cell
-from adversem_core.experiments.comparison import TWO_MIXES, lineup, subject_of, trained_from
-from adversem_core.experiments.paper.differences import STAND_IN_CLAIMS, Difference, differences
-from adversem_core.experiments.paper.published import (
-    beside_accuracy,
-    beside_applicability,
-    line_of,
-    on_the_graph,
-    published_tables,
+from adversem_core.experiments.cells import ExperimentCell
+from adversem_core.experiments.comparison import (
+    TWO_MIXES,
+    describe_test_data,
+    describe_training,
+    plan_mix_cells,
 )
-from adversem_core.experiments.publishing import Report, Section
+from adversem_core.experiments.paper.published import (
+    compare_accuracy,
+    compare_applicability,
+    is_graph_attack,
+    load_published_tables,
+    score_paper_measure,
+)
+from adversem_core.experiments.report import (
+    ExperimentReport,
+    ReportSection,
+    format_interval,
+    format_points,
+)
+from adversem_core.experiments.runner import CellResults, Experiment, ExperimentRunner
 from adversem_core.experiments.sample_efficiency import (
     SHARES,
-    at_share,
-    cells_at,
-    of_data,
-    report_by_share,
-    shares_named,
+    build_share_report,
+    describe_share,
+    parse_shares,
+    plan_share_cells,
+    select_cells,
 )
-from adversem_core.experiments.scores import MACRO, Scores, scores_of
-from adversem_core.experiments.tables import signed
+from adversem_core.experiments.scores import MACRO, JudgeScores, get_dataset_name, score_cells
+from adversem_core.models.model_files import ModelKind
+from adversem_core.records import Split
 from adversem_core.report.findings import Finding
-from adversem_core.report.tables import Entry, Row, Table
-from adversem_core.store.run import Run
+from adversem_core.report.tables import ReportEntry, ReportRow, ReportTable
+from adversem_core.stages.training import find_base
+from adversem_core.store.run import CLAIMS, RunFolder
 
 FEVER2, AVERITEC = "FEVER 2.0", "AVeriTeC"
 
@@ -43,119 +55,234 @@ _NOTES = (
 )
 
 
-def reproduction(bench: Bench, fever2: Run, averitec: Run) -> Experiment:
-    plan = _Plan(
-        bench,
+#: The paper's AdvERSEM-Test is not public, so the variants of this many test claims stand in for it.
+STAND_IN_CLAIMS = 20
+
+_ZERO_SHOT = "gpt-4o, gpt-4o-mini, gemini-2.0-flash, Llama-3.1-8B"
+_SAMPLES = {
+    "FEVER 2.0": ("800 claims, 80 of them kept for dev and test; Table 10 tests 78", "gold"),
+    "AVeriTeC": ("1,565 claims, 120 of them kept for dev and test; Table 11 tests 120", "fetched"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class PaperDifference:
+    """A model, sample or setting in which a reproduction differs from the paper."""
+
+    what: str
+    paper: str
+    ours: str
+
+
+def plan_reproduction(
+    runner: ExperimentRunner, fever2: RunFolder, averitec: RunFolder
+) -> Experiment:
+    """Plan all of the paper's experiments, on runs of FEVER 2.0 and AVeriTeC."""
+    plan = _Reproduction(
+        runner,
         {FEVER2: fever2, AVERITEC: averitec},
-        bench.untrained(fever2),
+        runner.plan_untrained(fever2),
         {
-            FEVER2: lineup(bench, fever2, TWO_MIXES),
-            AVERITEC: lineup(bench, averitec, TWO_MIXES),
-            _OUT_OF_DOMAIN: lineup(bench, fever2, TWO_MIXES, averitec),
+            FEVER2: plan_mix_cells(runner, fever2, TWO_MIXES),
+            AVERITEC: plan_mix_cells(runner, averitec, TWO_MIXES),
+            _OUT_OF_DOMAIN: plan_mix_cells(runner, fever2, TWO_MIXES, averitec),
             _DEV: [
                 replace(cell, overrides={"evaluate": {"split": "dev"}})
-                for cell in bench.untrained(fever2)
+                for cell in runner.plan_untrained(fever2)
             ],
         },
         {
-            share: cells_at(bench, fever2, share, (*TWO_MIXES, *["proportional"] * (share == 1)))
-            for share in shares_named(SHARES)
+            share: plan_share_cells(
+                runner, fever2, share, (*TWO_MIXES, *["proportional"] * (share == 1))
+            )
+            for share in parse_shares(SHARES)
         },
     )
-    groups = (plan.untrained, *plan.lineups.values(), *plan.by_share.values())
-    return Experiment("reproduction", [cell for cells in groups for cell in cells], plan.report)
+    groups = (plan.untrained, *plan.cell_groups.values(), *plan.by_share.values())
+    return Experiment(
+        "reproduction", [cell for cells in groups for cell in cells], plan.build_report
+    )
 
 
 @dataclass(frozen=True)
-class _Plan:
-    bench: Bench
-    data: dict[str, Run]
-    untrained: Sequence[Cell]
-    lineups: Mapping[str, Sequence[Cell]]
-    by_share: Mapping[Fraction, Sequence[Cell]]
+class _Reproduction:
+    runner: ExperimentRunner
+    data: dict[str, RunFolder]
+    untrained: Sequence[ExperimentCell]
+    cell_groups: Mapping[str, Sequence[ExperimentCell]]
+    by_share: Mapping[Fraction, Sequence[ExperimentCell]]
 
-    def report(self, outcomes: Outcomes) -> Report:
-        scores, notes = self._scores(outcomes)
-        judges = [outcomes[cell].model for cell in self.untrained]
-        differing = differences(self.bench, judges, self.data)
-        tables = [table for table in published_tables() if table.data in ("", *scores)]
+    def build_report(self, results: CellResults) -> ExperimentReport:
+        """Build the report: what differs from the paper, then each of its tables beside ours."""
+        scores, notes = self._score_datasets(results)
+        judges = [results[cell].model for cell in self.untrained]
+        differing = list_differences(self.runner, judges, self.data)
+        tables = [table for table in load_published_tables() if table.data in ("", *scores)]
         sections = [
-            beside_applicability(table, self.data[table.data])
+            compare_applicability(table, self.data[table.data])
             if table.number == _APPLICABILITY
-            else beside_accuracy(table, scores)
+            else compare_accuracy(table, scores)
             for table in tables
         ]
-        by_share = report_by_share(self.bench, self.untrained, self.by_share, outcomes).sections[0]
+        by_share = build_share_report(self.runner, self.untrained, self.by_share, results).sections[
+            0
+        ]
         figure = replace(by_share, title="Figure 7: Robustness by the amount of training data")
-        return Report(
+        return ExperimentReport(
             "The paper's experiments",
-            f"{trained_from(self.bench)} Each table stands beside the one in the AdvERSEM paper.",
+            f"{describe_training(self.runner)} Each table stands beside the one in the AdvERSEM paper.",
             [
                 Finding(
                     f"{len(differing)} models, samples and settings",
                     "differ from the paper's, as listed below. Compare the gains, not the levels.",
                     is_warning=True,
                 ),
-                *_findings(scores),
+                *_list_findings(scores),
             ],
-            [Section("What differs", [_table_of(differing)]), *sections, figure],
+            [ReportSection("What differs", [_tabulate_differences(differing)]), *sections, figure],
             [*notes, *_NOTES],
             {"differences": list(map(asdict, differing)), "published": list(map(asdict, tables))},
         )
 
-    def _scores(self, outcomes: Outcomes) -> tuple[dict[str, Scores], list[str]]:
-        """By the published tables' names for their data, and what must be said of them."""
+    def _score_datasets(self, results: CellResults) -> tuple[dict[str, JudgeScores], list[str]]:
+        """Return the scores, keyed by the published tables' names for the data, and caveats."""
         notes: list[str] = []
 
-        def leading(cells: Sequence[Cell]) -> Scores:
-            own = [outcomes[cell] for cell in cells]
-            first, *others = scores_of(own, self.bench.settings.seed)
-            notes.extend(f"{subject_of(first, own[0])}: {note}" for note in first.notes)
+        def score_largest_part(cells: Sequence[ExperimentCell]) -> JudgeScores:
+            own = [results[cell] for cell in cells]
+            first, *others = score_cells(own, self.runner.settings.seed)
+            notes.extend(f"{describe_test_data(first, own[0])}: {note}" for note in first.notes)
             notes.extend(
-                f"{subject_of(other, own[0])}: these are left out, as labels are not equally sure "
+                f"{describe_test_data(other, own[0])}: these are left out, as labels are not equally sure "
                 "on gold evidence and on any other, and the rest are more."
                 for other in others
             )
             return first
 
-        scores = {name: leading(cells) for name, cells in self.lineups.items() if cells}
-        scores[_STAND_IN] = _stand_in(scores[FEVER2])
-        shares = leading([*self.untrained, *(c for own in self.by_share.values() for c in own)])
-        scores["no training"] = at_share(shares, self.untrained)
-        scores |= {of_data(share): at_share(shares, own) for share, own in self.by_share.items()}
+        scores = {
+            name: score_largest_part(cells) for name, cells in self.cell_groups.items() if cells
+        }
+        scores[_STAND_IN] = _select_stand_in(scores[FEVER2])
+        shares = score_largest_part(
+            [*self.untrained, *(c for own in self.by_share.values() for c in own)]
+        )
+        scores["no training"] = select_cells(shares, self.untrained)
+        scores |= {
+            describe_share(share): select_cells(shares, own) for share, own in self.by_share.items()
+        }
         return scores, notes
 
 
-def _stand_in(scores: Scores) -> Scores:
+def _select_stand_in(scores: JudgeScores) -> JudgeScores:
     claims = list(dict.fromkeys(trial.claim.claim_id for trial in scores.sentences))
     first = claims[:STAND_IN_CLAIMS]
-    return scores.where(lambda t: t.claim.claim_id in first and on_the_graph(t.attack))
+    return scores.filter(lambda t: t.claim.claim_id in first and is_graph_attack(t.attack))
 
 
-def _findings(scores: Mapping[str, Scores]) -> Iterator[Finding]:
-    """The gain in macro accuracy, wherever the paper has one."""
-    for table in published_tables():
+def _list_findings(scores: Mapping[str, JudgeScores]) -> Iterator[Finding]:
+    """Yield our gain in macro accuracy for each table in which the paper has one."""
+    for table in load_published_tables():
         if MACRO not in table.rows:
             continue
         row = table.rows.index(MACRO)
+        macro = {name: column[row] or 0 for name, column in table.columns.items()}
         theirs = [
-            f"{signed((column[row] or 0) - (table.columns[f'{model}, regular'][row] or 0))} for {model}"
-            for name, column in table.columns.items()
+            f"{format_points(macro[name] - macro[f'{model}, regular'])} for {model}"
+            for name in macro
             if (model := name.removesuffix(", adversarial")) != name
         ]
-        if line := line_of(scores[table.data], MACRO):
+        if line := score_paper_measure(scores[table.data], MACRO):
             gain = line.change["adversarial"]
             yield Finding(
                 f"Table {table.number}, {table.data}:",
-                f"adversarial against regular is {signed(gain.value)} points macro "
-                f"({signed(gain.low)} to {signed(gain.high)}). The paper has {' and '.join(theirs)}.",
+                f"adversarial against regular is {format_points(gain.value)} points macro "
+                f"({format_interval(gain)}). The paper has {' and '.join(theirs)}.",
             )
 
 
-def _table_of(differing: Sequence[Difference]) -> Table:
+def _tabulate_differences(differing: Sequence[PaperDifference]) -> ReportTable:
     rows = [
-        Row(each.what, [Entry(each.paper, is_count=True), Entry(each.ours, is_count=True)])
+        ReportRow(
+            each.what,
+            [ReportEntry(each.paper, is_count=True), ReportEntry(each.ours, is_count=True)],
+        )
         for each in differing
     ]
     caption = "Read from the runs and their settings. What is the same is not listed."
-    return Table("differences", "Models, samples and settings", caption, ["Paper", "Ours"], rows)
+    return ReportTable(
+        "differences", "Models, samples and settings", caption, ["Paper", "Ours"], rows
+    )
+
+
+def list_differences(
+    runner: ExperimentRunner, untrained: Sequence[str], data: dict[str, RunFolder]
+) -> list[PaperDifference]:
+    """List how the runs and their settings differ from the paper's."""
+    differences = [
+        *(each for name, run in data.items() for each in _compare_data(name, run)),
+        PaperDifference(
+            "AdvERSEM-Test",
+            f"200 variants of {STAND_IN_CLAIMS} test claims, revised by the authors; not public",
+            f"the variants of our first {STAND_IN_CLAIMS} test claims of FEVER 2.0, not revised",
+        ),
+        PaperDifference("Untrained judges", _ZERO_SHOT, ", ".join(untrained) or "none"),
+        *_compare_training(runner),
+        PaperDifference(
+            "Table 2",
+            "people checked 57 labels",
+            "not run, as it needs people: see adversem review",
+        ),
+    ]
+    return [each for each in differences if each.paper != each.ours]
+
+
+def _compare_data(name: str, run: RunFolder) -> Iterator[PaperDifference]:
+    claims, (sample, evidence) = list(run.read(CLAIMS)), _SAMPLES[name]
+    splits = Counter(claim.split for claim in claims)
+    sizes = ", ".join(f"{splits[split]:,} {split}" for split in Split)
+    ours = f"{len(claims):,} claims of {get_dataset_name(run)}, split by family: {sizes}"
+    yield PaperDifference(f"{name}: sample", f"{sample}; which ones is not published", ours)
+    labels = sorted({str(claim.label) for claim in claims if claim.label})
+    yield PaperDifference(f"{name}: labels", "REFUTES, SUPPORTS", ", ".join(labels))
+    origins = Counter(str(claim.evidence_origin) for claim in claims)
+    mixed = ", ".join(f"{count:,} {origin}" for origin, count in origins.most_common())
+    yield PaperDifference(
+        f"{name}: evidence", evidence, mixed if len(origins) > 1 else "".join(origins)
+    )
+    made = run.require_finished("generate").details
+    writers = {model for step, model in made.get("models", {}).items() if step != "validate"}
+    how = ", ".join([f"the {made['backend']} back end", *sorted(filter(None, writers))])
+    yield PaperDifference(f"{name}: variants made by", "the llm back end, gpt-4o", how)
+    checks = "Figure 6's question" if made.get("is_papers_method") else "our checks"
+    checked = ", ".join(filter(None, [checks, made["entailment_model"]]))
+    yield PaperDifference(f"{name}: variants checked by", "Figure 6's question, gpt-4o", checked)
+
+
+def _compare_training(runner: ExperimentRunner) -> Iterator[PaperDifference]:
+    train, is_chat = runner.settings.train, find_base(runner.settings).used_as is ModelKind.CHAT
+    yield PaperDifference(
+        "Trained models", "gpt-4o-mini, Llama-3.1-8B", f"{train.base_model} ({train.tuning})"
+    )
+    asked = "our prompt, scored by each label's likelihood" if is_chat else "a classifier's head"
+    yield PaperDifference("How they answer", "the reply to Figure 8's prompt", asked)
+    length = (
+        f"{train.steps:,} steps"
+        if train.steps
+        else f"{train.epochs:g} epochs of the adversarial mix"
+    )
+    yield PaperDifference("Length of training", "3 epochs of each mix", f"{length}, for every mix")
+    yield PaperDifference("Batch", "32 rows", f"{train.batch_size} rows")
+    rows = {"all": "every variant", "sound": "sound variants, with cues balanced"}
+    yield PaperDifference("Variants trained on", rows["all"], rows[train.rows])
+    if train.dev_rows:
+        yield PaperDifference("Checkpoint", "not stated", "the best on dev")
+    yield PaperDifference("Runs of each judge", "1", str(len(runner.seeds)))
+    if most := runner.settings.evaluate.per_attack:
+        yield PaperDifference("Variants tested", "all", f"at most {most:,} of each attack")
+    if (limit := runner.settings.limit) or train.share < 1 or train.leave_out:
+        cuts = [
+            *[f"at most {limit or 0:,} claims"] * bool(limit),
+            *[f"{train.share:.0%} of the families"] * (train.share < 1),
+            *(f"no {attack}" for attack in train.leave_out),
+        ]
+        yield PaperDifference("Data trained on", "the whole train split", ", ".join(cuts))

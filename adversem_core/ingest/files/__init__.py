@@ -1,1 +1,1 @@
-"""From a dataset's name or address to tables of rows, before anything is known of their meaning."""
+"""Fetching, unpacking and parsing a dataset's files into rows, whatever their columns mean."""

@@ -1,4 +1,4 @@
-"""A dataset's name, path or address, opened as a list of plain local files."""
+"""Opening a dataset's name, path or address as a list of plain local files."""
 
 import re
 import tempfile
@@ -9,31 +9,28 @@ from pathlib import Path, PurePosixPath
 
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key, file_key
-from adversem_core.ingest.files import known
-from adversem_core.ingest.files.binary_tables import sheets_of
-from adversem_core.ingest.files.dumps import Dump
-from adversem_core.ingest.files.places import files_at, is_hidden, runs_among, save_hub_splits
+from adversem_core.ingest.files import public_datasets
+from adversem_core.ingest.files.locations import (
+    Dump,
+    fetch_files,
+    find_run_prefixes,
+    is_hidden,
+    save_hub_splits,
+)
+from adversem_core.ingest.files.readers import list_sheets
 from adversem_core.ingest.files.unpacking import PACKED_SUFFIXES, Unpacker, is_workbook
 from adversem_core.records import Split
 from adversem_core.store.run import MANIFEST
 
-TABLE_SUFFIXES = {
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".json",
-    ".jsonl",
-    ".ndjson",
-    ".parquet",
-    ".xlsx",
-    ".xls",
-}
+TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls"}
 
 
 @dataclass(frozen=True, slots=True)
-class File:
+class DatasetFile:
+    """One plain local file, or one sheet of a workbook, that is part of a dataset."""
+
     path: Path
-    #: Where the user knows it to be.
+    #: Its location as the user knows it, for messages.
     address: str
     #: Its name within the dataset, or "" if it is the whole of it.
     name: str = ""
@@ -41,14 +38,15 @@ class File:
     split: Split | None = None
 
     @contextmanager
-    def named_in_errors(self) -> Iterator[None]:
-        """Readers know only the path, which may be that of a passing copy."""
+    def use_address_in_errors(self) -> Iterator[None]:
+        """Put the file's address in errors in place of its path, which may be a temporary copy."""
         try:
             yield
         except AdversemError as error:
             raise type(error)(str(error).replace(str(self.path), self.address, 1)) from None
 
-    def within(self, name: str, path: Path) -> "File":
+    def to_member(self, name: str, path: Path) -> "DatasetFile":
+        """Return the file called *name* in this folder or archive, whose local copy is *path*."""
         if not name:
             return replace(self, path=path)
         address = f"{self.address.rstrip('/')}/{name}"
@@ -56,42 +54,46 @@ class File:
 
 
 @dataclass(slots=True)
-class Source:
+class DatasetSource:
+    """The local files of an open dataset, with any dumps that hold its evidence."""
+
     address: str
     scratch: Path
-    files: list[File] = field(default_factory=list)
+    files: list[DatasetFile] = field(default_factory=list)
     wiki: Dump | None = None
     knowledge_store: Dump | None = None
     warnings: list[str] = field(default_factory=list)
 
     @property
     def title(self) -> str:
+        """The dataset's short name, without its folders."""
         return self.address if self.address.startswith("hf:") else PurePosixPath(self.address).name
 
-    def keys(self) -> dict[str, str]:
-        """Of the content of the dataset, and of each dump."""
+    def hash_contents(self) -> dict[str, str]:
+        """Return a content hash of the dataset, and one of each dump."""
         files = content_key([(file.name, file_key(file.path)) for file in self.files])
         dumps = {"wiki": self.wiki, "knowledge_store": self.knowledge_store}
         return {"dataset": files} | {name: dump.key for name, dump in dumps.items() if dump}
 
-    def add(self, file: File) -> None:
-        with file.named_in_errors():
-            members = Unpacker(file.path, self.scratch).files()
+    def add(self, file: DatasetFile) -> None:
+        """Add a file, or each table in it if it is an archive or a workbook."""
+        with file.use_address_in_errors():
+            members = Unpacker(file.path, self.scratch).unpack()
         names = [name for name, _ in members if not is_hidden(name)]
         wanted = set(names if len(names) == 1 else self.choose(names))
-        for member in (file.within(name, path) for name, path in members if name in wanted):
-            with member.named_in_errors():
-                sheets = sheets_of(member.path) if is_workbook(member.path) else []
+        for member in (file.to_member(name, path) for name, path in members if name in wanted):
+            with member.use_address_in_errors():
+                sheets = list_sheets(member.path) if is_workbook(member.path) else []
             if len(sheets) > 1:
                 self.files += [
-                    replace(member.within(name, member.path), sheet=name) for name in sheets
+                    replace(member.to_member(name, member.path), sheet=name) for name in sheets
                 ]
             else:
                 self.files.append(replace(member, sheet=sheets[0] if sheets else None))
 
     def choose(self, names: Sequence[str]) -> list[str]:
-        """Of the names in a folder or an archive, those that may be tables."""
-        runs = runs_among(names)
+        """Return those names in a folder or an archive that may be tables, and warn of the rest."""
+        runs = find_run_prefixes(names)
         if "" in runs:
             raise AdversemError(
                 f"{self.address} is a run or a frozen test set, not a dataset. "
@@ -105,31 +107,38 @@ class Source:
             if path.suffix.lower() in TABLE_SUFFIXES | PACKED_SUFFIXES:
                 chosen.append(name)
             else:
-                self.warnings.append(f"{name} was passed over: its name does not end as a table's.")
+                self.warnings.append(
+                    f"{name} was passed over: its extension is not that of a table."
+                )
         return chosen
 
 
 @contextmanager
-def opened(
+def open_source(
     dataset: str | Path, wiki: str | Path | None = None, knowledge_store: str | None = None
-) -> Iterator[Source]:
-    """A path that exists comes before a known name."""
+) -> Iterator[DatasetSource]:
+    """Fetch and unpack a dataset, and delete the temporary copies on exit.
+
+    A path that exists takes precedence over a public dataset of the same name.
+    """
     with tempfile.TemporaryDirectory(prefix="adversem-") as scratch:
-        source = Source(str(dataset), Path(scratch))
+        source = DatasetSource(str(dataset), Path(scratch))
         if wiki:
-            source.wiki = Dump.at(str(wiki), "--wiki", source.scratch)
+            source.wiki = Dump.from_address(str(wiki), "--wiki", source.scratch)
         if knowledge_store:
-            source.knowledge_store = Dump.at(knowledge_store, "--knowledge-store", source.scratch)
+            source.knowledge_store = Dump.from_address(
+                knowledge_store, "--knowledge-store", source.scratch
+            )
         is_path = Path(dataset).exists()
         name = re.sub(r"[ _-]|\.0$", "", source.address.casefold())
-        if not is_path and name in known.KNOWN:
-            _add_known(source, name)
+        if not is_path and name in public_datasets.DATASETS:
+            _add_public_dataset(source, name)
         elif not is_path and source.address.startswith("hf:"):
             for split, path in save_hub_splits(source.address, source.scratch).items():
-                source.files.append(File(path, f"{source.address}/{split}", split))
+                source.files.append(DatasetFile(path, f"{source.address}/{split}", split))
         else:
-            for name, path in files_at(source.address, source.scratch, source.choose).items():
-                source.add(File(path, source.address).within(name, path))
+            for name, path in fetch_files(source.address, source.scratch, source.choose).items():
+                source.add(DatasetFile(path, source.address).to_member(name, path))
         if not source.files:
             raise AdversemError(
                 f"There is no CSV, TSV, JSON, JSON Lines, Parquet or xlsx file at {dataset}; "
@@ -138,9 +147,13 @@ def opened(
         yield source
 
 
-def _add_known(source: Source, name: str) -> None:
-    for published in known.KNOWN[name]:
-        path = known.cached(name, published)
-        source.files.append(File(path, str(path), published.name, split=published.split))
+def _add_public_dataset(source: DatasetSource, name: str) -> None:
+    for published in public_datasets.DATASETS[name]:
+        path = public_datasets.fetch_file(name, published)
+        source.files.append(DatasetFile(path, str(path), published.name, split=published.split))
     if name.startswith("fever") and source.wiki is None:
-        source.wiki = Dump.at(str(known.cached("fever", known.WIKIPEDIA)), "--wiki", source.scratch)
+        source.wiki = Dump.from_address(
+            str(public_datasets.fetch_file("fever", public_datasets.WIKIPEDIA)),
+            "--wiki",
+            source.scratch,
+        )

@@ -1,4 +1,4 @@
-"""Compressed files and archives, known by their first bytes and unpacked within limits."""
+"""Unpacking compressed files and archives, recognised by their first bytes, within size limits."""
 
 import bz2
 import gzip
@@ -17,11 +17,11 @@ import pyarrow as pa
 
 from adversem_core.errors import AdversemError
 
-MOST_UNPACKED_BYTES = 2_000_000_000
+MAX_UNPACKED_BYTES = 2_000_000_000
 # Text shrinks five- or tenfold. A file that shrank far more is refused long before the limit.
-_MOST_GROWTH, _ANY_GROWTH_UP_TO = 200, 256_000_000
-_MOST_LAYERS = 3
-_MOST_MEMBERS = 10_000
+_MAX_GROWTH, _BYTES_ALWAYS_ALLOWED = 200, 256_000_000
+_MAX_LAYERS = 3
+_MAX_MEMBERS = 10_000
 _BLOCK = 1 << 20
 _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -31,7 +31,7 @@ _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 PACKED_SUFFIXES = {".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz"}
 # RuntimeError is zipfile's word for a password, or a method that it lacks.
-DAMAGED = (
+ARCHIVE_ERRORS = (
     OSError,
     EOFError,
     RuntimeError,
@@ -42,11 +42,12 @@ DAMAGED = (
     zipfile.BadZipFile,
 )
 
-#: How far a stream that declares no size has got in its file.
+#: Returns how many packed bytes have been read, for a stream that declares no size.
 _Position = Callable[[], int] | None
 
 
-def start_of(path: Path) -> bytes:
+def read_first_bytes(path: Path) -> bytes:
+    """Return the first 512 bytes of a file, which show its kind."""
     try:
         with path.open("rb") as stream:
             return stream.read(512)
@@ -57,33 +58,41 @@ def start_of(path: Path) -> bytes:
 
 
 def check_unpacked_size(path: Path, size: int, packed: int | None = None) -> None:
-    """*size* bytes have come out of *packed* bytes of the file, or out of the whole of it."""
-    if size > MOST_UNPACKED_BYTES:
+    """Raise if the file unpacks to too much, or grows as a decompression bomb does.
+
+    *size* bytes have come from its first *packed* bytes, or by default from all of it.
+    """
+    if size > MAX_UNPACKED_BYTES:
         raise AdversemError(f"{path} unpacks to over 2 GB. Split it into several files.")
-    if size > max(_ANY_GROWTH_UP_TO, _MOST_GROWTH * (packed or path.stat().st_size)):
+    if size > max(_BYTES_ALWAYS_ALLOWED, _MAX_GROWTH * (packed or path.stat().st_size)):
         raise AdversemError(
-            f"{path} unpacks to over 256 MB and over {_MOST_GROWTH} times its size. "
-            "If it is sound, save it as plain JSON Lines or CSV."
+            f"{path} unpacks to over 256 MB and over {_MAX_GROWTH} times its size. "
+            "If it is valid, save it as plain JSON Lines or CSV."
         )
 
 
 def is_workbook(path: Path) -> bool:
-    if not start_of(path).startswith(b"PK"):
+    """Return whether the file is an xlsx workbook."""
+    if not read_first_bytes(path).startswith(b"PK"):
         return False
     try:
         with zipfile.ZipFile(path) as archive:
             return "xl/workbook.xml" in archive.namelist()
-    except DAMAGED:
+    except ARCHIVE_ERRORS:
         return False
 
 
-def decompressor(path: Path) -> Callable[[IO[bytes]], Any] | None:
-    start = start_of(path)
+def find_decompressor(path: Path) -> Callable[[IO[bytes]], Any] | None:
+    """Return the function that opens a compressed file, or None if it is not compressed."""
+    start = read_first_bytes(path)
     return next((opener for mark, opener in _OPENERS.items() if re.match(mark, start)), None)
 
 
-def files_in_zip(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
-    """The index has no checksum. Damaged, it can pass a file off as a folder, or as a comment."""
+def list_zip_files(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    """Return the files in a zip, or raise if its index is damaged.
+
+    The index has no checksum, so damage can make a file look like a folder or a comment.
+    """
     members = archive.infolist()
     if any(b"PK\1\2" in member.comment for member in members):
         raise zipfile.BadZipFile("its index is damaged")
@@ -91,7 +100,10 @@ def files_in_zip(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 
 
 def _is_end_of_tar(path: Path, offset: int) -> bool:
-    """tarfile stops silently at a cut, damaged or blank header. The true end is all zeros."""
+    """Return whether only zeros follow *offset*, as at the true end of a tar file.
+
+    tarfile stops silently at a truncated, damaged or blank header.
+    """
     with path.open("rb") as stream:
         stream.seek(offset)
         is_blank = not any(block.strip(b"\0") for block in iter(partial(stream.read, _BLOCK), b""))
@@ -99,41 +111,41 @@ def _is_end_of_tar(path: Path, offset: int) -> bool:
 
 
 class Unpacker:
-    """Unpacks one file into *scratch*, under names of its own making."""
+    """Unpacks one file into *scratch*, never using the archive's own names as paths."""
 
     def __init__(self, path: Path, scratch: Path) -> None:
         self._path, self._scratch = path, scratch
         self._bytes = self._members = 0
 
-    def files(self) -> list[tuple[str, Path]]:
-        """Each plain file within, by its name in the archive. That is "" where there is no archive."""
+    def unpack(self) -> list[tuple[str, Path]]:
+        """Return the name and path of each plain file inside. Outside an archive the name is ""."""
         try:
-            return list(self._files("", self._path, 0))
-        except DAMAGED as error:
+            return list(self._unpack_layer("", self._path, 0))
+        except ARCHIVE_ERRORS as error:
             raise AdversemError(
                 f"Cannot unpack {self._path} ({error}). Copy it again, or unpack it yourself."
             ) from None
 
-    def _files(self, name: str, path: Path, layer: int) -> Iterator[tuple[str, Path]]:
+    def _unpack_layer(self, name: str, path: Path, layer: int) -> Iterator[tuple[str, Path]]:
         is_plain = True
-        for member, stream, position in self._members_of(path):
+        for member, stream, position in self._open_members(path):
             is_plain = False
-            if layer == _MOST_LAYERS:
+            if layer == _MAX_LAYERS:
                 raise AdversemError(f"{self._path} is packed over {layer} times. Unpack it first.")
             with stream:
                 copy = self._copy(stream, PurePosixPath(member or path.stem).suffix, position)
-            yield from self._files("/".join(filter(None, [name, member])), copy, layer + 1)
+            yield from self._unpack_layer("/".join(filter(None, [name, member])), copy, layer + 1)
         if is_plain:
             yield name, path
 
-    def _members_of(self, path: Path) -> Iterator[tuple[str, IO[bytes], _Position]]:
-        start = start_of(path)
-        if opener := decompressor(path):
+    def _open_members(self, path: Path) -> Iterator[tuple[str, IO[bytes], _Position]]:
+        start = read_first_bytes(path)
+        if opener := find_decompressor(path):
             with path.open("rb") as packed:
                 yield "", opener(packed), packed.tell if path == self._path else None
         elif start.startswith(b"PK\3\4") and not is_workbook(path):
             with zipfile.ZipFile(path) as archive:
-                members = files_in_zip(archive)
+                members = list_zip_files(archive)
                 check_unpacked_size(self._path, sum(member.file_size for member in members))
                 yield from ((member.filename, archive.open(member), None) for member in members)
         elif start[257:263] in {b"ustar\0", b"ustar "} and 0 in start:
@@ -146,8 +158,8 @@ class Unpacker:
 
     def _copy(self, stream: IO[bytes], suffix: str, position: _Position) -> Path:
         self._members += 1
-        if self._members > _MOST_MEMBERS:
-            raise AdversemError(f"{self._path} holds over {_MOST_MEMBERS:,} files. Join them.")
+        if self._members > _MAX_MEMBERS:
+            raise AdversemError(f"{self._path} holds over {_MAX_MEMBERS:,} files. Join them.")
         with tempfile.NamedTemporaryFile(
             dir=self._scratch, suffix=suffix[:9], delete=False
         ) as copy:

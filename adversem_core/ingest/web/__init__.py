@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adversem_core.extras import require_extra
-from adversem_core.ingest.web.addresses import same_page as same_page
+from adversem_core.imports import require_extra
 from adversem_core.ingest.web.pages import Link as Link
-from adversem_core.ingest.web.pages import Outcome as Outcome
-from adversem_core.ingest.web.pages import Page as Page
+from adversem_core.ingest.web.pages import WebPage as WebPage
+from adversem_core.ingest.web.urls import is_same_page as is_same_page
 
 if TYPE_CHECKING:
     from adversem_core.config.settings import ScrapeSettings
@@ -16,8 +15,11 @@ if TYPE_CHECKING:
 
 def fetch_pages(
     links: Sequence[Link], settings: "ScrapeSettings", cache: Path | None = None
-) -> list[Page]:
-    """A page for each link, in order. The cache is *cache*, else the settings', else the user's."""
+) -> list[WebPage]:
+    """Return a page for each link, in order.
+
+    Pages are cached in *cache*, else in the settings' cache, else in the user's.
+    """
     require_extra("scrape", "Fetching evidence")
     # Imported late, so that the processes that extract text start without the network's packages.
     from adversem_core.ingest.web.scraper import scrape

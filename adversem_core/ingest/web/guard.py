@@ -1,4 +1,4 @@
-"""Links come from data, so they may lead only to public addresses, or to those the operator allows."""
+"""The guard against SSRF: a dataset's links may lead only to public or allowed addresses."""
 
 import asyncio
 import os
@@ -11,7 +11,7 @@ import httpx2
 
 from adversem_core.config.settings import ScrapeSettings
 from adversem_core.errors import AdversemError
-from adversem_core.ingest.web.pages import Outcome, Unusable
+from adversem_core.ingest.web.pages import FetchFailure, FetchOutcome
 
 Address = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network
@@ -34,7 +34,8 @@ _NOT_PUBLIC = [
 ]
 
 
-def allowed_networks(settings: ScrapeSettings) -> list[Network]:
+def read_allowed_networks(settings: ScrapeSettings) -> list[Network]:
+    """Return the private networks that the settings or the environment allow."""
     listed = os.environ.get(_VARIABLE, "").replace(",", " ").split()
     try:
         return [ip_network(name) for name in sorted({*settings.allowed_networks, *listed})]
@@ -45,6 +46,7 @@ def allowed_networks(settings: ScrapeSettings) -> list[Network]:
 
 
 def is_permitted(address: Address, allowed: Sequence[Network] = ()) -> bool:
+    """Return whether the IP address is public, or lies in an *allowed* network."""
     if isinstance(address, IPv6Address) and (address.ipv4_mapped or address in _NAT64):
         address = IPv4Address(address.packed[-4:])
     if any(address in network for network in allowed):
@@ -55,36 +57,39 @@ def is_permitted(address: Address, allowed: Sequence[Network] = ()) -> bool:
     return address.is_global and not is_special
 
 
-def web_url(address: str) -> httpx2.URL:
-    """*address*, if it is an http or https address that holds no credentials."""
+def parse_web_url(address: str) -> httpx2.URL:
+    """Parse an address, or raise unless it is http or https and holds no credentials."""
     try:
         url = httpx2.URL(address)
         has_host = bool(url.host) and 0 < (url.port or 80) < 2**16
     except (httpx2.InvalidURL, ValueError):
-        raise Unusable(Outcome.NOT_A_LINK, "not a valid address") from None
+        raise FetchFailure(FetchOutcome.NOT_A_LINK, "not a valid address") from None
     if url.scheme not in ("http", "https", ""):
-        raise Unusable(Outcome.REFUSED_ADDRESS, "only http and https are fetched")
+        raise FetchFailure(FetchOutcome.REFUSED_ADDRESS, "only http and https are fetched")
     if not (url.scheme and has_host):
-        raise Unusable(Outcome.NOT_A_LINK, "not a web address")
+        raise FetchFailure(FetchOutcome.NOT_A_LINK, "not a web address")
     if url.userinfo:
-        raise Unusable(Outcome.REFUSED_ADDRESS, "the address holds credentials")
+        raise FetchFailure(FetchOutcome.REFUSED_ADDRESS, "the address holds credentials")
     return url
 
 
-async def checked_addresses(url: httpx2.URL, allowed: Sequence[Network]) -> list[Address]:
-    """Where the host is. Connect to these and not to the name, whose next answer may differ."""
+async def resolve_and_check(url: httpx2.URL, allowed: Sequence[Network]) -> list[Address]:
+    """Return the host's IP addresses, or raise if any of them is not permitted.
+
+    Connect to these and not to the name, whose next DNS answer may differ.
+    """
     host = url.raw_host.decode("ascii")
-    addresses = _spelt_out(host) or await _looked_up(host)
+    addresses = _parse_ip_literal(host) or await _resolve(host)
     for address in addresses:
         if not is_permitted(address, allowed):
-            raise Unusable(
-                Outcome.REFUSED_ADDRESS,
+            raise FetchFailure(
+                FetchOutcome.REFUSED_ADDRESS,
                 f"{address} is not a public address; scrape.allowed_networks can allow it",
             )
     return addresses
 
 
-def _spelt_out(host: str) -> list[Address]:
+def _parse_ip_literal(host: str) -> list[Address]:
     with suppress(ValueError):
         return [ip_address(host)]
     with suppress(OSError, ValueError):  # 2130706433, 0x7f.1 and the like
@@ -92,11 +97,11 @@ def _spelt_out(host: str) -> list[Address]:
     return []
 
 
-async def _looked_up(host: str) -> list[Address]:
+async def _resolve(host: str) -> list[Address]:
     try:
         found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except UnicodeError:
-        raise Unusable(Outcome.NOT_A_LINK, "not a valid host name") from None
+        raise FetchFailure(FetchOutcome.NOT_A_LINK, "not a valid host name") from None
     except OSError:
-        raise Unusable(Outcome.UNREACHABLE, f"the name {host} was not found") from None
+        raise FetchFailure(FetchOutcome.UNREACHABLE, f"the name {host} was not found") from None
     return list(dict.fromkeys(ip_address(entry[4][0]) for entry in found))

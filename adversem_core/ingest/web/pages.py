@@ -1,10 +1,12 @@
-"""What the scraper is given and what it gives back."""
+"""The scraper's inputs and outputs: links, pages and outcomes."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 
 
-class Outcome(StrEnum):
+class FetchOutcome(StrEnum):
+    """How an attempt to fetch a link ended."""
+
     FETCHED = "fetched"
     NOT_A_LINK = "not_a_link"
     REFUSED_ADDRESS = "refused_address"
@@ -29,38 +31,40 @@ class Outcome(StrEnum):
     def is_transient(self) -> bool:
         """Whether the host could not answer for the moment."""
         return self in (
-            Outcome.CAPTCHA,
-            Outcome.RATE_LIMITED,
-            Outcome.SERVER_ERROR,
-            Outcome.UNREACHABLE,
-            Outcome.TIMED_OUT,
+            FetchOutcome.CAPTCHA,
+            FetchOutcome.RATE_LIMITED,
+            FetchOutcome.SERVER_ERROR,
+            FetchOutcome.UNREACHABLE,
+            FetchOutcome.TIMED_OUT,
         )
 
     @property
     def may_change(self) -> bool:
         """Whether a later run may get text. A block, a notice or a 404 can be lifted."""
         return self not in (
-            Outcome.FETCHED,
-            Outcome.NOT_A_LINK,
-            Outcome.REFUSED_ADDRESS,
-            Outcome.BARRED,
-            Outcome.TOO_LARGE,
+            FetchOutcome.FETCHED,
+            FetchOutcome.NOT_A_LINK,
+            FetchOutcome.REFUSED_ADDRESS,
+            FetchOutcome.BARRED,
+            FetchOutcome.TOO_LARGE,
         )
 
 
 @dataclass(frozen=True, slots=True)
 class Link:
+    """An address to fetch, with any archived copy of it."""
+
     url: str
     archived_url: str | None = None
     barred: tuple[str, ...] = ()  # pages that must not become evidence, however they are reached
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
-    """How one link ended."""
+class WebPage:
+    """The result of fetching one link: its outcome and, if that is success, its text."""
 
     url: str  # as the link has it, but for any password
-    outcome: Outcome
+    outcome: FetchOutcome
     detail: str | None = None
     final_url: str | None = None  # the last address asked for
     status: int | None = None
@@ -75,15 +79,15 @@ class Page:
 
 @dataclass(frozen=True, slots=True)
 class Visit:
-    """How one address ended, with every address that the page went by on the way."""
+    """The result of fetching one address, with every address passed on the way to the page."""
 
-    page: Page
+    page: WebPage
     aliases: tuple[str, ...] = ()
 
 
-class Unusable(Exception):
-    """Ends a visit without text."""
+class FetchFailure(Exception):
+    """Raised when an address gives no usable text."""
 
-    def __init__(self, outcome: Outcome, detail: str, is_worth_retrying: bool = False) -> None:
+    def __init__(self, outcome: FetchOutcome, detail: str, is_worth_retrying: bool = False) -> None:
         super().__init__(detail)
         self.outcome, self.detail, self.is_worth_retrying = outcome, detail, is_worth_retrying

@@ -1,17 +1,15 @@
-"""One learner for each kind of model: how it reads a row, what its loss is, and how it is saved."""
+"""One learner for each kind of model: how it encodes a row, computes its loss and is saved."""
 
 from typing import Any
 
-from adversem_core.models.kinds import ModelKind
+from adversem_core.models.model_files import ModelKind
+from adversem_core.training.job import TrainingJob
 from adversem_core.training.learners.base import Learner
 from adversem_core.training.learners.chat import ChatLearner
-from adversem_core.training.learners.classifier import ClassifierLearner
-from adversem_core.training.learners.sembert import SemBertLearner
-from adversem_core.training.learners.vote import VoteLearner
-from adversem_core.training.plan import Job
+from adversem_core.training.learners.encoders import ClassifierLearner, SemBertLearner, VoteLearner
 
 
-def choose_learner(job: Job) -> type[Learner[Any]]:
+def choose_learner(job: TrainingJob) -> type[Learner[Any]]:
     """Return the class that trains the job's base model in its architecture."""
     if job.sembert:
         return SemBertLearner
@@ -20,6 +18,6 @@ def choose_learner(job: Job) -> type[Learner[Any]]:
     return ChatLearner if job.base.used_as is ModelKind.CHAT else ClassifierLearner
 
 
-def learner_for(job: Job, **loading: Any) -> Learner[Any]:
-    """Load the job's model. *loading* goes to `from_pretrained`."""
+def load_learner(job: TrainingJob, **loading: Any) -> Learner[Any]:
+    """Load the job's base model into its learner. *loading* goes to `from_pretrained`."""
     return choose_learner(job)(job, **loading)

@@ -1,4 +1,4 @@
-"""What the job needs of a kind of model."""
+"""The interface between the training loop and a kind of model."""
 
 import warnings
 from abc import ABC, abstractmethod
@@ -12,21 +12,24 @@ from peft import LoraConfig, PeftModel, get_peft_model
 
 from adversem_core.labels import Label
 from adversem_core.models.pairs import count_tokens
-from adversem_core.training.fitting import fitted
-from adversem_core.training.mixes import TrainingRow
-from adversem_core.training.plan import Job
+from adversem_core.training.job import TrainingJob
+from adversem_core.training.rows import TrainingRow, truncate_to_fit
 
 Example = TypeVar("Example", bound=Sized)
 
 
-def named_classes(labels: Sequence[Label]) -> dict[str, Any]:
-    """The loading options that give a new head a class for each label."""
+def make_head_options(labels: Sequence[Label]) -> dict[str, Any]:
+    """Return the loading options that give a new classification head a class for each label."""
     names = dict(enumerate(map(str, labels)))
     return {"id2label": names, "label2id": {name: index for index, name in names.items()}}
 
 
 class Learner(ABC, Generic[Example]):
-    """`scores` and `losses` are handed the model, because the job wraps it for its devices."""
+    """A model under training, with its tokenizer, its encoding of rows and its loss.
+
+    `compute_logits` and `compute_losses` take the model as an argument, because the trainer wraps
+    it for its devices.
+    """
 
     #: Whether a loss may never reach some of the model's weights.
     has_unused_weights = True
@@ -35,33 +38,44 @@ class Learner(ABC, Generic[Example]):
 
     model: Any
     tokenizer: Any
-    #: The label of each column of `scores`.
+    #: The label of each column of `compute_logits`.
     labels: tuple[Label, ...]
     #: The most tokens of one example.
     window: int
 
-    def __init__(self, job: Job, **loading: Any) -> None:
+    def __init__(self, job: TrainingJob, **loading: Any) -> None:
         self.job = job
 
     @abstractmethod
     def encode(self, claim: str, evidence: Sequence[str]) -> Example:
-        """Whole. Its length is its number of tokens."""
+        """Encode a claim and its evidence, untruncated. The result's length is its token count."""
 
     @abstractmethod
-    def scores(self, model: Any, examples: Sequence[Example], device: torch.device) -> torch.Tensor:
-        """A logit for each example and label."""
+    def compute_logits(
+        self, model: Any, examples: Sequence[Example], device: torch.device
+    ) -> torch.Tensor:
+        """Return a logit for each example and label."""
 
-    def losses(self, model: Any, examples: Sequence[Example], right: torch.Tensor) -> torch.Tensor:
-        """One for each example. *right* marks its labels: NOT_SUPPORTED may cover several."""
-        log_probabilities = self.scores(model, examples, right.device).float().log_softmax(-1)
+    def compute_losses(
+        self, model: Any, examples: Sequence[Example], right: torch.Tensor
+    ) -> torch.Tensor:
+        """Return each example's loss.
+
+        *right* marks each example's right labels, of which NOT_SUPPORTED may cover several.
+        """
+        log_probabilities = (
+            self.compute_logits(model, examples, right.device).float().log_softmax(-1)
+        )
         return -log_probabilities.masked_fill(~right, -torch.inf).logsumexp(-1)
 
-    def fitted(self, row: TrainingRow) -> tuple[Example | None, bool]:
-        """The row within the window, if it can be, and whether its evidence was shortened."""
-        return fitted(row, self.window, self.encode, len, partial(count_tokens, self.tokenizer))
+    def encode_row(self, row: TrainingRow) -> tuple[Example | None, bool]:
+        """Return the row encoded to fit the window, or None, and whether its evidence was cut."""
+        return truncate_to_fit(
+            row, self.window, self.encode, len, partial(count_tokens, self.tokenizer)
+        )
 
-    def counts(self, example: Example) -> Mapping[str, int]:
-        """What else was cut from a fitted example, or is missing from it."""
+    def count_omissions(self, example: Example) -> Mapping[str, int]:
+        """Count, for the training record, what else an encoded example lost or lacks."""
         return {}
 
     def describe(self) -> dict[str, Any]:
@@ -69,7 +83,7 @@ class Learner(ABC, Generic[Example]):
         return {"labels": self.labels}
 
     def save(self, folder: Path) -> None:
-        """An adapter, or a whole model with its tokenizer."""
+        """Save the LoRA adapter to *folder*, or else the whole model with its tokenizer."""
         if not isinstance(self.model, PeftModel):
             self.model.save_pretrained(folder)
             self.tokenizer.save_pretrained(folder)
@@ -83,8 +97,8 @@ class Learner(ABC, Generic[Example]):
             self.model.save_pretrained(str(folder), save_embedding_layers=False)
         (folder / "README.md").unlink(missing_ok=True)  # peft's blank model card
 
-    def _tunable(self, model: Any, task: str | None) -> Any:
-        """*model* with adapters, unless it is tuned in full."""
+    def _prepare_for_tuning(self, model: Any, task: str | None) -> Any:
+        """Return *model* with LoRA adapters, unless it is tuned in full."""
         if self.job.settings.gradient_checkpointing:
             model.activation_checkpointing_enable({"use_reentrant": False})
         if self.job.settings.tuning == "full":

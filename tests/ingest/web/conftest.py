@@ -9,7 +9,7 @@ from adversem_core.ingest.web import Link, fetch_pages
 
 @pytest.fixture(autouse=True)
 def names(monkeypatch):
-    """The only names that resolve, each to its answers in turn, so no test can leave loopback."""
+    """A fake DNS table. No other name resolves, so no test can leave loopback."""
     known = {}
 
     def look_up(host, port, *_, **__):

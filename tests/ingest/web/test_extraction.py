@@ -8,7 +8,7 @@ from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 from web_site import PROSE, html
 
 from adversem_core.ingest.web.extraction import extract
-from adversem_core.ingest.web.pages import Unusable
+from adversem_core.ingest.web.pages import FetchFailure
 
 FRENCH = "Le café de l’église a coûté 5 € à Zoé, et “rien” de plus."
 RUSSIAN = "Мост через реку был открыт весной, после четырёх лет работы городских каменщиков."
@@ -20,7 +20,7 @@ def from_html(*parts, **named):
 
 
 def outcome_of(action, *arguments, **named):
-    with pytest.raises(Unusable) as raised:
+    with pytest.raises(FetchFailure) as raised:
         action(*arguments, **named)
     return raised.value.outcome
 
@@ -138,7 +138,7 @@ CONSENT = (
         ("App", "<noscript>You need to enable JavaScript to run this.</noscript>", "no_text"),
     ],
 )
-def test_a_notice_is_never_text(title, body, outcome):
+def test_an_error_page_is_never_evidence(title, body, outcome):
     assert outcome_of(from_html, body, title=title) == outcome
 
 
@@ -159,7 +159,7 @@ def test_an_article_may_be_short_or_quote_a_notice(text):
     assert from_html(f"<article><p>{text}</p></article>").text == text
 
 
-def test_only_a_page_that_says_little_is_left_for_its_refresh():
+def test_a_meta_refresh_is_followed_only_from_a_page_with_little_text():
     refresh = '<meta http-equiv="Refresh" content="0;URL=\'/next\'">'
     assert from_html("Taking you there.", head=refresh).refresh == "/next"
     assert from_html(f"<p>{PROSE * 3}</p>", head=refresh).refresh is None
@@ -175,5 +175,5 @@ _PIECES = [b"<html>", b"<p>", b"</", b"%PDF-", b"\xff\xfe", b"\0", b"&#xd800;", 
 def test_any_bytes_give_storable_text_or_an_outcome(body, kind):
     try:
         assert b"\0" not in extract(body, kind).text.encode()
-    except Unusable as failure:
+    except FetchFailure as failure:
         assert failure.outcome in ("no_text", "unreadable", "unsupported_type")

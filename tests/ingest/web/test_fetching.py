@@ -10,7 +10,7 @@ import pytest
 from processes import wait_until
 from web_site import PROSE, Reply, closed_port, html, redirect
 
-from adversem_core.ingest.web import Link, Page, same_page
+from adversem_core.ingest.web import Link, WebPage, is_same_page
 from adversem_core.records import from_table, to_table
 
 TAKEN = {"Memento-Datetime": "Thu, 02 Jan 2020 03:04:05 GMT"}
@@ -54,7 +54,7 @@ def test_each_link_has_its_outcome_and_provenance_in_order(site, fetch):
     assert (page.url, page.final_url, page.status) == (moved, f"{site.url}/new", 200)
     assert (page.title, page.text, page.content_type) == ("Halden bridge", PROSE, "text/html")
     assert page.sha256 == hashlib.sha256(article.body.encode()).hexdigest()
-    assert from_table(Page, to_table(Page, pages)) == pages
+    assert from_table(WebPage, to_table(WebPage, pages)) == pages
 
 
 def test_no_links_need_no_work(fetch):
@@ -114,7 +114,7 @@ def test_retry_after_pauses_that_host_alone(new_site, fetch, status):
     assert other.seen[-1].time < busy.seen[2].time
 
 
-def test_a_retry_after_that_makes_no_sense_is_passed_over(site, fetch):
+def test_an_invalid_retry_after_is_ignored(site, fetch):
     wait = Reply(status=429, headers={"Retry-After": f"Fri, 01 Jan {'9' * 20} 00:00:00 GMT"})
     assert outcomes(fetch(site.serve("/a", wait, Reply(status=410)))) == ["dead"]
 
@@ -200,14 +200,14 @@ def test_the_archived_copy_comes_first_second_or_never(new_site, fetch, archive,
         assert pages[1].archived_at == "2020-01-02T03:04:05+00:00"
 
 
-def test_an_archived_error_is_settled_and_both_failures_are_told(site, fetch):
+def test_an_archived_error_is_final_and_both_failures_are_reported(site, fetch):
     copy = site.serve("/copy", Reply(status=503, headers={**TAKEN, "Retry-After": "999"}))
     (page,) = fetch(Link(site.serve("/a", Reply(status=403)), copy))
     assert page.detail == "the archived copy is itself an HTTP 503; live page: denied (HTTP 403)"
     assert site.paths == ["/copy", "/a"]
 
 
-def test_a_barred_page_gives_no_text_however_it_is_reached(site, fetch):
+def test_a_disallowed_page_gives_no_text_however_it_is_reached(site, fetch):
     check, copy = site.serve("/check"), site.serve("/copy")
     barred = (f"https://web.archive.org/web/20200102030405/{check}",)
     short = site.serve("/short", redirect(f"{check}?utm_source=feed"))
@@ -242,10 +242,10 @@ def test_a_barred_page_gives_no_text_however_it_is_reached(site, fetch):
     ],
 )
 def test_addresses_of_one_page(address, is_same):
-    assert same_page(address, "https://checks.test/2020/café?id=7") == is_same
+    assert is_same_page(address, "https://checks.test/2020/café?id=7") == is_same
 
 
-def test_a_rerun_asks_only_for_what_was_not_settled(site, fetch, tmp_path):
+def test_a_rerun_fetches_only_what_has_no_final_outcome(site, fetch, tmp_path):
     links = [
         site.serve("/a"),
         f"{site.url}/missing",

@@ -16,9 +16,9 @@ from web_site import PROSE, html, redirect
 from adversem_core.config.settings import ScrapeSettings
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.web import Link
-from adversem_core.ingest.web.addresses import as_captured, original_of, same_page
-from adversem_core.ingest.web.guard import is_permitted, web_url
-from adversem_core.ingest.web.pages import Unusable
+from adversem_core.ingest.web.guard import is_permitted, parse_web_url
+from adversem_core.ingest.web.pages import FetchFailure
+from adversem_core.ingest.web.urls import find_original_url, is_same_page, to_raw_capture
 
 NOT_PUBLIC = """
     0.0.0.0 0.1.2.3 10.0.0.1 100.64.0.1 127.0.0.1 127.9.9.9 169.254.1.1 172.16.0.1 192.168.1.1
@@ -60,8 +60,8 @@ def test_an_allowed_network_opens_nothing_else():
     ],
 )
 def test_only_plain_web_addresses_pass(address, outcome):
-    with pytest.raises(Unusable) as raised:
-        web_url(address)
+    with pytest.raises(FetchFailure) as raised:
+        parse_web_url(address)
     assert raised.value.outcome == outcome
 
 
@@ -71,10 +71,10 @@ _PARTS = ["http://", "web.archive.org/web/1/", "xn--", "a.test", *"[]:@%/?#\\. Ã
 @given(st.lists(st.sampled_from(_PARTS), min_size=1).map("".join))
 def test_any_text_is_an_address_or_has_an_outcome(text):
     address = f"http://{text}"
-    assert same_page(address, as_captured(address))
+    assert is_same_page(address, to_raw_capture(address))
     try:
-        assert web_url(original_of(address)).scheme in ("http", "https")
-    except Unusable as failure:
+        assert parse_web_url(find_original_url(address)).scheme in ("http", "https")
+    except FetchFailure as failure:
         assert failure.outcome in ("not_a_link", "refused_address")
 
 

@@ -1,1 +1,0 @@
-"""The built-in attacks, a family to a module."""
