@@ -70,7 +70,7 @@ def _show(found: "RunComparison") -> None:
         _show_judge(judge, "sound variants" if found.basis == "sound" else "all variants")
     if found.not_compared:
         show(f"Not compared: {', '.join(found.not_compared)}.")
-    show("Brackets hold 95% intervals. Each p is corrected for the number of rows, and decides.")
+    show("Brackets hold 95% intervals. Significance is by p, corrected for the number of rows.")
     if not found.fell:
         show("No significant fall.")
 
@@ -85,7 +85,7 @@ def _show_judge(judge: "JudgeChanges", variants: str) -> None:
         f"the first and {judge.only_after:,} only in the second."
     )
     if judge.is_rescored:
-        show("One side merges labels, so both are scored as support against the rest.")
+        show("One side merges labels, so both are scored as supported or not.")
     if judge.changed_verdicts:
         show(f"Verdicts that changed: {format_rate(judge.changed_verdicts)}.")
     if any(noises := (judge.noise_before, judge.noise_after)):

@@ -23,7 +23,7 @@ class MonitoringOptions:
     """These flags set the gate for CI, and control notifications."""
 
     fail_under: str | None = None
-    """Exit with 4 if a judge's headline metrics are under this, such as 0.8 or 80%. Implies --afresh."""
+    """Exit with 4 if a judge scores under this (0.8 or 80%), overall or on any attack. Implies --afresh."""
     since: str | None = None
     """The baseline run for notifications. The default is this run's last result. Implies --afresh."""
     no_post: Flag = False
@@ -56,7 +56,7 @@ class MonitoringOptions:
             RunFolder.open(self.since).require_finished("evaluate")
 
     @contextmanager
-    def show_outcome(self, run: "RunFolder") -> Iterator[None]:
+    def show_results_and_apply_gate(self, run: "RunFolder") -> Iterator[None]:
         """Wrap a flow: print its results and apply the gate, even if a notification failed."""
         from adversem_core.evaluation.gate import check_gate, parse_floor
 

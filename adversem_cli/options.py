@@ -60,7 +60,7 @@ class ConfigOptions:
 @Parameter(name="*", group="Settings")
 @dataclass(frozen=True, kw_only=True)
 class CommonOptions(ConfigOptions):
-    """These flags add a limit on the number of claims."""
+    """The flags that choose settings, and `--limit`."""
 
     limit: int | None = None
     """Work on a seeded sample of at most this many claims."""

@@ -71,5 +71,9 @@ def run(
         from adversem_prefect.flows.connection import connect_to_prefect
         from adversem_prefect.flows.pipeline import pipeline
 
-        with folder.store.lease(), monitoring.show_outcome(folder), connect_to_prefect(server):
+        with (
+            folder.store.lease(),
+            monitoring.show_results_and_apply_gate(folder),
+            connect_to_prefect(server),
+        ):
             pipeline(folder.location, dataset, wiki, settings)

@@ -38,12 +38,13 @@ def run_stage(
             return
         check_stage(folder, settings, stage)
 
-        from adversem_prefect.flows import stages
         from adversem_prefect.flows.connection import connect_to_prefect
+        from adversem_prefect.flows.stages import evaluate, generate, report, train
 
-        ending = monitoring.show_outcome(folder) if monitoring else nullcontext()
+        flow = {"generate": generate, "train": train, "evaluate": evaluate, "report": report}[stage]
+        ending = monitoring.show_results_and_apply_gate(folder) if monitoring else nullcontext()
         with folder.store.lease(), ending, connect_to_prefect(server):
-            published = getattr(stages, stage)(folder.location, settings)
+            published = flow(folder.location, settings)
     if not monitoring:
         show(published)
 

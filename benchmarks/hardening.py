@@ -3,7 +3,7 @@
 python benchmarks/hardening.py GENERATED_RUN OUT --model HuggingFaceTB/SmolLM2-135M-Instruct
 
 The seed draws the samples and the examples. Each works in its own copy of the run, under OUT, and
-the same command carries on after a kill.
+the same command resumes after a kill.
 """
 
 import argparse

@@ -110,12 +110,12 @@ def draw(arguments):
 def write_sheets(folder, rows, count):
     folder.mkdir(parents=True)
     write_lines(folder / "key.jsonl", rows)
-    for number, sheet in enumerate(dealt(rows, count), start=1):
+    for number, sheet in enumerate(assign_to_sheets(rows, count), start=1):
         shown = [{key: row[key] for key in ("id", "evidence", "sentence")} for row in sheet]
         write_lines(folder / f"sheet-{number}.jsonl", sorted(shown, key=lambda row: row["id"]))
 
 
-def dealt(rows, count):
+def assign_to_sheets(rows, count):
     """Each claim's original goes to one sheet, and its variants to the others."""
     sheets, home = [[] for _ in range(count)], {}
     for row in sorted(rows, key=lambda row: (row["attack"] != ORIGINAL, row["claim"])):

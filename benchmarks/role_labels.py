@@ -2,7 +2,7 @@
 
     python benchmarks/role_labels.py DATA [--half building] [--errors]
 
-Documents are dealt into two halves by a hash. The rules were written against the building half.
+Documents are split into two halves by a hash. The rules were written against the building half.
 The labeller gets the raw sentence and finds the predicates itself. The file marks each argument on
 its head word, so an argument is right if its predicate and its label are, and its own head is that
 word. A name, date or number is one word to the labeller, and matches a head anywhere inside it.

@@ -28,7 +28,7 @@ COLUMNS = {"id": "id", "claim": "old_hypothesis", "evidence": "premise", "label"
 
 
 def prepare(options):
-    """The files are FEVER's dev and test claims, so they are pooled, and dealt into new splits."""
+    """The files are FEVER's dev and test claims, so they are pooled, and split anew."""
     run = stages.RunFolder.create(options.run)
     settings = stages.Settings(generate={"attacks": ATTACKS.split(), "entailment_model": None})
     with tempfile.TemporaryDirectory() as folder:

@@ -4,7 +4,7 @@ python benchmarks/transfer.py prepare DATA --trained-on RUN --out pairs.jsonl
 python benchmarks/transfer.py score pairs.jsonl --half improve --judges regular=A,B adversarial=C,D
 
 Each set is cut in two by a fixed hash of the family. Mixes are improved on one half, and the other
-is reported. Every verdict is scored as support against the rest.
+is reported. Every verdict is scored as supported or not.
 """
 
 import argparse

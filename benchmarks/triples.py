@@ -2,7 +2,7 @@
 
     python benchmarks/triples.py DATA [--half building]
 
-Sentences are dealt into two halves by a hash. The rules were written against the building half.
+Sentences are split into two halves by a hash. The rules were written against the building half.
 Matching follows CaRB's rule, in our own code. A tuple is its subject, its relation, and its other
 arguments as one. Two tuples share the words that they have in the same slot, and nothing unless
 their relations share one. Recall is the mean, over gold tuples, of the best share that any triple

@@ -17,7 +17,7 @@ MAX_UNANSWERED_SHARE = 0.05
 
 @dataclass(frozen=True, slots=True)
 class Rate:
-    """A share, *count* of *n*, with its 95% interval. A share of nothing is None, never zero."""
+    """A share, *count* of *n*, with its 95% interval. *n* is never zero."""
 
     count: int
     n: int

@@ -113,7 +113,7 @@ def build_trials(
 
 
 def put_on_one_scale(judges: Sequence[Sequence[Trial]]) -> list[Sequence[Trial]]:
-    """Rescore each judge's trials as support against the rest, if any judge's are scored so.
+    """Rescore each judge's trials as supported or not, if any judge's are scored so.
 
     That is the easier test, so a judge that takes it cannot be compared with one that does not.
     """

@@ -37,10 +37,10 @@ ANSWERED = "share answered"
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """One judge's scored verdict on one sentence, in a form that can be matched across runs."""
+    """One verdict and whether it was right. Runs store these, and are matched on `sentence`."""
 
     judge: str
-    sentence: str  # a key of what was asked and of its label, whatever its id
+    sentence: str  # a hash of the question and its label, so ids may differ between runs
     family: str
     part: Part
     attack: str
@@ -96,7 +96,7 @@ class JudgeChanges:
     shared: int
     only_before: int
     only_after: int
-    is_rescored: bool  # as support against the rest, since one side alone merges labels
+    is_rescored: bool  # as supported or not, since one side alone merges labels
     changed_verdicts: Rate | None
     noise_before: Rate | None
     noise_after: Rate | None

@@ -1,4 +1,7 @@
-"""The gate: whether each judge's headline figures in `report.json` meet the `--fail-under` floor."""
+"""The gate: whether each judge's figures in `report.json` meet the `--fail-under` floor.
+
+The floor applies overall and to each attack. A judge that leaves too much unanswered fails too.
+"""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -84,7 +87,8 @@ def _check_judge(report: Json, judge: str, floor: Fraction) -> GateResult:
     failed = [figure for figure in figures if not figure.meets(floor)]
     shown = failed[:_MAX_FAILURES_NAMED] or [each for each in figures if not each.is_one_attack]
     more = f", as do {len(failed) - len(shown)} more figures" if len(failed) > len(shown) else ""
-    caution = " So few decide little." if any(figure.rate.is_small for figure in shown) else ""
+    is_small = any(figure.rate.is_small for figure in shown)
+    caution = " The sample is too small to be reliable." if is_small else ""
     finding = (
         f"{judge} {', and '.join(map(str, shown))}. That {'falls short of' if failed else 'meets'} "
         f"the floor of {float(100 * floor):g}%{more}.{caution}"

@@ -1,4 +1,4 @@
-"""The verdict cache: a judge is asked only what the run has not stored, so nothing is paid twice."""
+"""The verdict cache: a judge is asked only what the run has not stored, unless `--afresh` is given."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -107,7 +107,10 @@ def open_verdict_cache(run: RunFolder) -> WorkCache[Verdict]:
 
 
 def make_verdict_key(judge: Judge, question: Question) -> str:
-    """Return the cache key of a verdict: a hash of the judge's key and the whole question."""
+    """Return the cache key of a verdict: a hash of the judge's key and the whole question.
+
+    The question's salt differs for a repeated question, and for each round of `--afresh`.
+    """
     return content_key(judge.key, question.claim, question.evidence, question.extras, question.salt)
 
 

@@ -54,7 +54,7 @@ _WORD = re.compile(r"\w+")
 def add_made_claims(
     rows: Sequence[Claim], per_row: int, seed: int, assignments: MutableMapping[str, Split]
 ) -> list[Claim]:
-    """Return *rows*, with each unlabelled one followed by the claims made from its evidence.
+    """Follow each unlabelled row with up to *per_row* SUPPORTS claims copied from its evidence.
 
     A sentence is used once, and *assignments* keeps its split for later runs, so that it cannot
     leak from one split into another.

@@ -25,6 +25,7 @@ _ENTRIES_NOT_IN_KEY = {"name", "threshold", "price_per_call", "remote", "timeout
 class Judge(ABC):
     """Decides whether evidence supports a claim. A subclass sets `kind` and defines `answer`.
 
+    It also sets `usage` if its spec names a target, as "llm:MODEL" does.
     Construction must be cheap: load a model only when there is something to judge.
     """
 
@@ -127,8 +128,13 @@ class Judge(ABC):
         if path and not path.exists():
             raise file.error(f"there is no {path}. Check the path.")
         entries = file.model_dump(mode="json", exclude=_ENTRIES_NOT_IN_KEY)
-        shared = self._reader.key, source_key(chunks.__name__)
-        return content_key(code, entries, path and file_key(path), shared)
+        return content_key(code, entries, path and file_key(path), self._handling_key)
+
+    @property
+    def _handling_key(self) -> str:
+        """A hash of how its evidence is split into chunks, and of how its answers are parsed."""
+        size = self.file.chunk_tokens
+        return content_key(size, size and source_key(chunks.__name__), self._reader.key)
 
     @property
     def training_record(self) -> dict[str, Any]:

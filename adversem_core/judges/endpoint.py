@@ -72,9 +72,7 @@ class EndpointJudge(Judge):
     @cached_property
     def key(self) -> str:
         """A hash of the request without its secrets, so that a new token keeps the cached verdicts."""
-        written = self.file.model_dump(
-            include={"judge", "headers", "body", "context_format", "chunk_tokens"}
-        )
+        written = self.file.model_dump(include={"judge", "headers", "body", "context_format"})
         code = source_key(templates.__name__)
         sent = [
             (name, _expand_variables(value))
@@ -85,7 +83,7 @@ class EndpointJudge(Judge):
             if not any(map(SECRET_NAME.search, [name, *VARIABLE.findall(value)]))
         ]
         address = self._url.netloc.decode(), self._url.path
-        return content_key(written, address, sent, self._reader.key, code)
+        return content_key(written, address, sent, self._handling_key, code)
 
     def describe(self) -> dict[str, Any]:
         return {"model": self._public_url, "model_key": self.key, "server": self._public_url}

@@ -1,4 +1,4 @@
-"""A user's Python function as a judge. It runs in a child process, so a bad row costs only itself."""
+"""A user's Python function as a judge. It runs in a child process, so a crash loses one row."""
 
 import json
 import sys
@@ -64,11 +64,12 @@ class FunctionJudge(Judge):
 
     @cached_property
     def key(self) -> str:
+        """A hash of the function's code, the files that it reads, and the columns that it is given."""
         paths = [expand_user(self.file.resolve_path(name)) for name in self.file.files]
         if missing := [path for path in paths if not path.exists()]:
             raise self.file.error(f"files lists {missing[0]}, which is not there. Check the path.")
         code = self._source.key, list(map(file_key, paths))
-        return content_key(code, self.file.columns, self.file.chunk_tokens, self._reader.key)
+        return content_key(code, self.file.columns, self._handling_key)
 
     def describe(self) -> dict[str, Any]:
         return {"model": self.file.target, "model_key": self._source.key}

@@ -42,7 +42,7 @@ class _Caller:
         """Import the function, and raise unless it accepts the arguments that it will be given."""
         sys.path[:] = search
         if getattr(sys.modules.get(module), "__file__", None):
-            del sys.modules[module]  # one that this script imported has the user's module's name
+            del sys.modules[module]  # the user's module may share a name with one imported here
         self._function: Callable[..., Any] = attrgetter(function)(import_module(module))
         try:
             inspect.signature(self._function).bind([], [], **dict.fromkeys(keywords))

@@ -227,7 +227,7 @@ def list_notes(report: Report) -> Iterator[str]:
             "(pip install captum), and evaluate again."
         )
     if report.data_merges_labels:
-        yield "The data merges REFUTES and NOT_ENOUGH_INFO, so support is scored against the rest."
+        yield "The data merges REFUTES and NOT_ENOUGH_INFO, so verdicts are scored as supported or not."
     for name in report.judges:
         yield from _list_judge_notes(report, name)
     if generate.details.get("is_papers_method") or generate.details["backend"] == "direct":
@@ -243,7 +243,7 @@ def _list_judge_notes(report: Report, name: str) -> Iterator[str]:
     judge, conduct = report.judges[name], report.conduct[name]
     if has_two_way_verdicts(conduct.verdicts) and not report.data_merges_labels:
         who = "every judge" if len(report.judges) > 1 else "it"
-        yield f"{name} merges REFUTES and NOT_ENOUGH_INFO, so {who} is scored on support against the rest."
+        yield f"{name} merges REFUTES and NOT_ENOUGH_INFO, so {who} is scored as supported or not."
     if (checker := generate.inputs.get("entailment_model")) and judge.get("model_key") == checker:
         yield f"{name} is, or is built on, the model that checked the variants, which flatters it."
     if "fever" in str(judge.get("model")).lower() and ingest.details["format"] == "FEVER":

@@ -47,7 +47,7 @@ class ReviewItem:
 
     @property
     def key(self) -> str:
-        """An id that hides the attack, changes with the text, and is no number to a spreadsheet."""
+        """An id that hides the attack and changes with the text. Its prefix keeps it text in Excel."""
         # A label from review must outlive a new export in which the row has another id.
         owner = None if self.needs_label else self.claim.claim_id
         return f"item-{content_key(owner, self.attack, self.sentence, self.evidence)[:10]}"

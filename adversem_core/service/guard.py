@@ -1,7 +1,7 @@
 """The guard on run parameters: all is refused unless it is listed here or the worker allows it.
 
-Whoever fills in the form is not trusted with the worker's files, keys or code. No message repeats
-a value that was refused, since it may hold a secret.
+Whoever starts a run from Prefect's UI or API is not trusted with the worker's files, keys or code.
+No message repeats a value that was refused, since it may hold a secret.
 """
 
 import os

@@ -17,7 +17,7 @@ from adversem_core.notify.delivery import check_addresses
 from adversem_core.progress import log_progress
 from adversem_core.records import Assignment
 from adversem_core.service.pruning import prune
-from adversem_core.service.service_file import Pairing, ServiceDataset
+from adversem_core.service.service_file import DatasetEntry, Pairing
 from adversem_core.service.worker_config import SHARED_FOLDER, WorkerConfig, override_settings
 from adversem_core.stages.preflight import check_new_run
 from adversem_core.store.locations import open_store, require_access
@@ -139,7 +139,7 @@ class Regeneration:
         return Series(f"{self.worker.root}/{self.pairing.name}")
 
     @property
-    def dataset(self) -> ServiceDataset:
+    def dataset(self) -> DatasetEntry:
         return self.worker.service.datasets[self.pairing.dataset]
 
     def start(self) -> RunFolder:
@@ -191,8 +191,8 @@ class Regeneration:
             ).ingest.splits_from  # an older run that the file names
             settings = override_settings(self.settings, ingest={"splits_from": first})
             with open_or_reuse(settings, dataset.source, dataset.wiki) as found:
-                dealt = found.read(settings, record).assigned
-            record.write(ASSIGNMENTS, (Assignment(*pair) for pair in dealt.assignments.items()))
+                assigned = found.read(settings, record).assigned
+            record.write(ASSIGNMENTS, (Assignment(*pair) for pair in assigned.assignments.items()))
 
 
 def _extract_test_settings(settings: Settings) -> dict[str, Any]:

@@ -75,7 +75,7 @@ class _ServiceEntry(SettingsSection):
     settings: dict[str, Any] = Field(default={})
 
 
-class ServiceDataset(_ServiceEntry):
+class DatasetEntry(_ServiceEntry):
     """A dataset that the service file lists."""
 
     #: None is the bundled sample.
@@ -167,9 +167,7 @@ class Service(SettingsSection):
     """The contents of a service file. docs/service.md explains each entry."""
 
     version: int = Field(default=1, ge=1, le=1)
-    datasets: dict[Name, Annotated[ServiceDataset, _accept_shorthand("source")]] = Field(
-        min_length=1
-    )
+    datasets: dict[Name, Annotated[DatasetEntry, _accept_shorthand("source")]] = Field(min_length=1)
     generators: dict[Name, Annotated[GeneratorEntry, _accept_shorthand("backend")]] = Field(
         default={"embedded": GeneratorEntry()}, min_length=1
     )

@@ -11,7 +11,7 @@ from adversem_core.config.loading import Layer, load_layered_settings
 from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError, unknown_name_error
 from adversem_core.service.guard import resolve_judge, resolve_path, resolve_run, validate_settings
-from adversem_core.service.service_file import Pairing, Service, ServiceDataset
+from adversem_core.service.service_file import DatasetEntry, Pairing, Service
 from adversem_core.store.locations import is_on_s3, open_store
 from adversem_core.store.run import RunFolder, load_carried_settings
 from adversem_core.store.series import ROOT_VARIABLE, is_champion
@@ -61,12 +61,12 @@ class WorkerConfig:
 
     def resolve_dataset(
         self, name: str, path: str | None = None, wiki: str | None = None
-    ) -> ServiceDataset:
+    ) -> DatasetEntry:
         """Return the file's dataset called *name*, or one at *path* if the worker allows that."""
         if not path and name not in self.service.datasets:
             raise unknown_name_error("dataset", name, self.service.datasets)
         found = (
-            ServiceDataset(source=resolve_path(self.service, path))
+            DatasetEntry(source=resolve_path(self.service, path))
             if path
             else self.service.datasets[name]
         )

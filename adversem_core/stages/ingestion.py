@@ -106,8 +106,8 @@ def preview_claims(opened: OpenDataset, settings: Settings, run: RunFolder | Non
 
 def _build_claims(reading: IngestResult, settings: Settings, run: RunFolder | None) -> list[Claim]:
     """Return the rows with any labels from review, and the claims made for unlabelled rows."""
-    dealt, per_row = reading.assigned, settings.generate.claims_from_evidence
-    claims = add_made_claims(dealt.claims, per_row, settings.seed, dealt.assignments)
+    assigned, per_row = reading.assigned, settings.generate.claims_from_evidence
+    claims = add_made_claims(assigned.claims, per_row, settings.seed, assigned.assignments)
     return apply_reviewed_labels(claims, read_stored_reviews(run) if run else [])
 
 

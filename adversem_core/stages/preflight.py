@@ -106,7 +106,10 @@ def read_stage_claims(run: RunFolder, stage: StageName) -> list[Claim]:
 
 
 def check_stage(run: RunFolder, settings: Settings, stage: StageName) -> None:
-    """Raise if anything would stop *stage* in an existing run."""
+    """Raise if anything would stop *stage* in an existing run.
+
+    Before `evaluate`, this asks each judge a few obvious questions, which may cost money.
+    """
     claims = read_stage_claims(run, stage)
     check_storage(run.location, settings, [stage])
     with run.store.lease(), open_engine(settings.llm, run.store) as engine:

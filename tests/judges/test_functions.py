@@ -103,6 +103,17 @@ def test_the_key_follows_the_code_that_it_imports_and_the_files_that_it_names(wr
     assert (len(set(keys)), keys[-1]) == (3, keys[-2])
 
 
+@pytest.mark.parametrize("judge", ["python:mine:check", "http://127.0.0.1:9/check"])
+def test_the_key_follows_the_code_that_chunks_evidence_if_it_is_used(write, monkeypatch, judge):
+    write("mine.py", "def check(claims, evidence): ...")
+    specs = [write("whole.yaml", f"judge: {judge}")]
+    specs.append(write("chunked.yaml", f"judge: {judge}\nchunk_tokens: 150"))
+    whole, chunked = (judge_from_spec(spec).key for spec in specs)
+    monkeypatch.setattr("adversem_core.judges.base.source_key", lambda module: "edited")
+    assert judge_from_spec(specs[0]).key == whole
+    assert judge_from_spec(specs[1]).key != chunked
+
+
 @pytest.mark.parametrize(
     ("spec", "text", "message"),
     [

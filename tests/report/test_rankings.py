@@ -25,7 +25,7 @@ def test_judges_with_the_same_support_decisions_tie(tmp_path):
     (pair,) = rows_of(report, "comparisons")
     assert (pair["paired"]["difference"], pair["is_significant"]) == (0, False)
     assert report["findings"][2].startswith("No judge is clearly the most robust")
-    assert any("so every judge is scored on support against" in note for note in report["notes"])
+    assert any("so every judge is scored as supported or not" in note for note in report["notes"])
 
 
 def test_three_way_judges_alone_must_tell_refusals_apart(tmp_path):

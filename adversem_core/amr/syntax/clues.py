@@ -40,7 +40,7 @@ def strip_disambiguator(title: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class NameClues:
-    """The page titles of the evidence, longest first, and its running text."""
+    """The evidence's titles (longest first) and text, which show what in a claim is a name."""
 
     titles: tuple[str, ...] = ()
     prose: str = ""

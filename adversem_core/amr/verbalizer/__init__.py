@@ -60,5 +60,5 @@ def _realize_new(draft: Draft, node: str) -> Clause:
     if entity := draft.take_role(node, ":domain"):
         return realize_description(draft, node, entity)
     content = draft.take_role(node, ":ARG1") or draft.take_role(node, ":ARG2")
-    require(content, "the new top does not hold the claim")
+    require(content, "the graph's new root does not have the claim as an argument")
     return realize_operator(draft, node, _realize(draft, str(content)))
