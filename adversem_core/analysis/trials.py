@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from itertools import chain, zip_longest
+from itertools import chain, permutations, zip_longest
 from typing import Literal, TypeVar
 
 from adversem_core.labels import Label, labels_agree
@@ -90,14 +90,22 @@ class Trial:
 
 def read_trials(run: RunFolder) -> list[Trial]:
     """Return the trials of an evaluated run. Their variants are read without graphs."""
-    run.require_finished("evaluate")
+    judges = run.require_finished("evaluate").details.get("judges", {}).values()
     predictions = list(run.read(PREDICTIONS))
     judged = {prediction.variant_id for prediction in predictions}
     claims = {claim.claim_id: claim for claim in run.read(CLAIMS)}
     variants = {
         v.variant_id: v for v in run.read(VARIANTS_WITHOUT_GRAPHS) if v.variant_id in judged
     }
-    return build_trials(predictions, claims, variants)
+    trials = build_trials(predictions, claims, variants)
+    if len({judge.get("lacks_label") for judge in judges}) > 1:
+        # A judge that cannot give a label would lose to one that makes the same decisions.
+        return [
+            trial
+            for own in group_by_judge(trials).values()
+            for trial in _link_originals(map(_rescore_two_way, own))
+        ]
+    return trials
 
 
 def build_trials(
@@ -183,6 +191,18 @@ def has_two_way_verdicts(verdicts: Iterable[Label | None] | Mapping[Label, int])
     return counts[Label.NOT_SUPPORTED] >= max(
         1, counts[Label.REFUTES] + counts[Label.NOT_ENOUGH_INFO]
     )
+
+
+def find_lacking_label(scored: Iterable[tuple[Label | None, Label | None]]) -> Label | None:
+    """Return the refusal that a judge never gives, though ten sentences that it refused have it.
+
+    *scored* holds each sentence's label and verdict.
+    """
+    counts = Counter(scored)
+    for lacking, given in permutations((Label.REFUTES, Label.NOT_ENOUGH_INFO)):
+        if counts[lacking, given] >= 10 and all(verdict is not lacking for _, verdict in counts):
+            return lacking
+    return None
 
 
 def _to_two_way(label: Label) -> Label:

@@ -84,6 +84,7 @@ def _check_judge(report: Json, judge: str, floor: Fraction) -> GateResult:
         return GateResult(judge, False, finding)
     if isinstance(figures := _select_figures(report, judge), str):
         return GateResult(judge, False, f"{judge} has no accuracy to test, since {figures}.")
+    figures += _list_answered_figures(report, judge)
     failed = [figure for figure in figures if not figure.meets(floor)]
     shown = failed[:_MAX_FAILURES_NAMED] or [each for each in figures if not each.is_one_attack]
     more = f", as do {len(failed) - len(shown)} more figures" if len(failed) > len(shown) else ""
@@ -135,6 +136,15 @@ def _list_consistency_figures(part: Json, judge: str) -> list[_Figure]:
         *_invert_rates("is consistent on", every, "variants of claims with no label"),
         *_invert_rates("is consistent on", supported, "variants of the claims that it supports"),
     ]
+
+
+def _list_answered_figures(report: Json, judge: str) -> Iterator[_Figure]:
+    """Yield the share answered of each attack that is often unanswered, which other figures hide."""
+    for part in report["parts"]:
+        unanswered = _read_rates(part, judge, "measures", "unanswered")
+        too_many = {a: rate for a, rate in unanswered.items() if rate.low > MAX_UNANSWERED_SHARE}
+        figures = _invert_rates("answers", too_many, "variants")
+        yield from (figure for figure in figures if figure.is_one_attack)
 
 
 def _read_rates(part: Json, judge: str, table: str, field: str) -> dict[str, Rate]:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from itertools import count
 from typing import Any
 
-from adversem_core.analysis.trials import has_two_way_verdicts
+from adversem_core.analysis.trials import find_lacking_label, has_two_way_verdicts
 from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.evaluation.eval_set import EvalItem, EvalSet
@@ -93,7 +93,7 @@ def evaluate_judge(
     ]
     details = {
         **judge.describe(),
-        **_describe_labels(judge, predictions),
+        **_describe_labels(judge, items, predictions),
         **_describe_threshold(judge, verdicts, threshold),
         "claims_seen_in_training": _count_seen_in_training(judge, items),
         "is_remote": judge.is_remote,
@@ -200,11 +200,16 @@ def make_prediction(
     )
 
 
-def _describe_labels(judge: Judge, predictions: Sequence[Prediction]) -> dict[str, Any]:
+def _describe_labels(
+    judge: Judge, items: Sequence[EvalItem], predictions: Sequence[Prediction]
+) -> dict[str, Any]:
     given = {*judge.file.labels.values(), *(each.prediction for each in predictions)}
-    labels = judge.describe().get("labels") or [label for label in Label if label in given]
+    declared, truth = judge.describe().get("labels"), ((i.variant or i.claim).label for i in items)
+    scored = zip(truth, (each.prediction for each in predictions), strict=True)
     return {
-        "labels": labels,
+        "labels": declared or [label for label in Label if label in given],
+        # A model that has a label and never gives it is wrong, not two-way.
+        "lacks_label": None if declared else find_lacking_label(scored),
         "merges_labels": has_two_way_verdicts(each.prediction for each in predictions),
     }
 

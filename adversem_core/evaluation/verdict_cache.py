@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
@@ -9,7 +10,7 @@ from uuid import uuid4
 from pydantic import AwareDatetime, Field
 
 from adversem_core.config.settings import Settings
-from adversem_core.errors import AdversemError
+from adversem_core.errors import AdversemError, Paused
 from adversem_core.hashing import content_key
 from adversem_core.judges.answers import UNREADABLE_REASONS
 from adversem_core.judges.base import Judge
@@ -157,6 +158,19 @@ def choose_round_salt(run: RunFolder | None, settings: Settings, is_dry: bool = 
     if run and not is_dry:
         run.store.write(_ROUND_FILE, new.model_dump_json().encode())
     return new.name
+
+
+@contextmanager
+def finish_round_on_error(run: RunFolder, settings: Settings) -> Iterator[None]:
+    """Finish a live round that fails: by the time the fault is fixed, its answers may be stale."""
+    try:
+        yield
+    except Paused:
+        raise
+    except AdversemError:
+        if settings.evaluate.afresh and settings.llm.delivery == "live":
+            finish_round(run)
+        raise
 
 
 def finish_round(run: RunFolder) -> None:

@@ -23,7 +23,7 @@ _NOT_THE_MODELS = (
     "|judge|grader|eval|evaluation|evaluator|tool|retriever|retrieval|search|test"
 )
 _MODEL_ANSWER = re.compile(
-    rf"(.* )?({_ANSWER}|pred)( (text|\d+|[a-z]|v \d+))?|result"
+    rf"(.* )?({_ANSWER}|pred)( (text|\d+|[a-z]|v \d+))?|result|predicted|generated|({_ANSWER}|pred)s"
     rf"|({_ANSWER}|summary) ({_BY_A_MODEL})( .*)?"
     rf"|({_BY_A_MODEL}) ?({_ANSWER}|text|summary|result)s?"
 )
@@ -67,7 +67,7 @@ _USUAL_NAMES: dict[ColumnRole, tuple[str, ...]] = {
         "retrievedcontext retrievalcontext doc document documents passage passages",
         "docs chunks retrievedchunks retrieveddocs retrieveddocuments retrievedevidence "
         "retrievedpassages retrievedtext chunktext chunktexts contexttext documenttext snippets "
-        "sourcedocuments sourcetext knowledge sentence1 sentencea",
+        "sourcedocuments sourcetext pagecontent knowledge sentence1 sentencea",
         "url urls link links sourceurl sourceurls evidenceurl",
     ),
     "label": (
@@ -374,6 +374,8 @@ def is_label_name(column: str) -> bool:
     [True, True, False, False, False]
     """
     words, known = _split_words(column), f"{_PERSON}|{_VERDICT_WORDS}|{_GROUNDED}|{_FILLER}"
+    if words in ("expected", "target"):
+        return True
     is_flag = re.fullmatch(f"(is|has) ({_PERSON}|{_VERDICT_WORDS}| )+", words) is not None
     is_known = all(re.fullmatch(known, word) for word in words.split())
     return is_known and has_label_word(column) and not is_flag

@@ -201,7 +201,11 @@ def require_related(run: RunFolder, settings: Settings, dataset: OpenDataset) ->
     new = dataset.read(settings, run).dataset.entries
     before, after = ({hash_text(row.claim) for row in rows} for rows in (old, new))
     shared = len(before & after)
-    if record.details["dataset"] == dataset.source.title:  # its claims may have been reworded
+    address_key = content_key(dataset.source.address)
+    is_same_file = record.details["dataset"] == dataset.source.title and (
+        record.details.get("address_key", address_key) == address_key  # release 0.1.0 kept none
+    )
+    if is_same_file:  # its claims may have been reworded
         evidence = {entry.evidence for entry in new if entry.evidence}
         shared = max(shared, sum(claim.evidence in evidence for claim in old))
     if 2 * shared < min(len(before), len(after)):

@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +24,8 @@ from adversem_core.judges.verdicts import (
     describe_timeout,
     make_unanswered,
 )
+from adversem_core.labels import Label
+from adversem_core.llm.engine import Engine
 from adversem_core.processes import ChildProcess
 from adversem_core.redaction import redact_secrets
 from adversem_core.text.files import expand_user
@@ -61,6 +63,13 @@ class FunctionJudge(Judge):
         self.columns = tuple(name for name in file.columns if not templates.is_built_in(name))
         self._slowest: float | None = None
         self._last_failure: FunctionFailure | None = None
+        self._engine: Engine | None = None
+
+    @classmethod
+    def create(cls, file: JudgeFile, engine: Engine | None, labels: Collection[Label]) -> Judge:
+        judge = cls(file)
+        judge._engine = engine
+        return judge
 
     @cached_property
     def key(self) -> str:
@@ -94,6 +103,8 @@ class FunctionJudge(Judge):
                 return [make_unanswered(failure.reason, redact_secrets(failure.detail))] * len(
                     batch
                 )
+            if self._engine and (price := self.file.price_per_call):
+                self._engine.tracker.ledger.charge(self.file.title, price * len(batch))
             # One by one: halving would pay for most rows several times, or wait out a hang again.
             return [self._judge_batch([question])[0] for question in batch]
         verdicts = map(self._parse_answer, answers, batch)

@@ -244,6 +244,9 @@ def _list_judge_notes(report: Report, name: str) -> Iterator[str]:
     if has_two_way_verdicts(conduct.verdicts) and not report.data_merges_labels:
         who = "every judge" if len(report.judges) > 1 else "it"
         yield f"{name} merges REFUTES and NOT_ENOUGH_INFO, so {who} is scored as supported or not."
+    lacking = judge.get("lacks_label")
+    if lacking and any(each.get("lacks_label") != lacking for each in report.judges.values()):
+        yield f"{name} never answers {lacking}, so every judge is scored as supported or not."
     if (checker := generate.inputs.get("entailment_model")) and judge.get("model_key") == checker:
         yield f"{name} is, or is built on, the model that checked the variants, which flatters it."
     if "fever" in str(judge.get("model")).lower() and ingest.details["format"] == "FEVER":

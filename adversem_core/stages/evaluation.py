@@ -12,6 +12,7 @@ from adversem_core.evaluation.verdict_cache import (
     CachedJudge,
     choose_round_salt,
     finish_round,
+    finish_round_on_error,
     open_verdict_cache,
 )
 from adversem_core.explain.explanations import explain_for_report, is_explainer_missing
@@ -40,7 +41,11 @@ _ENTRIES_OUTSIDE_JUDGE_KEY = {"threshold", "price_per_call", "remote"}
 
 def evaluate(run: RunFolder, given: Settings, workers: Workers | None = None) -> StageRecord:
     """Ask each judge about the claims and variants, and publish the predictions."""
-    with run.store.lease(), open_engine(given.llm, run.store) as engine:
+    with (
+        run.store.lease(),
+        finish_round_on_error(run, given),
+        open_engine(given.llm, run.store) as engine,
+    ):
         run.verify_if_frozen()
         remember_settings(run, given, "evaluate")
         started, generated = time.monotonic(), run.require_finished("generate")

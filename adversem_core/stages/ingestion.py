@@ -54,6 +54,7 @@ def ingest(
         claims = _build_claims(reading, settings, run)
         details = {
             "dataset": opened.source.title if dataset else "the bundled sample",
+            "address_key": content_key(opened.source.address),
             "is_sample": dataset is None,
             "format": reading.dataset.format,
             "columns": reading.dataset.columns,
@@ -69,7 +70,7 @@ def ingest(
             if reading.links:
                 run.write(SOURCES, reading.links)
             else:
-                run.store.delete(SOURCES.folder)
+                run.store.delete(SOURCES.file)
             run.write(CLAIMS, claims)
             record = StageRecord(
                 key=key,

@@ -16,6 +16,7 @@ from adversem_core.evaluation.predict import list_first_check_questions, run_fir
 from adversem_core.evaluation.verdict_cache import (
     CachedJudge,
     choose_round_salt,
+    finish_round_on_error,
     open_verdict_cache,
 )
 from adversem_core.generation.generator import compute_input_keys
@@ -146,9 +147,15 @@ def try_judges(run: RunFolder, settings: Settings, claims: Sequence[Claim]) -> N
 
     The questions are ones that evaluate needs, so they cost nothing more.
     """
-    with run.store.lease(), open_engine(settings.llm, run.store) as engine:
+    with (
+        run.store.lease(),
+        finish_round_on_error(run, settings),
+        open_engine(settings.llm, run.store) as engine,
+    ):
         cache, cache_salt = open_verdict_cache(run), choose_round_salt(run, settings)
-        for judge in create_judges(read_judge_files(settings), engine, claims).values():
+        judges = create_judges(read_judge_files(settings), engine, claims).values()
+        # Free judges first, so that nothing is paid for if one of them is broken.
+        for judge in sorted(judges, key=lambda j: j.calls_llm or bool(j.file.price_per_call)):
             obvious = list_first_check_questions(judge, claims, settings, cache_salt)
             with judge:
                 run_first_check(CachedJudge(judge, cache, engine), obvious)

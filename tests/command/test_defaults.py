@@ -113,6 +113,51 @@ def test_a_functions_price_counts_against_the_cap(command):
     assert (code, "up to $0.32" in errors) == (3, True)
 
 
+def test_rows_that_are_asked_again_count_against_the_cap(command):
+    fussy = """
+def fussy(claims, evidence):
+    with open("sent.txt", "a") as log:
+        log.write("x" * len(claims))
+    if len(claims) > 1 and "museum opened in 19" in "".join(claims):
+        raise ValueError("one at a time")
+    return judge(claims, evidence)
+"""
+    Path("mine.py").write_text(JUDGE + fussy)
+    Path("paid.yaml").write_text("judge: python:mine:fussy\nprice_per_call: 0.01")
+    assert command(f"{AUDIT} paid.yaml --max-cost 0.7")[0] == 3
+    assert 48 <= len(Path("sent.txt").read_text()) <= 70
+
+
+def test_a_gate_that_ended_in_an_error_leaves_no_verdicts_to_pass_on(command):
+    Path("other.py").write_text("def judge(claims, evidence):\n    return [None] * len(claims)")
+    gate = f"{AUDIT} python:mine:judge --judge python:other:judge --fail-under 0"
+    Path("mine.py").write_text(JUDGE.replace("    is_good", "    open('asked', 'w')\n    is_good"))
+    assert command(gate)[0] == 2
+    Path("asked").unlink()
+    assert (command(gate)[0], Path("asked").exists()) == (2, True)
+
+
+def test_no_judge_is_paid_before_the_free_ones_are_checked(command, server):
+    Path("other.py").write_text("def judge(claims, evidence):\n    return [True] * len(claims)")
+    assert (command(f"{AUDIT} llm:m --judge python:other:judge")[0], server.requests) == (2, [])
+
+
+@pytest.mark.parametrize(("refusal", "is_two_way"), [("neutral", True), ("refuted", False)])
+def test_a_judge_with_one_word_for_refusal_does_not_lose_by_it(command, refusal, is_two_way):
+    worded = f"""
+def three(claims, evidence):
+    return ["SUPPORTS" if yes else "REFUTES" for yes in judge(claims, evidence)]
+
+def two(claims, evidence):
+    return ["SUPPORTS" if yes else "{refusal}" for yes in judge(claims, evidence)]
+"""
+    Path("mine.py").write_text(JUDGE + worded)
+    assert command(f"{AUDIT} python:mine:three --judge python:mine:two")[0] == 0
+    report = Run.open("run").report()
+    assert len({row["accuracy"] for row in report["overall"] if row["basis"] == "sound"}) == 1
+    assert any("two never answers REFUTES" in note for note in report["notes"]) == is_two_way
+
+
 @pytest.mark.parametrize("consent", ["--yes", "--max-cost 99"])
 def test_expensive_calls_need_a_yes_or_a_cap(command, server, consent):
     configure(llm={"prices": {"m": {"input": 500, "output": 500}}})

@@ -53,6 +53,16 @@ def test_one_attack_that_always_works_is_not_hidden_by_the_others(tmp_path, caps
     assert "resists 0 of 20 negation_addition variants" in capsys.readouterr().err
 
 
+def test_one_attack_that_is_never_answered_fails(tmp_path, capsys):
+    def judge(number, attack):
+        return None if attack == "negation_addition" else right(number, attack)
+
+    attacks = ["negation_addition", *[f"harmless_{n}" for n in range(20)]]
+    run = reported_run(tmp_path, {"mine": judge}, attacks=attacks)
+    assert main(["report", run.location, "--fail-under", "0.8"]) == 4
+    assert "mine answers 0 of 20 negation_addition variants" in capsys.readouterr().err
+
+
 def test_one_attack_that_is_low_by_chance_fails_no_judge(tmp_path):
     run = reported_run(tmp_path, {"mine": wrong_on("negation_addition", range(6))})
     assert main(["report", run.location, "--fail-under", "0.8"]) == 0

@@ -71,6 +71,8 @@ def test_false_does_not_say_that_a_claim_is_refuted(read, claim, false):
         ("verdict", "human_eval", "pass", "fail"),
         ("verdict", "annotation", 1, 0),
         ("verdict", "ground_truth", True, False),
+        ("verdict", "expected", "yes", "no"),
+        ("verdict", "target", 1, 0),
         ("verdict", "Marta", "supported", "refuted"),
         ("verdict", "hallucinated", False, True),
         ("verdict", "is_faithful", "yes", "no"),
@@ -124,6 +126,7 @@ def test_labels_are_refused_exactly_when_some_row_differs(tmp_path_factory, pair
 @pytest.mark.parametrize(
     "second",
     [
+        *("predicted", "predictions", "generated", "outputs"),
         *("predicted_answer", "prediction", "pred", "Model Answer", "llmResponse", "rag_answer"),
         *("generated_text", "answer_gpt4", "bot_reply", "system_output", "generated_summary"),
     ],
@@ -154,6 +157,11 @@ def test_names_of_documents_are_never_the_evidence(read, names):
         assert entry.evidence == tuple(PASSAGES)
     with pytest.raises(AdversemError, match=r"'documents' holds file names.*row 1.*'found'"):
         read({"answer": ANSWER, "documents": names, "found": PASSAGES})
+
+
+def test_a_title_is_not_the_evidence_beside_page_content(read):
+    with pytest.raises(AdversemError, match="'document' and 'page_content'"):
+        read({"answer": ANSWER, "document": "Annual Report", "page_content": PASSAGES[0]})
 
 
 def test_a_row_that_only_names_a_file_is_set_aside(read):

@@ -54,6 +54,22 @@ def test_a_dataset_may_grow_shrink_and_move(
             ingest(run, Settings(), write_rows(sample_rows[later], name))
 
 
+def test_another_models_log_is_unrelated_though_named_alike(tmp_path, sample_rows, write_rows):
+    run, rows = RunFolder.create(tmp_path / "run"), sample_rows[:20]
+    ingest(run, Settings(), write_rows(rows))
+    (tmp_path / "other").mkdir()
+    reworded = [{**row, "claim": f"Indeed, {row['claim']}"} for row in rows]
+    with pytest.raises(AdversemError, match="has only 0 of them"):
+        ingest(run, Settings(), write_rows(reworded, "other/claims.jsonl"))
+
+
+def test_ingest_leaves_a_users_folder_of_sources(tmp_path, sample_rows, write_rows):
+    run = RunFolder.create(tmp_path / "run")
+    run.store.write("sources/mine.txt", b"mine")
+    ingest(run, Settings(), write_rows(sample_rows[:20]))
+    assert run.store.read("sources/mine.txt") == b"mine"
+
+
 def test_a_file_may_be_reworded_or_read_anew(tmp_path, sample_rows, write_rows):
     run = RunFolder.create(tmp_path / "run")
     rows = [{**row, "other": f"Text {n}."} for n, row in enumerate(sample_rows[:20])]
