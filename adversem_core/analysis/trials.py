@@ -97,25 +97,23 @@ def read_trials(run: RunFolder) -> list[Trial]:
     variants = {
         v.variant_id: v for v in run.read(VARIANTS_WITHOUT_GRAPHS) if v.variant_id in judged
     }
-    trials = build_trials(predictions, claims, variants)
-    if len({judge.get("lacks_label") for judge in judges}) > 1:
-        # A judge that cannot give a label would lose to one that makes the same decisions.
-        return [
-            trial
-            for own in group_by_judge(trials).values()
-            for trial in _link_originals(map(_rescore_two_way, own))
-        ]
-    return trials
+    # A judge that cannot give a label would lose to one that makes the same decisions.
+    labels_differ = len({judge.get("lacks_label") for judge in judges}) > 1
+    return build_trials(predictions, claims, variants, all_two_way=labels_differ)
 
 
 def build_trials(
-    predictions: Iterable[Prediction], claims: Mapping[str, Claim], variants: Mapping[str, Variant]
+    predictions: Iterable[Prediction],
+    claims: Mapping[str, Claim],
+    variants: Mapping[str, Variant],
+    all_two_way: bool = False,
 ) -> list[Trial]:
     """Return a trial for every prediction, labelled or not, with each judge on its own scale."""
-    is_data_two_way, trials = has_two_way_labels(claim.label for claim in claims.values()), []
+    all_two_way = all_two_way or has_two_way_labels(claim.label for claim in claims.values())
+    trials = []
     for own in group_by(predictions, lambda prediction: prediction.judge).values():
         judged = [_build_trial(each, claims, variants) for each in own]
-        is_two_way = is_data_two_way or _is_two_way(judged)
+        is_two_way = all_two_way or _is_two_way(judged)
         trials += _link_originals(map(_rescore_two_way, judged) if is_two_way else judged)
     return trials
 
