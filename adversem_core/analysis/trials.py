@@ -108,7 +108,10 @@ def build_trials(
     variants: Mapping[str, Variant],
     all_two_way: bool = False,
 ) -> list[Trial]:
-    """Return a trial for every prediction, labelled or not, with each judge on its own scale."""
+    """Return a trial for every prediction, labelled or not.
+
+    Each judge is on its own scale, unless *all_two_way* is set or the data has two labels.
+    """
     all_two_way = all_two_way or has_two_way_labels(claim.label for claim in claims.values())
     trials = []
     for own in group_by(predictions, lambda prediction: prediction.judge).values():
