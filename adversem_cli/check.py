@@ -48,10 +48,10 @@ def check(
     """
     from adversem_core.evaluation.check import NO_STATEMENT, Checker
     from adversem_core.evaluation.check_log import check_log, read_log, to_claims
-    from adversem_core.evaluation.gate import parse_floor
+    from adversem_core.evaluation.gate import parse_share
     from adversem_core.stages.forecast import forecast_check, require_consent
 
-    floor = parse_floor(fail_under)
+    floor = parse_share(fail_under)
     asking = {
         "threshold": threshold,
         "timeout": judge_timeout,

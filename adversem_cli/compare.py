@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from adversem_cli.exits import REGRESSION, GateFailed
-from adversem_cli.options import Json
+from adversem_cli.options import Flag, Json
 from adversem_cli.terminal import show, show_table
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ def compare(
     pair: Annotated[list[tuple[str, str]] | None, Parameter(negative="")] = None,
     basis: Literal["sound", "all"] = "sound",
     as_json: Json = False,
+    markdown: Flag = False,
 ) -> None:
     """Compare two runs on the variants that they share. Exit with 5 if a judge fell significantly.
 
@@ -33,14 +34,14 @@ def compare(
         pair: A judge of each run, to compare in place of those with the same name. May be repeated.
         basis: Count only the variants with sound labels, or all that have a label.
         as_json: Print JSON.
+        markdown: Print a summary for a pull request.
     """
-    from adversem_core.analysis.trials import read_trials
-    from adversem_core.evaluation.compare import build_answers, compare_answers
+    from adversem_core.evaluation.compare import compare_runs
+    from adversem_core.notify.pull_request import format_pull_request_summary
     from adversem_core.store.run import RunFolder
 
     runs = RunFolder.open(before), RunFolder.open(after)
-    old, new = (build_answers(read_trials(run)) for run in runs)
-    found = compare_answers(old, new, pair or (), basis)
+    found = compare_runs(*runs, pair or (), basis)
     try:
         if as_json:
             header = {
@@ -49,14 +50,17 @@ def compare(
                 "after": runs[1].location,
             }
             print(json.dumps(header | asdict(found), indent=2))
+        elif markdown:
+            show(format_pull_request_summary(found).rstrip())
         else:
             _show(found)
     finally:  # a closed pipe must not turn a fall into a pass
         if found.fell:
-            raise GateFailed(REGRESSION, _describe_drops(found))
+            raise GateFailed(REGRESSION, describe_drops(found))
 
 
-def _describe_drops(found: "RunComparison") -> str:
+def describe_drops(found: "RunComparison") -> str:
+    """Return a line for each judge that fell."""
     return "\n".join(
         f"{judge.judge} fell significantly on: "
         f"{', '.join(dict.fromkeys(change.attack for change in judge.falls))}."

@@ -15,6 +15,7 @@ from adversem_cli.attack import attack
 from adversem_cli.attacks import list_attacks
 from adversem_cli.cache import cache
 from adversem_cli.check import check
+from adversem_cli.choose import choose
 from adversem_cli.compare import compare
 from adversem_cli.deploy import deploy
 from adversem_cli.evaluate import evaluate
@@ -73,7 +74,7 @@ def _add_commands(title: str, *commands: Callable[..., None] | App) -> None:
 
 
 _add_commands("Run the stages", run, ingest, generate, train, evaluate, report)
-_add_commands("Judge new answers", check, list_judges)
+_add_commands("Judge new answers", choose, check, list_judges)
 _add_commands("Look at claims", inspect, profile, attack, list_attacks, parse, show_roles)
 _add_commands("Study a judge", explain, compare, export_questions, review, score)
 _add_commands("Improve a judge", export, harden, tune, experiment, reproduce)

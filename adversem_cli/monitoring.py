@@ -1,4 +1,4 @@
-"""The end of a command that writes a report: its results, its notifications and the gate."""
+"""The end of a command that writes a report: its notifications and its gates."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from cyclopts import Parameter
 
-from adversem_cli.exits import GATE_FAILED, GateFailed
+from adversem_cli.compare import describe_drops
+from adversem_cli.exits import GATE_FAILED, REGRESSION, GateFailed
 from adversem_cli.options import ConfigOptions, Flag, make_absolute
-from adversem_cli.terminal import show, show_table
-from adversem_core.errors import NotPosted
+from adversem_cli.results import show_results
+from adversem_cli.terminal import show
+from adversem_core.errors import AdversemError, NotPosted
 
 if TYPE_CHECKING:
     from adversem_core.config.settings import Settings
@@ -20,89 +22,97 @@ if TYPE_CHECKING:
 @Parameter(name="*", group="Monitoring")
 @dataclass(frozen=True, kw_only=True)
 class MonitoringOptions:
-    """These flags set the gate for CI, and control notifications."""
+    """These flags set the recommendation's budget and the gates for CI, and control notifications."""
 
+    false_alarms: str | None = None
+    """Recommend thresholds that flag at most this share of good answers, such as 5%. 100% lifts it."""
+    baseline: str | None = None
+    """Exit with 5 if a judge fell since this run, and write gate.md for a pull request. Implies --since."""
     fail_under: str | None = None
     """Exit with 4 if a judge scores under this (0.8 or 80%), overall or on any attack. Implies --afresh."""
     since: str | None = None
-    """The baseline run for notifications. The default is this run's last result. Implies --afresh."""
+    """The earlier run for notifications. The default is this run's last result. Implies --afresh."""
     no_post: Flag = False
     """Send nothing to ADVERSEM_SLACK_URL, ADVERSEM_WEBHOOK_URL or the webhooks in the settings."""
 
     @property
-    def overrides(self) -> dict[str, Any]:
-        return {"since": make_absolute(self.since), "enabled": False if self.no_post else None}
+    def sections(self) -> dict[str, dict[str, Any]]:
+        """The settings that the flags set, by section."""
+        since = make_absolute(self.since or self.baseline)
+        return {
+            "report": {"false_alarms": self._read_budget()},
+            "post": {"since": since, "enabled": False if self.no_post else None},
+        }
+
+    def _read_budget(self) -> float | None:
+        if self.false_alarms is None:
+            return None
+        from adversem_core.evaluation.gate import parse_share
+
+        budget = parse_share(self.false_alarms, "--false-alarms")
+        if not budget or (budget == 1 and self.false_alarms.strip() in ("1", "1.0")):
+            raise AdversemError("Give --false-alarms a share above 0, with its sign: 1% or 100%.")
+        return float(budget)
 
     def require_fresh_verdicts(self, settings: "Settings", given: ConfigOptions) -> "Settings":
         """Bypass the verdict cache for a gate or a comparison, unless replies are replayed."""
         from adversem_core.config.settings import with_section
 
         # A baseline that the run merely remembers is no reason to pay again.
-        is_monitored = self.fail_under is not None or self.since or given.load_settings().post.since
-        if is_monitored and settings.llm.delivery != "replay":
+        is_compared = self.baseline or self.since or given.load_settings().post.since
+        if (is_compared or self.fail_under is not None) and settings.llm.delivery != "replay":
             return with_section(settings, "evaluate", afresh=True)
         return settings
 
-    def check(self, settings: "Settings") -> None:
-        """Raise if a webhook's address, the gate's threshold or the baseline run is invalid."""
-        from adversem_core.evaluation.gate import parse_floor
+    def check(self, settings: "Settings", location: str) -> None:
+        """Raise if a webhook's address, the gate's floor or an earlier run is invalid."""
+        from adversem_core.evaluation.gate import parse_share
         from adversem_core.notify.delivery import check_addresses
         from adversem_core.store.run import RunFolder
 
         check_addresses(settings.post)
         if self.fail_under is not None:
-            parse_floor(self.fail_under)
-        if self.since:
-            RunFolder.open(self.since).require_finished("evaluate")
+            parse_share(self.fail_under)
+        for earlier in filter(None, (self.since, self.baseline)):
+            RunFolder.open(earlier).require_finished("evaluate")
+        run = self.baseline and RunFolder.find(location)
+        if run and run.location == RunFolder.open(self.baseline or "").location:
+            raise AdversemError(
+                "The baseline is the run itself, which would replace it. Copy it, and test the copy."
+            )
 
     @contextmanager
     def show_results_and_apply_gate(self, run: "RunFolder") -> Iterator[None]:
-        """Wrap a flow: print its results and apply the gate, even if a notification failed."""
-        from adversem_core.evaluation.gate import check_gate, parse_floor
+        """Wrap a flow: print its results and apply the gates, even if a notification failed."""
+        from adversem_core.evaluation.gate import check_gate, parse_share
 
         unposted = None
         try:
             yield
         except NotPosted as failure:
             unposted = failure
-        found = [] if self.fail_under is None else check_gate(run, parse_floor(self.fail_under))
+        found = [] if self.fail_under is None else check_gate(run, parse_share(self.fail_under))
+        summary, drops = _compare_with_baseline(run, self.baseline) if self.baseline else ("", "")
         try:
-            _show_results(run)
-            for check in found:
-                if check.is_passed:
-                    show(check.finding)
+            show_results(run)
+            for line in filter(None, (summary, *(e.finding for e in found if e.is_passed))):
+                show(line)
         finally:  # a closed pipe must not turn a failure into a pass
-            if failed := [check.finding for check in found if not check.is_passed]:
-                lines = [f"Error: {unposted}", *failed] if unposted else failed
-                raise GateFailed(GATE_FAILED, "\n".join(lines))
+            failed = [check.finding for check in found if not check.is_passed]
+            if failed or drops:
+                lines = filter(None, (f"Error: {unposted}" if unposted else "", *failed, drops))
+                raise GateFailed(GATE_FAILED if failed else REGRESSION, "\n".join(lines))
             if unposted:
                 raise unposted
 
 
-def _show_results(run: "RunFolder") -> None:
-    from adversem_core.analysis.trials import ALL_ATTACKS, ORIGINAL, PART_NAMES
-    from adversem_core.store.run import REPORT_PAGE
+def _compare_with_baseline(run: "RunFolder", baseline: str) -> tuple[str, str]:
+    """Write the summary for a pull request. Return it, and what fell."""
+    from adversem_core.evaluation.compare import compare_runs
+    from adversem_core.notify.pull_request import format_pull_request_summary
+    from adversem_core.store.run import GATE_SUMMARY, RunFolder
 
-    report = run.report()
-    order = [ORIGINAL, ALL_ATTACKS, *(row["attack"] for row in report["generation"])]
-    has_sound = any(row["basis"] == "sound" for row in report["overall"])
-    basis, kind = ("sound", "sound") if has_sound else ("all", "conventionally labelled")
-    shown = [row for row in (*report["results"], *report["overall"]) if row["basis"] == basis]
-    rows = [
-        [attack, cells[0]["n"], *map(_format_accuracy, cells)]
-        for attack in order
-        if (cells := [row for row in shown if row["attack"] == attack])
-    ]
-    if rows:
-        of = "" if report["part"] == "gold" else f" of {PART_NAMES[report['part']]}"
-        show(f"\nPer cent right, on originals and {kind} variants{of} (split: {report['split']})\n")
-        show_table(["attack", "n", *report["judges"]], rows)
-    show()
-    for finding in report["findings"]:
-        show(finding)
-    show(f"\nReport: {run.store.address(REPORT_PAGE)}")
-
-
-def _format_accuracy(result: dict[str, Any]) -> str:
-    share = f"{100 * result['answered']['share']:.0f}" if result["answered"] else "none"
-    return f"{share} ({result['unanswered']:,} unanswered)" if result["unanswered"] else share
+    found = compare_runs(RunFolder.open(baseline), run)
+    summary = format_pull_request_summary(found)
+    run.store.write(GATE_SUMMARY, summary.encode())
+    return f"\n{summary}", describe_drops(found)

@@ -46,6 +46,7 @@ def run(
     """
     dataset, wiki = make_absolute(dataset), make_absolute(ingestion.wiki)
     settings = common.load_settings(
+        None,
         replace=replace or None,
         ingest=ingestion.overrides,
         **generation.build_sections(llm),
@@ -54,14 +55,14 @@ def run(
             "enabled": (training != TrainingOptions() or None) if train is None else train,
         },
         evaluate=evaluation.overrides,
-        post=monitoring.overrides,
+        **monitoring.sections,
     )
     with start_server_early(llm.dry_run) as server:
         from adversem_core.stages.preflight import check_new_run, preview_new_run
         from adversem_core.training.mixes import decide_on_training
 
         settings = decide_on_training(monitoring.require_fresh_verdicts(settings, common))
-        monitoring.check(settings)
+        monitoring.check(settings, out)
         if llm.dry_run:
             existing, claims = preview_new_run(out, settings, dataset, wiki)
             show_forecast(existing, settings, claims, ("generate", "evaluate"))

@@ -27,10 +27,10 @@ def run_stage(
 
         folder = RunFolder.open(location)
         settings = common.load_settings(
-            folder, **flags, post=monitoring.overrides if monitoring else {}
+            folder, **flags, **monitoring.sections if monitoring else {}
         )
         if monitoring:
-            monitoring.check(settings)
+            monitoring.check(settings, location)
             if stage == "evaluate":
                 settings = monitoring.require_fresh_verdicts(settings, common)
         if dry_run:

@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from adversem_core.analysis.trials import Trial, select_answered
@@ -28,6 +30,22 @@ class Rate:
     @property
     def is_small(self) -> bool:
         return self.n < SMALL_CELL
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A figure that is no plain count, with its 95% interval."""
+
+    estimate: float
+    low: float
+    high: float
+
+    @classmethod
+    def from_draws(cls, estimate: float, draws: ArrayLike) -> "Estimate":
+        """Take the interval from *draws* of the figure, some of which may be NaN."""
+        known = np.asarray(draws)[np.isfinite(draws)]
+        low, high = np.percentile(known, [2.5, 97.5]).tolist() if len(known) else (0.0, 1.0)
+        return cls(estimate, min(low, estimate), max(high, estimate))
 
 
 def compute_rate(outcomes: Iterable[tuple[str, bool]]) -> Rate | None:

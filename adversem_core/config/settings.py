@@ -297,8 +297,11 @@ class EvaluateSettings(SettingsSection):
 
 
 class ReportSettings(SettingsSection):
-    """This decides what the report shows."""
+    """These settings decide what the report shows and recommends."""
 
+    false_alarms: float | None = Field(default=None, gt=0, le=1)
+    """The largest share of good answers that a recommended threshold may flag. Unset or 1, each
+    judge gets the threshold with the best balanced accuracy."""
     slice_by: tuple[str, ...] | None = None
     """The dataset's columns to slice results by, or `[]` for none. Unset, columns with few
     values."""

@@ -4,8 +4,20 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 
+import numpy as np
+
 from adversem_core.analysis.accuracy import sort_attacks
 from adversem_core.analysis.consistency import can_contradict, contradicts_itself
+from adversem_core.analysis.log_scores import (
+    LogRows,
+    LogScores,
+    get_score,
+    is_flag,
+    name_baselines,
+    number_families,
+    to_label_array,
+)
+from adversem_core.analysis.ranking import compare_estimates
 from adversem_core.analysis.rates import Rate, compute_rate
 from adversem_core.analysis.significance import (
     SIGNIFICANCE,
@@ -23,16 +35,21 @@ from adversem_core.analysis.trials import (
     get_part,
     group_by,
     has_two_way_verdicts,
+    read_trials,
 )
 from adversem_core.errors import AdversemError, unknown_name_error
 from adversem_core.hashing import content_key
 from adversem_core.labels import Label
+from adversem_core.store.run import RunFolder
 
 JudgeNames = tuple[str, str]
 
 FELL, ROSE, UNCLEAR = "fell", "rose", "unclear"
 #: In place of an attack's name, for the change in the share of sentences that were answered.
 ANSWERED = "share answered"
+#: And for the change in the ranking's estimate, at the thresholds that the judges had.
+ESTIMATE = "balanced accuracy"
+_POOLED = (ESTIMATE, ALL_ATTACKS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +68,10 @@ class Answer:
     is_right: bool | None
     is_answered: bool  # without labels, that takes a verdict on its claim too
     differed_when_asked_twice: bool | None
+    #: What the estimate needs, for a real answer or a made error. Release 0.1.0 stored none of it.
+    score: float | None = None
+    overlap: tuple[float, ...] | None = None
+    source: str | None = None  # of a made error: the `sentence` of its answer
 
 
 class NotComparable(AdversemError):
@@ -118,6 +139,17 @@ class RunComparison:
     not_compared: list[str]
 
 
+def compare_runs(
+    before: RunFolder,
+    after: RunFolder,
+    named: Sequence[JudgeNames] = (),
+    basis: BasisFilter = "sound",
+) -> RunComparison:
+    """Compare two evaluated runs, as `compare_answers` does."""
+    old, new = (build_answers(read_trials(run)) for run in (before, after))
+    return compare_answers(old, new, named, basis)
+
+
 def compare_answers(
     before: Sequence[Answer],
     after: Sequence[Answer],
@@ -138,13 +170,17 @@ def compare_answers(
     return RunComparison(basis, fell, judges, left_out)
 
 
-def build_answers(trials: Iterable[Trial]) -> list[Answer]:
+def build_answers(trials: Sequence[Trial]) -> list[Answer]:
     """Convert a run's trials to answers, each keyed by the content of its sentence."""
-    answers, keys = [], dict[tuple[str, str | None], str]()
+    keys = {key: _hash_sentence(t) for key, t in {t.sentence_id: t for t in trials}.items()}
+    answers, rows = [], LogRows.select(trials)
     for trial in trials:
-        if trial.sentence_id not in keys:
-            keys[trial.sentence_id] = _hash_sentence(trial)
-        answers.append(_build_answer(trial, keys[trial.sentence_id]))
+        answer = _build_answer(trial, keys[trial.sentence_id])
+        if (place := rows.places.get(trial.sentence_id)) is not None:
+            source = keys[trial.claim.claim_id, None] if trial.variant else None
+            score = get_score(trial.prediction) if trial.is_answered else None
+            answer = replace(answer, score=score, overlap=rows.overlaps[place], source=source)
+        answers.append(answer)
     return answers
 
 
@@ -256,7 +292,7 @@ def _compare_judge(before: list[Answer], after: list[Answer], basis: BasisFilter
         ),
         noise_before=_measure_noise_floor(before),
         noise_after=_measure_noise_floor(after),
-        changes=list(_list_changes(counted)),
+        changes=[*_measure_estimate(pairs), *_list_changes(counted)],
     )
 
 
@@ -281,6 +317,35 @@ def _explain_no_overlap(pairs: list[_AnswerPair], scored: list[_AnswerPair]) -> 
 def _measure_noise_floor(answers: list[Answer]) -> Rate | None:
     outcomes = ((answer.family, answer.differed_when_asked_twice) for answer in answers)
     return compute_rate((family, differed) for family, differed in outcomes if differed is not None)
+
+
+def _measure_estimate(pairs: list[_AnswerPair]) -> Iterator[AccuracyChange]:
+    """Yield the change in balanced accuracy on the real answers, if there can be one."""
+    known = [p for p in pairs if p.before.score is not None and p.after.score is not None]
+    real = [pair for pair in known if pair.after.source is None]
+    places = {pair.after.sentence: place for place, pair in enumerate(real)}
+    errors = [pair for pair in known if pair.after.source in places]
+    sides = {
+        "before": [pair.before for pair in (*real, *errors)],
+        "after": [pair.after for pair in (*real, *errors)],
+    }
+    log = LogScores(
+        to_label_array([pair.after.label for pair in real]),
+        number_families([pair.family for pair in real]),
+        [pair.after.attack for pair in errors],
+        np.array([places[pair.after.source or ""] for pair in errors], np.intp),
+        name_baselines([answer.overlap or () for answer in sides["after"]]),
+        {side: np.array([answer.score for answer in own]) for side, own in sides.items()},
+        {
+            side: np.array([is_flag(answer.verdict) for answer in own])
+            for side, own in sides.items()
+        },
+    )
+    if real and (found := compare_estimates(log, *sides)):
+        before, after, paired = found
+        parts = {pair.after.part for pair in real}
+        part = Part.UNLABELLED if Part.UNLABELLED in parts else parts.pop()
+        yield AccuracyChange(part, ESTIMATE, before, after, 0, 0, **asdict(paired))
 
 
 def _list_changes(pairs: list[_AnswerPair]) -> Iterator[AccuracyChange]:
@@ -326,14 +391,14 @@ def _apply_holm(judges: list[JudgeChanges]) -> list[JudgeChanges]:
     within it, and the many small rows take no power from the pooled ones.
     """
     changes = [change for judge in judges for change in judge.changes]
-    sets = group_by(changes, lambda change: change.attack == ALL_ATTACKS)
+    sets = group_by(changes, lambda change: change.attack in _POOLED)
     corrected = {
         pooled: iter(apply_holm_correction(c.p for c in members))
         for pooled, members in sets.items()
     }
 
     def correct(change: AccuracyChange) -> AccuracyChange:
-        p = next(corrected[change.attack == ALL_ATTACKS])
+        p = next(corrected[change.attack in _POOLED])
         verdict = UNCLEAR if p >= SIGNIFICANCE else FELL if change.difference < 0 else ROSE
         return replace(change, p_corrected=p, verdict=verdict)
 

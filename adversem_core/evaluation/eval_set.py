@@ -81,8 +81,9 @@ class EvalSet:
         chosen = _select_test_claims(claims, settings, tunes)
         if not (tested := [claim for claim in chosen if claim.statements != 0]):
             raise AdversemError(
-                "No answer that is to be tested makes a statement; sentences/ says why. Check that "
-                "--claim-column names the answers, and not the questions."
+                "No answer that is to be tested makes a statement, so nothing can be concluded about "
+                "any judge; sentences/ says why. If they are refusals, give a log with real answers. "
+                "If not, check that --claim-column names the answers, and not the questions."
             )
         items = _select_items(tested, variants, settings)
         return cls(settings, claims, items, dev, len(chosen) - len(tested))

@@ -39,10 +39,10 @@ def check_gate(run: RunFolder, floor: Fraction) -> list[GateResult]:
     return [_check_judge(report, judge, floor) for judge in report["judges"] if judge not in exempt]
 
 
-def parse_floor(text: str) -> Fraction:
-    """Parse the value of `--fail-under`, which is a share or a percentage.
+def parse_share(text: str, flag: str = "--fail-under") -> Fraction:
+    """Parse the value of *flag*, which is a share or a percentage.
 
-    >>> [float(parse_floor(text)) for text in ("0.8", "80", "80%", "1", "1%")]
+    >>> [float(parse_share(text)) for text in ("0.8", "80", "80%", "1", "1%")]
     [0.8, 0.8, 0.8, 1.0, 0.01]
     """
     with suppress(InvalidOperation):
@@ -50,7 +50,7 @@ def parse_floor(text: str) -> Fraction:
         # Just over 1 is more likely a mistaken share than a percentage, and would pass anything.
         if 0 <= number <= 100 and (has_sign or not 1 < number < 2):
             return Fraction(round(number, 12)) / (100 if has_sign or number > 1 else 1)
-    raise AdversemError(f"Cannot read --fail-under {text!r}. Write a share, such as 0.8, or 80%.")
+    raise AdversemError(f"Cannot read {flag} {text!r}. Write a share, such as 0.8, or 80%.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +63,10 @@ class _Figure:
     #: Among many attacks some score low by chance, so one fails only if its whole interval is too low.
     is_one_attack: bool = False
 
+    @property
+    def is_small(self) -> bool:
+        return self.rate.is_small
+
     def meets(self, floor: Fraction) -> bool:
         """Tell whether the rate is at or above *floor*."""
         if self.is_one_attack:
@@ -74,6 +78,20 @@ class _Figure:
         return f"{self.verb} {rate.count:,} of {rate.n:,} {self.subject} ({rate.share:.1%})"
 
 
+@dataclass(frozen=True, slots=True)
+class _Estimate:
+    """The ranking's estimate for a judge as it was set."""
+
+    accuracy: float
+    is_one_attack = is_small = False
+
+    def meets(self, floor: Fraction) -> bool:
+        return self.accuracy >= floor
+
+    def __str__(self) -> str:
+        return f"has an estimated balanced accuracy of {self.accuracy:.1%} on the real answers"
+
+
 def _check_judge(report: Json, judge: str, floor: Fraction) -> GateResult:
     (conduct,) = (row for row in report["conduct"] if row["judge"] == judge)
     if (unanswered := conduct["unanswered"]) and unanswered["share"] > MAX_UNANSWERED_SHARE:
@@ -82,13 +100,17 @@ def _check_judge(report: Json, judge: str, floor: Fraction) -> GateResult:
             f"({unanswered['share']:.1%}), and at most {MAX_UNANSWERED_SHARE:.0%} may be."
         )
         return GateResult(judge, False, finding)
-    if isinstance(figures := _select_figures(report, judge), str):
-        return GateResult(judge, False, f"{judge} has no accuracy to test, since {figures}.")
-    figures += _list_answered_figures(report, judge)
+    if isinstance(rates := _select_figures(report, judge), str):
+        return GateResult(judge, False, f"{judge} has no accuracy to test, since {rates}.")
+    figures: list[_Figure | _Estimate] = [
+        *_list_estimate(report, judge),
+        *rates,
+        *_list_answered_figures(report, judge),
+    ]
     failed = [figure for figure in figures if not figure.meets(floor)]
     shown = failed[:_MAX_FAILURES_NAMED] or [each for each in figures if not each.is_one_attack]
     more = f", as do {len(failed) - len(shown)} more figures" if len(failed) > len(shown) else ""
-    is_small = any(figure.rate.is_small for figure in shown)
+    is_small = any(figure.is_small for figure in shown)
     caution = " The sample is too small to be reliable." if is_small else ""
     finding = (
         f"{judge} {', and '.join(map(str, shown))}. That {'falls short of' if failed else 'meets'} "
@@ -114,6 +136,12 @@ def _select_figures(report: Json, judge: str) -> list[_Figure] | str:
     figures += _invert_rates("accepts", refused, "supported variants of claims with no label")
     # Claims that are copied from the evidence can fail a judge, but are too easy to pass one.
     return figures + _list_accuracy_figures(parts.get(Part.MADE, {}), judge)
+
+
+def _list_estimate(report: Json, judge: str) -> list[_Estimate]:
+    """Without labels, this alone fails a judge that is right on made errors by flagging the whole log."""
+    rows = report.get("ranking", ()) if report["part"] in (Part.UNLABELLED, Part.MADE) else ()
+    return [_Estimate(row["estimate_as_set"]) for row in rows if row["judge"] == judge]
 
 
 def _list_accuracy_figures(part: Json, judge: str) -> list[_Figure]:

@@ -20,6 +20,11 @@ def load_run_judges(
     run: RunFolder, settings: Settings, engine: Engine, claims: Sequence[Claim]
 ) -> dict[str, Judge]:
     """Return the named judges and those that the run has trained, or `base` if there are none."""
+    return create_judges(list_run_judge_files(run, settings), engine, claims)
+
+
+def list_run_judge_files(run: RunFolder, settings: Settings) -> list[JudgeFile]:
+    """Return the judge files of those that `load_run_judges` creates."""
     manifest, named = run.manifest(), settings.evaluate.judges
     is_trained = "train" in manifest.stages
     base = (manifest.settings["train"] if is_trained else settings.train.model_dump())["base_model"]
@@ -36,7 +41,7 @@ def load_run_judges(
             )
         model = base if name == "base" else run.store.address(f"models/{name}")
         own.append(_apply_settings(JudgeFile(judge=f"hf:{model}"), settings, name=name))
-    return create_judges([*own, *read_judge_files(settings)], engine, claims)
+    return [*own, *read_judge_files(settings)]
 
 
 def create_judges(

@@ -1,17 +1,18 @@
 """The search: find failures on train, choose examples on dev, measure on test, and write the file."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from adversem_core.config.loading import MAX_CHARACTERS
 from adversem_core.config.settings import Settings, with_section
 from adversem_core.errors import AdversemError
+from adversem_core.evaluation.judge_files import (
+    make_exists_error,
+    render_judge_file,
+    require_writable,
+)
 from adversem_core.evaluation.load_judges import read_judge_files
 from adversem_core.evaluation.verdict_cache import choose_round_salt, open_verdict_cache
 from adversem_core.hardening.evaluator import CandidateEvaluator, SampleResult, Samples
@@ -25,7 +26,7 @@ from adversem_core.hardening.examples import (
 from adversem_core.hardening.outcome import Candidate, Hardening, HeldOutResult
 from adversem_core.hashing import content_key
 from adversem_core.judges.base import Judge
-from adversem_core.judges.judge_file import OWN_JUDGES, FewShotExample, JudgeFile
+from adversem_core.judges.judge_file import MAX_NAME_LENGTH, OWN_JUDGES, FewShotExample, JudgeFile
 from adversem_core.judges.verdicts import WAITING
 from adversem_core.llm.calls import HARDENING
 from adversem_core.llm.engine import open_engine
@@ -36,7 +37,6 @@ from adversem_core.store.run import RunFolder
 from adversem_core.text.files import expand_user
 
 _HEADER = "# Written by adversem harden. The examples are from the train split of a run.\n"
-_MAX_NAME_LENGTH = 100
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,9 @@ def harden(
         folder = f"hardening/{content_key(plain.key)[:12]}"
         if outcome.chosen:
             best = choice.results[outcome.chosen]
-            _write_new_file(path, render_judge_file(_build_hardened_file(file, best), path))
+            _write_new_file(
+                path, render_judge_file(_build_hardened_file(file, best), path, _HEADER)
+            )
             name = content_key(best.judge.key, best.threshold)[:12]
             others = {*run.store.list_folder(folder)} - {
                 f"{folder}/{n}.json" for n in (name, "none")
@@ -111,7 +113,9 @@ def _check_arguments(
     (file,) = read_judge_files(with_section(settings, "evaluate", judges=(spec,)))
     file.judge_class.require_prompt(file)
     path = get_hardened_path(spec, out)
-    _require_writable(path, file)
+    require_writable(path, _HEADER)
+    if file.path and path.exists() and path.samefile(file.path):
+        raise make_exists_error(path)
     return file, path
 
 
@@ -181,7 +185,7 @@ def _build_candidates(
     tried = []
     for number, chosen in enumerate(draw_example_sets(examples, doubtful, settings), start=1):
         file = add_examples(plain.file, [x.example for x in chosen], f", set {number}")
-        if len(render_judge_file(file, path)) < MAX_CHARACTERS - _MAX_NAME_LENGTH:
+        if len(render_judge_file(file, path, _HEADER)) < MAX_CHARACTERS - MAX_NAME_LENGTH:
             tried.append((chosen, evaluator.load_judge(file)))
         else:
             log_progress(
@@ -209,45 +213,10 @@ def _measure_on_test(evaluator: CandidateEvaluator, *on_dev: SampleResult) -> He
     return HeldOutResult.from_results(tested[0], tested[1], questions)
 
 
-class _Dumper(yaml.SafeDumper):
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        """Choose a string's style. Only double quotes keep every kind of line break as it is."""
-        is_prose = data.replace("\n", "").isprintable()
-        style = '"' if not is_prose else "|" if "\n" in data else None
-        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
-
-
-_Dumper.add_representer(str, _Dumper.represent_str)
-
-
 def add_examples(file: JudgeFile, examples: Sequence[FewShotExample], ending: str) -> JudgeFile:
     """Return a copy of *file* with *examples* added, and with *ending* appended to its name."""
-    name = file.title[-(_MAX_NAME_LENGTH - len(ending)) :] + ending
+    name = file.title[-(MAX_NAME_LENGTH - len(ending)) :] + ending
     return file.model_copy(update={"name": name, "examples": (*file.examples, *examples)})
-
-
-def _require_writable(path: Path, file: JudgeFile) -> None:
-    """Raise unless *path* can be written. A file that `harden` wrote may exist, as on a rerun."""
-    if path.suffix.lower() not in (".yaml", ".yml"):
-        raise AdversemError(f"Cannot write {path}. Give --out a name that ends in .yaml.")
-    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-        raise AdversemError(f"Cannot write in {path.parent}. Give --out a file in another folder.")
-    if os.path.lexists(path):
-        is_ours = path.is_file() and path.read_bytes().startswith(_HEADER.encode())
-        if not is_ours or (file.path and path.samefile(file.path)):
-            raise AdversemError(f"{path} is there already, and is left alone. Give another --out.")
-
-
-def render_judge_file(file: JudgeFile, path: Path) -> str:
-    """Return *file* as YAML with the examples last, and a model path that is valid from *path*."""
-    entries: dict[str, Any] = file.model_dump(mode="json", exclude_defaults=True)
-    is_moved = path.parent.resolve() != (file.path.parent if file.path else Path()).resolve()
-    target = file.resolve_path(file.target)
-    if is_moved and file.judge_class.is_path(target) and Path(target).is_dir():
-        entries["judge"] = f"{file.judge_class.kind}:{Path(target).resolve()}"
-    entries["examples"] = entries.pop("examples")
-    body = yaml.dump(entries, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=1 << 20)
-    return _HEADER + body
 
 
 def _write_new_file(path: Path, text: str) -> None:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 TRAINED_JUDGES: tuple[str, ...] = get_args(Mix)
 OWN_JUDGES = ("base", *TRAINED_JUDGES)
+MAX_NAME_LENGTH = 100
 
 Number = Annotated[float, Field(allow_inf_nan=False)]
 
@@ -66,7 +67,7 @@ class JudgeFile(SettingsSection):
 
     version: int = Field(default=1, ge=1, le=1)
     judge: str
-    name: str | None = Field(default=None, pattern=r"^[^\x00-\x1f]{1,100}$")
+    name: str | None = Field(default=None, pattern=rf"^[^\x00-\x1f]{{1,{MAX_NAME_LENGTH}}}$")
 
     messages: tuple[MessageTemplate, ...] = ()
     template: str | None = None

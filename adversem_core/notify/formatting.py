@@ -9,7 +9,14 @@ from urllib.parse import quote
 
 from adversem_core.analysis.rates import Rate
 from adversem_core.analysis.trials import ALL_ATTACKS, Part
-from adversem_core.evaluation.compare import ANSWERED, FELL, ROSE, AccuracyChange, JudgeChanges
+from adversem_core.evaluation.compare import (
+    ANSWERED,
+    ESTIMATE,
+    FELL,
+    ROSE,
+    AccuracyChange,
+    JudgeChanges,
+)
 from adversem_core.notify.summary import FailureExample, JudgeSummary, Summary, clip_middle
 from adversem_core.text.formatting import escape_markdown
 
@@ -19,7 +26,7 @@ _MAX_FALLS_NAMED = 3
 MEASURES = {
     Part.GOLD: "accuracy",
     Part.SELECTED: "accuracy on selected or fetched evidence",
-    Part.UNLABELLED: "self-consistency",
+    Part.UNLABELLED: "accuracy without labels",
     Part.MADE: "accuracy on claims made from the contexts",
 }
 
@@ -111,14 +118,21 @@ def _describe_changes(judge: JudgeChanges) -> Iterator[str]:
     if judge.judge_before != judge.judge:
         yield f"It is compared with {_clip_name(judge.judge_before)}."
     for change in judge.changes:
-        if change.attack == ALL_ATTACKS:
+        if change.attack == ESTIMATE:
+            yield (
+                f"Change in balanced accuracy on real answers, now {change.after:.1%}: "
+                f"{format_change(change)} points, {verdicts.get(change.verdict, 'not significant')}."
+            )
+        elif change.attack == ALL_ATTACKS:
             yield (
                 f"Change in {MEASURES[change.part]}, on {change.n:,} variants: {format_change(change)} "
                 f"points, {verdicts.get(change.verdict, 'not significant')}."
             )
     if any(change.attack == ANSWERED for change in judge.falls):
         yield "It answers significantly fewer sentences."
-    falls = [change for change in judge.falls if change.attack not in (ALL_ATTACKS, ANSWERED)]
+    falls = [
+        change for change in judge.falls if change.attack not in (ESTIMATE, ALL_ATTACKS, ANSWERED)
+    ]
     falls.sort(key=lambda change: change.difference)
     if names := list(dict.fromkeys(_clip_name(change.attack) for change in falls)):
         more = len(names) - _MAX_FALLS_NAMED

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from adversem_core.analysis.audit import Audit, audit_answers
 from adversem_core.analysis.claim_only import guess_from_claims
 from adversem_core.analysis.conduct import Conduct, measure_conduct
 from adversem_core.analysis.figures import (
@@ -24,6 +25,7 @@ from adversem_core.analysis.trials import (
     make_comparable,
     read_trials,
 )
+from adversem_core.attacks.catalogue import edits_answer
 from adversem_core.config.settings import Settings
 from adversem_core.records import Guess
 from adversem_core.report.saliency import ExplainedTrial, pair_explanations
@@ -32,6 +34,8 @@ from adversem_core.store.manifest import Manifest
 from adversem_core.store.run import (
     CLAIMS,
     EXPLANATIONS,
+    SENTENCE_PREDICTIONS,
+    SENTENCES,
     SET_ASIDE,
     VARIANTS_WITHOUT_GRAPHS,
     RunFolder,
@@ -58,6 +62,14 @@ class Report:
     set_aside: dict[str, int]
     data_merges_labels: bool
     explained: list[tuple[ExplainedTrial, ExplainedTrial]]
+    audit: Audit
+    #: The budget for false alarms, if one was set.
+    false_alarms: float | None
+
+    @cached_property
+    def noun(self) -> str:
+        """What a row of the dataset is called."""
+        return "answer" if any(edits_answer(each.attack) for each in self.funnels) else "claim"
 
     @property
     def judges(self) -> dict[str, dict[str, Any]]:
@@ -119,7 +131,8 @@ def build_report(run: RunFolder, settings: Settings) -> Report:
     profile, traits = profile_claims(
         given, Annotator.from_settings(settings, run.store), settings.seed, tested
     )
-    explanations = run.read(EXPLANATIONS) if run.store.exists(EXPLANATIONS.file) else ()
+    budget = None if settings.report.false_alarms == 1 else settings.report.false_alarms
+    by_sentence = run.read_if_stored(SENTENCES), run.read_if_stored(SENTENCE_PREDICTIONS)
     return Report(
         folder=run,
         manifest=manifest,
@@ -139,5 +152,7 @@ def build_report(run: RunFolder, settings: Settings) -> Report:
         made_claims=len(claims) - len(given),
         set_aside=dict(Counter(row.reason for row in run.read(SET_ASIDE)).most_common()),
         data_merges_labels=has_two_way_labels(claim.label for claim in claims),
-        explained=pair_explanations(explanations, trials),
+        explained=pair_explanations(run.read_if_stored(EXPLANATIONS), trials),
+        audit=audit_answers(trials, *by_sentence, budget),
+        false_alarms=budget,
     )

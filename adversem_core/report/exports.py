@@ -15,6 +15,7 @@ from adversem_core.text.formatting import escape_latex, escape_spreadsheet
 
 REPORT_VERSION = 1
 _HEADER_WIDTH = 14
+_AUDIT_LISTS = ("agreement", "blind_spots", "suspects", "disputed")
 
 
 def to_report_dict(layout: Layout) -> dict[str, Any]:
@@ -26,6 +27,7 @@ def to_report_dict(layout: Layout) -> dict[str, Any]:
         "format_version": REPORT_VERSION,
         **report.run,
         "judges": report.judges,
+        **_export_audit(layout),
         "findings": list(map(str, layout.findings)),
         "notes": layout.notes,
         "dataset_warnings": report.dataset_warnings,
@@ -37,6 +39,25 @@ def to_report_dict(layout: Layout) -> dict[str, Any]:
         "profile": asdict(report.profile),
         "set_aside": report.set_aside,
         "llm": report.llm_usage,
+    }
+
+
+def _export_audit(layout: Layout) -> dict[str, Any]:
+    audit, advice = layout.report.audit, layout.advice
+    baseline, rate = audit.ranking.baseline, audit.ranking.hallucination_rate
+    sentences = filter(None, [advice.headline, advice.figures, *advice.comparisons])
+    return {
+        "recommendation": {
+            "judge": advice.judge and advice.judge.judge,
+            "summary": list(sentences),
+            "cautions": advice.cautions,
+            "steps": list(map(asdict, advice.steps)),
+        },
+        "ranking": list(map(asdict, audit.ranking.judges)),
+        "overlap": baseline and asdict(baseline),
+        "false_alarm_budget": layout.report.false_alarms,
+        "hallucination_rate": rate and asdict(rate),
+        **{name: list(map(asdict, getattr(audit, name))) for name in _AUDIT_LISTS},
     }
 
 
@@ -52,7 +73,10 @@ def render_table_files(layout: Layout, content: Mapping[str, Any]) -> dict[str, 
         for name, rows in part.items():
             if isinstance(rows, list):
                 lists.setdefault(name, []).extend({"part": part["part"], **row} for row in rows)
-    lists |= {name: content[name] for name in ("conduct", "generation", "llm")}
+    lists |= {name: content[name] for name in ("conduct", "generation", "llm", *_AUDIT_LISTS)}
+    ranking = content["ranking"]
+    lists["ranking"] = [{k: v for k, v in row.items() if k != "curve"} for row in ranking]
+    lists["thresholds"] = [{"judge": row["judge"], **p} for row in ranking for p in row["curve"]]
     lists |= {"profile": content["profile"]["shares"], "cues": content["profile"]["cues"]}
     return {f"{name}.csv": render_csv(rows) for name, rows in lists.items() if rows} | {
         f"{table.name}.tex": render_latex(table) for table in layout.list_tables()

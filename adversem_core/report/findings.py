@@ -21,7 +21,7 @@ from adversem_core.labels import Label
 from adversem_core.llm.calls import format_dollars
 from adversem_core.report.content import Report
 from adversem_core.report.tables import format_percent, shorten_text
-from adversem_core.text.formatting import format_count
+from adversem_core.text.formatting import format_count, join_names
 
 _VARIANTS = {"sound": "sound variants", "all": "variants labelled by convention"}
 _PART_NOTES = {
@@ -221,7 +221,7 @@ def _find_label_leaks(figures: Figures) -> Iterator[Finding]:
         if each.gives_label_away and each.basis == figures.surest_basis
         if each.attack not in NOT_ATTACKS
     ]:
-        rest = f"gives the label away in {_join_names(names)}, so a good score there proves little."
+        rest = f"gives the label away in {join_names(names)}, so a good score there proves little."
         yield Finding("The wording alone", rest)
 
 
@@ -235,15 +235,6 @@ def _mention_unanswered(rate: Rate | None) -> str:
 
 def _format_rate(rate: Rate) -> str:
     return f"{format_percent(rate.share)}% of {rate.n:,}"
-
-
-def _join_names(names: Sequence[str]) -> str:
-    """
-    >>> _join_names("abc"), _join_names("abcdef")
-    ('a, b and c', 'a, b, c and 3 more')
-    """
-    *others, last = names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"]
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def list_notes(report: Report) -> Iterator[str]:

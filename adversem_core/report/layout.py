@@ -7,10 +7,12 @@ from adversem_core.analysis.conduct import Conduct
 from adversem_core.analysis.figures import Figures
 from adversem_core.analysis.trials import PART_NAMES
 from adversem_core.llm.calls import format_dollars
-from adversem_core.report import capability_tables, judge_tables
+from adversem_core.report import audit_tables, capability_tables, judge_tables
+from adversem_core.report.advice import Advice, advise
 from adversem_core.report.attack_tables import AttackTables
 from adversem_core.report.content import Report
 from adversem_core.report.findings import Finding, list_findings, list_notes
+from adversem_core.report.spotlight import Spotlight, build_spotlight
 from adversem_core.report.tables import (
     ReportEntry,
     ReportRow,
@@ -47,6 +49,11 @@ class Layout:
     """A report with its findings, notes and tables, ready to render."""
 
     report: Report
+    advice: Advice
+    spotlight: Spotlight
+    ranking: ReportTable
+    trade: ReportTable
+    agreement: ReportTable
     findings: list[Finding]
     notes: list[str]
     parts: list[PartLayout]
@@ -58,6 +65,7 @@ class Layout:
 
     def list_tables(self) -> Iterator[ReportTable]:
         """Yield the tables that have rows, each with a unique name and title."""
+        yield from (table for table in (self.ranking, self.trade, self.agreement) if table.rows)
         for place, part in enumerate(self.parts):
             own = (
                 part.lead,
@@ -80,9 +88,15 @@ class Layout:
 
 
 def lay_out(report: Report) -> Layout:
-    """Build the findings, notes and tables of *report*."""
+    """Build the advice, findings, notes and tables of *report*."""
+    advice = advise(report)
     return Layout(
         report,
+        advice,
+        build_spotlight(report, advice.blind_spots),
+        ranking=audit_tables.build_ranking_table(report),
+        trade=audit_tables.build_trade_table(report, advice.judge),
+        agreement=audit_tables.build_agreement_table(report),
         findings=list(list_findings(report)),
         notes=list(list_notes(report)),
         parts=[_lay_out_part(report, figures) for figures in report.parts],

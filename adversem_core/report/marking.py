@@ -1,15 +1,15 @@
 """Marking the sentence of an answer on which a verdict went wrong, with the evidence that decided."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from adversem_core.analysis.trials import Trial
 from adversem_core.labels import Label
-from adversem_core.records import Record, SentencePrediction
+from adversem_core.records import SentencePrediction
 from adversem_core.report.diffs import excerpt_evidence
-from adversem_core.store.run import SENTENCE_PREDICTIONS, SENTENCES, RunFolder, StoredTable
+from adversem_core.store.run import SENTENCE_PREDICTIONS, SENTENCES, RunFolder
 from adversem_core.text.sentences import Span, find_sentence_spans
 
 _MAX_EVIDENCE_LENGTH = 800
@@ -69,15 +69,10 @@ def _touches(sentence: Span, spans: Sequence[Span]) -> bool:
 def read_statements(run: RunFolder, shown: Container[tuple[str, str | None]]) -> Readings:
     """Read what the run knows of the claims and variants whose ids are in *shown*."""
     readings = Readings(defaultdict(list), defaultdict(list))
-    for row in _read_if_stored(run, SENTENCE_PREDICTIONS):
+    for row in run.read_if_stored(SENTENCE_PREDICTIONS):
         if (row.claim_id, row.variant_id) in shown:
             readings.verdicts[row.judge, row.claim_id, row.variant_id].append(row)
-    for each in _read_if_stored(run, SENTENCES):
+    for each in run.read_if_stored(SENTENCES):
         if each.label is Label.NOT_SUPPORTED:
             readings.errors[each.claim_id].append((each.start, each.end))
     return readings
-
-
-def _read_if_stored(run: RunFolder, table: StoredTable[Record]) -> Iterator[Record]:
-    """Yield the table's rows. A run from release 0.1.0 has neither table of sentences."""
-    return run.read(table) if run.store.exists(table.file) else iter(())

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from adversem_core.analysis.accuracy import Average
 from adversem_core.analysis.rates import SMALL_CELL, Rate
 from adversem_core.analysis.trials import ALL_ATTACKS, ORIGINAL
@@ -105,6 +107,15 @@ def format_points(difference: float, plus: str = "") -> str:
     """
     rounded = round(100 * difference)
     return f"{'−' if rounded < 0 else plus if rounded else ''}{abs(rounded)}"
+
+
+def format_threshold(threshold: float) -> str:
+    """Return a threshold with all of its digits, as one that is rounded may flag other answers.
+
+    >>> format_threshold(0.5), format_threshold(0.0000125), format_threshold(0.99999987)
+    ('0.5', '0.0000125', '0.99999987')
+    """
+    return np.format_float_positional(threshold, trim="-")
 
 
 def format_success(rate: Rate | None, failures: Mapping[str, str] | None = None) -> ReportEntry:

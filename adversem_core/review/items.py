@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from adversem_core.analysis.trials import CONTROL, ORIGINAL, interleave
+from adversem_core.analysis.label_model import LabelModel
+from adversem_core.analysis.log_scores import LogRows
+from adversem_core.analysis.trials import CONTROL, ORIGINAL, interleave, read_trials
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key, make_rng
 from adversem_core.labels import Label
 from adversem_core.records import Claim, Split, Status, Variant
-from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS, RunFolder
+from adversem_core.store.run import CLAIMS, VARIANTS, RunFolder
 
 MADE = "made claim"
 
@@ -77,7 +79,11 @@ def list_reviewable_items(run: RunFolder) -> list[ReviewItem]:
 
 
 def sample_originals(run: RunFolder, size: int, seed: int) -> list[ReviewItem]:
-    """Return a random sample of the claims that still have no label, preferring judged ones."""
+    """Return the claims with no label whose labels would teach most, in a random order.
+
+    Judged ones come first, spread evenly from the likeliest to be faithful to the least. Each has
+    the same chance, so figures on them are unbiased. Taking only the doubtful ones taught no more.
+    """
     if size < 1:
         raise AdversemError("--originals must be at least 1.")
     items = _shuffle_distinct(
@@ -87,9 +93,31 @@ def sample_originals(run: RunFolder, size: int, seed: int) -> list[ReviewItem]:
         raise AdversemError(
             f"Every claim in {run.location} has a label. To check some, leave out --originals."
         )
-    is_judged = "evaluate" in run.manifest().stages
-    judged = {each.claim_id for each in run.read(PREDICTIONS)} if is_judged else set()
-    return sorted(unlabelled, key=lambda item: item.claim.claim_id not in judged)[:size]
+    risks, rng = _find_risks(run), make_rng(seed)
+    judged = [item for item in unlabelled if item.claim.claim_id in risks]
+    judged.sort(key=lambda item: risks[item.claim.claim_id])
+    chosen = [judged[n] for n in spread_evenly(len(judged), size, rng.random())]
+    rng.shuffle(chosen)
+    return [*chosen, *(item for item in unlabelled if item.claim.claim_id not in risks)][:size]
+
+
+def spread_evenly(total: int, size: int, start: float) -> list[int]:
+    """Return a systematic sample of up to *size* places among *total*. *start* is from 0 to 1.
+
+    >>> spread_evenly(10, 3, 0.5), spread_evenly(2, 3, 0.9)
+    ([1, 5, 8], [0, 1])
+    """
+    size = min(size, total)
+    return [int((n + start) * total / size) for n in range(size)]
+
+
+def _find_risks(run: RunFolder) -> dict[str, float]:
+    """Return each judged answer's probability of being unfaithful."""
+    trials = read_trials(run) if "evaluate" in run.manifest().stages else []
+    if not (rows := LogRows.select(trials)).answers:
+        return {}
+    risks = LabelModel.fit(rows.collect_scores(trials)).risks.tolist()
+    return dict(zip((trial.claim.claim_id for trial in rows.answers), risks, strict=True))
 
 
 def sample_items(

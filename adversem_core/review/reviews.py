@@ -115,7 +115,7 @@ def read_current_reviews(run: RunFolder) -> list[ReviewedItem]:
 
 def read_stored_reviews(run: RunFolder) -> list[Review]:
     """Return every answer stored in the run, even those on sentences that it has since lost."""
-    return list(run.read(REVIEWS)) if run.store.exists(REVIEWS.file) else []
+    return list(run.read_if_stored(REVIEWS))
 
 
 def apply_reviewed_labels(claims: Iterable[Claim], reviews: Sequence[Review]) -> list[Claim]:

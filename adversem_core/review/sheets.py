@@ -17,7 +17,13 @@ DROP = "DROP"
 _SHOWN = ("item", "evidence", "sentence")
 _REVEALING = ("attack", "original_claim", "proposed_label", "basis")
 _ANSWERS = ("your_label", "grammatical", "corrected_sentence", "note")
-_WIDTHS = {"evidence": 80, "sentence": 50, "original_claim": 40, "corrected_sentence": 40}
+_WIDTHS = {
+    "evidence": 80,
+    "sentence": 50,
+    "question": 40,
+    "original_claim": 40,
+    "corrected_sentence": 40,
+}
 _MAX_CELL_LENGTH = 32_000  # just under Excel's limit
 
 
@@ -28,7 +34,8 @@ def write_sheet(path: Path, items: Sequence[ReviewItem], hide_labels: bool) -> N
         raise AdversemError(f"Cannot tell the format of {path}. End its name in .csv or .xlsx.")
     if path.exists():
         raise AdversemError(f"{path} exists, and may hold a reviewer's work. Name a new file.")
-    header = [*_SHOWN, *(() if hide_labels else _REVEALING), *_ANSWERS]
+    asked = ["question"] * any(item.claim.question for item in items)
+    header = [*_SHOWN, *asked, *(() if hide_labels else _REVEALING), *_ANSWERS]
     rows = [[_to_cells(item).get(name, "") for name in header] for item in items]
     try:
         writers[path.suffix.lower()](path, [header, *rows])
@@ -44,6 +51,7 @@ def _to_cells(item: ReviewItem) -> dict[str, str]:
         "item": item.key,
         "evidence": evidence,
         "sentence": item.sentence,
+        "question": (item.claim.question or "")[-_MAX_CELL_LENGTH:],
         "attack": item.attack,
         "original_claim": item.claim.claim,
         "proposed_label": item.label or "",

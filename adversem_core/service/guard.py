@@ -41,6 +41,7 @@ ALLOWED_SETTINGS = frozenset(
         "evaluate.threshold",
         "evaluate.ask_twice",
         "evaluate.afresh",
+        "report.false_alarms",
         "report.slice_by",
     }
 )

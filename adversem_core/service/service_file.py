@@ -25,7 +25,7 @@ from adversem_core.config.loading import (
 )
 from adversem_core.config.settings import Backend, Settings, SettingsSection
 from adversem_core.errors import AdversemError, refuse_if_newer, unknown_name_error
-from adversem_core.evaluation.gate import parse_floor
+from adversem_core.evaluation.gate import parse_share
 from adversem_core.judges.judge_file import is_judge_file
 from adversem_core.judges.registry import find_kind
 
@@ -61,7 +61,7 @@ def _validate_setting(name: str) -> str:
 
 def _validate_floor(text: str) -> str:
     try:
-        parse_floor(text)
+        parse_share(text)
     except AdversemError:
         raise ValueError("write a share, such as 0.8, or 80%") from None
     return text
@@ -217,7 +217,7 @@ class Service(SettingsSection):
 
     @property
     def floor(self) -> Fraction:
-        return parse_floor(self.gate)
+        return parse_share(self.gate)
 
     @property
     def pairings(self) -> dict[str, Pairing]:

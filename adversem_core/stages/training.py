@@ -215,7 +215,7 @@ def _make_row_splitter(
         round(_SHARE_FOR_EVIDENCE * training.max_tokens),
         has_core=is_plain and Label.REFUTES in read_class_labels(base),
     )
-    sentences = run.read(SENTENCES) if run.store.exists(SENTENCES.file) else ()
+    sentences = run.read_if_stored(SENTENCES)
     splitter = load_splitter(settings.generate.spacy_model)
     return StatementRows(claims, sentences, splitter, gatherer, may_weaken=training.rows == "sound")
 

@@ -52,6 +52,7 @@ from adversem_core.store.series import resolve_latest
 MANIFEST = "manifest.json"
 REPORT_PAGE = "report.html"
 REPORT_JSON = "report.json"
+GATE_SUMMARY = "gate.md"
 _ROWS_PER_GROUP = 5_000
 _TO_RETRY = ("failed", "unanswered")
 #: The settings, by section, that hold for one command only. The ledger keeps the cost cap.
@@ -104,10 +105,11 @@ _OUTPUTS: dict[StageName, tuple[str, ...]] = {
 EXPORTS = re.compile(
     r"tables/((results|overall|averages|measures|contradictions|confusion|calibration|comparisons"
     r"|claim_only|slices|capabilities|not_bias|profile_slices|baselines"
+    r"|ranking|thresholds|agreement|blind_spots|suspects|disputed"
     r"|conduct|generation|llm|profile|cues)\.csv"
     r"|(accuracy|summary|attack_success|fall|false_support|false_refusal|contradictions|harm|averages"
     r"|claim_only|comparisons|slices|capabilities|not_bias|profile_slices|generation|conduct|llm"
-    r"|profile|cues)(-(gold|selected|unlabelled|made))?\.tex)"
+    r"|profile|cues|ranking|thresholds|agreement)(-(gold|selected|unlabelled|made))?\.tex)"
 )
 
 
@@ -253,6 +255,7 @@ class RunFolder:
                 for name in _OUTPUTS[outdated]:
                     self.store.delete(name)
             self._delete_exports()
+            self.store.delete(GATE_SUMMARY)
             if stage in ("ingest", "generate"):
                 self.store.delete(ROLES.file)
             yield
@@ -306,6 +309,11 @@ class RunFolder:
                 f"{self.store.address(table.file)} is damaged ({error}). "
                 "Delete it and run its stage again."
             ) from error
+
+    def read_if_stored(self, table: StoredTable[Record]) -> Iterator[Record]:
+        """Yield the rows of a table that a run may lack, as one from an earlier release does."""
+        if self.store.exists(table.file):
+            yield from self.read(table)
 
     def write(self, table: StoredTable[Record], rows: Iterable[Record]) -> None:
         """Replace *table* with *rows* atomically."""

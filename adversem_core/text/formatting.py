@@ -1,6 +1,7 @@
 """Formatting text for output: counts with plurals, and escaping for Markdown, CSV and LaTeX."""
 
 import re
+from collections.abc import Sequence
 
 _LATEX = str.maketrans(
     {
@@ -56,3 +57,13 @@ def format_count(number: int, one: str, many: str | None = None) -> str:
     ('1 claim', '1,200 claims', '0 rows have')
     """
     return f"{number:,} {one if number == 1 else many or f'{one}s'}"
+
+
+def join_names(names: Sequence[str]) -> str:
+    """Return a list in words, cut short if it is long.
+
+    >>> join_names("abc"), join_names("abcdef")
+    ('a, b and c', 'a, b, c and 3 more')
+    """
+    *others, last = names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"]
+    return f"{', '.join(others)} and {last}" if others else last

@@ -26,6 +26,11 @@ def score_overlap(text: str, evidence: tuple[str, ...]) -> dict[str, float]:
     }
 
 
+def to_share_missing(score: float) -> float:
+    """Return the share of stems missing that gives *score* on the measure `share`."""
+    return _SHARE_MISSING / score - _SHARE_MISSING
+
+
 @lru_cache(maxsize=256)
 def _find_all_stems(evidence: tuple[str, ...]) -> frozenset[str]:
     return frozenset(find_stems(" ".join(evidence)))

@@ -13,9 +13,10 @@ from scripted_server import error
 
 from adversem_cli.main import main
 from adversem_core.errors import AdversemError, Paused
+from adversem_core.evaluation.judge_files import render_judge_file
 from adversem_core.hardening import forecast_hardening, harden
 from adversem_core.hardening.examples import MinedExample, draw_example_sets
-from adversem_core.hardening.search import add_examples, render_judge_file
+from adversem_core.hardening.search import add_examples
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.conversation import Conversation
 from adversem_core.judges.judge_file import FewShotExample, JudgeFile
@@ -226,7 +227,7 @@ def test_any_text_comes_back_from_the_file_as_it_was(tmp_path_factory, claim, ev
     example = FewShotExample(claim=claim, evidence=evidence, columns={"q": value}, reply=value)
     own = JudgeFile(judge="llm:m", labels={"no": "REFUTES"}, parameters={"top_p": 0.5, "x": None})
     file, path = add_examples(own, [example], "+"), tmp_path_factory.getbasetemp() / "any.yaml"
-    path.write_bytes(render_judge_file(file, path).encode())
+    path.write_bytes(render_judge_file(file, path, "").encode())
     assert JudgeFile.from_spec(str(path)).model_dump() == file.model_dump()
 
 

@@ -1,0 +1,67 @@
+"""A report's main results, as a command prints them at its end."""
+
+from typing import TYPE_CHECKING, Any
+
+from adversem_cli.terminal import show, show_table
+
+if TYPE_CHECKING:
+    from adversem_core.store.run import RunFolder
+
+
+def show_results(run: "RunFolder") -> None:
+    """Print the findings, and last what to decide on: the ranking and the recommendation."""
+    from adversem_core.report.advice import fill_in_run
+    from adversem_core.store.run import REPORT_PAGE
+
+    report = run.report()
+    if report["part"] != "unlabelled":  # there, flagging everything would fill it with 100s
+        _show_accuracies(report)
+    show()
+    for finding in report["findings"]:
+        show(finding)
+    if report["ranking"]:
+        show("\nExpected on the real rows, in per cent, at each judge's best threshold\n")
+        header = ["judge", "balanced accuracy", "threshold", "errors caught", "false alarms"]
+        show_table(header, map(_format_ranked, report["ranking"]))
+    advice = report["recommendation"]
+    show(f"\n{' '.join(advice['summary'])}")
+    for caution in advice["cautions"]:
+        show(caution)
+    for step in advice["steps"]:
+        command = f"\n    {fill_in_run(step['command'], run.location)}" if step["command"] else ""
+        show(f"- {step['text']}{command}")
+    show(f"\nReport: {run.store.address(REPORT_PAGE)}")
+
+
+def _show_accuracies(report: dict[str, Any]) -> None:
+    from adversem_core.analysis.trials import ALL_ATTACKS, ORIGINAL, PART_NAMES
+
+    order = [ORIGINAL, ALL_ATTACKS, *(row["attack"] for row in report["generation"])]
+    has_sound = any(row["basis"] == "sound" for row in report["overall"])
+    basis, kind = ("sound", "sound") if has_sound else ("all", "conventionally labelled")
+    shown = [row for row in (*report["results"], *report["overall"]) if row["basis"] == basis]
+    rows = [
+        [attack, cells[0]["n"], *map(_format_accuracy, cells)]
+        for attack in order
+        if (cells := [row for row in shown if row["attack"] == attack])
+    ]
+    if rows:
+        of = "" if report["part"] == "gold" else f" of {PART_NAMES[report['part']]}"
+        show(f"\nPer cent right, on originals and {kind} variants{of} (split: {report['split']})\n")
+        show_table(["attack", "n", *report["judges"]], rows)
+
+
+def _format_accuracy(result: dict[str, Any]) -> str:
+    share = f"{100 * result['answered']['share']:.0f}" if result["answered"] else "none"
+    return f"{share} ({result['unanswered']:,} unanswered)" if result["unanswered"] else share
+
+
+def _format_ranked(row: dict[str, Any]) -> list[str]:
+    from adversem_core.report.tables import format_threshold
+
+    accuracy, *rates = (
+        f"{100 * each['estimate']:.0f} ({100 * each['low']:.0f} to {100 * each['high']:.0f})"
+        for each in (row, row["catches"], row["false_alarms"])
+    )
+    threshold = "none" if row["threshold"] is None else format_threshold(row["threshold"])
+    return [row["judge"], accuracy, threshold, *rates]
