@@ -59,19 +59,19 @@ class LabelModel:
     is_fitted: bool
 
     @classmethod
-    def fit(cls, log: LogScores) -> "LabelModel":
+    def fit(cls, log: LogScores, scale_error: float = _SCALE_ERROR) -> "LabelModel":
         """Set the prior from the made errors, and update it with any labels. It needs an answer."""
         scores = [*log.baselines.values(), *log.scores.values()]
         columns = [_to_normal_scores(each, log.size) for each in scores]
         # Ranks hide a gap between two clusters of scores, which is where a threshold belongs.
         columns += [_to_doubt(each, log.size) for each in log.scores.values()]
         rows = np.column_stack([np.ones(len(scores[0])), *columns])
-        features, weights = rows[: log.size], _weigh_without_labels(log, rows)
-        slopes, apart = (
-            np.r_[0, weights[1:]],
-            np.full(len(columns), _WEIGHT_ERROR**2 / len(columns)),
+        features, (weights, odds) = rows[: log.size], _weigh_without_labels(log, rows)
+        evidence = np.r_[weights[0] - odds, weights[1:]]
+        apart = np.full(len(columns), _WEIGHT_ERROR**2 / len(columns))
+        covariance = scale_error**2 * np.outer(evidence, evidence) + np.diag(
+            [_ODDS_ERROR**2, *apart]
         )
-        covariance = _SCALE_ERROR**2 * np.outer(slopes, slopes) + np.diag([_ODDS_ERROR**2, *apart])
         known = ~np.isnan(log.labels)
         # Labels of one class that came with the log were likely picked for it.
         if is_fitted := len(set(log.labels[known])) >= (1 if log.is_reviewed else 2):
@@ -138,21 +138,21 @@ def _weigh_errors(log: LogScores) -> Floats:
     return np.asarray(shares / (shares.sum() or 1))
 
 
-def _weigh_without_labels(log: LogScores, rows: Floats) -> Floats:
-    """Add what the made errors show to what word overlap suggests."""
+def _weigh_without_labels(log: LogScores, rows: Floats) -> tuple[Floats, float]:
+    """Add what the made errors show to what overlap suggests. Return that, and the log's own log-odds."""
     missing = fmean(map(to_share_missing, log.baselines["overlap:share"][: log.size]))
     base = np.zeros(rows.shape[1])
     base[0] = min(_ODDS_AT_NONE_MISSING + _ODDS_FOR_SHARE_MISSING * missing, _MAX_ODDS)
     base[1 : 1 + len(log.baselines)] = _WEIGHT_OF_OVERLAP / len(log.baselines)
     if len(log.attacks) < SMALL_CELL:
-        return base
+        return base, base[0]
     weights, shares, sources = base, _weigh_errors(log), rows[log.sources]
     for _ in range(_ROUNDS):
         # An answer stands for a faithful one only so far as it seems to be one.
         faithful = shares * expit(-sources @ weights)
         weights = base + _separate(rows[log.size :], shares, sources, faithful)
-    weights[0] += _correct_odds(rows[: log.size] @ weights, base[0])
-    return weights
+    weights[0] += (shift := _correct_odds(rows[: log.size] @ weights, base[0]))
+    return weights, base[0] + shift
 
 
 def _correct_odds(odds: Floats, assumed: float) -> float:

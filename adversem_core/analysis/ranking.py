@@ -1,5 +1,6 @@
 """Ranking judges by the balanced accuracy that they can be expected to have on a run's real answers."""
 
+import math
 from dataclasses import dataclass, field
 from typing import TypeVar
 from zlib import crc32
@@ -147,7 +148,7 @@ def rank_judges(model: LabelModel, false_alarms: float | None = None) -> Ranking
             each.draws[number] = each.find_rates(truth)
     for each in everyone:
         _add_unmodelled_error(each, model)
-    judges.sort(key=lambda each: (not each.is_allowed[each.place], -each.estimate, each.name))
+    judges.sort(key=lambda e: (not e.is_allowed[e.place], -e.estimate, e.is_constant, e.name))
     baseline = max(baselines, key=lambda each: each.estimate)
     return Ranking(
         [each.summarize(judges[0], baseline) for each in judges],
@@ -160,7 +161,8 @@ def compare_estimates(
     log: LogScores, first: str, second: str
 ) -> tuple[float, float, PairedDifference] | None:
     """Return the estimates of two judges that answered every row, as they were set, and their difference."""
-    model, flags = LabelModel.fit(log), (log.flags[first], log.flags[second])
+    # How much all scores say of the truth sets the size of a change, and not its direction.
+    model, flags = LabelModel.fit(log, scale_error=0), (log.flags[first], log.flags[second])
     everything = np.ones(len(flags[0]), bool)
 
     def estimate(truth: Truth) -> list[float]:
@@ -170,8 +172,8 @@ def compare_estimates(
     if np.isnan(before):
         return None
     draws = np.diff([estimate(truth) for truth in model.draw()]).ravel()
-    change, draws = Estimate.from_draws(after - before, draws), draws[np.isfinite(draws)]
-    p = 2 * (1 + min((draws >= 0).sum(), (draws <= 0).sum())) / (1 + len(draws))
+    change, spread = Estimate.from_draws(after - before, draws), np.nanstd(draws)
+    p = math.erfc(abs(np.nanmean(draws)) / spread / math.sqrt(2)) if spread > 0 else 1
     # A bootstrap is sure of a few changes that all go one way, though coins might have fallen so.
     differing = len(set(np.r_[log.families, log.families[log.sources]][flags[0] != flags[1]]))
     p = min(1.0, max(float(p), 2.0 ** (1 - differing)))

@@ -292,7 +292,7 @@ def _compare_judge(before: list[Answer], after: list[Answer], basis: BasisFilter
         ),
         noise_before=_measure_noise_floor(before),
         noise_after=_measure_noise_floor(after),
-        changes=[*_measure_estimate(pairs), *_list_changes(counted)],
+        changes=[*_list_changes(counted), *_measure_estimate(pairs)],
     )
 
 

@@ -7,11 +7,10 @@ from typing import Any
 
 import yaml
 
-from adversem_core.config.loading import read_settings_file
 from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError, unknown_name_error
 from adversem_core.evaluation.load_judges import create_judges, list_run_judge_files
-from adversem_core.judges.judge_file import MAX_NAME_LENGTH, OWN_JUDGES, JudgeFile
+from adversem_core.judges.judge_file import MAX_NAME_LENGTH, OWN_JUDGES, JudgeFile, to_rating
 from adversem_core.llm.engine import open_engine
 from adversem_core.store.run import CLAIMS, RunFolder, load_carried_settings
 
@@ -69,15 +68,14 @@ def write_chosen_judge(run: RunFolder, path: Path, name: str | None = None) -> J
     files = {each.title: each for each in list_run_judge_files(run, settings)}
     if (tested := files.get(ranked["judge"])) is None:
         raise _make_changed_error(run, ranked["judge"])
-    none, full = tested.scale or (0, 1)
-    rating = ranked["threshold"] and float(f"{none + ranked['threshold'] * (full - none):.15g}")
+    rating = None if ranked["threshold"] is None else to_rating(ranked["threshold"], tested.scale)
     is_named = tested.title not in OWN_JUDGES and len(tested.title) <= MAX_NAME_LENGTH
     chosen = tested.model_copy(
         update={"threshold": rating, "name": tested.title if is_named else None}
     )
     text = render_judge_file(chosen, path, _HEADER)
-    if path.exists() and _drop_threshold(read_settings_file(path)) != _drop_threshold(
-        yaml.safe_load(text)
+    if path.exists() and _drop_threshold(path.read_text("utf-8", "replace")) != _drop_threshold(
+        text
     ):
         raise make_exists_error(path)
     with NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, suffix=".yaml") as draft:
@@ -87,8 +85,8 @@ def write_chosen_judge(run: RunFolder, path: Path, name: str | None = None) -> J
     return chosen
 
 
-def _drop_threshold(entries: dict[str, Any]) -> dict[str, Any]:
-    return entries | {"threshold": None}
+def _drop_threshold(text: str) -> list[str]:
+    return [line for line in text.splitlines() if not line.startswith("threshold: ")]
 
 
 def _find_ranked(run: RunFolder, name: str | None) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from adversem_core.errors import AdversemError, unknown_name_error
 from adversem_core.evaluation.eval_set import EvalItem, EvalSet
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.base import Judge
-from adversem_core.judges.judge_file import OWN_JUDGES, TRAINED_JUDGES, JudgeFile
+from adversem_core.judges.judge_file import OWN_JUDGES, TRAINED_JUDGES, JudgeFile, to_rating
 from adversem_core.llm.engine import Engine
 from adversem_core.models.model_files import ModelKind, find_model
 from adversem_core.records import Claim, Variant
@@ -74,9 +74,9 @@ def build_eval_set(
 
 
 def _apply_settings(file: JudgeFile, settings: Settings, **entries: object) -> JudgeFile:
-    threshold, (none, full) = settings.evaluate.threshold, file.scale or (0, 1)
+    threshold = settings.evaluate.threshold
     if file.threshold is None and threshold is not None:
-        entries["threshold"] = "dev" if threshold == "dev" else none + threshold * (full - none)
+        entries["threshold"] = "dev" if threshold == "dev" else to_rating(threshold, file.scale)
     return file.model_copy(update={"timeout": settings.evaluate.timeout or file.timeout, **entries})
 
 

@@ -121,6 +121,7 @@ def evaluate_judge(cached: CachedJudge, eval_set: EvalSet, salt: str) -> JudgeRe
         **judge.describe(),
         **_describe_labels(judge, items, predictions),
         **_describe_threshold(judge, verdicts, threshold),
+        "scale": judge.file.scale,
         "by_sentence": judge.by_sentence,
         "claims_seen_in_training": _count_seen_in_training(judge, items),
         "is_remote": judge.is_remote,

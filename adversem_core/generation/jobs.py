@@ -23,6 +23,7 @@ from adversem_core.generation.outcomes import (
     relabel_variant,
 )
 from adversem_core.generation.prompted.generator import PendingClaim, PromptedGenerator
+from adversem_core.generation.responses import NO_STATEMENT
 from adversem_core.hashing import content_key
 from adversem_core.labels import Label
 from adversem_core.llm.engine import Engine
@@ -129,7 +130,7 @@ class GenerationWork:
                     rows = (
                         [stored[key] for key in claim_keys[name] if key in stored]
                         if name in claim_keys
-                        else [_build_skipped_row(name, claim.claim_id in self.chosen)]
+                        else [_build_skipped_row(name, claim, claim.claim_id in self.chosen)]
                     )
                     for number, made in enumerate(rows):
                         # Work is keyed by content, so it may have been done under another claim's id.
@@ -151,7 +152,7 @@ class GenerationWork:
         key = content_key(
             content, self.inputs, self._settings.seed, _choose_draw(claim, self._settings)
         )
-        if claim.claim_id not in self.chosen:
+        if claim.claim_id not in self.chosen or claim.statements == 0:
             return GenerationJob(claim, key, {})
         if claim.made_from is not None or not self._find_material:
             return GenerationJob(claim, key, self._for_made, is_vetted=self._is_vetted)
@@ -229,8 +230,9 @@ class _VariantCaches:
         return self.own.fetch(wanted) | (self.shared.fetch(others) if self.shared else {})
 
 
-def _build_skipped_row(attack: str, is_within_limit: bool) -> Variant:
-    reason = NO_ANSWER if is_within_limit else "the claim is beyond the limit on claims"
+def _build_skipped_row(attack: str, claim: Claim, is_within_limit: bool) -> Variant:
+    unfit = NO_STATEMENT if claim.statements == 0 else NO_ANSWER
+    reason = unfit if is_within_limit else "the claim is beyond the limit on claims"
     return Variant("", "", attack, Status.NOT_APPLICABLE, reason)
 
 

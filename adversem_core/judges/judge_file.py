@@ -1,6 +1,7 @@
 """The judge file: a judge's configuration. A bare spec stands for a file with no other entries."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
@@ -210,6 +211,15 @@ class JudgeFile(SettingsSection):
         except (re.error, OverflowError, RecursionError) as error:
             raise ValueError(f"pattern is no regular expression ({error})") from None
         return self
+
+
+def to_rating(score: float, scale: Sequence[float] | None) -> float:
+    """Convert a score from 0 to 1 to a rating on a judge's *scale*.
+
+    >>> to_rating(0.691, (1, 5)), to_rating(0.25, (10, 0)), to_rating(0.3, None)
+    (3.764, 7.5, 0.3)
+    """
+    return float(f"{scale[0] + score * (scale[1] - scale[0]):.14g}") if scale else score
 
 
 def is_judge_file(spec: str) -> bool:

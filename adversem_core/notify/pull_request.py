@@ -46,7 +46,9 @@ def _describe_judge(judge: JudgeChanges) -> Iterator[str]:
         e for e in judge.changes if e.attack in (ESTIMATE, ALL_ATTACKS) or e.verdict != UNCLEAR
     ]
     yield from ("", "| | n | Baseline | Now | Change | |", "|---|--:|--:|--:|--:|---|")
-    yield from map(_format_row, sorted(shown, key=lambda each: each.verdict != FELL))
+    yield from map(
+        _format_row, sorted(shown, key=lambda e: (e.attack != ESTIMATE, e.verdict != FELL))
+    )
     if others := len(judge.changes) - len(shown):
         yield from (
             "",

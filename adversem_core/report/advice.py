@@ -13,13 +13,14 @@ from adversem_core.analysis.audit import BlindSpot
 from adversem_core.analysis.label_model import LabelModel
 from adversem_core.analysis.ranking import RankedJudge
 from adversem_core.analysis.rates import MAX_UNANSWERED_SHARE, SMALL_CELL, Estimate
+from adversem_core.judges.judge_file import to_rating
 from adversem_core.report.content import Report
 from adversem_core.report.tables import format_percent, format_threshold
 from adversem_core.text.formatting import format_count, join_names
 
 #: With fewer answers no judge is recommended. As many labels are asked for.
 MIN_ANSWERS = 30
-_MOSTLY, _BLIND_SPOTS_SHOWN = 0.6, 3
+_MOSTLY, _BLIND_SPOTS_SHOWN = 0.65, 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +88,11 @@ def _recommend(report: Report, model: LabelModel) -> tuple[RankedJudge | None, s
         return None, f"No judge is shown to do better than chance{under}."
     if judge.threshold is None:
         return judge, f"Use {judge.judge}, by its own verdicts."
-    return judge, f"Use {judge.judge}, at a threshold of {format_threshold(judge.threshold)}."
+    threshold = format_threshold(judge.threshold)
+    if scale := report.judges[judge.judge].get("scale"):
+        rating = format_threshold(to_rating(judge.threshold, scale))
+        threshold += f", which is {rating} on its scale of {scale[0]:g} to {scale[1]:g}"
+    return judge, f"Use {judge.judge}, at a threshold of {threshold}."
 
 
 def _format_budget(report: Report) -> str:
@@ -140,7 +145,7 @@ def _describe_rate(report: Report) -> Iterator[str]:
 def _list_cautions(report: Report, model: LabelModel) -> Iterator[str]:
     log, noun = model.log, report.noun
     labels = log.labels[np.isfinite(log.labels)]
-    unfaithful = float(model.risks.sum())
+    flagged = [each.flagged for each in report.audit.ranking.judges[:1] if not model.is_fitted]
     if not len(labels):
         yield (
             f"No {noun} has a label, so these are estimates, and the ranges hold the method's own error. "
@@ -162,7 +167,11 @@ def _list_cautions(report: Report, model: LabelModel) -> Iterator[str]:
             f"{len(labels):,} of the {log.size:,} {noun}s have a label. The estimates combine those "
             f"with the judges' scores on the rest{picked}."
         )
-    if unfaithful > _MOSTLY * log.size and log.size >= MIN_ANSWERS and len(labels) < log.size:
+    if (
+        max([model.risks.mean(), *flagged]) > _MOSTLY
+        and log.size >= MIN_ANSWERS
+        and len(labels) < log.size
+    ):
         seem = (
             "are unfaithful" if model.is_fitted else "seem unfaithful, or the judges are all strict"
         )

@@ -272,3 +272,16 @@ def test_no_row_keeps_its_label_after_losing_what_bore_it_out():
     evidence = (f"{FILLER} Milled grain is shipped abroad from the town.",)
     assert split_rows(FLOUR, S, evidence=evidence) == ([], {"rows_that_lost_their_evidence": 1})
     assert split_rows(FLOUR, R, evidence=evidence) == ([(FLOUR, NS)], {})
+
+
+def test_a_lone_question_is_not_attacked(tmp_path, write_rows):
+    rows = [
+        {"answer": text, "context": "The mill is old."}
+        for text in ("i wonder why that is", "It is old.")
+    ]
+    run = ingest(tmp_path, write_rows(rows))
+    generate_variants(run)
+    texts = {claim.claim_id: claim.claim for claim in run.claims()}
+    assert [texts[each.claim_id] for each in run.variants() if each.status == "kept"] == [
+        "It is old."
+    ]

@@ -45,13 +45,16 @@ def test_a_significant_drop_fails_and_a_rise_or_a_small_drop_does_not(make, comp
         "original": (20, 1, "unclear"),
         "focus_shift": (20, 1, "unclear"),
         NEGATION: (20, 0.4, "fell"),
+        "balanced accuracy": (20, pytest.approx(0.7), "fell"),
     }
     assert rows[NEGATION]["p_corrected"] == pytest.approx(3 * binomtest(0, 12).pvalue)
     assert compare(bad, good)[0] == compare(good, make(wrong_on(NEGATION, range(3))))[0] == 0
 
     assert main(["compare", good, bad]) == 5
     output, errors = capsys.readouterr()
-    assert errors == "mine fell significantly on: all attacks, negation_addition.\n"
+    assert (
+        errors == "mine fell significantly on: all attacks, negation_addition, balanced accuracy.\n"
+    )
     assert "20   100.0   40.0  -60.0 (-78.1 to -34.2)" in output
 
 
@@ -145,7 +148,7 @@ def test_without_labels_self_consistency_is_compared(make, compare):
     before, after = (make(judge, has_labels=False) for judge in (right, lambda *_: S))
     code, _, rows = compare(before, after)
     assert (code, rows[NEGATION]["part"], rows[NEGATION]["after"]) == (5, "unlabelled", 0)
-    assert set(rows) == {POOLED, NEGATION, "focus_shift"}
+    assert set(rows) == {POOLED, NEGATION, "focus_shift", "balanced accuracy"}
 
 
 def test_an_unchanged_but_noisy_judge_seldom_fails(make):

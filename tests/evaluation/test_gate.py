@@ -1,12 +1,19 @@
 """The gate, through the command with its flows replaced. tests/command/test_flows.py uses Prefect."""
 
+import random
+import re
 from contextlib import nullcontext
+from fractions import Fraction
+from itertools import combinations
 
 import pytest
 from judged_runs import NS, R, S, Webhook, reported_run, right, wrong_on
+from simulated_log import blind_to, dull, perfect, sharp, simulated_log, strict
 
 from adversem_cli.main import main
 from adversem_core import stages
+from adversem_core.evaluation.compare import compare_runs
+from adversem_core.evaluation.gate import _list_estimate
 from adversem_core.stages import RunFolder
 
 
@@ -163,3 +170,68 @@ def test_bad_settings_stop_before_any_work(tmp_path, capsys, monkeypatch, config
     assert message in errors
     assert "s3cret" not in errors
     assert not (tmp_path / "run").exists()
+
+
+def test_flagging_the_whole_log_does_not_meet_the_floor(tmp_path):
+    run = simulated_log(tmp_path, {"perfect": perfect, "strict": strict})
+    estimates = [_list_estimate(run.report(), judge)[0] for judge in ("perfect", "strict")]
+    assert [each.meets(Fraction(4, 5)) for each in estimates] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "share", "fallen"),
+    [
+        (sharp, sharp, 0.3, []),
+        (dull, sharp, 0.3, []),
+        (perfect, strict, 0.3, ["Balanced accuracy on real answers"]),
+        (perfect, lambda row: False, 0, ["Balanced accuracy on real answers"]),
+        (
+            perfect,
+            blind_to("value_swap"),
+            0.3,
+            ["All variants", "A wrong number or date: value_swap"],
+        ),
+    ],
+)
+def test_the_baseline_gate_names_what_fell(tmp_path, capsys, before, after, share, fallen):
+    old, new = (
+        simulated_log(tmp_path / name, {"<b>|": judge}, share=share)
+        for name, judge in (("old", before), ("new", after))
+    )
+    assert main(["report", new.location, "--baseline", old.location]) == (5 if fallen else 0)
+    summary = new.store.read("gate.md").decode()
+    assert re.findall(r"\| ([^|(]+?) (?:\(\w+\) )?\| \d.*fell", summary) == fallen
+    assert summary.startswith(r"### Failed: &lt;b&gt;\| fell" if fallen else "### Passed")
+    assert summary in capsys.readouterr().out
+    assert "Mill" not in summary
+    main(["compare", old.location, new.location, "--markdown"])
+    assert capsys.readouterr().out == summary
+
+    stages.report(new, stages.Settings(seed=1))
+    assert not new.store.exists("gate.md")
+
+
+def test_a_noisy_judge_that_has_not_changed_keeps_its_estimate(tmp_path):
+    draws = random.Random(0)
+
+    def noisy(row):
+        return (not row.is_bad) == (draws.random() < 0.85)
+
+    runs = [simulated_log(tmp_path / str(n), {"j": noisy}, size=60) for n in range(5)]
+    changes = [compare_runs(*pair).judges[0].changes[-1] for pair in combinations(runs, 2)]
+    assert {(each.attack, each.verdict) for each in changes} == {("balanced accuracy", "unclear")}
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--baseline", "RUN"], "The baseline is the run itself"),
+        (["--false-alarms", "1"], "1% or 100%"),
+        (["--false-alarms", "0%"], "above 0"),
+        (["--false-alarms", "few"], "Cannot read --false-alarms 'few'"),
+    ],
+)
+def test_flags_that_would_gate_nothing_are_refused(tmp_path, capsys, flags, words):
+    run = reported_run(tmp_path, {"j": right})
+    assert main(["report", run.location, *(e.replace("RUN", run.location) for e in flags)]) == 2
+    assert words in capsys.readouterr().err

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 from made_up_run import careful, hasty, made_up_claims, variants_of
 from playwright.sync_api import expect, sync_playwright
+from simulated_log import blind_to, dull, simulated_log
 
 from adversem_core.report import rendering
 
@@ -110,7 +111,8 @@ def test_the_other_tables_lead_to_their_failures_too(mixed_run, visit):
 def test_the_page_is_in_order_fits_a_phone_and_prints_every_table(mixed_run, visit):
     page = visit(mixed_run)
     order = page.locator("main > [id]").evaluate_all("all => all.map(each => each.id)")
-    assert order[:5] == ["findings", "heat-map", "robustness", "funnel", "confusion"]
+    assert order[:5] == ["advice", "suspects", "disputed", "ranking", "agreement"]
+    assert order[5:10] == ["fooled", "heat-map", "robustness", "funnel", "confusion"]
     assert order[-1] == "method"
     with page.expect_download() as download:
         page.get_by_role("link", name="results.csv").click()
@@ -120,6 +122,20 @@ def test_the_page_is_in_order_fits_a_phone_and_prints_every_table(mixed_run, vis
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") == width
     expect(page.locator(".view:visible")).to_have_count(page.locator(".view").count())
+
+
+def test_the_first_screen_has_the_decision_and_shows_answers_as_text(tmp_path, visit):
+    judges = {HOSTILE: blind_to("value_swap"), "dull": dull}
+    page = visit(simulated_log(tmp_path, judges, prefix=f"{HOSTILE} "))
+    page.set_viewport_size({"width": 1280, "height": 900})
+    expect(page.locator(".headline")).to_have_text(f"Use {HOSTILE}, by its own verdicts.")
+    expect(page.locator("#advice .card mark")).to_have_text("In 1999.")
+    expect(page.locator("#advice ol li").last).to_be_in_viewport()
+    expect(page.locator("#suspects .card").first).to_contain_text("onerror=alert(1)>")
+    page.set_viewport_size({"width": 360, "height": 700})
+    expect(page.locator(".tiles li").last).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.locator("table.ranking tbody th").last.bounding_box()["height"] < 100
 
 
 @pytest.fixture

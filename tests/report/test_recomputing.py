@@ -353,6 +353,13 @@ def assert_same(reported, expected):
     assert leaves(rows) == pytest.approx(leaves(expected), abs=1e-9)
 
 
+# test_audit.py checks these against a known truth.
+AUDIT = (
+    *("recommendation", "ranking", "overlap", "false_alarm_budget", "hallucination_rate"),
+    *("agreement", "blind_spots", "suspects", "disputed"),
+)
+
+
 def test_every_figure_can_be_recomputed_from_the_tables(mixed_run):
     content, rows = json.loads(mixed_run.store.read("report.json")), answers_of(mixed_run)
     claims, set_aside = table(mixed_run, "claims"), table(mixed_run, "set_aside")
@@ -381,7 +388,7 @@ def test_every_figure_can_be_recomputed_from_the_tables(mixed_run):
     assert {
         name: value
         for name, value in content.items()
-        if name not in ("findings", "notes", *CHECKED_APART)
+        if name not in ("findings", "notes", *CHECKED_APART, *AUDIT)
     } == {
         "format_version": 1,
         "dataset": "mills.csv",
