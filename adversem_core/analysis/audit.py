@@ -26,10 +26,10 @@ class BlindSpot:
     """How often a judge passes one kind of error, made in an answer that it passes as it is."""
 
     judge: str
-    attack: str
     kind: str
     missed: Rate
-    #: The ids of a miss that shows it well.
+    #: A miss that shows it well.
+    attack: str
     claim_id: str
     variant_id: str | None
 
@@ -99,15 +99,15 @@ def _list_blind_spots(rows: LogRows, log: LogScores, judge: str, passes: Flags) 
     scores, is_missed = log.scores[judge][log.size :], passes[log.size :]
     tried = np.flatnonzero(passes[log.sources] & ~np.isnan(scores)).tolist()
     spots = []
-    for attack, places in group_by(tried, log.attacks.__getitem__).items():
+    for kind, places in group_by(tried, lambda n: get_error_kind(log.attacks[n]).name).items():
         rate = compute_rate((rows.errors[n].family, bool(is_missed[n])) for n in places)
         if rate and rate.count and rate.n >= _MIN_ERRORS_OF_A_KIND:
             # Among the surer half of the misses, one that is quick to read.
             misses = sorted((n for n in places if is_missed[n]), key=lambda n: -scores[n])
             shown = min(misses[: (len(misses) + 1) // 2], key=lambda n: len(rows.errors[n].text))
-            kind, ids = get_error_kind(attack).name, rows.errors[shown].sentence_id
-            spots.append(BlindSpot(judge, attack, kind, rate, *ids))
-    return sorted(spots, key=lambda spot: (-spot.missed.low, spot.attack))
+            example = rows.errors[shown]
+            spots.append(BlindSpot(judge, kind, rate, example.attack, *example.sentence_id))
+    return sorted(spots, key=lambda spot: (-spot.missed.low, spot.kind))
 
 
 def _list_answers(

@@ -25,6 +25,12 @@ from adversem_core.text.overlap import to_share_missing
 _ODDS_AT_NONE_MISSING, _ODDS_FOR_SHARE_MISSING, _MAX_ODDS = -1.6, 6.0, 1.4
 #: A real error comes with more new words than a made one, so overlap gets this weight on top.
 _WEIGHT_OF_OVERLAP = 1.0
+#: The correlations with other judges at which it is not trusted at all, and wholly.
+_CORRELATIONS = (0.15, 0.35)
+#: A judge that correlates with it more than this is no other kind of judge.
+_SAME_AS_OVERLAP = 0.8
+#: Judges count against it only if they put this share of the made errors in their worse half of the log.
+_BEYOND_CHANCE = 0.65
 _RIDGE, _ROUNDS = 0.01, 2
 # Scores that hardly vary on the log are not stretched until their noise looks like doubt.
 _MAX_DEVIATIONS, _MIN_SPREAD = 3, 0.5
@@ -57,6 +63,8 @@ class LabelModel:
     covariance: Floats
     #: Whether the labels were learnt from, and not only taken as they are.
     is_fitted: bool
+    #: From 0 to 1: how far the other judges bear out word overlap on this log.
+    trust_in_overlap: float
 
     @classmethod
     def fit(cls, log: LogScores, scale_error: float = _SCALE_ERROR) -> "LabelModel":
@@ -66,17 +74,23 @@ class LabelModel:
         # Ranks hide a gap between two clusters of scores, which is where a threshold belongs.
         columns += [_to_doubt(each, log.size) for each in log.scores.values()]
         rows = np.column_stack([np.ones(len(scores[0])), *columns])
-        features, (weights, odds) = rows[: log.size], _weigh_without_labels(log, rows)
-        evidence = np.r_[weights[0] - odds, weights[1:]]
+        features, overlap = rows[: log.size], rows[:, 1 : 1 + len(log.baselines)].mean(1)
+        # The first column is constant, and so is kept.
+        is_other = np.array([_correlate(e, overlap, log.size) < _SAME_AS_OVERLAP for e in rows.T])
+        trust = _find_trust_in_overlap(log, rows[:, is_other], overlap)
+        weights, odds = _weigh_without_labels(log, rows, _WEIGHT_OF_OVERLAP)
+        away = np.zeros(len(weights))
+        if trust < 1:
+            away = (1 - trust) * (_weigh_without_labels(log, rows * is_other, 0)[0] - weights)
+        weights = weights + away
+        errors = scale_error * np.r_[weights[0] - odds, weights[1:]], away / 2
         apart = np.full(len(columns), _WEIGHT_ERROR**2 / len(columns))
-        covariance = scale_error**2 * np.outer(evidence, evidence) + np.diag(
-            [_ODDS_ERROR**2, *apart]
-        )
+        covariance = np.diag([_ODDS_ERROR**2, *apart]) + sum(np.outer(e, e) for e in errors)
         known = ~np.isnan(log.labels)
         # Labels of one class that came with the log were likely picked for it.
         if is_fitted := len(set(log.labels[known])) >= (1 if log.is_reviewed else 2):
             weights, covariance = _update(weights, covariance, features[known], log.labels[known])
-        return cls(log, features, weights, covariance, is_fitted)
+        return cls(log, features, weights, covariance, is_fitted, trust)
 
     @cached_property
     def predicted(self) -> Floats:
@@ -138,12 +152,38 @@ def _weigh_errors(log: LogScores) -> Floats:
     return np.asarray(shares / (shares.sum() or 1))
 
 
-def _weigh_without_labels(log: LogScores, rows: Floats) -> tuple[Floats, float]:
+def _correlate(first: Floats, second: Floats, size: int) -> float:
+    pair = first[:size], second[:size]
+    return float(np.corrcoef(*pair)[0, 1]) if min(each.std() for each in pair) > 1e-9 else 0.0
+
+
+def _find_trust_in_overlap(log: LogScores, others: Floats, overlap: Floats) -> float:
+    """Return 1, or as little as 0 if *others* are as good on made errors and doubt other answers.
+
+    Had both seen the log's real errors, they would agree somewhat. Overlap is the one to distrust,
+    as it also falls with every paraphrase.
+    """
+    if len(log.attacks) < SMALL_CELL:
+        return 1.0
+    shares = _weigh_errors(log)
+    joint = others @ _separate(others[log.size :], shares, others[log.sources], shares)
+    theirs, its = (
+        float(shares @ (e[log.size :] > np.median(e[: log.size]))) for e in (joint, overlap)
+    )
+    agreement = _correlate(joint, overlap, log.size)
+    return (
+        float(np.interp(agreement, _CORRELATIONS, [0, 1]))
+        if theirs >= max(its, _BEYOND_CHANCE)
+        else 1.0
+    )
+
+
+def _weigh_without_labels(log: LogScores, rows: Floats, of_overlap: float) -> tuple[Floats, float]:
     """Add what the made errors show to what overlap suggests. Return that, and the log's own log-odds."""
     missing = fmean(map(to_share_missing, log.baselines["overlap:share"][: log.size]))
     base = np.zeros(rows.shape[1])
+    base[1 : 1 + len(log.baselines)] = of_overlap / len(log.baselines)
     base[0] = min(_ODDS_AT_NONE_MISSING + _ODDS_FOR_SHARE_MISSING * missing, _MAX_ODDS)
-    base[1 : 1 + len(log.baselines)] = _WEIGHT_OF_OVERLAP / len(log.baselines)
     if len(log.attacks) < SMALL_CELL:
         return base, base[0]
     weights, shares, sources = base, _weigh_errors(log), rows[log.sources]

@@ -179,6 +179,15 @@ def _list_cautions(report: Report, model: LabelModel) -> Iterator[str]:
             f"Most {noun}s {seem}. Few good ones are left to count false alarms on, and a strict "
             "judge looks like an accurate one. Check that each row has its whole evidence."
         )
+    if (
+        model.trust_in_overlap < 0.5
+        and len(labels) < MIN_ANSWERS
+        and model.risks.sum() >= SMALL_CELL
+    ):
+        yield (
+            f"Word overlap and the judges doubt different {noun}s here, so they cannot both be seeing "
+            "the real errors. The estimates side with the judges, and labels would settle it."
+        )
     if model.stand_ins.sum() > SMALL_CELL / 2:
         yield (
             f"Few {noun}s here seem unfaithful, so the share of errors caught rests on errors that "

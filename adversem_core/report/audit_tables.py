@@ -24,9 +24,7 @@ def build_ranking_table(report: Report) -> ReportTable:
         for each in ranking.judges
     ]
     if (baseline := ranking.baseline) and baseline.judge not in report.judges:
-        rows.append(
-            ReportRow(f"Word overlap ({baseline.judge})", _format_ranked(baseline), "total")
-        )
+        rows.append(ReportRow(f"Baseline: {baseline.judge}", _format_ranked(baseline), "total"))
     return ReportTable(
         "ranking",
         "The ranking",

@@ -84,6 +84,11 @@ class Report:
         return {name: end if uses[end] == 1 else name for name, end in endings.items()}
 
     @property
+    def real_claims(self) -> int:
+        """How many of the dataset's own claims were tested."""
+        return sum(figures.claims for figures in self.parts if figures.part is not Part.MADE)
+
+    @property
     def is_plain(self) -> bool:
         """Whether all claims have a label and their own evidence, so that parts need no heading."""
         return list(self.trials) == [Part.GOLD]

@@ -85,6 +85,16 @@ def test_a_judge_that_rightly_flags_little_is_not_taken_for_a_lenient_one(tmp_pa
     assert ("rests on errors that were made for the test" in said(run)) == (share == 0)
 
 
+def test_word_overlap_is_not_trusted_where_a_good_judge_doubts_other_answers(tmp_path, unlabelled):
+    run = simulated_log(tmp_path, {"sharp": sharp}, new_words=0)
+    assert "The estimates side with the judges" in said(run)
+    assert "The estimates side" not in said(unlabelled)
+    overlap = run.report()["overlap"]
+    assert (
+        overlap["low"] < 0.5 <= overlap["estimate"] < 0.6 < 0.8 < by_judge(run)["sharp"]["estimate"]
+    )
+
+
 def test_the_curve_rises_and_a_budget_is_kept(tmp_path, unlabelled):
     free = by_judge(unlabelled)["dull"]
     for name in ("threshold", "catches", "false_alarms", "flagged"):

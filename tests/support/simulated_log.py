@@ -55,13 +55,15 @@ def is_bad(number, share=0.3):
     return number % 10 < 10 * share
 
 
-def simulated_log(folder, judges, size=120, share=0.3, labelled=(), prefix="", **report):
+def simulated_log(
+    folder, judges, size=120, share=0.3, labelled=(), prefix="", new_words=2, **report
+):
     """Write and report a run. Unfaithful answers have more words that their evidence lacks."""
     draws, claims, variants, rows = random.Random(0), [], [], {}
     for n in range(size):
         bad, words = is_bad(n, share), draws.sample(WORDS, 20)
         text = f"{prefix}Mill {n} is old. It has {' '.join(words[:12])}."
-        lacking = draws.randrange(5) + 2 * bad
+        lacking = draws.randrange(5) + new_words * bad
         evidence = (f"{prefix}Mill {n} is old.", " ".join(words[lacking:]))
         label = (NS if bad else S) if n in labelled else None
         claims.append(Claim(f"a{n}", f"f{n}", Split.TEST, text, evidence, label, statements=2))

@@ -193,6 +193,8 @@ def find_clause_kind(head: "Token") -> SentenceKind:
         return _find_speakers_kind(head, lemmas, is_unable, is_alone=subject.lower_ == "i")
     if is_unable and _says_sources_are_silent(head, subject, lemmas):
         return SentenceKind.REFUSAL
+    if is_unable and _is_beyond_the_speaker(head, subject):
+        return SentenceKind.REFUSAL
     if subject is None and _points_elsewhere(head):
         return SentenceKind.CITATION
     if _is_request(head, subject, lemmas) or _is_reaction(head, subject, lemmas):
@@ -212,6 +214,11 @@ def _find_speakers_kind(
         "you",
     }
     roles = {child.dep_ for child in head.children}
+    if "best" in {part.lower_ for part in parts} and _lemma(head) in ("do", "try"):
+        aims = {_lemma(t) for t in head.subtree if t.tag_ == "VB" and t.i > head.i}
+        return SentenceKind.COURTESY if aims <= _ANSWERING else SentenceKind.STATEMENT
+    if head.dep_ == "conj" and "nsubj" not in roles and _lemma(head.head) == "guess":
+        return find_clause_kind(head.head)  # "I would rather not guess and mislead you"
     if is_unable and objects & _INFORMATION:
         return SentenceKind.REFUSAL
     if not is_alone:
@@ -252,6 +259,20 @@ def _says_sources_are_silent(head: "Token", subject: "Token | None", lemmas: set
         return cites and bool(lemmas & (_ANSWERING | _LACKING | _AT_HAND))
     is_passive = subject is not None and subject.dep_ == "nsubjpass"
     return is_passive and _lemma(head) in ("mention", "specify", "state")
+
+
+def _is_beyond_the_speaker(head: "Token", subject: "Token | None") -> bool:
+    """Tell whether a negative clause is like "That is not something I can answer"."""
+    clauses = (c for part in head.children if part.dep_ == "attr" for c in part.children)
+    return (
+        subject is not None
+        and subject.lower_ in ("that", "this", "it")
+        and any(
+            _is_speaker(find_subject(c)) and _lemma(c) in _ANSWERING - {"have"}
+            for c in clauses
+            if c.dep_ == "relcl"
+        )
+    )
 
 
 def _points_elsewhere(head: "Token") -> bool:
