@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from adversem_core.analysis.error_kinds import describe_attack
-from adversem_core.analysis.trials import ALL_ATTACKS, ORIGINAL
+from adversem_core.analysis.trials import ALL_ATTACKS, ORIGINAL, Part
 from adversem_core.evaluation.compare import (
     ANSWERED,
     ESTIMATE,
@@ -21,6 +21,12 @@ _ROW_NAMES = {
     ALL_ATTACKS: "All variants",
     ORIGINAL: "Originals",
     ANSWERED: "Share answered",
+    "fusion": "Faithful answers made from the evidence: fusion",
+}
+_PART_NOTES = {
+    Part.SELECTED: " (selected evidence)",
+    Part.UNLABELLED: " (no label)",
+    Part.MADE: " (sentences of the evidence)",
 }
 _VERDICTS = {FELL: "**fell**", UNCLEAR: "no clear change"}
 
@@ -58,6 +64,6 @@ def _describe_judge(judge: JudgeChanges) -> Iterator[str]:
 
 def _format_row(change: AccuracyChange) -> str:
     name = _ROW_NAMES.get(change.attack) or describe_attack(change.attack)
-    part = "" if change.attack == ESTIMATE or change.part == "gold" else f" ({change.part})"
+    part = "" if change.attack == ESTIMATE else _PART_NOTES.get(change.part, "")
     figures = f"{change.n:,} | {100 * change.before:.1f} | {100 * change.after:.1f} | {format_change(change)}"
     return f"| {escape_markdown(name + part)} | {figures} | {_VERDICTS.get(change.verdict, change.verdict)} |"

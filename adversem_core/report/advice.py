@@ -213,13 +213,11 @@ def _list_steps(report: Report, model: LabelModel, judge: RankedJudge | None) ->
         )
     elif known < size:
         wanted = min(MIN_ANSWERS, size - known)
-        gain = (
-            "That sets the threshold better, and gives"
-            if not known
-            else "That narrows the ranges, and"
-        )
+        gain = "That sets the threshold better, and gives the share that is unfaithful."
         yield Step(
-            f"Label {wanted}{' more' * bool(known)} {report.noun}s. {gain} the share that is unfaithful.",
+            f"Label {wanted} more to narrow the ranges."
+            if known
+            else f"Label {wanted} {report.noun}s. {gain}",
             f"adversem review export RUN --originals {wanted} --out sheet.xlsx",
         )
     if judge:

@@ -200,7 +200,7 @@ def test_the_baseline_gate_names_what_fell(tmp_path, capsys, before, after, shar
     )
     assert main(["report", new.location, "--baseline", old.location]) == (5 if fallen else 0)
     summary = new.store.read("gate.md").decode()
-    assert re.findall(r"\| ([^|(]+?) (?:\(\w+\) )?\| \d.*fell", summary) == fallen
+    assert re.findall(r"\| ([^|(]+?) (?:\(no label\) )?\| \d.*fell", summary) == fallen
     assert summary.startswith(r"### Failed: &lt;b&gt;\| fell" if fallen else "### Passed")
     assert summary in capsys.readouterr().out
     assert "Mill" not in summary
