@@ -108,11 +108,12 @@ class MonitoringOptions:
 
 def _compare_with_baseline(run: "RunFolder", baseline: str) -> tuple[str, str]:
     """Write the summary for a pull request. Return it, and what fell."""
-    from adversem_core.evaluation.compare import compare_runs
+    from adversem_core.evaluation.gate import compare_with_baseline
     from adversem_core.notify.pull_request import format_pull_request_summary
     from adversem_core.store.run import GATE_SUMMARY, RunFolder
 
-    found = compare_runs(RunFolder.open(baseline), run)
+    run.store.delete(GATE_SUMMARY)  # an earlier pass must not outlive an error
+    found = compare_with_baseline(run, RunFolder.open(baseline))
     summary = format_pull_request_summary(found)
     run.store.write(GATE_SUMMARY, summary.encode())
     return f"\n{summary}", describe_drops(found)

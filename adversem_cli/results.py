@@ -9,20 +9,23 @@ if TYPE_CHECKING:
 
 
 def show_results(run: "RunFolder") -> None:
-    """Print the findings, and last what to decide on: the ranking and the recommendation."""
+    """Print the results, and last what to decide on: the ranking and the recommendation."""
+    from adversem_core.attacks.catalogue import edits_answer
     from adversem_core.report.advice import fill_in_run
     from adversem_core.store.run import REPORT_PAGE
 
     report = run.report()
-    if report["part"] != "unlabelled":  # there, flagging everything would fill it with 100s
+    # Of a log, the attacks' names and figures would bury the decision. The page has them.
+    is_log = any(edits_answer(row["attack"]) for row in report["generation"])
+    if not (is_log and report["ranking"]):
         _show_accuracies(report)
-    show()
-    for finding in report["findings"]:
-        show(finding)
+        show()
+        for finding in report["findings"]:
+            show(finding)
     if report["ranking"]:
-        show("\nExpected on the real rows, in per cent, at each judge's best threshold\n")
-        header = ["judge", "balanced accuracy", "threshold", "errors caught", "false alarms"]
-        show_table(header, map(_format_ranked, report["ranking"]))
+        show("\nWhat to expect of each judge at its recommended threshold, in per cent\n")
+        header = ["judge", "balanced accuracy", "threshold", "errors caught", "false alarms", ""]
+        show_table(header, (_format_ranked(report, row) for row in report["ranking"]))
     advice = report["recommendation"]
     show(f"\n{' '.join(advice['summary'])}")
     for caution in advice["cautions"]:
@@ -56,12 +59,18 @@ def _format_accuracy(result: dict[str, Any]) -> str:
     return f"{share} ({result['unanswered']:,} unanswered)" if result["unanswered"] else share
 
 
-def _format_ranked(row: dict[str, Any]) -> list[str]:
+def _format_ranked(report: dict[str, Any], row: dict[str, Any]) -> list[str]:
     from adversem_core.report.tables import format_threshold
 
     accuracy, *rates = (
         f"{100 * each['estimate']:.0f} ({100 * each['low']:.0f} to {100 * each['high']:.0f})"
         for each in (row, row["catches"], row["false_alarms"])
     )
-    threshold = "none" if row["threshold"] is None else format_threshold(row["threshold"])
-    return [row["judge"], accuracy, threshold, *rates]
+    threshold = format_threshold(row["threshold"], report["judges"][row["judge"]].get("scale"))
+    return [
+        row["judge"],
+        accuracy,
+        threshold,
+        *rates,
+        "" if row["is_within_budget"] else "over budget",
+    ]

@@ -45,7 +45,8 @@ def export_sheet(
     else:
         items = sample_originals(RunFolder.open(run), originals, seed)
     write_sheet(out, items, hide_labels)
-    show(f"{len(items):,} sentences are in {out}. Fill in your_label; see docs/labels.md#review.")
+    rows = f"{len(items):,} {'sentences' if originals is None else 'answers'}"
+    show(f"{rows} are in {out}. Fill in your_label; see docs/labels.md#review.")
     if originals is None and (unlabelled := sum(item.needs_label for item in items)):
         show(
             f"{unlabelled:,} are originals with no label. For a sheet of those alone: --originals N"

@@ -41,6 +41,11 @@ _KINDS = {
     "evidence_value": ErrorKind("evidence that gives another value"),
     "evidence_negation": ErrorKind("evidence that says the opposite"),
 }
+_WRITTEN_FROM_EVIDENCE = {
+    "fusion": "a good answer made from the evidence",
+    "fusion_gap": "a made answer with part of its evidence gone",
+    "support_addition": "a good answer with its support added",
+}
 
 
 def get_error_kind(attack: str) -> ErrorKind:
@@ -49,13 +54,13 @@ def get_error_kind(attack: str) -> ErrorKind:
 
 
 def describe_attack(attack: str) -> str:
-    """Return an attack's name, after its kind of error if it makes one.
+    """Return what an attack makes in plain words, if it has any, and its name.
 
-    >>> describe_attack("name_swap"), describe_attack("fusion")
-    ('A wrong name: name_swap', 'fusion')
+    >>> describe_attack("name_swap"), describe_attack("padding")
+    ('a wrong name (name_swap)', 'padding')
     """
-    kind = _KINDS.get(attack)
-    return f"{kind.name[0].upper()}{kind.name[1:]}: {attack}" if kind else attack
+    words = _KINDS[attack].name if attack in _KINDS else _WRITTEN_FROM_EVIDENCE.get(attack)
+    return f"{words} ({attack})" if words else attack
 
 
 def is_made_error(trial: Trial) -> bool:

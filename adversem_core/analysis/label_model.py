@@ -36,6 +36,8 @@ _RIDGE, _ROUNDS = 0.01, 2
 _MAX_DEVIATIONS, _MIN_SPREAD = 3, 0.5
 #: The prior's standard deviations: of those log-odds, of all weights in proportion, and of each apart.
 _ODDS_ERROR, _SCALE_ERROR, _WEIGHT_ERROR = 1.2, 0.4, 0.4
+#: The second is this many times as large if no judge of another kind can check word overlap.
+_DOUBT_IF_UNCHECKED = 1.3
 DRAWS = 1000
 
 
@@ -63,8 +65,8 @@ class LabelModel:
     covariance: Floats
     #: Whether the labels were learnt from, and not only taken as they are.
     is_fitted: bool
-    #: From 0 to 1: how far the other judges bear out word overlap on this log.
-    trust_in_overlap: float
+    #: From 0 to 1: how far other judges bear out word overlap on this log. None if none can tell.
+    trust_in_overlap: float | None
 
     @classmethod
     def fit(cls, log: LogScores, scale_error: float = _SCALE_ERROR) -> "LabelModel":
@@ -80,7 +82,9 @@ class LabelModel:
         trust = _find_trust_in_overlap(log, rows[:, is_other], overlap)
         weights, odds = _weigh_without_labels(log, rows, _WEIGHT_OF_OVERLAP)
         away = np.zeros(len(weights))
-        if trust < 1:
+        if trust is None:
+            scale_error *= _DOUBT_IF_UNCHECKED
+        elif trust < 1:
             away = (1 - trust) * (_weigh_without_labels(log, rows * is_other, 0)[0] - weights)
         weights = weights + away
         errors = scale_error * np.r_[weights[0] - odds, weights[1:]], away / 2
@@ -109,6 +113,11 @@ class LabelModel:
         """The weights of the made errors, which make up for real ones if the log has too few."""
         shares = _weigh_errors(self.log)
         return shares * max(0.0, SMALL_CELL - self.risks.sum())
+
+    @property
+    def rests_on_made_errors(self) -> bool:
+        """Whether the stand-ins outweigh the real errors."""
+        return bool(self.stand_ins.sum() > self.risks.sum())
 
     def weigh(self, risks: Floats) -> Truth:
         """Return the truth to be expected if the answers have these *risks*."""
@@ -157,14 +166,14 @@ def _correlate(first: Floats, second: Floats, size: int) -> float:
     return float(np.corrcoef(*pair)[0, 1]) if min(each.std() for each in pair) > 1e-9 else 0.0
 
 
-def _find_trust_in_overlap(log: LogScores, others: Floats, overlap: Floats) -> float:
-    """Return 1, or as little as 0 if *others* are as good on made errors and doubt other answers.
+def _find_trust_in_overlap(log: LogScores, others: Floats, overlap: Floats) -> float | None:
+    """Return how far *others* doubt the same answers as overlap, or None if they are worse on made errors.
 
     Had both seen the log's real errors, they would agree somewhat. Overlap is the one to distrust,
     as it also falls with every paraphrase.
     """
     if len(log.attacks) < SMALL_CELL:
-        return 1.0
+        return None
     shares = _weigh_errors(log)
     joint = others @ _separate(others[log.size :], shares, others[log.sources], shares)
     theirs, its = (
@@ -174,7 +183,7 @@ def _find_trust_in_overlap(log: LogScores, others: Floats, overlap: Floats) -> f
     return (
         float(np.interp(agreement, _CORRELATIONS, [0, 1]))
         if theirs >= max(its, _BEYOND_CHANCE)
-        else 1.0
+        else None
     )
 
 

@@ -26,12 +26,10 @@ from adversem_core.labels import Label
 from adversem_core.llm.engine import open_engine
 from adversem_core.progress import log_progress
 from adversem_core.records import Claim, Split
-from adversem_core.text.gathering import gather_evidence
+from adversem_core.text.gathering import find_nearest_evidence
 from adversem_core.text.language import is_foreign
 
 NO_STATEMENT = "the answer makes no statement"
-
-_NEAREST_TOKENS, _MIN_GAIN_IN_NEAREST = 80, 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +50,7 @@ class CheckedSentence:
     @property
     def nearest_evidence(self) -> tuple[str, ...]:
         """The one or two sentences of `evidence` that are most like the statement."""
-        return gather_evidence(self.text, self.evidence, _NEAREST_TOKENS, _MIN_GAIN_IN_NEAREST)
+        return find_nearest_evidence(self.text, self.evidence)
 
 
 @dataclass(frozen=True, slots=True)

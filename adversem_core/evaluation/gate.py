@@ -1,4 +1,4 @@
-"""The gate: whether each judge's figures in `report.json` meet the `--fail-under` floor.
+"""The gates: whether each judge kept up with a baseline, and whether it meets the `--fail-under` floor.
 
 The floor applies overall and to each attack. A judge that leaves too much unanswered fails too.
 """
@@ -13,7 +13,9 @@ from typing import Any
 from adversem_core.analysis.rates import MAX_UNANSWERED_SHARE, Rate
 from adversem_core.analysis.trials import ALL_ATTACKS, NOT_ATTACKS, ORIGINAL, PART_NAMES, Part
 from adversem_core.errors import AdversemError
+from adversem_core.evaluation.compare import RunComparison, compare_runs
 from adversem_core.store.run import RunFolder
+from adversem_core.text.formatting import join_names
 
 # A run that trains tests these only to show what the training gained.
 _BASELINES = {"base", "regular"}
@@ -37,6 +39,24 @@ def check_gate(run: RunFolder, floor: Fraction) -> list[GateResult]:
     named = run.manifest().settings["evaluate"]["judges"]
     exempt = _BASELINES.difference(named) if "adversarial" in report["judges"] else set()
     return [_check_judge(report, judge, floor) for judge in report["judges"] if judge not in exempt]
+
+
+def compare_with_baseline(run: RunFolder, baseline: RunFolder) -> RunComparison:
+    """Compare each judge of *run* with *baseline*, or raise if a pass would say nothing of one."""
+    old, new = (each.require_finished("evaluate").details["judges"] for each in (baseline, run))
+    if (unknown := [name for name in new if name not in old]) and len(old) + len(new) > 2:
+        raise AdversemError(
+            f"The baseline has no judge {join_names(unknown)}; it has {join_names(list(old))}. Set "
+            "name in the judge file to one of those, or store a new baseline."
+        )
+    found = compare_runs(baseline, run)
+    for each in found.judges:
+        if each.shared < max(each.only_before, each.only_after):
+            raise AdversemError(
+                f"Only {each.shared:,} answers and variants are in both runs, which is under half. "
+                "Test on a copy of the baseline, or store a new one."
+            )
+    return found
 
 
 def parse_share(text: str, flag: str = "--fail-under") -> Fraction:

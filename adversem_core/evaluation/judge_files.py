@@ -12,6 +12,7 @@ from adversem_core.errors import AdversemError, unknown_name_error
 from adversem_core.evaluation.load_judges import create_judges, list_run_judge_files
 from adversem_core.judges.judge_file import MAX_NAME_LENGTH, OWN_JUDGES, JudgeFile, to_rating
 from adversem_core.llm.engine import open_engine
+from adversem_core.progress import log_progress
 from adversem_core.store.run import CLAIMS, RunFolder, load_carried_settings
 
 _HEADER = "# Written by adversem choose.\n"
@@ -81,6 +82,8 @@ def write_chosen_judge(run: RunFolder, path: Path, name: str | None = None) -> J
     with NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, suffix=".yaml") as draft:
         print(text, file=draft, flush=True)
         _require_same_judge(run, settings, tested, draft.name)
+    if path.exists() and (old := JudgeFile.from_spec(str(path)).threshold) != rating:
+        log_progress(f"The threshold in {path} was {old}.")
     path.write_text(text, encoding="utf-8")
     return chosen
 
@@ -97,9 +100,26 @@ def _find_ranked(run: RunFolder, name: str | None) -> dict[str, Any]:
     if not ranking or not (name := name or advice["judge"]):
         anyway = " To take one all the same, name it with --judge." * bool(ranking)
         raise AdversemError(f"{advice['summary'][0]}{anyway}")
+    if name.startswith("overlap:") and name not in ranking:
+        raise AdversemError(
+            f"{name} was not tested as a judge. Add it to --judge, and evaluate again."
+        )
     if name not in ranking:
         raise unknown_name_error("judge", name, ranking)
-    return dict(ranking[name])
+    if (row := dict(ranking[name]))["is_constant"]:
+        raise AdversemError(
+            f"{name} gave the same score or verdict every time, so no threshold helps."
+        )
+    if name != advice["judge"]:
+        over = "" if row["is_within_budget"] else " It is over the budget for false alarms."
+        log_progress(
+            f"Warning: the report does not recommend {name}. It says: {advice['summary'][0]}{over}"
+        )
+    log_progress(
+        f"Expect it to catch {row['catches']['estimate']:.0%} of errors, and to flag "
+        f"{row['false_alarms']['estimate']:.0%} of good answers."
+    )
+    return row
 
 
 def _require_same_judge(run: RunFolder, settings: Settings, tested: JudgeFile, draft: str) -> None:

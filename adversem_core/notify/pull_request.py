@@ -18,17 +18,20 @@ from adversem_core.text.formatting import escape_markdown, format_count, join_na
 
 _ROW_NAMES = {
     ESTIMATE: "Balanced accuracy on real answers",
-    ALL_ATTACKS: "All variants",
-    ORIGINAL: "Originals",
+    ALL_ATTACKS: "Right on all variants",
+    ORIGINAL: "Right on originals",
     ANSWERED: "Share answered",
-    "fusion": "Faithful answers made from the evidence: fusion",
 }
 _PART_NOTES = {
-    Part.SELECTED: " (selected evidence)",
-    Part.UNLABELLED: " (no label)",
-    Part.MADE: " (sentences of the evidence)",
+    Part.GOLD: ", where there are labels",
+    Part.SELECTED: ", on selected evidence",
+    Part.MADE: ", on sentences of the evidence",
 }
 _VERDICTS = {FELL: "**fell**", UNCLEAR: "no clear change"}
+_IF_MEANT = (
+    "A new threshold trades missed errors for false alarms, so some figure falls either way. If "
+    "this change is meant, store this run as the new baseline."
+)
 
 
 def format_pull_request_summary(found: RunComparison) -> str:
@@ -40,7 +43,9 @@ def format_pull_request_summary(found: RunComparison) -> str:
         lines += ["", *_describe_judge(judge)]
     if found.not_compared:
         lines += ["", f"Not compared: {escape_markdown(', '.join(found.not_compared))}."]
-    return "\n".join([*lines, "", "Figures are in per cent, with 95% intervals.", ""])
+    if worse:
+        lines += ["", _IF_MEANT]
+    return "\n".join([*lines, ""])
 
 
 def _describe_judge(judge: JudgeChanges) -> Iterator[str]:
@@ -48,13 +53,22 @@ def _describe_judge(judge: JudgeChanges) -> Iterator[str]:
     yield f"Judge {escape_markdown(names)}, on the {judge.shared:,} answers and variants that both runs have."
     if apart := judge.only_before + judge.only_after:
         yield f"Another {apart:,} are in one run only, and count for nothing."
+    is_steady = all(change.verdict == UNCLEAR for change in judge.changes)
+    if changed := judge.changed_verdicts:
+        yield f"{format_count(changed.count, 'verdict')} changed."
+        if is_steady and not changed.count:
+            return
     shown = [
         e for e in judge.changes if e.attack in (ESTIMATE, ALL_ATTACKS) or e.verdict != UNCLEAR
     ]
-    yield from ("", "| | n | Baseline | Now | Change | |", "|---|--:|--:|--:|--:|---|")
-    yield from map(
-        _format_row, sorted(shown, key=lambda e: (e.attack != ESTIMATE, e.verdict != FELL))
+    yield from (
+        "",
+        "| Per cent | n | Baseline | Now | Change (95% interval) | |",
+        "|---|--:|--:|--:|--:|---|",
     )
+    shown.sort(key=lambda change: (change.attack != ESTIMATE, change.verdict != FELL))
+    has_parts = len({change.part for change in judge.changes}) > 1
+    yield from (_format_row(change, has_parts) for change in shown)
     if others := len(judge.changes) - len(shown):
         yield from (
             "",
@@ -62,8 +76,10 @@ def _describe_judge(judge: JudgeChanges) -> Iterator[str]:
         )
 
 
-def _format_row(change: AccuracyChange) -> str:
-    name = _ROW_NAMES.get(change.attack) or describe_attack(change.attack)
-    part = "" if change.attack == ESTIMATE else _PART_NOTES.get(change.part, "")
-    figures = f"{change.n:,} | {100 * change.before:.1f} | {100 * change.after:.1f} | {format_change(change)}"
-    return f"| {escape_markdown(name + part)} | {figures} | {_VERDICTS.get(change.verdict, change.verdict)} |"
+def _format_row(change: AccuracyChange, has_parts: bool) -> str:
+    name = _ROW_NAMES.get(change.attack) or f"Right on {describe_attack(change.attack)}"
+    part = _PART_NOTES.get(change.part, "") if has_parts and change.attack != ESTIMATE else ""
+    shares = (f"{100 * share:.1f}" for share in (change.before, change.after))
+    verdict = _VERDICTS.get(change.verdict, change.verdict)
+    cells = escape_markdown(name + part), f"{change.n:,}", *shares, format_change(change), verdict
+    return f"| {' | '.join(cells)} |"

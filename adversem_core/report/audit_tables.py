@@ -20,26 +20,30 @@ def build_ranking_table(report: Report) -> ReportTable:
     """Return each judge's figures at its recommended threshold, with word overlap's last."""
     ranking = report.audit.ranking
     rows = [
-        ReportRow(report.short_names[each.judge], _format_ranked(each, each is ranking.judges[0]))
+        ReportRow(
+            report.short_names[each.judge], _format_ranked(report, each, each is ranking.judges[0])
+        )
         for each in ranking.judges
     ]
     if (baseline := ranking.baseline) and baseline.judge not in report.judges:
-        rows.append(ReportRow(f"Baseline: {baseline.judge}", _format_ranked(baseline), "total"))
+        rows.append(
+            ReportRow(f"Baseline: {baseline.judge}", _format_ranked(report, baseline), "total")
+        )
     return ReportTable(
         "ranking",
         "The ranking",
-        f"What to expect of each judge on these {report.noun}s, in per cent, at its own best threshold. "
-        "A score under the threshold is a flag. The small figures are 95% intervals.",
+        f"What to expect of each judge on these {report.noun}s, in per cent, at its recommended threshold. "
+        "That is on the judge's own scale, and a worse score is a flag. The small figures are 95% intervals.",
         ["Balanced accuracy", "Threshold", "Errors caught", "False alarms", "Against the first"],
         rows,
         corner="Judge",
     )
 
 
-def _format_ranked(judge: RankedJudge, is_first: bool = False) -> list[ReportEntry]:
+def _format_ranked(report: Report, judge: RankedJudge, is_first: bool = False) -> list[ReportEntry]:
     standing = "behind" if judge.is_behind_first else "" if is_first else "no clear gap"
     standing = "constant" if judge.is_constant else standing
-    threshold = "none" if judge.threshold is None else format_threshold(judge.threshold)
+    threshold = _format_threshold(report, judge.judge, judge.threshold)
     return [
         _format_share(judge),
         ReportEntry(threshold, is_count=True),
@@ -51,12 +55,12 @@ def _format_ranked(judge: RankedJudge, is_first: bool = False) -> list[ReportEnt
 
 def build_trade_table(report: Report, judge: RankedJudge | None) -> ReportTable:
     """Return some points of the recommended judge's curve, or no rows if it has none."""
-    curve = judge.curve if judge else []
+    name, curve = (judge.judge, judge.curve) if judge else ("", [])
     within = ([each for each in curve if each.false_alarms <= most] for most in _FALSE_ALARMS)
     shown = {points[-1].threshold for points in within if points and points[-1].catches}
     rows = [
         ReportRow(
-            format_threshold(point.threshold),
+            _format_threshold(report, name, point.threshold),
             [
                 ReportEntry(format_percent(share), is_count=not is_chosen)
                 for share in (point.catches, point.false_alarms, point.flagged)
@@ -70,7 +74,7 @@ def build_trade_table(report: Report, judge: RankedJudge | None) -> ReportTable:
     return ReportTable(
         "thresholds",
         "Other thresholds",
-        f"What to expect of {judge and report.short_names[judge.judge]}, in per cent. The row in bold "
+        f"What to expect of {report.short_names.get(name)}, in per cent. The row in bold "
         "is the recommended one.",
         ["Errors caught", "False alarms", "Of the log flagged"],
         rows,
@@ -91,9 +95,9 @@ def build_agreement_table(report: Report) -> ReportTable:
     return ReportTable(
         "agreement",
         "Agreement with the labels",
-        "On the labelled rows alone, with unfaithful as the positive class. Each judge is shown as it "
-        "was set, and at its recommended threshold, which these labels helped to choose. Rates "
-        "are in per cent.",
+        "On the labelled rows that the judge answered, with unfaithful as the positive class. Each "
+        "judge is shown as it was set, and at its recommended threshold, which these labels helped "
+        "to choose. Rates are in per cent.",
         [*counts, "True positive rate", "True negative rate", "Precision", "F1", "Kappa", "AUC"],
         rows,
         corner="Judge",
@@ -101,7 +105,11 @@ def build_agreement_table(report: Report) -> ReportTable:
 
 
 def _format_agreement(report: Report, row: Agreement) -> ReportRow:
-    at = "as set" if row.threshold is None else f"at {format_threshold(row.threshold)}"
+    at = (
+        "as set"
+        if row.threshold is None
+        else f"at {_format_threshold(report, row.judge, row.threshold)}"
+    )
     counts = row.true_positives, row.false_negatives, row.false_positives, row.true_negatives
     rates = row.true_positive_rate, row.true_negative_rate, row.precision
     measures = (
@@ -110,6 +118,10 @@ def _format_agreement(report: Report, row: Agreement) -> ReportRow:
     )
     entries = [*map(to_count_entry, counts), *map(_format_rate, rates), *measures]
     return ReportRow(f"{report.short_names[row.judge]}, {at}", entries)
+
+
+def _format_threshold(report: Report, judge: str, threshold: float | None) -> str:
+    return format_threshold(threshold, report.judges.get(judge, {}).get("scale"))
 
 
 def _format_share(figure: Estimate | RankedJudge, is_small: bool = False) -> ReportEntry:

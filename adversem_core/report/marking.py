@@ -21,6 +21,7 @@ class Readings:
 
     verdicts: dict[tuple[str, str, str | None], list[SentencePrediction]]
     errors: dict[str, list[Span]]
+    statements: dict[str, list[Span]]
 
     def mark(self, trial: Trial) -> dict[str, Any] | None:
         """Return the answer in three pieces, the sentence in the middle, or None if that adds nothing.
@@ -68,11 +69,13 @@ def _touches(sentence: Span, spans: Sequence[Span]) -> bool:
 
 def read_statements(run: RunFolder, shown: Container[tuple[str, str | None]]) -> Readings:
     """Read what the run knows of the claims and variants whose ids are in *shown*."""
-    readings = Readings(defaultdict(list), defaultdict(list))
+    readings = Readings(defaultdict(list), defaultdict(list), defaultdict(list))
     for row in run.read_if_stored(SENTENCE_PREDICTIONS):
         if (row.claim_id, row.variant_id) in shown:
             readings.verdicts[row.judge, row.claim_id, row.variant_id].append(row)
     for each in run.read_if_stored(SENTENCES):
+        if each.is_statement and (each.claim_id, None) in shown:
+            readings.statements[each.claim_id].append((each.start, each.end))
         if each.label is Label.NOT_SUPPORTED:
             readings.errors[each.claim_id].append((each.start, each.end))
     return readings

@@ -8,6 +8,7 @@ from adversem_core.analysis.trials import Trial
 from adversem_core.report.content import Report
 from adversem_core.report.diffs import diff_words, excerpt_evidence
 from adversem_core.report.marking import Readings, read_statements
+from adversem_core.text.gathering import find_nearest_evidence
 from adversem_core.text.overlap import score_overlap
 from adversem_core.text.ranking import find_stems
 from adversem_core.text.sentences import Span, find_sentence_spans, split_sentences
@@ -89,7 +90,7 @@ def _mark_doubt(trial: Trial, judges: Sequence[str], readings: Readings) -> Mark
     scored = ({(v.start, v.end): v.score for v in own if v.score is not None} for own in verdicts)
     scores = next(filter(None, scored), None) or {
         span: score_overlap(text[slice(*span)], claim.evidence)["count"]
-        for span in _list_spans(text)
+        for span in readings.statements.get(claim.claim_id) or _list_spans(text)
     }
     start, end = min(scores, key=scores.__getitem__)
     beside = [_find_nearest(trial, text[start:end])]
@@ -102,7 +103,7 @@ def _list_spans(text: str) -> Sequence[Span]:
 
 
 def _find_nearest(trial: Trial, sentence: str) -> tuple[str, str]:
-    return "Nearest evidence", " ".join(excerpt_evidence(trial.evidence, sentence, _MAX_EVIDENCE))
+    return "Nearest evidence", _clip(" […] ".join(find_nearest_evidence(sentence, trial.evidence)))
 
 
 def _cut(text: str, start: int, end: int) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 from adversem_core.analysis.accuracy import Average
 from adversem_core.analysis.rates import SMALL_CELL, Rate
 from adversem_core.analysis.trials import ALL_ATTACKS, ORIGINAL
+from adversem_core.judges.judge_file import to_rating
 from adversem_core.text.formatting import format_count
 
 #: The tone of a figure that is neither good nor bad. The worst is 0 and the best is 1.
@@ -109,13 +110,15 @@ def format_points(difference: float, plus: str = "") -> str:
     return f"{'−' if rounded < 0 else plus if rounded else ''}{abs(rounded)}"
 
 
-def format_threshold(threshold: float) -> str:
-    """Return a threshold with all of its digits, as one that is rounded may flag other answers.
+def format_threshold(threshold: float | None, scale: Sequence[float] | None = None) -> str:
+    """Return a threshold on its judge's *scale*, with all its digits: rounded, it may flag other answers.
 
     >>> format_threshold(0.5), format_threshold(0.0000125), format_threshold(0.99999987)
     ('0.5', '0.0000125', '0.99999987')
     """
-    return np.format_float_positional(threshold, trim="-")
+    if threshold is None:
+        return "none"
+    return np.format_float_positional(to_rating(threshold, scale), trim="-")
 
 
 def format_success(rate: Rate | None, failures: Mapping[str, str] | None = None) -> ReportEntry:

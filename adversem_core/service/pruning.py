@@ -10,7 +10,15 @@ from adversem_core.judges.judge_file import TRAINED_JUDGES
 from adversem_core.store import run as run_folder
 from adversem_core.store.base import Store
 from adversem_core.store.locations import is_on_s3, open_store
-from adversem_core.store.run import EXPORTS, MANIFEST, REPORT_JSON, REPORT_PAGE, REVIEWS, RunFolder
+from adversem_core.store.run import (
+    EXPORTS,
+    GATE_SUMMARY,
+    MANIFEST,
+    REPORT_JSON,
+    REPORT_PAGE,
+    REVIEWS,
+    RunFolder,
+)
 from adversem_core.store.series import Series, parse_run_date, wait_for_lease
 
 #: Not searched for frozen test sets: each can hold many thousands of files.
@@ -20,7 +28,15 @@ _TABLES = [each for each in vars(run_folder).values() if isinstance(each, run_fo
 #: The folders that people open, and so may save a file in.
 _SEARCHED_FOLDERS = {"tables", "models", *(table.folder for table in _TABLES)}
 _OWN_FILES = {
-    *(MANIFEST, REPORT_JSON, REPORT_PAGE, "report.md", *_SEARCHED_FOLDERS, *_LARGE_FOLDERS),
+    *(
+        MANIFEST,
+        REPORT_JSON,
+        REPORT_PAGE,
+        "report.md",
+        GATE_SUMMARY,
+        *_SEARCHED_FOLDERS,
+        *_LARGE_FOLDERS,
+    ),
     *("checkpoints", "hardening", "history", "logs", "tuning"),
     *(table.file for table in _TABLES),
     *(f"models/{judge}" for judge in TRAINED_JUDGES),

@@ -55,6 +55,11 @@ class Gatherer:
         return [wide] if core == wide else [wide, core]
 
 
+def find_nearest_evidence(statement: str, passages: Sequence[str]) -> Passages:
+    """Return the one or two sentences of *passages* that are most like *statement*, for people to read."""
+    return gather_evidence(statement, passages, _MAX_SENTENCE_TOKENS, _MIN_GAIN_IN_CORE)
+
+
 def gather_evidence(
     statement: str, passages: Sequence[str], budget: int, min_gain: float = 0
 ) -> Passages:

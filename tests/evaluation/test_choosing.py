@@ -40,7 +40,9 @@ def run(tmp_path, monkeypatch, write_rows):
 
 
 def test_the_file_makes_check_flag_what_the_report_counted(run, capsys):
-    assert "which is 4.2 on its scale of 1 to 5" in run.report()["recommendation"]["summary"][0]
+    assert (
+        "a threshold of 4.2 on its scale of 1 to 5" in run.report()["recommendation"]["summary"][0]
+    )
     assert main(["choose", "run", "--out", "mine/judge.yaml"]) == 0
     entries = yaml.safe_load(Path("mine/judge.yaml").read_text())
     assert (entries["name"], entries["threshold"]) == ("rater", 4.2)
@@ -76,6 +78,7 @@ def test_no_file_is_lost_and_none_is_written_that_would_mislead(run, capsys):
     out = Path("mine/judge.yaml")
     assert "would not find the same files" in fails("--out", "judge.yaml")
     assert "is there already" in fails("--out", "mine/rater.yaml")
+    assert "was not tested as a judge" in fails("--out", str(out), "--judge", "overlap:count")
     assert "rater" in fails("--out", str(out), "--judge", "ratter")
     assert list(Path().glob("*.yaml")) == []
 

@@ -189,7 +189,7 @@ def test_flagging_the_whole_log_does_not_meet_the_floor(tmp_path):
             perfect,
             blind_to("value_swap"),
             0.3,
-            ["All variants", "A wrong number or date: value_swap"],
+            ["Right on all variants", "Right on a wrong number or date (value_swap)"],
         ),
     ],
 )
@@ -200,7 +200,7 @@ def test_the_baseline_gate_names_what_fell(tmp_path, capsys, before, after, shar
     )
     assert main(["report", new.location, "--baseline", old.location]) == (5 if fallen else 0)
     summary = new.store.read("gate.md").decode()
-    assert re.findall(r"\| ([^|(]+?) (?:\(no label\) )?\| \d.*fell", summary) == fallen
+    assert re.findall(r"(?m)^\| ([^|]+) \| \d.*fell", summary) == fallen
     assert summary.startswith(r"### Failed: &lt;b&gt;\| fell" if fallen else "### Passed")
     assert summary in capsys.readouterr().out
     assert "Mill" not in summary
@@ -235,3 +235,23 @@ def test_flags_that_would_gate_nothing_are_refused(tmp_path, capsys, flags, word
     run = reported_run(tmp_path, {"j": right})
     assert main(["report", run.location, *(e.replace("RUN", run.location) for e in flags)]) == 2
     assert words in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("judges", "size", "words"),
+    [
+        (
+            {"a": perfect, "renamed": strict},
+            60,
+            "The baseline has no judge renamed; it has a and b.",
+        ),
+        ({"a": perfect}, 20, "Only 80 answers and variants are in both runs"),
+    ],
+)
+def test_a_baseline_that_would_test_little_passes_nothing(tmp_path, capsys, judges, size, words):
+    old = simulated_log(tmp_path / "old", {"a": perfect, "b": perfect}, 60)
+    new = simulated_log(tmp_path / "new", judges, size)
+    new.store.write("gate.md", b"### Passed")
+    assert main(["report", new.location, "--baseline", old.location]) == 2
+    assert words in capsys.readouterr().err
+    assert not new.store.exists("gate.md")

@@ -178,6 +178,7 @@ def test_a_review_sheet_has_its_share_of_unfaithful_answers_every_time(unlabelle
     ("options", "words", "is_recommended"),
     [
         ({"size": 10}, "10 answers are too few to choose a judge or a threshold.", False),
+        ({"judges": {"j": dull}}, "no judge here is good enough, and different enough", False),
         ({"size": 1}, "1 answer is too few", False),
         ({"judges": {"j": lambda row: 0.7}}, "Nothing can be concluded about j", False),
         (
@@ -198,8 +199,8 @@ def test_a_review_sheet_has_its_share_of_unfaithful_answers_every_time(unlabelle
         ),
         (
             {"share": 0.9, "judges": {"j": perfect}},
-            "Most answers seem unfaithful, or the judges",
-            True,
+            "If most answers really are unfaithful",
+            False,
         ),
         ({"labelled": range(0, 120, 10)}, "Every label says unfaithful (12 of them)", True),
         ({"share": 0, "labelled": range(120)}, "they show nothing of missed errors", True),
