@@ -31,7 +31,7 @@ def export_sheet(
         run: The run folder.
         out: The sheet to write, ending in .csv or .xlsx.
         per_attack: Sentences for each attack, and as many originals.
-        originals: Write only this many answers that have no label, picked to teach most about the judges.
+        originals: Write only this many answers that have no label, spread over the judges' scores.
         hide_labels: Hidden by default. Answers on a sheet that shows them do not count as blind.
         sound_only: Leave out variants whose label is conventional or missing.
         seed: The random seed for the sample and its order.

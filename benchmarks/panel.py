@@ -77,7 +77,6 @@ MODELS = {
     "embedding, mean": partial(compare_embeddings, np.mean),
     "DeBERTa-xsmall by sentence": partial(ask_model, "cross-encoder/nli-deberta-v3-xsmall"),
     "DeBERTa-small by sentence": partial(ask_model, "cross-encoder/nli-deberta-v3-small"),
-    "DeBERTa-base by sentence": partial(ask_model, "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"),
     "MiniLM whole": partial(ask_model, "cross-encoder/nli-MiniLM2-L6-H768", by_sentence=False),
     "Flan-T5-small": ask_flan,
     "SmolLM2-135M": partial(ask_model, "HuggingFaceTB/SmolLM2-135M-Instruct", **CHAT),

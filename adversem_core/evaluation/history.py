@@ -10,11 +10,10 @@ from pydantic import BaseModel, Field
 
 from adversem_core.analysis.trials import read_trials
 from adversem_core.errors import AdversemError
+from adversem_core.evaluation.answers import Answer, build_answers
 from adversem_core.evaluation.compare import (
-    Answer,
     NotComparable,
     RunComparison,
-    build_answers,
     compare_answers,
 )
 from adversem_core.hashing import content_key

@@ -27,6 +27,7 @@ from adversem_core.judges.verdicts import (
     Verdict,
     drop_confidences,
     find_commonest_failure,
+    fit_threshold,
 )
 from adversem_core.labels import Label, labels_agree
 from adversem_core.records import QUESTION_COLUMNS
@@ -147,7 +148,7 @@ def _find_fault(file: JudgeFile, answers: LabelledVerdicts) -> str | None:
         return (
             f"gave no verdict on {len(failed)} of {len(OBVIOUS_PAIRS)} obvious pairs, because {why}"
         )
-    if not is_one_sided:
+    if not is_one_sided or (file.fixed_threshold is not None and _has_two_sides(answered)):
         return None
     amount = "all" if True in sides else "none"
     fault = f"{_CONSTANT}: it supports {amount} of {len(answered)} obvious pairs, true or false"
@@ -156,6 +157,14 @@ def _find_fault(file: JudgeFile, answers: LabelledVerdicts) -> str | None:
             return f"{fault}, with the same score"
         return f"{fault}, with scores from {scores[0]:.3g} to {scores[-1]:.3g}"
     return fault
+
+
+def _has_two_sides(answers: LabelledVerdicts) -> bool:
+    """Tell whether a judge works but for its threshold, which may suit real answers and not these."""
+    own = {verdict.decide(None) is Label.SUPPORTS for _, verdict in answers}
+    return len(own) > 1 or count_right(answers, fit_threshold(answers)) >= _NEARLY_ALL * len(
+        answers
+    )
 
 
 def _is_rescalable(file: JudgeFile, answers: LabelledVerdicts, off_scale: LabelledVerdicts) -> bool:

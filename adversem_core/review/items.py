@@ -79,7 +79,7 @@ def list_reviewable_items(run: RunFolder) -> list[ReviewItem]:
 
 
 def sample_originals(run: RunFolder, size: int, seed: int) -> list[ReviewItem]:
-    """Return the claims with no label whose labels would teach most, in a random order.
+    """Return claims with no label for a reviewer, in a random order.
 
     Judged ones come first, spread evenly from the likeliest to be faithful to the least. Each has
     the same chance, so figures on them are unbiased. Taking only the doubtful ones taught no more.

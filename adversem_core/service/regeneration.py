@@ -9,7 +9,8 @@ from adversem_core.analysis.trials import ALL_ATTACKS, read_trials
 from adversem_core.config.loading import load_layered_settings
 from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
-from adversem_core.evaluation.compare import build_answers, compare_answers
+from adversem_core.evaluation.answers import build_answers
+from adversem_core.evaluation.compare import compare_answers
 from adversem_core.evaluation.gate import check_gate
 from adversem_core.hashing import content_key
 from adversem_core.ingest.pipeline import open_or_reuse

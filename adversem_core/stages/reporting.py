@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from adversem_core.analysis.trials import make_comparable, read_trials
 from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError, NotPosted
-from adversem_core.evaluation.compare import build_answers
+from adversem_core.evaluation.answers import build_answers
 from adversem_core.evaluation.history import compare_with_past, record_evaluation
 from adversem_core.hashing import content_key, source_key
 from adversem_core.notify import slack

@@ -8,7 +8,8 @@ from scipy.stats import binomtest
 
 from adversem_cli.main import main
 from adversem_core.analysis.trials import read_trials
-from adversem_core.evaluation.compare import build_answers, compare_answers
+from adversem_core.evaluation.answers import build_answers
+from adversem_core.evaluation.compare import compare_answers
 from adversem_core.stages import RunFolder
 
 NEGATION, POOLED = "negation_addition", "all attacks"

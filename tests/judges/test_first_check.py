@@ -147,6 +147,9 @@ def test_a_judge_that_no_file_can_fix_is_stopped_unless_that_is_switched_off(
         ("score >= 0.8", None),
         ("score > 0.1", None),
         ("0.9 + score / 10", "dev"),
+        # A threshold that was chosen on real answers may put every obvious pair on one side.
+        ("0.2 + 0.6 * score", 0.001),
+        ("0.9 + score / 20", 0.99),
         ("score if zlib.crc32(claim.encode()) % 5 > 1 else fail()", None),
         ("score if zlib.crc32(claim.encode()) % 5 > 1 else -1", None),
         ("score if zlib.crc32(claim.encode()) % 4 else 'Hard to say.'", None),
@@ -234,7 +237,7 @@ def test_without_the_check_ratings_that_happen_to_fit_are_not_misread(audit, wri
 def test_a_constant_model_is_stopped_but_not_as_the_base_of_a_run(tiny_model):
     named = JudgeFile(judge=f"hf:{tiny_model}", threshold=0.999)
     judge, base = map(judge_from_spec, (named, named.model_copy(update={"name": "base"})))
-    verdicts = judge.judge(make_obvious_questions(Question("", ())))
+    verdicts = judge.judge(make_obvious_questions(Question("", ()))[:1]) * 16
     assert score_first_check(base, verdicts).is_weak
     with pytest.raises(AdversemError, match="is constant"):
         score_first_check(judge, verdicts)
