@@ -90,3 +90,13 @@ def test_no_file_is_lost_and_none_is_written_that_would_mislead(run, capsys):
 
     Path("mine/rater.py").write_text(RATER.replace("0.4", "0.8"))
     assert "has changed since it was tested" in fails("--out", "mine/other.yaml")
+
+
+@pytest.mark.parametrize("judge", ["adversarial", "base"])
+def test_a_runs_own_judge_is_named_by_its_model(finished_run, tmp_path, judge):
+    out = tmp_path / "chosen.yaml"
+    assert main(["choose", finished_run.location, "--out", str(out), "--judge", judge]) == 0
+    (ranked,) = (row for row in finished_run.report()["ranking"] if row["judge"] == judge)
+    entries = yaml.safe_load(out.read_text())
+    assert (entries["threshold"], "name" in entries) == (ranked["threshold"], False)
+    assert entries["judge"].endswith("/models/adversarial") == (judge == "adversarial")
