@@ -29,7 +29,8 @@ def harden(
 ) -> None:
     """Add a judge's own failures to its prompt, as examples.
 
-    They are found on the train split, chosen on dev, and measured on test.
+    They are found on the train split, chosen on dev, and measured on test. Expect little of it with a
+    capable model: on real answers with people's labels, examples gained nothing.
 
     Args:
         run: A run folder whose variants are generated.
@@ -76,7 +77,7 @@ def show_hardening(outcome: "Hardening") -> None:
 
 def _show_candidates(outcome: "Hardening") -> None:
     show(
-        f"{outcome.judge} is wrong on {outcome.failures:,} of {outcome.asked:,} sound variants of "
+        f"{outcome.judge} is wrong on {outcome.failures:,} of {outcome.asked:,} sentences of "
         "the train split."
     )
     if len(outcome.candidates) == 1:

@@ -92,7 +92,12 @@ class MonitoringOptions:
         except NotPosted as failure:
             unposted = failure
         found = [] if self.fail_under is None else check_gate(run, parse_share(self.fail_under))
-        summary, drops = _compare_with_baseline(run, self.baseline) if self.baseline else ("", "")
+        summary, drops, uncompared = "", "", None
+        try:
+            if self.baseline:
+                summary, drops = _compare_with_baseline(run, self.baseline)
+        except AdversemError as error:  # the results and the floor still hold
+            uncompared = error
         try:
             show_results(run)
             for line in filter(None, (summary, *(e.finding for e in found if e.is_passed))):
@@ -100,10 +105,11 @@ class MonitoringOptions:
         finally:  # a closed pipe must not turn a failure into a pass
             failed = [check.finding for check in found if not check.is_passed]
             if failed or drops:
-                lines = filter(None, (f"Error: {unposted}" if unposted else "", *failed, drops))
+                errors = (f"Error: {each}" for each in (unposted, uncompared) if each)
+                lines = filter(None, (*errors, *failed, drops))
                 raise GateFailed(GATE_FAILED if failed else REGRESSION, "\n".join(lines))
-            if unposted:
-                raise unposted
+            if stopped := uncompared or unposted:
+                raise stopped
 
 
 def _compare_with_baseline(run: "RunFolder", baseline: str) -> tuple[str, str]:

@@ -179,8 +179,8 @@ class TrainingOptions:
     """Training mixes, separated by commas, each for one judge: regular, adversarial, proportional, mined."""
     steps: int | None = None
     """Optimiser steps for each judge. The default is one epoch of the adversarial mix."""
-    architecture: Literal["baseline", "vote", "sembert"] | None = None
-    """Read the evidence as one text, let its pieces vote, or add semantic roles."""
+    architecture: Literal["auto", "stacked", "baseline", "vote", "sembert"] | None = None
+    """Weigh the model's scores with word overlap, as for logs; or tune it, in one of three designs."""
     tags: Tags = None
     """The tags that sembert gets. The default is tags1."""
 

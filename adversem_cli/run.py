@@ -41,7 +41,7 @@ def run(
     Args:
         dataset: A file, folder or s3:// address, hf:NAME, fever, fever2 or averitec.
         out: The run folder. Work that it already holds is not done again.
-        train: Train judges, and test on the test split. A run does, unless it is given a --judge.
+        train: Train judges, and test on the test split. With labels and no --judge, a run does.
         replace: Let an unrelated dataset replace the one in the run folder, and its results.
     """
     dataset, wiki = make_absolute(dataset), make_absolute(ingestion.wiki)
@@ -59,7 +59,7 @@ def run(
     )
     with start_server_early(llm.dry_run) as server:
         from adversem_core.stages.preflight import check_new_run, preview_new_run
-        from adversem_core.training.mixes import decide_on_training
+        from adversem_core.training.choices import decide_on_training
 
         settings = decide_on_training(monitoring.require_fresh_verdicts(settings, common))
         monitoring.check(settings, out)

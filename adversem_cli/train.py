@@ -11,7 +11,9 @@ def train(
     training: TrainingOptions = TrainingOptions(),
     common: CommonOptions = CommonOptions(),
 ) -> None:
-    """Train a judge on each mix: by default the regular and the adversarial.
+    """Train a better judge on a run's answers, claims or documents, with or without labels.
+
+    The judge is RUN/models/adversarial. `regular` is trained on the labels alone, if there are any.
 
     Args:
         run: The run folder.

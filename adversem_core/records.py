@@ -55,13 +55,28 @@ class Claim:
     evidence_origin: EvidenceOrigin = EvidenceOrigin.GOLD
     evidence_note: str | None = None  # why the evidence is not all that was asked for
     extras: str | None = None  # the dataset's other columns, as a JSON object
-    made_from: str | None = None  # for a sentence taken from evidence, the id of that row
+    made_from: str | None = None  # for text taken from evidence, the id of the row with that
     reviewed_by: str | None = None  # if review gave the label: person, model, or model and person
     statements: int | None = None  # how many of its sentences are; null if they were not counted
 
     @property
     def came_unlabelled(self) -> bool:
         return self.label is None or self.reviewed_by is not None
+
+    @property
+    def has_own_label(self) -> bool:
+        """Whether its label came with the dataset, and not from review or by construction."""
+        return not self.came_unlabelled and self.made_from is None
+
+    @property
+    def is_of_a_document(self) -> bool:
+        """Whether it stands in for an answer in a folder of documents, as some of their sentences."""
+        return self.made_from == self.claim_id
+
+    @property
+    def is_row(self) -> bool:
+        """Whether it is a row of the dataset, and no sentence that was taken from another's evidence."""
+        return self.made_from is None or self.is_of_a_document
 
     @property
     def other_columns(self) -> dict[str, Any]:

@@ -35,6 +35,7 @@ def write(arguments):
     for shared, items in groups.items():
         for position, item in enumerate(items):
             is_new = not sheets or len(sheets[-1]) + len(item) > arguments.characters
+            is_new |= arguments.apart and not position
             sheets += [HEAD] * is_new
             if is_new or not position:
                 sheets[-1] += f"\n######## SHARED\n{shared}\n######## REQUESTS\n"
@@ -67,6 +68,7 @@ def main():
     writing, reading = commands.add_parser("write"), commands.add_parser("read")
     writing.add_argument("requests", type=Path, nargs="+")
     writing.add_argument("--characters", type=int, default=80_000, help="on one sheet at most")
+    writing.add_argument("--apart", action="store_true", help="no sheet mixes two sets of examples")
     writing.set_defaults(command=write)
     reading.add_argument("sheets", type=Path)
     reading.set_defaults(command=read)

@@ -12,11 +12,14 @@ from adversem_core.analysis.log_scores import Flags, Floats, LogScores
 from adversem_core.analysis.rates import SMALL_CELL, Estimate, compute_wilson_interval
 from adversem_core.analysis.significance import PairedDifference
 from adversem_core.analysis.thresholds import CurvePoint, Thresholds
+from adversem_core.judges.judge_file import TRAINED_JUDGES
 
 Rates = TypeVar("Rates", float, Floats)
 
 #: The shares of the draws in which false alarms must be within a budget, and a judge ahead of another.
 _SURE_OF_BUDGET, _SURE_OF_LEAD = 0.9, 0.95
+#: And a trained judge ahead of its base. A test split is too small to be surer of a gain worth having.
+_SURE_OF_GAIN = 0.75
 #: A wide gap between two clusters of scores is the judge's own idea of where the threshold lies.
 _WORTH_OF_A_GAP = 0.1
 #: The standard deviation of a rate that the label model has no weight for, where no answer has a label.
@@ -46,6 +49,8 @@ class RankedJudge:
     is_behind_first: bool
     beats_overlap: bool
     beats_chance: bool
+    #: Whether that lead is 75% sure. None unless the run trained it, and tested its base too.
+    beats_base: bool | None
     curve: list[CurvePoint]
 
 
@@ -90,11 +95,13 @@ class _Candidate:
         catches, false_alarms = map(self.thresholds.find_flagged_shares, truth)
         return float(catches[self.place]), float(false_alarms[self.place])
 
-    def beats(self, accuracies: Floats | float) -> bool:
+    def beats(self, accuracies: Floats | float, sure: float = _SURE_OF_LEAD) -> bool:
         leads = self.accuracies - accuracies
-        return bool((leads > 0).sum() > _SURE_OF_LEAD * np.isfinite(leads).sum())
+        return bool((leads > 0).sum() > sure * np.isfinite(leads).sum())
 
-    def summarize(self, first: "_Candidate", baseline: "_Candidate") -> RankedJudge:
+    def summarize(
+        self, first: "_Candidate", baseline: "_Candidate", base: "_Candidate | None" = None
+    ) -> RankedJudge:
         accuracy = Estimate.from_draws(self.estimate, self.accuracies)
         catches, false_alarms = map(Estimate.from_draws, self.find_rates(self._truth), self.draws.T)
         has_threshold = self.thresholds.has_scores and not self.is_constant
@@ -117,6 +124,9 @@ class _Candidate:
             is_behind_first=first.beats(self.accuracies),
             beats_overlap=self.beats(baseline.accuracies),
             beats_chance=self.beats(0.5),
+            beats_base=self.beats(base.accuracies, _SURE_OF_GAIN)
+            if base and self.name in TRAINED_JUDGES
+            else None,
             curve=curve or [],
         )
 
@@ -150,8 +160,9 @@ def rank_judges(model: LabelModel, false_alarms: float | None = None) -> Ranking
         _add_unmodelled_error(each, model)
     judges.sort(key=lambda e: (not e.is_allowed[e.place], -e.estimate, e.is_constant, e.name))
     baseline = max(baselines, key=lambda each: each.estimate)
+    base = next((each for each in judges if each.name == "base"), None)
     return Ranking(
-        [each.summarize(judges[0], baseline) for each in judges],
+        [each.summarize(judges[0], baseline, base) for each in judges],
         baseline.summarize(judges[0], baseline),
         _estimate_rate(model, shares),
     )

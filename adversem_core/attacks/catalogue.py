@@ -28,6 +28,8 @@ from adversem_core.errors import AdversemError, unknown_name_error
 from adversem_core.hashing import content_key, source_key
 from adversem_core.imports import hash_plug_in, load_entry_points
 from adversem_core.labels import Convention
+from adversem_core.records import Claim
+from adversem_core.text.sentences import split_sentences
 
 ENTRY_POINT_GROUP = "adversem.attacks"
 
@@ -145,6 +147,12 @@ def resolve_chains(names: Sequence[str]) -> dict[str, tuple[Attack, ...]]:
             )
         chains["+".join(parts)] = tuple(known[part] for part in parts)
     return chains
+
+
+def is_log(rows: Sequence[Claim]) -> bool:
+    """Tell whether *rows* are answers: a fifth have several sentences, or half have a question."""
+    several = sum(row.is_of_a_document or len(split_sentences(row.claim)) > 1 for row in rows)
+    return max(5 * several, 2 * sum(row.question is not None for row in rows)) >= len(rows)
 
 
 def edits_answer(chain: str) -> bool:

@@ -136,7 +136,7 @@ class GenerateSettings(SettingsSection):
         return self.sentences_per_response or (2 if self.is_prompted else 5)
 
 
-Architecture = Literal["baseline", "vote", "sembert"]
+Architecture = Literal["auto", "stacked", "baseline", "vote", "sembert"]
 TagSet = Literal["all", "tags1", "dream", "triples"]
 #: Any case is accepted, as the thesis writes DREAM.
 TagSetInAnyCase = Annotated[TagSet, BeforeValidator(lambda name: str(name).lower())]
@@ -146,14 +146,16 @@ Tracker = Literal["tensorboard", "wandb", "mlflow", "comet_ml", "clearml", "aim"
 
 #: Training settings that do not affect what is learnt, so a job resumes if they change.
 RUNTIME_ONLY_SETTINGS = {"accumulation", "gradient_checkpointing", "processes", "fsdp", "trackers"}
+#: The training settings that a stacked judge reads. The rest are for tuning a model's weights.
+STACKING_SETTINGS = {"enabled", "base_model", "seed", "architecture", "share", "leave_out"}
 
 
 class TrainSettings(SettingsSection):
     """These settings decide how judges are trained. All judges of a run share them."""
 
-    enabled: bool | None = None
-    """Whether `adversem run` trains. Unset, it does unless a judge is named; a training flag
-    such as `--steps` turns it on. Data with no labels is never trained on."""
+    enabled: bool | Literal["with labels"] | None = None
+    """Whether `adversem run` trains. Unset, not if a judge is named, and otherwise `with labels`:
+    only on labelled data or on documents. A training flag such as `--steps` turns it on."""
     base_model: str = "cross-encoder/nli-deberta-v3-small"
     """The name or folder of the model to start from: an NLI classifier with named classes, an
     encoder without a head, or a chat model."""
@@ -161,9 +163,10 @@ class TrainSettings(SettingsSection):
     """A seed for training alone, which leaves splits and wordings unchanged. Unset, `seed` is
     used."""
 
-    architecture: Architecture = "baseline"
-    """Read the evidence as one text (`baseline`), let its passages vote (`vote`), or add
-    semantic roles (`sembert`)."""
+    architecture: Architecture = "auto"
+    """Weigh the model's scores with word overlap (`stacked`), or tune it to read the evidence as one
+    text (`baseline`), by a vote of its passages (`vote`) or with semantic roles (`sembert`). `auto`
+    stacks for logs and documents, and tunes for labelled claims."""
     tags: TagSetInAnyCase = "tags1"
     """SemBERT's tag set: one of three sets of roles, or triples."""
     join: Join = "linear"
@@ -576,6 +579,11 @@ class Settings(SettingsSection):
     roles: RolesSettings = RolesSettings()
     harden: HardenSettings = HardenSettings()
     dask: DaskSettings = DaskSettings()
+
+    @property
+    def training_seed(self) -> int:
+        """Return `train.seed`, or else `seed`."""
+        return self.seed if self.train.seed is None else self.train.seed
 
 
 def with_section(settings: Settings, section: str, **values: object) -> Settings:

@@ -37,6 +37,7 @@ class Answer:
     score: float | None = None
     overlap: tuple[float, ...] | None = None
     source: str | None = None  # of a made error: the `sentence` of its answer
+    is_reviewed: bool = False  # whether a review gave its claim's label
 
 
 def build_answers(trials: Sequence[Trial]) -> list[Answer]:
@@ -48,7 +49,13 @@ def build_answers(trials: Sequence[Trial]) -> list[Answer]:
         if (place := rows.places.get(trial.sentence_id)) is not None:
             source = keys[trial.claim.claim_id, None] if trial.variant else None
             score = get_score(trial.prediction) if trial.is_answered else None
-            answer = replace(answer, score=score, overlap=rows.overlaps[place], source=source)
+            answer = replace(
+                answer,
+                score=score,
+                overlap=rows.overlaps[place],
+                source=source,
+                is_reviewed=bool(trial.claim.reviewed_by),
+            )
         answers.append(answer)
     return answers
 

@@ -266,6 +266,7 @@ def _measure_estimate(pairs: list[_AnswerPair]) -> Iterator[AccuracyChange]:
             side: np.array([is_flag(answer.verdict) for answer in own])
             for side, own in sides.items()
         },
+        is_reviewed=any(pair.after.is_reviewed for pair in real),
     )
     if real and (found := compare_estimates(log, *sides)):
         before, after, paired = found

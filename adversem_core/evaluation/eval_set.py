@@ -18,7 +18,7 @@ from adversem_core.labels import Label
 from adversem_core.records import QUESTION_COLUMNS, Claim, Split, Status, Variant
 from adversem_core.subsets import get_row_id, sample_to_limit
 from adversem_core.text.formatting import format_count
-from adversem_core.training.mixes import can_train, has_own_label
+from adversem_core.training.choices import can_train
 
 _MAX_DEV_CLAIMS = 1000
 _SHARE_ASKED_TWICE, _MIN_ASKED_TWICE, _MAX_ASKED_TWICE = 0.1, 20, 200
@@ -142,7 +142,7 @@ def _select_test_claims(claims: Sequence[Claim], settings: Settings, tunes: bool
 
 
 def _select_dev_items(claims: Sequence[Claim], settings: Settings) -> list[EvalItem]:
-    labelled = (claim for claim in claims if has_own_label(claim) and claim.statements != 0)
+    labelled = (claim for claim in claims if claim.has_own_label and claim.statements != 0)
     dev = [EvalItem(claim) for claim in labelled if claim.split is Split.DEV]
     chosen = _shuffle_by_claim(dev, settings.seed)[:_MAX_DEV_CLAIMS]
     if len({item.claim.label is Label.SUPPORTS for item in chosen}) < 2:

@@ -13,7 +13,6 @@ from adversem_core.llm.engine import Engine
 from adversem_core.models.model_files import ModelKind, find_model
 from adversem_core.records import Claim, Variant
 from adversem_core.store.run import RunFolder
-from adversem_core.training.mixes import has_own_label
 
 
 def load_run_judges(
@@ -48,7 +47,7 @@ def create_judges(
     files: Iterable[JudgeFile], engine: Engine, claims: Sequence[Claim]
 ) -> dict[str, Judge]:
     """Return the judges by title, or raise if one reads a column that no claim has."""
-    labels = {claim.label for claim in claims if claim.label and has_own_label(claim)}
+    labels = {claim.label for claim in claims if claim.label and claim.has_own_label}
     judges = {file.title: judge_from_spec(file, engine, labels) for file in files}
     for judge in judges.values():
         _require_columns(judge, claims)

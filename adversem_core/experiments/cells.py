@@ -42,10 +42,13 @@ class ExperimentCell:
     def resolve_settings(self, shared: Settings) -> Settings:
         """Return the experiment's *shared* settings with this cell's overrides, judge and seed."""
         own = load_settings(overrides=self.overrides, base=shared)
-        trained = {"mixes": [self.judge], "seed": self.seed} if self.is_trained else {}
+        tuned = own.train.architecture.replace(
+            "auto", "baseline"
+        )  # only tuning has mixes to compare
+        trained = {"mixes": [self.judge], "seed": self.seed, "architecture": tuned}
         # With training off, evaluate tests the judges that are named, and leaves `base` to its cell.
         flags = {
-            "train": {"enabled": False, **trained},
+            "train": {"enabled": False, **(trained if self.is_trained else {})},
             "evaluate": {
                 "judges": [self.judge],
                 "split": own.evaluate.split or "test",

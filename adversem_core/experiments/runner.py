@@ -120,7 +120,7 @@ class ExperimentRunner:
         Seeds count up from the one in the settings, and affect training only.
         """
         store = check(out, settings, seeds, parallel)
-        first = settings.seed if settings.train.seed is None else settings.train.seed
+        first = settings.training_seed
         with store.lease():
             folder.write_marker(store)
             settings, seed_range = persist_cost_cap(store, settings), range(first, first + seeds)

@@ -258,4 +258,4 @@ def _load_local_judges(
         judges = load_run_judges(run, settings, engine, claims)
     if name:
         return [judges[files[local[0]].title if files else name]]
-    return list(judges.values())
+    return [each for each in judges.values() if each.can_explain] or list(judges.values())

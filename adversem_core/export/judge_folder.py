@@ -3,7 +3,7 @@
 import json
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -17,8 +17,10 @@ from adversem_core.export.cards import (
     to_public_name,
 )
 from adversem_core.export.folders import require_empty_folder, write_folder_atomically
+from adversem_core.export.standalone import write_standalone
 from adversem_core.export.training_sets import pin_prompt
 from adversem_core.hashing import file_key
+from adversem_core.judges.stacked import ODDS_UNIT, find_stacked_base, group_classes
 from adversem_core.labels import Label
 from adversem_core.llm.prompt_templates import Prompt, Prompts
 from adversem_core.models.model_files import (
@@ -27,6 +29,7 @@ from adversem_core.models.model_files import (
     ModelFiles,
     ModelKind,
     SemBertDesign,
+    StackedDesign,
     find_model,
     read_class_labels,
     read_class_names,
@@ -34,8 +37,10 @@ from adversem_core.models.model_files import (
     read_training_record,
 )
 from adversem_core.progress import log_progress
+from adversem_core.report.training import describe_examples, describe_labels
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import RunFolder
+from adversem_core.text import gathering, novelty
 
 _VERSION = 1
 #: Where transformers notes what it was loaded from.
@@ -64,47 +69,24 @@ def export_judge(
         trained, manifest = run.require_finished("train"), run.manifest()
         files = _find_judge_files(run, trained, name, adapter)
         train_settings = TrainSettings.model_validate(manifest.settings["train"])
-        base = files.base or _find_base_or_stub(train_settings.base_model)
+        stacked = design if isinstance(design := read_design(files.folder), StackedDesign) else None
+        base = find_stacked_base(files, stacked) if stacked else files.base
+        base = base or _find_base_or_stub(train_settings.base_model)
         origins = [
             find_model_origin(base, base_licence),
             find_data_origin(manifest, source, licence),
         ]
-        prompt = _load_training_prompt(trained, settings) if files.kind is ModelKind.CHAT else None
-        record, results = read_training_record(files.folder), collect_results(run, name)
-        labels = {label: label for label in record["labels"]} if prompt else _name_classes(files)
         with write_folder_atomically(folder) as draft:
-            tokenizer = _save_model(files, draft, adapter)
-            if design := _make_public_design(files):
-                design.save(draft)
+            if stacked:
+                card = _write_stacked(draft, run, files, base, stacked)
+            else:
+                card = _write_tuned(draft, run, settings, name, files, base, adapter)
             shutil.copyfile(files.folder / TRAINING_RECORD, draft / TRAINING_RECORD)
-            _write_json(draft / "labels.json", {"version": _VERSION, "labels": labels})
-            entries: dict[str, Any] = {
-                "name": f"{name}-exported",
-                "judge": "hf:.",
-                "labels": labels,
-            }
-            if prompt:
-                entries |= _save_prompt(prompt, list(labels), tokenizer, draft)
-            if results and results.judge["threshold"] is not None:
-                entries["threshold"] = results.judge["threshold"]
-            text = yaml.safe_dump({"version": 1, **entries}, sort_keys=False, allow_unicode=True)
+            entries = {"version": 1, "name": f"{name}-exported", "judge": "hf:.", **card.entries}
+            text = yaml.safe_dump(entries, sort_keys=False, allow_unicode=True)
             (draft / "judge.yaml").write_text(text, encoding="utf-8")
-            text = render_card(
-                "model",
-                run,
-                _make_front_matter(base, bool(prompt), adapter),
-                origins,
-                name=name,
-                labels=labels,
-                is_chat=bool(prompt),
-                design=design,
-                has_template=bool(tokenizer.chat_template),
-                adapter_of=to_public_name(base.name) if adapter else None,
-                revision=base.revision,
-                record=record,
-                settings=_select_card_settings(train_settings, record),
-                results=results,
-            )
+            front_matter = _make_front_matter(base, card.context.get("is_chat", False), adapter)
+            text = render_card(card.template, run, front_matter, origins, name=name, **card.context)
             (draft / "README.md").write_text(text, encoding="utf-8")
             for weights in draft.glob(
                 "*.safetensors"
@@ -112,7 +94,7 @@ def export_judge(
                 shutil.copymode(draft / "README.md", weights)
     for caution in filter(None, (origin.caution for origin in origins)):
         log_progress(f"  export: {caution}")
-    if results is None:
+    if card.context["results"] is None:
         log_progress(
             f"  export: the card has no results. To add them, first run: adversem evaluate {run.location}"
         )
@@ -121,6 +103,74 @@ def export_judge(
             f"  export: its base is a folder, which it will look for at {to_public_name(base.name)}"
         )
     return folder
+
+
+class _Card(NamedTuple):
+    """The card's template with what fills it, and the entries of judge.yaml that suit the judge."""
+
+    template: str
+    context: dict[str, Any]
+    entries: dict[str, Any]
+
+
+def _write_tuned(
+    draft: Path,
+    run: RunFolder,
+    settings: Settings,
+    name: str,
+    files: ModelFiles,
+    base: ModelFiles,
+    adapter: bool,
+) -> _Card:
+    manifest, is_chat = run.manifest(), files.kind is ModelKind.CHAT
+    prompt = _load_training_prompt(manifest.stages["train"], settings) if is_chat else None
+    record, results = read_training_record(files.folder), collect_results(run, name)
+    labels = {label: label for label in record["labels"]} if prompt else _name_classes(files)
+    tokenizer = _save_model(files, draft, adapter)
+    if design := _make_public_design(files):
+        design.save(draft)
+    _write_json(draft / "labels.json", {"version": _VERSION, "labels": labels})
+    entries: dict[str, Any] = {"labels": labels}
+    if prompt:
+        entries |= _save_prompt(prompt, list(labels), tokenizer, draft)
+    if results and results.judge["threshold"] is not None:
+        entries["threshold"] = results.judge["threshold"]
+    context = {
+        "labels": labels,
+        "is_chat": is_chat,
+        "design": design,
+        "has_template": bool(tokenizer.chat_template),
+        "adapter_of": to_public_name(base.name) if adapter else None,
+        "revision": base.revision,
+        "record": record,
+        "settings": _select_card_settings(TrainSettings(**manifest.settings["train"]), record),
+        "results": results,
+    }
+    return _Card("model", context, entries)
+
+
+def _write_stacked(
+    draft: Path, run: RunFolder, files: ModelFiles, base: ModelFiles, design: StackedDesign
+) -> _Card:
+    """Write the base model whole, with the judge's weights and the code that prepares its input."""
+    _save_model(base, draft, adapter=False, is_loaded=True)
+    design.model_copy(update={"base_model": None, "base_key": None}).save(draft)
+    code = write_standalone([(gathering, "Gatherer"), (novelty, "measure_novelty")])
+    (draft / "evidence.py").write_text(code, encoding="utf-8")
+    record = read_training_record(files.folder)
+    report = run.report() if "report" in run.manifest().stages else {}
+    ranking = [row for row in report.get("ranking", ()) if row["judge"] in ("base", record["mix"])]
+    context = {
+        "record": record,
+        "classes": group_classes(read_class_labels(base)),
+        "odds_unit": ODDS_UNIT,
+        "threshold": design.threshold,
+        "examples": describe_examples(record),
+        "effect_of_labels": describe_labels(record),
+        "ranking": ranking,
+        "results": report if len(ranking) == 2 else None,
+    }
+    return _Card("stacked", context, {"threshold": design.threshold})
 
 
 def _find_judge_files(run: RunFolder, trained: StageRecord, name: str, adapter: bool) -> ModelFiles:
@@ -137,7 +187,8 @@ def _find_judge_files(run: RunFolder, trained: StageRecord, name: str, adapter: 
         )
     if adapter and not files.base:
         raise AdversemError(
-            f"{name} is a whole model, as it was tuned in full or given a new head. Leave out --adapter."
+            f"{name} is a whole model, as it is stacked, tuned in full or given a new head. "
+            "Leave out --adapter."
         )
     return files
 
@@ -166,17 +217,18 @@ def _name_classes(files: ModelFiles) -> dict[str, str]:
     return dict(zip(read_class_names(files), map(str, read_class_labels(files)), strict=True))
 
 
-def _save_model(files: ModelFiles, draft: Path, adapter: bool) -> Any:
+def _save_model(files: ModelFiles, draft: Path, adapter: bool, is_loaded: bool = False) -> Any:
     """Save the weights and the tokenizer without local paths, and return the tokenizer.
 
-    Merged weights are float32, as fewer bits would round an adapter away.
+    Merged weights are float32, as fewer bits would round an adapter away. With *is_loaded*, a
+    whole model is saved anew and not copied, as its folder may hold anything.
     """
     import torch
     import transformers
 
     from adversem_core.models.loading import load_model, load_tokenizer
 
-    if files.base and not adapter:
+    if is_loaded or (files.base and not adapter):
         kinds = transformers.AutoModelForSequenceClassification, transformers.AutoModelForCausalLM
         _, model = load_model(files, kinds[files.kind is ModelKind.CHAT], dtype=torch.float32)
         model.save_pretrained(draft)
@@ -265,6 +317,7 @@ def _make_front_matter(base: ModelFiles, is_chat: bool, adapter: bool) -> dict[s
 def _select_card_settings(train_settings: TrainSettings, record: dict[str, Any]) -> dict[str, Any]:
     """Return the settings to show on the card, with automatic ones as training resolved them."""
     used = {name: record[name] for name in ("seed", "steps", "precision", "device")}
+    used["architecture"] = train_settings.architecture.replace("auto", "baseline")
     unused = set() if train_settings.architecture == "sembert" else _SEMBERT_SETTINGS
     given = train_settings.model_dump(exclude=_NOT_ON_THE_CARD | unused)
     leave_out = ", ".join(train_settings.leave_out) or "nothing"

@@ -28,7 +28,7 @@ from adversem_core.records import to_table
 from adversem_core.stages.training import build_training_rows
 from adversem_core.store.run import CLAIMS, VARIANTS, RunFolder
 from adversem_core.text.tokens import estimate_tokens
-from adversem_core.training.mixes import build_dev_rows, has_own_label
+from adversem_core.training.mixes import build_dev_rows
 from adversem_core.training.rows import Fit, TrainingRow, fit_to_window
 from adversem_core.training.weighting import balance_cues
 
@@ -150,7 +150,7 @@ def build_chats(
     if lines is not None and not 1 <= lines <= MAX_LINES:
         raise AdversemError(f"Cannot draw {lines:,} lines. Give --lines from 1 to {MAX_LINES:,}.")
     rows, dev = load_mix_rows(run, settings, mix)
-    own = {claim.label for claim in run.read(CLAIMS) if claim.label and has_own_label(claim)}
+    own = {claim.label for claim in run.read(CLAIMS) if claim.label and claim.has_own_label}
     # One NOT_SUPPORTED row makes every row two-way: a prompt for such rows alone would be a cue.
     labels = own | {row.label for row in (*rows, *dev)}
     conversation = Conversation(

@@ -10,6 +10,7 @@ from adversem_core.attacks.answers.material import NO_MATERIAL, Material, Materi
 from adversem_core.attacks.catalogue import (
     compute_attack_key,
     edits_answer,
+    is_log,
     load_catalogue,
     resolve_chains,
 )
@@ -34,7 +35,6 @@ from adversem_core.store.run import RunFolder
 from adversem_core.store.work import WorkCache
 from adversem_core.subsets import get_row_id, is_nearly_all, sample_to_limit, split_into_groups
 from adversem_core.text.formatting import format_count
-from adversem_core.text.sentences import split_sentences
 
 _CLAIMS_READ_AT_ONCE = 200
 NO_ANSWER = "the claim is a sentence of the context, and no answer"
@@ -69,14 +69,8 @@ def _list_row_keys(key: str, name: str) -> list[str]:
 
 
 def choose_default_attacks(claims: Sequence[Claim]) -> list[str]:
-    """Return "answers" for a log, "claims" for claims, or both for claims that mostly lack labels.
-
-    In a log, a fifth of the rows have several sentences, or half have a question.
-    """
-    rows = [claim for claim in claims if claim.made_from is None]
-    if 5 * sum(len(split_sentences(row.claim)) > 1 for row in rows) >= len(rows):
-        return ["answers"]
-    if 2 * sum(row.question is not None for row in rows) >= len(rows):
+    """Return "answers" for a log, "claims" for claims, or both for claims that mostly lack labels."""
+    if is_log(rows := [claim for claim in claims if claim.is_row]):
         return ["answers"]
     lacks_labels = 2 * sum(row.came_unlabelled for row in rows) >= len(rows)
     return ["answers", "claims"] if lacks_labels else ["claims"]
@@ -154,7 +148,7 @@ class GenerationWork:
         )
         if claim.claim_id not in self.chosen or claim.statements == 0:
             return GenerationJob(claim, key, {})
-        if claim.made_from is not None or not self._find_material:
+        if not claim.is_row or not self._find_material:
             return GenerationJob(claim, key, self._for_made, is_vetted=self._is_vetted)
         material = self._find_material(claim)
         return GenerationJob(claim, key, self.attack_keys, material, self._is_vetted)

@@ -13,6 +13,7 @@ from adversem_core.analysis.trials import (
     get_part,
     put_on_one_scale,
 )
+from adversem_core.attacks.catalogue import edits_answer
 from adversem_core.config.settings import Settings, with_section
 from adversem_core.errors import AdversemError
 from adversem_core.evaluation.eval_set import EvalItem, EvalSet
@@ -47,11 +48,17 @@ class Samples:
 
     #: All of the run's claims.
     claims: list[Claim]
-    #: Every sound variant of the train split, whether the judge is asked it or not.
+    #: What may serve as an example, whether the judge is asked it or not: the train split's sound
+    #: variants, and in a run of real answers those answers too.
     pool: list[EvalItem]
     train: list[EvalItem]
     dev: list[EvalItem]
     test: list[EvalItem]
+
+    def select_examples(self, trials: Iterable[Trial]) -> list[Trial]:
+        """Return the trials on sentences of the pool."""
+        ids = {(item.claim.claim_id, item.variant_id) for item in self.pool}
+        return [trial for trial in trials if trial.sentence_id in ids]
 
     @classmethod
     def from_run(cls, run: RunFolder, settings: Settings) -> "Samples":
@@ -80,6 +87,9 @@ class Samples:
                 "To choose examples, the dev split needs supported sentences and others, and it "
                 "has one kind. Give more claims, or raise ingest.dev_share."
             )
+        # A good judge fails on real errors, and hardly on made ones.
+        if any(edits_answer(variant.attack) for variant in variants):
+            every += [EvalItem(c) for c in usable.values() if c.label and c.statements != 0]
         pool = [item for item in every if item.claim.split is Split.TRAIN]
         return cls(claims, pool, train, dev, sample(Split.TEST, settings.evaluate.per_attack))
 

@@ -2,7 +2,8 @@
 
 Examples come in pairs: a failure, and a variant that the same attack made with the same wording
 but whose label lies on the other side. So neither "not" nor "might" nor the commoner label tells
-the answer. A failure with no such partner is left out.
+the answer. A failure with no such partner is left out. A real answer, or a copy of one whose attack
+always gives one label, is paired with a real answer.
 """
 
 import json
@@ -14,7 +15,8 @@ from itertools import islice
 from random import Random
 from typing import Any
 
-from adversem_core.analysis.trials import Trial, group_by, interleave
+from adversem_core.analysis.trials import ORIGINAL, Trial, group_by, interleave
+from adversem_core.attacks.catalogue import sets_label
 from adversem_core.config.settings import Settings
 from adversem_core.evaluation.eval_set import EvalItem
 from adversem_core.hardening.evaluator import get_item_label, is_item_supported
@@ -34,9 +36,10 @@ _WORD = re.compile(r"[^\W\d]+")
 
 @dataclass(frozen=True, slots=True)
 class MinedExample:
-    """A few-shot example, with the variant that it was made from."""
+    """A few-shot example, with the variant or the answer that it was made from."""
 
     example: FewShotExample
+    #: For a real answer, its claim's id.
     variant_id: str
     family: str
     attack: str
@@ -47,8 +50,13 @@ class MinedExample:
 
 
 def select_failures(trials: Sequence[Trial]) -> list[Trial]:
-    """Return the trials on variants with a wrong verdict. An unanswered one is not a failure."""
-    return [t for t in trials if t.variant and t.verdict and not t.is_correct]
+    """Return the trials with a wrong verdict. An unanswered one is not a failure."""
+    return [t for t in trials if t.verdict and not t.is_correct]
+
+
+def get_example_id(row: Trial | EvalItem) -> str:
+    """Return the id of the row's variant, or else of its claim."""
+    return row.variant.variant_id if row.variant else row.claim.claim_id
 
 
 def mine_examples(
@@ -58,7 +66,7 @@ def mine_examples(
     replies: Mapping[Label, str],
     max_tokens: int,
 ) -> Iterator[MinedExample]:
-    """Yield an example for each variant in *pool* that is short enough and has a reply to show.
+    """Yield an example for each item of *pool* that is short enough and has a reply to show.
 
     Evidence is never cut to fit, as the label might then no longer hold.
     """
@@ -66,7 +74,7 @@ def mine_examples(
         label, question = get_item_label(item), item.to_question(columns)
         # There may be no reply: a three-way judge has none for NOT_SUPPORTED.
         reply = replies.get(label) or replies.get(Label.NOT_SUPPORTED)
-        if not (item.variant and question and reply):
+        if not (question and reply):
             continue
         values = {name: to_text(value) for name, value in json.loads(question.extras).items()}
         if sum(map(estimate_tokens, (item.text, *item.evidence, *values.values()))) <= max_tokens:
@@ -74,13 +82,13 @@ def mine_examples(
                 FewShotExample(
                     claim=item.text, evidence=item.evidence, columns=values, reply=reply
                 ),
-                item.variant.variant_id,
+                get_example_id(item),
                 item.claim.family_id,
-                item.variant.attack,
-                item.variant.wording,
+                item.variant.attack if item.variant else ORIGINAL,
+                item.variant.wording if item.variant else None,
                 label,
                 is_item_supported(item),
-                item.variant.variant_id in failed,
+                get_example_id(item) in failed,
             )
 
 
@@ -123,7 +131,12 @@ def _pair_examples(
     used: set[str] = set()
     for failure in interleave(failures[attack] for attack in order):
         if failure.family not in used:
-            others = alike.get((failure.attack, failure.wording, not failure.is_supported), [])
+            kind = (
+                (ORIGINAL, None)
+                if sets_label(failure.attack)
+                else (failure.attack, failure.wording)
+            )
+            others = alike.get((*kind, not failure.is_supported), [])
             free = (each for each in others if each.family not in {failure.family, *used})
             if partner := next(free, None):
                 used |= {failure.family, partner.family}

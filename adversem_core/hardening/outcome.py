@@ -115,7 +115,7 @@ class Hardening(BaseModel):
 
     format_version: int = 1
     judge: str
-    #: Sound variants of the train split that the judge was asked, and those it got wrong.
+    #: The possible examples that the judge was asked, and those it got wrong.
     asked: int
     failures: int
     dev_sentences: int
@@ -136,8 +136,6 @@ def _is_improvement(before: Sequence[Trial], after: Sequence[Trial]) -> bool:
 
     The margin is needed because the best of several sets nearly always leads by chance. Balanced
     accuracy is used because a mere bias towards the commoner label does not raise it.
-
-    The lead is in balanced accuracy, which a mere leaning towards the commoner label does not raise.
     """
     overall = _compare_pairs(zip(before, after, strict=True))
     originals = _compare_pairs(

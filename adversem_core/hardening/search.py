@@ -20,6 +20,7 @@ from adversem_core.hardening.examples import (
     MinedExample,
     choose_replies,
     draw_example_sets,
+    get_example_id,
     mine_examples,
     select_failures,
 )
@@ -152,10 +153,11 @@ def _choose_examples(evaluator: CandidateEvaluator, plain: Judge, path: Path) ->
             results.append(evaluator.evaluate(judge, samples.dev))
         candidates.append(Candidate.from_result(examples, results[-1], dev))
     helpful = [place for place, candidate in enumerate(candidates) if candidate.helps]
+    asked = samples.select_examples(train.trials)
     outcome = Hardening(
         judge=plain.file.title,
-        asked=sum(item.variant is not None for item in samples.train),
-        failures=len(select_failures(train.trials)),
+        asked=len(asked),
+        failures=len(select_failures(asked)),
         dev_sentences=len(samples.dev),
         candidates=candidates,
         # The sets are in order of size, so among equals the smallest wins.
@@ -175,10 +177,8 @@ def _build_candidates(
         )
     # In a dry run, any answer that is still to come may be wrong.
     unknown = [t for t, v in zip(train.trials, train.verdicts, strict=True) if v is WAITING]
-    failed = {trial.prediction.variant_id for trial in (*failures, *unknown)}
-    doubtful = {
-        t.prediction.variant_id for t in failures if not (t.original and t.original.is_correct)
-    }
+    failed = set(map(get_example_id, (*failures, *unknown)))
+    doubtful = {get_example_id(t) for t in failures if not (t.original and t.original.is_correct)}
     replies = choose_replies(plain, settings.harden.replies, train.verdicts)
     pool, max_tokens = evaluator.samples.pool, settings.harden.example_tokens
     examples = list(mine_examples(pool, failed, plain.columns, replies, max_tokens))

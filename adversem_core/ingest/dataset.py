@@ -95,7 +95,11 @@ def read_source(
     source: DatasetSource, settings: IngestSettings, keeps_repeats: bool = False
 ) -> Dataset:
     """Read an open dataset, or raise if too many of its rows cannot be used."""
-    dataset = Dataset(warnings=list(source.warnings))
+    if not source.files:
+        raise NoTable(f"{source.address} has only documents, and no table of claims or answers.")
+    unread = source.list_unread(source.files)
+    why = "was passed over: its extension is not that of a table."
+    dataset = Dataset(warnings=[f"{name} {why}" for name in unread])
     tables = _recognise_tables(source, settings, dataset.warnings)
     formats = [each.format for each in tables]
     dataset.format = " and ".join(dict.fromkeys(format.name for format in formats))

@@ -55,6 +55,8 @@ class DatasetEntry:
     offset: int = 0
     #: What people marked as unsupported, in characters of `claim`; None if the row was not marked.
     spans: tuple[tuple[int, int], ...] | None = None
+    #: Whether its claim is copied from its evidence, as the dataset has only documents.
+    is_of_a_document: bool = False
 
     def set_aside(self, reason: str, detail: str | None = None) -> SetAside:
         """Return the record that says why this row is not used."""

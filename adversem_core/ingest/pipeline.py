@@ -9,7 +9,8 @@ from pathlib import Path
 from adversem_core.config.settings import Settings, with_section
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
-from adversem_core.ingest.dataset import SAMPLE, Dataset, read_source
+from adversem_core.ingest.dataset import SAMPLE, Dataset
+from adversem_core.ingest.documents import read_tables_or_documents
 from adversem_core.ingest.evidence import gather_evidence
 from adversem_core.ingest.files.sources import DatasetSource, open_source
 from adversem_core.ingest.profile import DatasetProfile, profile_dataset
@@ -64,7 +65,7 @@ def _read_and_split(
 ) -> IngestResult:
     if earlier := settings.ingest.splits_from:
         inherited = {**_read_assignments(RunFolder.open(earlier)), **inherited}
-    dataset = read_source(source, settings.ingest)
+    dataset = read_tables_or_documents(source, settings.ingest)
     if settings.ingest.scrape and not any(c.url for e in dataset.entries for c in e.citations):
         raise NoLinks(f"{source.address} holds no links to fetch. Leave --scrape out.")
     entries = sample_to_limit(dataset.entries, settings, lambda entry: entry.claim_id)
@@ -195,7 +196,7 @@ def require_related(run: RunFolder, settings: Settings, dataset: OpenDataset) ->
     if record is None or settings.replace or dataset.keys.items() <= record.inputs.items():
         return
     try:
-        old = [claim for claim in run.read(CLAIMS) if claim.made_from is None]
+        old = [claim for claim in run.read(CLAIMS) if claim.is_row]
     except AdversemError:  # the table is lost, and ingest is how it is made again
         return
     new = dataset.read(settings, run).dataset.entries

@@ -122,6 +122,7 @@ def assign_splits(
                 entry.label,
                 entry.origin,
                 extras=entry.extras,
+                made_from=entry.claim_id if entry.is_of_a_document else None,
             )
         )
         assignments |= dict.fromkeys(ties[entry.claim_id][:-1], splits[root])

@@ -20,6 +20,7 @@ from adversem_core.llm.engine import Engine
 from adversem_core.models.model_files import (
     ModelFiles,
     ModelKind,
+    StackedDesign,
     find_model,
     read_design,
     read_training_record,
@@ -65,13 +66,16 @@ class LocalJudge(Judge):
         from adversem_core.judges import (  # they extend this class
             classifiers,
             local_chat,
+            stacked,
             templated,
         )
 
         file = apply_published(file)
         files = _find_files(file.resolve_path(file.target), file.published)
+        if isinstance(design := read_design(files.folder), StackedDesign):
+            return stacked.StackedJudge(file, files, design)
         is_chat = files.kind is ModelKind.CHAT
-        is_plain = not (is_chat or read_design(files.folder))
+        is_plain = not (is_chat or design)
         if file.template and not is_plain:
             raise file.error(
                 "template is only for a plain classifier. A chat model takes messages."
@@ -91,7 +95,8 @@ class LocalJudge(Judge):
 
     @classmethod
     def require_prompt(cls, file: JudgeFile) -> None:
-        if find_model(file.resolve_path(file.target)).kind is not ModelKind.CHAT:
+        files = find_model(file.resolve_path(file.target))
+        if read_design(files.folder) or files.kind is not ModelKind.CHAT:
             raise file.error(
                 "this is a classifier, which reads no prompt to put examples in. Tune its weights "
                 f"instead: adversem train RUN --base-model {file.target}"

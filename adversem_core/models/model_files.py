@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 
 from adversem_core.config.settings import Join, TagSet
 from adversem_core.errors import AdversemError, refuse_if_newer, unknown_name_error
@@ -225,7 +225,23 @@ class SemBertDesign(_Design, frozen=True):
     role_model: str | None
 
 
-Design = Annotated[VoteDesign | SemBertDesign, Field(discriminator="architecture")]
+class StackedDesign(_Design, frozen=True):
+    """All that a stacked judge learnt. Its classifier is not changed."""
+
+    architecture: Literal["stacked"] = "stacked"
+    #: The classifier's name or folder, and its key. None if it is in this folder, as in an export.
+    base_model: str | None = None
+    base_key: str | None = None
+    #: Each detector's weight for each feature, and its `bias`.
+    addition: dict[str, FiniteFloat]
+    conflict: dict[str, FiniteFloat]
+    #: These turn a risk into the log-odds of an unfaithful answer.
+    slope: FiniteFloat = 1
+    intercept: FiniteFloat = 0
+    threshold: float = Field(default=0.5, ge=0, le=1)
+
+
+Design = Annotated[VoteDesign | SemBertDesign | StackedDesign, Field(discriminator="architecture")]
 
 
 def read_design(folder: Path) -> Design | None:

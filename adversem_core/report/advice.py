@@ -3,6 +3,7 @@
 No sentence quotes the data, so all are safe to post.
 """
 
+import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from adversem_core.analysis.rates import Estimate
 from adversem_core.report.cautions import MIN_ANSWERS, is_often_silent, list_cautions
 from adversem_core.report.content import Report
 from adversem_core.report.tables import format_percent, format_threshold
+from adversem_core.report.training import describe_labels
 from adversem_core.text.formatting import format_count, join_names
 
 _BLIND_SPOTS_SHOWN = 3
@@ -53,7 +55,9 @@ def advise(report: Report) -> Advice:
         why = f"no real {noun} was tested"
         if apart := report.run["claims_without_statement"]:
             why = f"none of the {format_count(apart, noun)} makes a statement, as a refusal makes none"
-        return Advice(f"No judge can be ranked: {why}.")
+        test = "adversem run FILE --out runs/test --judge base hf:RUN/models/adversarial"
+        steps = [Step("Test the trained judge on a log of real answers.", test)]
+        return Advice(f"No judge can be ranked: {why}.", steps=steps * _has_trained(report))
     errors = "errors made for the test" if model.rests_on_made_errors else f"unfaithful {noun}s"
     judge, headline = _recommend(report, model)
     spots = [each for each in audit.blind_spots if judge and each.judge == judge.judge]
@@ -61,7 +65,11 @@ def advise(report: Report) -> Advice:
         headline,
         judge,
         _describe_figures(judge, errors, noun) if judge else None,
-        [*(_compare(report, judge) if judge else ()), *_describe_rate(report)],
+        [
+            *(_compare(report, judge) if judge else ()),
+            *_describe_rate(report),
+            *_describe_training(report),
+        ],
         list(list_cautions(report, model)),
         spots[:_BLIND_SPOTS_SHOWN],
         list(_list_steps(report, model, judge)),
@@ -72,6 +80,7 @@ def advise(report: Report) -> Advice:
 def _recommend(report: Report, model: LabelModel) -> tuple[RankedJudge | None, str]:
     ranked, size = report.audit.ranking.judges, model.log.size
     usable = [e for e in ranked if not e.is_constant and not is_often_silent(report, e.judge)]
+    usable = [each for each in usable if each.beats_base is not False]
     within = [each for each in usable if each.is_within_budget]
     if not ranked:
         why = "no accuracy can be estimated without verdicts on both faithful and unfaithful ones"
@@ -121,6 +130,9 @@ def _compare(report: Report, judge: RankedJudge) -> Iterator[str]:
     yield f"{flags} at that threshold{budget}." if judge.threshold is not None else f"{flags}."
     if judge.estimate - judge.estimate_as_set >= 0.02:
         yield f"At the threshold that it has now, its balanced accuracy is only {judge.estimate_as_set:.0%}."
+    if judge.beats_base:
+        (base,) = (each for each in ranking.judges if each.judge == "base")
+        yield f"The model that it was trained from, base, reaches {base.estimate:.0%}."
     rivals = [each for each in others if each.is_within_budget and not each.is_constant]
     if judge is first and rivals:
         tied = [each.judge for each in rivals if not each.is_behind_first]
@@ -145,6 +157,11 @@ def _describe_rate(report: Report) -> Iterator[str]:
         yield f"Going by the labels, {_format_range(rate, '%')} of the {report.noun}s are unfaithful."
 
 
+def _describe_training(report: Report) -> Iterator[str]:
+    if (trained := report.manifest.stages.get("train")) and _has_trained(report):
+        yield from filter(None, map(describe_labels, trained.details.values()))
+
+
 def _list_steps(report: Report, model: LabelModel, judge: RankedJudge | None) -> Iterator[Step]:
     known, size, noun = int(np.isfinite(model.log.labels).sum()), model.log.size, report.noun
     wanted = min(MIN_ANSWERS, size - known)
@@ -166,6 +183,15 @@ def _list_steps(report: Report, model: LabelModel, judge: RankedJudge | None) ->
             f"Check new {noun}s, and fail if clearly fewer pass than here.",
             f"adversem check FILE --judge judge.yaml --fail-under {floor}%",
         )
+    if (
+        noun == "answer"
+        and size >= MIN_ANSWERS
+        and not (_has_trained(report) or report.manifest.frozen)
+    ):
+        yield Step(
+            "Train a judge on this log, which needs no labels, and test it beside these.",
+            "adversem train RUN && adversem evaluate RUN",
+        )
     if report.false_alarms:
         yield Step(
             "To lift the budget for false alarms:", "adversem report RUN --false-alarms 100%"
@@ -177,6 +203,10 @@ def _list_steps(report: Report, model: LabelModel, judge: RankedJudge | None) ->
         )
 
 
+def _has_trained(report: Report) -> bool:
+    return "adversarial" in report.judges
+
+
 def fill_in_run(command: str, location: str) -> str:
     """Return a step's *command* for the run at *location*."""
-    return command.replace(" RUN ", f" {shlex.quote(location)} ", 1)
+    return re.sub(r"\bRUN\b", lambda _: shlex.quote(location), command)

@@ -20,6 +20,11 @@ def list_cautions(report: Report, model: LabelModel) -> Iterator[str]:
     ranked = report.audit.ranking.judges
     if any(not each.is_constant for each in ranked):
         yield from _describe_log(report, model)
+    if no_better := [each.judge for each in ranked if each.beats_base is False]:
+        yield (
+            f"Training gave no clear gain. This test finds {join_names(no_better)} no better than base, "
+            "so does not recommend that."
+        )
     if (apart := report.run["claims_without_statement"]) > model.log.size:
         yield f"Most of the log, {apart:,} {report.noun}s, makes no statement, and counts for nothing here."
     if constant := [each.judge for each in ranked if each.is_constant]:
@@ -75,6 +80,11 @@ def _describe_log(report: Report, model: LabelModel) -> Iterator[str]:
         )
     if model.is_fitted and np.isfinite(log.labels).sum() >= SMALL_CELL:
         return
+    if stacked := [n for n in varied if report.judges[n].get("architecture") == "stacked"]:
+        yield (
+            f"{join_names(stacked)} learnt from made errors and word overlap, as these estimates do, so "
+            "may be overrated. Labels would settle it."
+        )
     if strict:
         yield (
             f"Most {noun}s are flagged by {join_names(strict)}, as set now. That is taken for "

@@ -13,6 +13,7 @@ from adversem_core.report.failures import list_filter_choices, render_failures
 from adversem_core.report.layout import Layout
 from adversem_core.report.saliency import METHOD_NAMES
 from adversem_core.report.tables import BASIS_NAMES, format_percent, shorten_text
+from adversem_core.report.training import describe_examples
 from adversem_core.text.formatting import escape_markdown, format_count
 
 MAX_PAGE_BYTES = 9_000_000
@@ -61,6 +62,7 @@ def load_report_template(name: str, escape_html: bool, package: str = __package_
         keep_trailing_newline=True,
     )
     environment.filters.update(
+        examples=describe_examples,
         count=lambda number: f"{number:,}",
         counted=format_count,
         curves=read_loss_curves,

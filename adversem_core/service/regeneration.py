@@ -11,7 +11,7 @@ from adversem_core.config.settings import Settings
 from adversem_core.errors import AdversemError
 from adversem_core.evaluation.answers import build_answers
 from adversem_core.evaluation.compare import compare_answers
-from adversem_core.evaluation.gate import check_gate
+from adversem_core.evaluation.gate import GateResult, check_gate
 from adversem_core.hashing import content_key
 from adversem_core.ingest.pipeline import open_or_reuse
 from adversem_core.notify.delivery import check_addresses
@@ -48,24 +48,53 @@ def try_to_promote(
     mixes.
     """
     name, manifest = run.location.rpartition("/")[2], run.manifest()
-    judge = manifest.settings["train"]["mixes"][-1]
+    details = manifest.stages["train"].details
+    is_stacked = details.get("adversarial", {}).get("architecture") == "stacked"
+    judge = "adversarial" if is_stacked else manifest.settings["train"]["mixes"][-1]
     if (current := series.read_pointer("champion")) == name:
         return Promotion(judge, True, f"{judge} is the champion already.")
-    check = next((check for check in check_gate(run, floor) if check.judge == judge), None)
-    if check is None:
-        objection = "It is a baseline: put another last in train.mixes."
-    elif not is_usual_test:
+    champion = f"champion:{series.name}" if current else None
+    ranking = {row["judge"]: row for row in run.report().get("ranking", ())}
+    if is_stacked and judge in ranking:
+        check = _check_on_real_answers(ranking, judge, champion, floor)
+    else:
+        check = _check_on_variants(run, judge, champion, floor)
+    if not is_usual_test:
         objection = "The run's parameters changed the test."
     elif manifest.stages["evaluate"].details["split"] != "test":
         objection = "It was not tested on the test split alone."
     elif not check.is_passed:
         objection = check.finding
-    elif current and (regression := _find_regression(run, f"champion:{series.name}", judge)):
-        objection = regression
     else:
         series.promote_champion(name, run.store.fetch_folder(f"models/{judge}"))
         return Promotion(judge, True, f"{judge} is the new champion. {check.finding}")
     return Promotion(judge, False, f"{judge} does not become the champion. {objection}")
+
+
+def _check_on_real_answers(
+    ranking: Mapping[str, Mapping[str, Any]], judge: str, champion: str | None, floor: Fraction
+) -> GateResult:
+    """Go by the estimate. Most variants of a log are errors, so would crown the strictest judge."""
+    own = ranking[judge]["estimate_as_set"]
+    figure = f"Its estimated balanced accuracy on the real answers is {own:.1%}"
+    if not ranking[judge]["beats_base"]:
+        return GateResult(judge, False, "It is no better than its base.")
+    if own < floor:
+        return GateResult(judge, False, f"{figure}, under the floor of {float(100 * floor):g}%.")
+    if champion in ranking and own < (theirs := ranking[champion]["estimate_as_set"]):
+        return GateResult(judge, False, f"{figure}, and the champion's {theirs:.1%}.")
+    return GateResult(judge, True, f"{figure}.")
+
+
+def _check_on_variants(
+    run: RunFolder, judge: str, champion: str | None, floor: Fraction
+) -> GateResult:
+    check = next((check for check in check_gate(run, floor) if check.judge == judge), None)
+    if check is None:
+        return GateResult(judge, False, "It is a baseline: put another last in train.mixes.")
+    if check.is_passed and champion and (regression := _find_regression(run, champion, judge)):
+        return GateResult(judge, False, regression)
+    return check
 
 
 def _find_regression(run: RunFolder, champion: str, judge: str) -> str | None:

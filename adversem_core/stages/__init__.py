@@ -17,7 +17,7 @@ from adversem_core.stages.training import train as train
 from adversem_core.store.manifest import STAGES, StageName
 from adversem_core.store.run import CLAIMS
 from adversem_core.store.run import RunFolder as RunFolder
-from adversem_core.training.mixes import decide_on_training
+from adversem_core.training.choices import decide_on_training
 
 #: The function that runs each stage. Stages run in the order of `STAGES`, not of the mapping.
 Steps = Mapping[StageName, Callable[[], object]]

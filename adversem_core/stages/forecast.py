@@ -38,7 +38,6 @@ from adversem_core.records import Claim, Status, Variant
 from adversem_core.store.manifest import StageName
 from adversem_core.store.run import VARIANTS_WITHOUT_GRAPHS, RunFolder
 from adversem_core.store.work import WorkCache
-from adversem_core.training.mixes import has_own_label
 
 _PILOT_CLAIMS = 150
 
@@ -247,7 +246,7 @@ def forecast_check(spec: str, claims: Sequence[Claim], settings: Settings) -> li
 
 def _forecast_cells(items: Sequence[EvalItem]) -> list[CellForecast]:
     # Claims made from evidence are reported separately, so they count only if there are no others.
-    has_labels = any(has_own_label(item.claim) for item in items)
+    has_labels = any(item.claim.has_own_label for item in items)
     questions = Counter[str]()
     families: dict[str, Counter[str]] = defaultdict(Counter)
     for item in items:
@@ -255,7 +254,7 @@ def _forecast_cells(items: Sequence[EvalItem]) -> list[CellForecast]:
         attack = variant.attack if variant else ORIGINAL
         questions[attack] += 1
         is_sound = variant.is_sound if variant else claim.label is not None
-        if is_sound and has_own_label(claim) == has_labels:
+        if is_sound and claim.has_own_label == has_labels:
             families[attack][claim.family_id] += 1
     names = sorted(questions, key=lambda name: (name != ORIGINAL, name))
     return [CellForecast(name, questions[name], sorted(families[name].values())) for name in names]

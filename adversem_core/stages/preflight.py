@@ -27,11 +27,11 @@ from adversem_core.llm.engine import Engine, open_engine
 from adversem_core.records import Claim
 from adversem_core.stages.forecast import forecast_uncapped, require_consent
 from adversem_core.stages.ingestion import preview_claims
-from adversem_core.stages.training import find_base, sample_training_claims
+from adversem_core.stages.training import check_training_data, find_base
 from adversem_core.store.locations import require_access
 from adversem_core.store.manifest import STAGES, StageName
 from adversem_core.store.run import CLAIMS, RunFolder
-from adversem_core.training.mixes import can_train
+from adversem_core.training.choices import can_train
 
 
 def check_new_run(
@@ -131,12 +131,12 @@ def _check_stages(
     if "generate" in stages and settings.generate.is_prompted:
         PromptedGenerator(settings, engine)
     if "train" in stages:
-        sample_training_claims(claims, settings)
+        check_training_data(claims, settings, None)
     if "evaluate" in stages:
         build_eval_set(claims, [], settings)
         create_judges(read_judge_files(settings), engine, claims)
     if "train" in stages:
-        find_base(settings)
+        check_training_data(claims, settings, find_base(settings))
     if "generate" in stages:
         resolve_chains(settings.generate.attacks)
         compute_input_keys(settings.generate)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import astuple
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -32,17 +33,18 @@ from adversem_core.records import Claim, Status, Variant
 from adversem_core.srl.annotator import Annotator
 from adversem_core.srl.tags import build_sembert_design
 from adversem_core.stages.common import find_current_record, remember_settings
+from adversem_core.stages.stacking import log_stacking_summary, plan_stacking, select_answers
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, SENTENCES, VARIANTS_WITHOUT_GRAPHS, RunFolder
 from adversem_core.subsets import sample_to_limit
+from adversem_core.text.formatting import join_names
 from adversem_core.text.gathering import Gatherer
+from adversem_core.training.choices import can_train, is_stacked, list_tuning_settings
 from adversem_core.training.job import TrainingJob, log_training_summary, summarize_training
 from adversem_core.training.launch import run_jobs
 from adversem_core.training.mixes import (
     build_dev_rows,
     build_mix,
-    can_train,
-    has_own_label,
     sample_families,
     select_training_claims,
 )
@@ -51,7 +53,7 @@ from adversem_core.training.statements import StatementRows
 from adversem_core.training.weighting import weight_by_dev_errors
 
 _MIN_STEPS = 30
-_CODE = ("training", "models", "text", "amr.discourse")
+_CODE = ("training", "models", "text", "amr.discourse", "judges.stacked")
 # The rest of a row's tokens are left for the statement, and for the error in estimating them.
 _SHARE_FOR_EVIDENCE = 0.7
 #: Settings that affect a judge only through its rows and steps, so are left out of its key.
@@ -68,7 +70,7 @@ def find_base(settings: Settings) -> ModelFiles:
     base = find_model(training.base_model)
     if base.base is not None:
         raise AdversemError(f"{base.name} is an adapter. Set train.base_model to a whole model.")
-    if base.used_as is ModelKind.CHAT and training.architecture != "baseline":
+    if base.used_as is ModelKind.CHAT and training.architecture in ("vote", "sembert"):
         raise AdversemError(
             f"{base.name} is a chat model, and {training.architecture} needs an encoder. Set "
             "train.base_model to one, such as google-bert/bert-base-cased."
@@ -83,15 +85,25 @@ def should_train(run: RunFolder, settings: Settings) -> bool:
     if can_train(settings, run.read(CLAIMS)):
         return True
     if settings.train.enabled:
-        log_progress("train: skipped, as the data has no labels")
+        log_progress(
+            "train: skipped, as the data has no labels. To train without them, add --train"
+        )
     return False
+
+
+def check_training_data(
+    claims: Sequence[Claim], settings: Settings, base: ModelFiles | None
+) -> None:
+    """Raise unless there is enough to train on. *base* is None before the model is looked for."""
+    select = select_answers if is_stacked(settings.train, base, claims) else sample_training_claims
+    select(claims, settings)
 
 
 def sample_training_claims(claims: Sequence[Claim], settings: Settings) -> list[Claim]:
     """Return the claims to train on, within `limit` and `train.share`."""
     chosen = sample_to_limit(select_training_claims(claims), settings, lambda claim: claim.claim_id)
     return select_training_claims(
-        sample_families(chosen, settings.train.share, _get_seed(settings))
+        sample_families(chosen, settings.train.share, settings.training_seed)
     )
 
 
@@ -135,35 +147,47 @@ def train(run: RunFolder, settings: Settings, apart: bool = False) -> StageRecor
             settings.limit,
         )
         key = content_key(inputs, requested, run.require_finished("generate").key)
-        has_all_judges = all(_read_training_record(run, mix) for mix in training.mixes)
+        stacks = is_stacked(training, base, list(run.read(CLAIMS)))
+        stored = run.manifest().stages.get("train")
+        has_all_judges = stored and all(_read_training_record(run, mix) for mix in stored.details)
         if has_all_judges and (record := find_current_record(run, "train", key)):
             return record
 
-        jobs = _plan_jobs(run, settings, base, inputs)
-        # Roles are labelled here, or each of a job's processes would repeat the work.
-        annotator(text for job in jobs if job.sembert for text in job.texts)
+        if stacks:
+            if unused := list_tuning_settings(training):
+                names = join_names([f"train.{name}" for name in unused])
+                log_progress(
+                    f"  train: a stacked judge tunes no weights, so has no use for {names}"
+                )
+            work = plan_stacking(run, settings, base, key, _read_kept_variants(run, settings))
+        else:
+            jobs = _plan_jobs(run, settings, base, inputs)
+            # Roles are labelled here, or each of a job's processes would repeat the work.
+            annotator(text for job in jobs if job.sembert for text in job.texts)
+            work = partial(_tune, run, jobs, apart)
         with run.replace_outputs("train"):
-            _run_with_progress(
-                run,
-                [j for j in jobs if _read_training_record(run, j.mix).get("key") != j.key],
-                apart,
-            )
-            claims = len({row.claim_id for row in jobs[0].rows if row.attack is None})
+            counts, details = work()
+            seconds = time.monotonic() - started
             record = StageRecord(
-                key=key,
-                inputs=inputs,
-                counts={"claims": claims, "steps": jobs[0].steps},
-                details={
-                    job.mix: summarize_training(_read_training_record(run, job.mix)) for job in jobs
-                },
-                seconds=time.monotonic() - started,
+                key=key, inputs=inputs, counts=counts, details=details, seconds=seconds
             )
-            for job in jobs:  # a job that is killed just as it ends leaves its last checkpoint
-                run.store.delete(f"checkpoints/{job.mix}")
             run.record("train", record, settings)
-    for mix, details in record.details.items():
-        log_training_summary(mix, details)
+    for mix, own in record.details.items():
+        (log_stacking_summary if stacks else log_training_summary)(mix, own)
     return record
+
+
+def _tune(
+    run: RunFolder, jobs: Sequence[TrainingJob], apart: bool
+) -> tuple[dict[str, int], dict[str, Any]]:
+    """Run the jobs that are not done, and return the stage's counts and details."""
+    pending = [job for job in jobs if _read_training_record(run, job.mix).get("key") != job.key]
+    _run_with_progress(run, pending, apart)
+    for job in jobs:  # a job that is killed just as it ends leaves its last checkpoint
+        run.store.delete(f"checkpoints/{job.mix}")
+    claims = len({row.claim_id for row in jobs[0].rows if row.attack is None})
+    details = {str(j.mix): summarize_training(_read_training_record(run, j.mix)) for j in jobs}
+    return {"claims": claims, "steps": jobs[0].steps}, details
 
 
 def count_training_steps(run: RunFolder, settings: Settings, mix: Mix = "adversarial") -> int:
@@ -178,10 +202,6 @@ def _count_steps(training: TrainSettings, rows: int) -> int:
     return training.steps or max(
         math.ceil(training.epochs * rows / training.batch_size), _MIN_STEPS
     )
-
-
-def _get_seed(settings: Settings) -> int:
-    return settings.seed if settings.train.seed is None else settings.train.seed
 
 
 def _read_training_record(run: RunFolder, mix: str) -> dict[str, Any]:
@@ -210,7 +230,9 @@ def _make_row_splitter(
     run: RunFolder, settings: Settings, claims: Sequence[Claim], base: ModelFiles
 ) -> StatementRows:
     training = settings.train
-    is_plain = training.architecture == "baseline" and base.used_as is ModelKind.CLASSIFIER
+    is_plain = (
+        training.architecture in ("auto", "baseline") and base.used_as is ModelKind.CLASSIFIER
+    )
     gatherer = Gatherer(
         round(_SHARE_FOR_EVIDENCE * training.max_tokens),
         has_core=is_plain and Label.REFUTES in read_class_labels(base),
@@ -223,7 +245,7 @@ def _make_row_splitter(
 def _plan_jobs(
     run: RunFolder, settings: Settings, base: ModelFiles, inputs: dict[str, str]
 ) -> list[TrainingJob]:
-    training, seed, all_claims = settings.train, _get_seed(settings), list(run.read(CLAIMS))
+    training, seed, all_claims = settings.train, settings.training_seed, list(run.read(CLAIMS))
     claims, variants = (
         sample_training_claims(all_claims, settings),
         _read_kept_variants(run, settings),
@@ -232,7 +254,7 @@ def _plan_jobs(
     with_variants = build_mix("adversarial", claims, variants, training, split), split.take_counts()
     originals = build_mix("regular", claims, (), training, split), split.take_counts()
     steps = _count_steps(training, len(with_variants[0]))
-    labels = frozenset(claim.label for claim in all_claims if claim.label and has_own_label(claim))
+    labels = frozenset(claim.label for claim in all_claims if claim.label and claim.has_own_label)
     if (
         Label.NOT_ENOUGH_INFO not in labels
     ):  # or what is merely unsupported would be taught as refuted

@@ -29,6 +29,11 @@ def stem_words(words: Iterable[str]) -> list[str]:
     return stems
 
 
+def stem_all_words(text: str) -> list[str]:
+    """Return the stem of each word of *text* in order, without accents."""
+    return stem_words(_WORD.findall(_fold(text)))
+
+
 def find_stems(text: str) -> list[str]:
     """Return the distinct stems in *text*, without accents or stop words.
 
@@ -47,7 +52,7 @@ def share_in(text: str, stems: set[str] | frozenset[str]) -> float:
 
 def score_texts(stems: Sequence[str], texts: Sequence[str]) -> Scores:
     """Score each text for a claim's *stems*, from 0 to 1 for the best."""
-    found, wanted = [stem_words(_WORD.findall(_fold(text))) for text in texts], set(stems)
+    found, wanted = list(map(stem_all_words, texts)), set(stems)
     return _score_matches([[s for s in each if s in wanted] for each in found], map(len, found))
 
 

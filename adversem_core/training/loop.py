@@ -230,7 +230,7 @@ class _TrainingLoop:
             "mix": job.mix,
             "seed": job.seed,
             "steps": job.steps,
-            "architecture": job.settings.architecture,
+            "architecture": job.settings.architecture.replace("auto", "baseline"),
             "tuning": job.settings.tuning,
             **self._learner.describe(),
             "evidence": asdict(job.gatherer),

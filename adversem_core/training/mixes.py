@@ -1,4 +1,4 @@
-"""Whether a run trains, on which claims, and the rows of each training mix.
+"""The labelled claims that a model is tuned on, and the rows of each training mix.
 
 A mix is a recipe for a judge's training data. `regular` has only the original claims. The others
 add the attacks' variants, and claim pairs.
@@ -8,17 +8,14 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import permutations
-from typing import NamedTuple
 
-from adversem_core.attacks.catalogue import edits_answer
-from adversem_core.config.settings import Mix, Settings, TrainSettings, with_section
+from adversem_core.config.settings import Mix, TrainSettings
 from adversem_core.errors import AdversemError
-from adversem_core.hashing import content_key, make_rng
-from adversem_core.judges.judge_file import TRAINED_JUDGES
-from adversem_core.labels import Effect, Label, LabelStep, Relation, derive_label
+from adversem_core.hashing import content_key
+from adversem_core.labels import Effect, Label
 from adversem_core.records import Claim, Split, Status, Variant
-from adversem_core.training.rows import CLAIM_PAIR, TrainingRow, extract_words
+from adversem_core.training.claim_pairs import make_pair_rows
+from adversem_core.training.rows import TrainingRow, extract_words
 from adversem_core.training.weighting import balance_cues, find_cue_words
 
 # Variants outnumber originals several times over, and would crowd them out.
@@ -26,49 +23,14 @@ _MIN_SHARE_OF_ORIGINALS = 1 / 3
 
 RowSplitter = Callable[[list[TrainingRow]], list[TrainingRow]]
 
-_CONVERSE = {Relation.STRONGER: Relation.WEAKER, Relation.WEAKER: Relation.STRONGER}
-
-
-def decide_on_training(settings: Settings) -> Settings:
-    """Return the settings with `train.enabled` decided, if it was left unset.
-
-    A run trains unless it names judges and none of them is a trained one: whoever names a judge
-    wants it tested on all claims.
-    """
-    if settings.train.enabled is not None:
-        return settings
-    named = settings.evaluate.judges
-    is_wanted = not named or any(name in TRAINED_JUDGES for name in named)
-    return with_section(settings, "train", enabled=is_wanted)
-
-
-def can_train(settings: Settings, claims: Iterable[Claim]) -> bool:
-    """Return whether training is enabled and some claim has a label to learn from."""
-    return bool(settings.train.enabled) and any(map(has_own_label, claims))
-
-
-def has_own_label(claim: Claim) -> bool:
-    """Return whether the claim's label came with the dataset, so that it may be trained on.
-
-    A claim that was made from evidence is supported by construction, and teaches nothing. The few
-    that reviewers labelled are kept for measuring.
-    """
-    return not claim.came_unlabelled and claim.made_from is None
-
 
 def select_training_claims(claims: Sequence[Claim]) -> list[Claim]:
     """Return the train split's labelled claims.
 
     Raise if one shares its family with another split, or if they have fewer than two labels.
     """
-    chosen = [claim for claim in claims if claim.split is Split.TRAIN and has_own_label(claim)]
-    held_out = {claim.family_id: claim for claim in claims if claim.split is not Split.TRAIN}
-    if leaked := next((claim for claim in chosen if claim.family_id in held_out), None):
-        other = held_out[leaked.family_id]
-        raise AdversemError(
-            f"The family of claim {leaked.claim_id} is in the train split and, with claim "
-            f"{other.claim_id}, in {other.split}. Ingest the dataset into a new run folder."
-        )
+    chosen = [claim for claim in claims if claim.split is Split.TRAIN and claim.has_own_label]
+    require_train_apart(claims)
     counts = Counter(claim.label for claim in chosen if claim.label)
     if len(counts) < 2:
         found = ", ".join(f"{n} {label}" for label, n in counts.items()) or "none with a label"
@@ -78,6 +40,17 @@ def select_training_claims(claims: Sequence[Claim]) -> list[Claim]:
             "without training: adversem run --no-train."
         )
     return chosen
+
+
+def require_train_apart(claims: Sequence[Claim]) -> None:
+    """Raise if a family of the train split is in another split too."""
+    held_out = {claim.family_id: claim for claim in claims if claim.split is not Split.TRAIN}
+    for claim in claims:
+        if claim.split is Split.TRAIN and (other := held_out.get(claim.family_id)):
+            raise AdversemError(
+                f"The family of claim {claim.claim_id} is in the train split and, with claim "
+                f"{other.claim_id}, in {other.split}. Ingest the dataset into a new run folder."
+            )
 
 
 def sample_families(claims: Sequence[Claim], share: float, seed: int) -> list[Claim]:
@@ -107,7 +80,7 @@ def build_mix(
     if settings.rows == "all":
         return originals + split([_make_variant_row(c, v, v.label) for c, v in usable if v.label])
     added = split(_make_sound_rows(usable))
-    pairs = split(_make_pair_rows(usable)) if settings.claim_pairs else []
+    pairs = split(make_pair_rows(usable)) if settings.claim_pairs else []
     if not added:
         return originals
     cues = find_cue_words((claim.claim, variant.text or "") for claim, variant in usable)
@@ -146,7 +119,7 @@ def build_dev_rows(
 
     The `regular` judge sees no variant, here or in training.
     """
-    by_id = {c.claim_id: c for c in claims if c.split is Split.DEV and has_own_label(c)}
+    by_id = {c.claim_id: c for c in claims if c.split is Split.DEV and c.has_own_label}
     rows = _make_original_rows(list(by_id.values()))
     if mix != "regular":
         rows += [
@@ -201,70 +174,3 @@ def _make_sound_rows(usable: Sequence[tuple[Claim, Variant]]) -> list[TrainingRo
         replace(row, cues=(f"{wording[0]}: {wording[1]}",)) if len(labels[wording]) > 1 else row
         for wording, row in rows
     ]
-
-
-def _make_pair_rows(usable: Sequence[tuple[Claim, Variant]]) -> list[TrainingRow]:
-    variants_by_claim = defaultdict(list)
-    for claim, variant in usable:
-        variants_by_claim[claim].append(variant)
-    return [
-        TrainingRow(pair.claim, (pair.evidence,), pair.label, 1, claim.claim_id, CLAIM_PAIR)
-        for claim, variants in variants_by_claim.items()
-        for pair in make_claim_pairs(claim.claim, variants)
-    ]
-
-
-class ClaimPair(NamedTuple):
-    """One wording of a claim used as the evidence for another wording of it.
-
-    Attacks put "not" and "might" in claims, so a judge would learn to look for them only there.
-    These pairs put them in the evidence too. Their labels follow from the edits' relations alone.
-    """
-
-    evidence: str
-    claim: str
-    label: Label
-
-
-def make_claim_pairs(claim: str, variants: Sequence[Variant]) -> list[ClaimPair]:
-    """Return a supported and an unsupported pair with the same evidence, or else nothing."""
-    wordings = {claim: Relation.EQUIVALENT} | {
-        variant.text: variant.relation
-        for variant in variants
-        if variant.text and variant.relation and _is_evidence_independent(variant)
-    }
-    pairs = [
-        ClaimPair(evidence, other, label)
-        for evidence, other in permutations(wordings, 2)
-        if evidence != claim and (label := _derive_pair_label(wordings[evidence], wordings[other]))
-    ]
-    make_rng(claim).shuffle(pairs)
-    supported = {pair.evidence: pair for pair in pairs if pair.label is Label.SUPPORTS}
-    others = [pair for pair in pairs if pair.label is not Label.SUPPORTS]
-    # Negated evidence first: it is what the other rows lack.
-    others.sort(key=lambda pair: wordings[pair.evidence] is not Relation.CONTRADICTORY)
-    matched = ([supported[p.evidence], p] for p in others if p.evidence in supported)
-    return next(matched, [])
-
-
-def _is_evidence_independent(variant: Variant) -> bool:
-    """Return whether the variant's relation to its claim holds without the evidence.
-
-    It does not for an alias, which is the same claim only to a reader of the evidence.
-    """
-    is_plain = variant.grounding is None and variant.evidence is None
-    return variant.is_sound and is_plain and not edits_answer(variant.attack)
-
-
-def _derive_pair_label(evidence_relation: Relation, claim_relation: Relation) -> Label | None:
-    """Return the label of a pair, given each wording's relation to the source claim.
-
-    Evidence supports itself. The label table carries that back to the source claim, and from there
-    to the other wording.
-    """
-    steps = (
-        LabelStep(_CONVERSE.get(evidence_relation, evidence_relation)),
-        LabelStep(claim_relation),
-    )
-    derived = derive_label(Label.SUPPORTS, steps)
-    return derived.label if derived else None

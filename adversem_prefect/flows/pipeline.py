@@ -4,7 +4,7 @@ from adversem_core.config.settings import Settings
 from adversem_core.stages import Steps, run_stages
 from adversem_core.stages.preflight import try_judges
 from adversem_core.store.run import CLAIMS, REPORT_PAGE, RunFolder
-from adversem_core.training.mixes import decide_on_training
+from adversem_core.training.choices import decide_on_training
 from adversem_prefect.flows.stages import (
     DEFAULTS,
     evaluate,

@@ -253,5 +253,6 @@ def test_a_baseline_that_would_test_little_passes_nothing(tmp_path, capsys, judg
     new = simulated_log(tmp_path / "new", judges, size)
     new.store.write("gate.md", b"### Passed")
     assert main(["report", new.location, "--baseline", old.location]) == 2
-    assert words in capsys.readouterr().err
+    printed = capsys.readouterr()
+    assert words in printed.err and "Report: " in printed.out
     assert not new.store.exists("gate.md")

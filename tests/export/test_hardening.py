@@ -23,7 +23,7 @@ from adversem_core.judges.judge_file import FewShotExample, JudgeFile
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
 from adversem_core.llm.prompt_templates import Prompts
-from adversem_core.stages import Settings, evaluate
+from adversem_core.stages import RunFolder, Settings, evaluate, generate, ingest
 from adversem_core.store.run import PREDICTIONS
 
 ASKING = "messages: [{role: system, content: Check it.}, {role: user, content: '%s'}]\n"
@@ -101,6 +101,35 @@ def test_examples_that_would_help_only_on_test_are_not_taken(ports, settings, se
     assert (outcome.failures, outcome.chosen, outcome.test) == (16, 0, None)
     assert not (tmp_path / "new.yaml").exists()
     assert "test port" not in json.dumps(server.requests)
+
+
+def test_on_a_log_the_examples_are_real_answers_that_the_judge_failed_on(
+    settings, server, write_rows, tmp_path
+):
+    def script(body, earlier):
+        is_taught = any(message["role"] == "assistant" for message in body["messages"])
+        question = body["messages"][-1]["content"]
+        is_swapped = not re.search(r"(\b\d+) boats.*\b\1 boats", question, re.S)
+        return "NOT_SUPPORTED" if is_swapped or (is_taught and "owls" in question) else "SUPPORTS"
+
+    rows = [
+        {
+            "answer": f"Tarn has {n} boats. It has {'owls' if n % 2 else 'a quay'}.",
+            "contexts": [f"Tarn has {n} boats. It has a quay."],
+            "faithful": n % 2 == 0,
+        }
+        for n in range(20, 100)
+    ]
+    generating = Settings(
+        ingest={"dev_share": 0.3}, generate={"attacks": ["value_swap"], "entailment_model": None}
+    )
+    ingest(run := RunFolder.create(tmp_path / "run"), generating, write_rows(rows))
+    generate(run, generating)
+    server.script = script
+    outcome = harden(run, settings(), "llm:m")
+    shown = outcome.candidates[outcome.chosen].examples
+    assert {(e.attack, e.is_failure) for e in shown} == {("original", True), ("original", False)}
+    assert outcome.test.balanced_accuracy.after == 1 > outcome.test.balanced_accuracy.before
 
 
 def test_a_second_look_at_test_is_counted_and_overwrites_nothing(ports, settings, tmp_path):

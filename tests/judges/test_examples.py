@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from platformdirs import user_cache_path
 from scripted_server import completion, error, question_in
 
 from adversem_core.judges import judge_from_spec
@@ -64,6 +65,7 @@ def run_python(tmp_path, server):
     variables = {
         "PYTHONPATH": os.pathsep.join(map(str, paths)),
         "HOME": str(tmp_path),
+        "XDG_CACHE_HOME": str(user_cache_path()),  # for spaCy's pipeline
         "OPENAI_BASE_URL": server.url,
         "OPENAI_API_KEY": os.environ["OPENAI_API_KEY"],
         # The examples must switch telemetry off themselves. If they fail to, it ends on loopback.
@@ -93,6 +95,42 @@ def test_a_metric_on_its_real_package(server, run_python, package):
         [None, None, "the judge raised an error"],
     ]
     assert all(context in str(server.requests) for context in CONTEXTS)
+
+
+USE_AS_A_METRIC = {
+    "ragas": """
+def score(answer):
+    result = metric.score(response=answer, retrieved_contexts=contexts, user_input="What is Pell?")
+    return [None if result.value != result.value else result.value, result.reason]
+""",
+    "deepeval": """
+from deepeval import assert_test
+from deepeval.test_case import LLMTestCase
+def score(answer):
+    case = LLMTestCase(input="What is Pell?", actual_output=answer, retrieval_context=contexts)
+    try:
+        assert_test(case, [metric])
+    except AssertionError:
+        return [metric.measure(case), metric.reason]
+    return [metric.measure(case), None]
+""",
+}
+
+
+@pytest.mark.parametrize("package", ["ragas", "deepeval"])
+def test_a_judge_is_a_metric_of_the_real_package(run_python, package, tmp_path):
+    (tmp_path / "j.yaml").write_text("judge: overlap:share\nby_sentence: true\n")
+    answers = ["Pell is a port.", "Pell is a port. Wolves roam there.", "I don't know."]
+    program = f"""
+import json, runpy
+metric = runpy.run_path({str(EXAMPLES / f"{package}_metric.py")!r})["Groundedness"]("j.yaml")
+contexts = {list(CONTEXTS)}
+{USE_AS_A_METRIC[package]}
+print(json.dumps(list(map(score, {answers}))))
+"""
+    good, bad, refusal = json.loads(run_python("-c", program))
+    assert (good, bad) == ([1, None], [0.2, "Wolves roam there."])
+    assert refusal[0] == {"ragas": None, "deepeval": 1}[package]
 
 
 def test_the_rating_prompt(audit, server):

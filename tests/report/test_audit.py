@@ -44,6 +44,14 @@ def unlabelled(tmp_path_factory):
     return simulated_log(tmp_path_factory.mktemp("log"), PANEL)
 
 
+@pytest.mark.parametrize(("base", "chosen"), [(dull, "adversarial"), (sharp, "base")])
+def test_a_trained_judge_is_recommended_only_if_it_beats_its_base(tmp_path, base, chosen):
+    run = simulated_log(tmp_path, {"adversarial": sharp, "base": base})
+    assert run.report()["recommendation"]["judge"] == chosen
+    assert ("Training gave no clear gain" in said(run)) == (chosen == "base")
+    assert by_judge(run)["base"]["beats_base"] is None
+
+
 def test_without_labels_the_best_judge_is_first_and_each_interval_holds_the_truth(unlabelled):
     ranking = unlabelled.report()["ranking"]
     assert (ranking[0]["judge"], ranking[-1]["judge"]) == ("sharp", "lenient")

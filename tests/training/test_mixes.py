@@ -10,10 +10,10 @@ from adversem_core.config.settings import TrainSettings
 from adversem_core.errors import AdversemError
 from adversem_core.labels import Basis, Label, Relation, labels_agree
 from adversem_core.records import Claim, Split, Status, Variant
+from adversem_core.training.claim_pairs import make_claim_pairs, make_pair_rows
 from adversem_core.training.mixes import (
     build_dev_rows,
     build_mix,
-    make_claim_pairs,
     sample_families,
     select_training_claims,
 )
@@ -131,6 +131,20 @@ def test_claim_pairs_put_negation_in_the_evidence_under_both_labels():
     assert {supported.evidence, supported.claim} == set(texts)
     assert (supported.label, refuted) == (S, (supported.evidence, "A is B.", R))
     assert make_claim_pairs("A is B.", [replace(v, grounding="an alias") for v in variants]) == []
+
+
+def test_negated_evidence_is_also_paired_with_a_negated_claim_on_another_matter():
+    texts = ["Pell is a busy port.", "Pell is a busy sea port.", "Pell is a spa town."]
+    usable = [
+        (own, variant(own, "a", negated, R, Relation.CONTRADICTORY))
+        for n, text in enumerate(texts)
+        for own in [replace(claim(n), claim=text)]
+        for negated in (text.replace(" is ", " is not "), f"It is false that {text}")
+    ]
+    others = [row for row in make_pair_rows(usable) if row.label is Label.NOT_SUPPORTED]
+    # The two about a port are too alike to be sure of.
+    assert [("port" in row.evidence[0], "spa" in row.claim) for row in others] == [(True, True)] * 2
+    assert all("not" in row.claim or "false" in row.claim for row in others)
 
 
 @given(

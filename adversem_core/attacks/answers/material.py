@@ -73,7 +73,7 @@ class MaterialIndex:
     def __init__(self, claims: Iterable[Claim]) -> None:
         self._rows: dict[Split, list[Claim]] = defaultdict(list)
         for claim in claims:
-            if claim.made_from is None:
+            if claim.is_row:
                 self._rows[claim.split].append(claim)
         self._pools: dict[Split, _Pool] = {}
 

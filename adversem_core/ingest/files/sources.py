@@ -23,6 +23,9 @@ from adversem_core.records import Split
 from adversem_core.store.run import MANIFEST
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls"}
+DOCUMENT_SUFFIXES = {".txt", ".md", ".markdown", ".html", ".htm"}
+#: A folder may be one of documents if it has this many for each file that can only be a table.
+_DOCUMENTS_FOR_A_TABLE = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,9 +63,12 @@ class DatasetSource:
     address: str
     scratch: Path
     files: list[DatasetFile] = field(default_factory=list)
+    #: What is read if none of `files` holds claims. A .txt file is in both lists.
+    documents: list[DatasetFile] = field(default_factory=list)
+    #: The names of the files that are in neither.
+    passed_over: list[str] = field(default_factory=list)
     wiki: Dump | None = None
     knowledge_store: Dump | None = None
-    warnings: list[str] = field(default_factory=list)
 
     @property
     def title(self) -> str:
@@ -71,9 +77,10 @@ class DatasetSource:
 
     def hash_contents(self) -> dict[str, str]:
         """Return a content hash of the dataset, and one of each dump."""
-        files = content_key([(file.name, file_key(file.path)) for file in self.files])
+        files = dict.fromkeys([*self.files, *self.documents])
+        key = content_key([(file.name, file_key(file.path)) for file in files])
         dumps = {"wiki": self.wiki, "knowledge_store": self.knowledge_store}
-        return {"dataset": files} | {name: dump.key for name, dump in dumps.items() if dump}
+        return {"dataset": key} | {name: dump.key for name, dump in dumps.items() if dump}
 
     def add(self, file: DatasetFile) -> None:
         """Add a file, or each table in it if it is an archive or a workbook."""
@@ -82,6 +89,10 @@ class DatasetSource:
         names = [name for name, _ in members if not is_hidden(name)]
         wanted = set(names if len(names) == 1 else self.choose(names))
         for member in (file.to_member(name, path) for name, path in members if name in wanted):
+            if (suffix := _get_suffix(member.name)) in DOCUMENT_SUFFIXES:
+                self.documents.append(member)
+                if suffix not in TABLE_SUFFIXES:
+                    continue
             with member.use_address_in_errors():
                 sheets = list_sheets(member.path) if is_workbook(member.path) else []
             if len(sheets) > 1:
@@ -92,25 +103,42 @@ class DatasetSource:
                 self.files.append(replace(member, sheet=sheets[0] if sheets else None))
 
     def choose(self, names: Sequence[str]) -> list[str]:
-        """Return those names in a folder or an archive that may be tables, and warn of the rest."""
+        """Return those names in a folder or an archive that may be tables or documents."""
         runs = find_run_prefixes(names)
         if "" in runs:
             raise AdversemError(
                 f"{self.address} is a run or a frozen test set, not a dataset. "
                 f"To test a judge on it: adversem evaluate {self.address} --judge SPEC"
             )
-        chosen = []
-        for name in names:
-            path = PurePosixPath(name)
-            if is_hidden(name) or name.startswith(runs) or path.name == MANIFEST:
-                continue
-            if path.suffix.lower() in TABLE_SUFFIXES | PACKED_SUFFIXES:
-                chosen.append(name)
-            else:
-                self.warnings.append(
-                    f"{name} was passed over: its extension is not that of a table."
-                )
-        return chosen
+        suffixes = {
+            name: _get_suffix(name)
+            for name in names
+            if not (
+                is_hidden(name) or name.startswith(runs) or PurePosixPath(name).name == MANIFEST
+            )
+        }
+        wanted = TABLE_SUFFIXES | PACKED_SUFFIXES
+        documents = sum(suffix in DOCUMENT_SUFFIXES for suffix in suffixes.values())
+        tables = sum(suffix in wanted - DOCUMENT_SUFFIXES for suffix in suffixes.values())
+        if documents >= _DOCUMENTS_FOR_A_TABLE * tables:
+            wanted |= DOCUMENT_SUFFIXES
+        self.passed_over += [name for name, suffix in suffixes.items() if suffix not in wanted]
+        return [name for name, suffix in suffixes.items() if suffix in wanted]
+
+    @property
+    def may_be_documents(self) -> bool:
+        """Whether documents far outnumber the files that can only be tables."""
+        tables = len(set(self.files) - set(self.documents))
+        return len(self.documents) >= max(1, _DOCUMENTS_FOR_A_TABLE * tables)
+
+    def list_unread(self, read: Sequence[DatasetFile]) -> list[str]:
+        """Return the names of the files that are not among those *read*."""
+        others = {*self.files, *self.documents}.difference(read)
+        return sorted([*self.passed_over, *(file.name for file in others)])
+
+
+def _get_suffix(name: str) -> str:
+    return PurePosixPath(name).suffix.lower()
 
 
 @contextmanager
@@ -139,10 +167,10 @@ def open_source(
         else:
             for name, path in fetch_files(source.address, source.scratch, source.choose).items():
                 source.add(DatasetFile(path, source.address).to_member(name, path))
-        if not source.files:
+        if not (source.files or source.documents):
             raise AdversemError(
-                f"There is no CSV, TSV, JSON, JSON Lines, Parquet or xlsx file at {dataset}; "
-                "check the address."
+                f"There is no CSV, TSV, JSON, JSON Lines, Parquet or xlsx file at {dataset}, and no "
+                "text, Markdown or HTML; check the address."
             )
         yield source
 
