@@ -134,7 +134,7 @@ def generate_variants(run: Run, *, settings: Settings | None = None) -> None:
 
 
 def train_judges(run: Run, *, settings: Settings | None = None) -> None:
-    """Train a judge for each mix of `train.mixes`."""
+    """Stack a judge on a log or on documents, or tune one for each mix of `train.mixes`."""
     stages.train(run._folder, _check_settings(run, settings, "train"))
 
 

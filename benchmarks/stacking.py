@@ -26,7 +26,6 @@ from adversem_core.training.stacking.examples import Kind
 from adversem_core.training.stacking.fitting import fit_judge
 
 SETS = [name for names in GROUPS.values() for name in names]
-NEAR_PAIRS = ["support_removal", "fusion_gap", "support_addition"]
 FROM_DOCUMENTS = ("lfqa", "faithbench")
 FEVER_VARIANTS = 600
 
@@ -169,7 +168,7 @@ def print_fever(run, designs, reader):
         print(name, "less base", *(format_interval(each, "+") for each in (own - base).T))
 
 
-def list_ablations(examples, without_pairs, features):
+def list_ablations(examples, with_pairs, features):
     def fit(keep=lambda each: True, own=examples, hidden=()):
         table = {s: row | dict.fromkeys(hidden, 0) for s, row in features.items()}
         with patch.object(fitting, "is_presumed_faithful", presume if hidden else is_presumed):
@@ -182,7 +181,7 @@ def list_ablations(examples, without_pairs, features):
     yield "the design", fit()
     for kind in (Kind.ADDITION, Kind.CONFLICT, Kind.MADE_FAITHFUL):
         yield f"no {kind}", fit(lambda each, kind=kind: each.kind is not kind)
-    yield "no near pairs", fit(own=without_pairs)
+    yield "with near pairs", fit(own=with_pairs)
     for title, rule in (("no real statements", lambda row: False), ("no teacher", presume)):
         with patch.object(fitting, "is_presumed_faithful", rule):
             design = fit_judge(examples, features)
@@ -196,7 +195,9 @@ def ablate(given, reader):
     for name in given.sets:
         half = Half.load(given.data, name, "dev", reader)
         run = prepare_run(given.folder / name, load_half(given.data, name, "dev"))
-        examples = reader.load_examples(run), reader.load_examples(run, leave_out=NEAR_PAIRS)
+        examples = [reader.load_examples(run)]
+        with patch("adversem_core.training.stacking.examples.NEAR_PAIRS", ()):
+            examples.append(reader.load_examples(run))
         own = {s: reader.features[s] for each in examples for e in each for s in e.statements}
         for title, design in [("base", None), *list_ablations(*examples, own)]:
             measured.setdefault(title, {})[name] = measure(half, [design])

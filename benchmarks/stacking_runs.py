@@ -64,8 +64,8 @@ class Reader:
     def add(self, statements):
         self.features |= self.job.read_features([s for s in statements if s not in self.features])
 
-    def load_examples(self, run, seed=0, **train):
-        settings = Settings(train={"seed": seed, **train})
+    def load_examples(self, run, seed=0):
+        settings = Settings(train={"seed": seed})
         kept = [each for each in run.variants() if each.status == "kept"]
         examples, _ = build_examples(RunFolder.open(run.location), settings, kept)
         self.add([s for each in examples for s in each.statements])

@@ -144,5 +144,5 @@ def _is_prose(sentence: str) -> bool:
     """
     words = sentence.split()
     plain = sum(word.strip(",.'\"“”’()").isalpha() for word in words)
-    is_whole = sentence[0].isupper() and sentence.rstrip("\"”’')").endswith(".")
+    is_whole = sentence.rstrip("\"”’')").endswith(".")
     return is_whole and len(words) in _WORDS_IN_A_SENTENCE and 3 * plain >= 2 * len(words)

@@ -40,7 +40,7 @@ LOG = [json.loads(line) for line in (ROOT / "examples/log.jsonl").read_text().sp
 LABELS = [
     json.loads(line) for line in (ROOT / "tests/data/log_labels.jsonl").read_text().splitlines()
 ]
-ATTACKS = ["statement_addition", "detail_addition", "support_removal", "value_swap", "fusion"]
+ATTACKS = ["statement_addition", "detail_addition", "value_swap", "fusion"]
 MILL = "Tarn Mill opened in 1950 and sold flour to bakeries."
 INVENTED = "Ann Lee later turned the building into a famous museum of 300 clocks."
 LONG = [

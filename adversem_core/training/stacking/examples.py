@@ -18,6 +18,8 @@ from adversem_core.training.stacking.holdout import HeldOutText
 # A dozen weights need few examples, and each costs a reading by the base model.
 _MAX_ANSWERS, _MAX_LABELLED = 300, 500
 _STATEMENTS_OF_AN_ATTACK, _STATEMENTS_OF_FUSION = 50, 150
+#: These change only the evidence. They cost time, and made the judge no better on people's labels.
+NEAR_PAIRS = ("support_removal", "fusion_gap", "support_addition")
 
 
 class Kind(StrEnum):
@@ -135,7 +137,7 @@ def _find_kind_of_answer(claim: Claim) -> Kind:
 def _find_kind(variant: Variant) -> Kind | None:
     """Return what *variant* is an example of, or None if it teaches nothing that its source does not."""
     attack = load_catalogue().get(variant.attack.rpartition("+")[2])
-    if attack is None or attack.group is Group.FORM:
+    if attack is None or attack.group is Group.FORM or attack.name in NEAR_PAIRS:
         return None
     if variant.label is None:  # an error if its source is supported, as most are
         is_opposite = variant.relation in (Relation.CONTRADICTORY, Relation.CONTRARY)

@@ -25,7 +25,10 @@ FeatureTable = Mapping[Question, Features]
 _ADDITION = ("words", "phrasing", "numbers", "names", "doubt")
 _CONFLICT = ("numbers", "names", "doubt", "contradiction")
 _COLUMNS = (*dict.fromkeys((*_ADDITION, *_CONFLICT)), "bias")
-_RIDGE = 0.005
+#: The weights are drawn towards those of the base model alone, for errors unlike the made ones.
+_BASE_ALONE = {"doubt": 3}
+#: The pull, with no labels and with nothing else.
+_RIDGE, _RIDGE_WITH_LABELS = 0.02, 0.005
 #: A real statement that the base model doubts is not presumed faithful with more new words than this.
 _MAX_NEW_WORDS = 1.2
 #: With this many labelled answers of a class, they weigh as much as all its other examples.
@@ -33,7 +36,7 @@ _LABELS_FOR_HALF = 30
 #: With no labels, how far the log-odds of an unfaithful answer move with its risk.
 _SLOPE = 0.8
 #: Real answers paraphrase more than made ones do, which a judge that saw none must allow for.
-_ALLOWANCE_FOR_PARAPHRASE = 1.5
+_ALLOWANCE_FOR_PARAPHRASE = 2
 #: The standard deviations of the prior on the slope's logarithm and on the intercept.
 _SLOPE_ERROR, _INTERCEPT_ERROR = 0.7, 1.2
 MIN_LABELS = 10
@@ -100,7 +103,11 @@ def _fit_weights(bags: Sequence[_Bag], examples: Sequence[Example]) -> list[dict
     # A made error is one detector's to find. A labelled one may be either's, in any statement.
     is_barred = np.array([[bag.kind is k for k in (Kind.CONFLICT, Kind.ADDITION)] for bag in bags])
     offsets = np.where(is_barred, -np.inf, -np.log(np.bincount(owners))[:, None])[owners]
-    ridge = _RIDGE * (np.array(_COLUMNS) != "bias")
+    of_labels = counts @ [bag.kind.is_labelled for bag in bags]
+    ridge = np.interp(of_labels, (0, 1), (_RIDGE, _RIDGE_WITH_LABELS)) * (
+        np.array(_COLUMNS) != "bias"
+    )
+    prior = np.array([_BASE_ALONE.get(name, 0) for name in _COLUMNS])
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         weights = flat.reshape(2, -1)
@@ -110,9 +117,10 @@ def _fit_weights(bags: Sequence[_Bag], examples: Sequence[Example]) -> list[dict
             odds - risks[owners, None]
         )
         total = (
-            counts @ (np.logaddexp(0, risks) - is_error * risks) + (ridge * weights**2).sum() / 2
+            counts @ (np.logaddexp(0, risks) - is_error * risks)
+            + (ridge * (weights - prior) ** 2).sum() / 2
         )
-        return total, (pulls.T @ rows + ridge * weights).ravel()
+        return total, (pulls.T @ rows + ridge * (weights - prior)).ravel()
 
     bounds = [
         (-20, 20) if name == "bias" else (0, None if name in used else 0)
