@@ -71,6 +71,11 @@ def group_classes(labels: Sequence[Label]) -> list[list[int]]:
 _readings: OrderedDict[tuple[str, TextPair], Reading | None] = OrderedDict()
 
 
+def choose_gatherer(labels: Sequence[Label]) -> Gatherer:
+    """Return how a classifier with these *labels* gathers evidence, as a judge by itself."""
+    return Gatherer(has_core=Label.REFUTES in labels)
+
+
 def list_pairs(gatherer: Gatherer, statement: Question) -> list[TextPair]:
     """Return what the classifier reads of *statement*: the same as it does as a judge by itself."""
     views = gatherer.list_views(statement.claim, statement.evidence)
@@ -146,6 +151,10 @@ class StackedJudge(ClassifierJudge):
     @property
     def _input_key(self) -> str:
         return content_key(self._design.model_dump(), self.training_record.get("evidence"))
+
+    @property
+    def _gatherer(self) -> Gatherer:
+        return self._trained_gatherer or choose_gatherer(list(self.output_labels.values()))
 
     def list_views(self, statement: Question) -> list[Question]:
         return [statement]

@@ -131,7 +131,7 @@ def build_report(run: RunFolder, settings: Settings) -> Report:
     guesses = {
         part: list(guess_from_claims(members, settings.seed)) for part, members in parts.items()
     }
-    given = [claim for claim in claims if claim.made_from is None]
+    given = [claim for claim in claims if claim.is_row]
     tested = [trial.claim for trial in trials if trial.variant is None]
     profile, traits = profile_claims(
         given, Annotator.from_settings(settings, run.store), settings.seed, tested

@@ -88,7 +88,7 @@ def build_mix(
     pair_share = settings.claim_pairs if pairs else 0
     parts = (
         (originals, share * (1 - pair_share)),
-        (added, (1 - share) * (1 - pair_share)),
+        *_share_among_attacks(added, (1 - share) * (1 - pair_share)),
         (pairs, pair_share),
     )
     size = len(originals) + len(added) + len(pairs)
@@ -106,6 +106,20 @@ def build_mix(
             for row in rows
         ]
     )
+
+
+def _share_among_attacks(
+    rows: Sequence[TrainingRow], share: float
+) -> list[tuple[list[TrainingRow], float]]:
+    """Divide *share* by the square root of each attack's count.
+
+    In proportion, a short training would see many numbers reworded and hardly one that is wrong.
+    """
+    by_attack = defaultdict(list)
+    for row in rows:
+        by_attack[row.attack].append(row)
+    total = sum(math.sqrt(len(own)) for own in by_attack.values())
+    return [(own, share * math.sqrt(len(own)) / total) for own in by_attack.values()]
 
 
 def build_dev_rows(

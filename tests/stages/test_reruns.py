@@ -72,7 +72,7 @@ def test_the_checks_read_a_dataset_only_if_it_has_changed(
     ingested, quick, write_rows, sample_rows, monkeypatch
 ):
     run = ingested()
-    monkeypatch.setattr("adversem_core.ingest.pipeline.read_source", lambda *_: 1 / 0)
+    monkeypatch.setattr("adversem_core.ingest.documents.read_source", lambda *_: 1 / 0)
     check_new_run(run.location, quick, (), write_rows(sample_rows[:24]), None)
     with pytest.raises(ZeroDivisionError):
         check_new_run(run.location, quick, (), write_rows(sample_rows[:25]), None)

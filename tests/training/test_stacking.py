@@ -124,6 +124,7 @@ def test_a_passage_that_every_context_has_is_dropped_and_its_statements_are_kept
     rules = "Answer politely, and only from the passages that are given below."
     held_out = HeldOutText([Claim("1", "f", Split.TEST, "", (rules, LONG[1]), None)])
     assert held_out.remove_from(Question(MILL, (rules, MILL))) == Question(MILL, (MILL,))
+    assert held_out.remove_from(Question(MILL, (f"{MILL} {rules}",))).evidence == (f"{MILL} ",)
     assert held_out.remove_from(Question("It carries cars.", (MILL, f"Hello. {LONG[1]}"))) is None
     assert held_out.remove_from(Question(LONG[1], (MILL,))) is None
 
@@ -184,6 +185,7 @@ def test_the_cards_code_gives_the_same_scores_without_our_package(trained, setti
     asked = [(MILL, [MILL]), (INVENTED, [MILL, *LONG]), ("The ferry carries 42 vans.", LONG)]
     command = [sys.executable, "-c", USE_THE_CARD, str(folder), json.dumps(asked)]
     theirs = json.loads(subprocess.check_output(command).splitlines()[-1])
+    (folder / "training.json").unlink()  # as the card advises
     for spec in (spec_of(trained), str(folder / "judge.yaml")):
         with load_judge(spec) as judge:
             assert [judge.check(*each).score for each in asked] == pytest.approx(theirs, abs=1e-5)
@@ -196,7 +198,7 @@ def test_it_can_be_a_champion(trained, tmp_path, monkeypatch):
     monkeypatch.setenv("ADVERSEM_ROOT", str(tmp_path))
     series = Series(f"{tmp_path}/log.embedded.ours")
     run = RunFolder.open(
-        shutil.copytree(trained.location, series.store.address("20200101T000000Z-a"))
+        shutil.copytree(trained.location, series.store.address("2020-01-01T000000Z-abcdef"))
     )
     assert "under the floor" in try_to_promote(series, run, Fraction(1), is_usual_test=True).finding
     assert try_to_promote(series, run, Fraction(1, 2), is_usual_test=True).is_promoted

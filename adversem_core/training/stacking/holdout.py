@@ -24,17 +24,22 @@ class HeldOutText:
 
     def __init__(self, claims: Iterable[Claim]) -> None:
         passages = {p for claim in claims if claim.split is Split.TEST for p in claim.evidence}
-        self._keys = {key for passage in passages for key in _hash_parts(passage)}
-        self.overlap = lru_cache(maxsize=4096)(self._overlap)
+        self._keys = {hash_text(text) for each in passages for text in (each, *_list_long(each))}
+        self.strip = lru_cache(maxsize=4096)(self._strip)
 
-    def _overlap(self, text: str) -> bool:
-        """Tell whether *text* is one of the passages, or has a sentence of one."""
-        return not self._keys.isdisjoint(_hash_parts(text))
+    def _strip(self, text: str) -> str:
+        """Return *text* without the test's sentences, or nothing if it is one of its passages."""
+        if hash_text(text) in self._keys:
+            return ""
+        for sentence in _list_long(text):
+            if hash_text(sentence) in self._keys:
+                text = text.replace(sentence, "")
+        return text if text.strip() else ""
 
     def remove_from(self, statement: Question) -> Question | None:
-        """Return *statement* without the test's passages, or None if it may rest on one."""
-        kept = tuple(passage for passage in statement.evidence if not self.overlap(passage))
-        if not kept or self._overlap(statement.claim):
+        """Return *statement* without the test's text in its evidence, or None if it may rest on that."""
+        kept = tuple(filter(None, map(self.strip, statement.evidence)))
+        if not kept or self._strip(statement.claim) != statement.claim:
             return None
         if kept == statement.evidence:
             return statement
@@ -43,9 +48,8 @@ class HeldOutText:
         return None if is_needed else Question(statement.claim, kept)
 
 
-def _hash_parts(text: str) -> list[str]:
-    long = (each for each in split_sentences(text) if len(each.split()) >= _MIN_WORDS_SHARED)
-    return list(map(hash_text, (text, *long)))
+def _list_long(text: str) -> list[str]:
+    return [each for each in split_sentences(text) if len(each.split()) >= _MIN_WORDS_SHARED]
 
 
 def require_enough_documents(train: Sequence[Claim], test: HeldOutText) -> None:
@@ -68,7 +72,7 @@ def require_enough_documents(train: Sequence[Claim], test: HeldOutText) -> None:
             f"{needed}, and its {len(contexts):,} contexts are nearly the same text. Give answers or "
             "documents on more topics."
         )
-    own = ([p for p in context if not test.overlap(p)] for context in contexts)
+    own = (list(map(test.strip, context)) for context in contexts)
     if (_count_distinct(own) or 0) < MIN_DOCUMENTS:
         raise AdversemError(
             f"{needed}, and nearly all of its passages are in the test split too, so cannot be "

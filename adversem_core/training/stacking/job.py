@@ -12,9 +12,8 @@ import numpy as np
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key, source_key
 from adversem_core.ingest.splits import hash_text
-from adversem_core.judges.stacked import Reading, extract_features, list_pairs
+from adversem_core.judges.stacked import Reading, choose_gatherer, extract_features, list_pairs
 from adversem_core.judges.verdicts import Question
-from adversem_core.labels import Label
 from adversem_core.models.model_files import TRAINING_RECORD, ModelFiles, read_class_labels
 from adversem_core.models.pairs import TextPair
 from adversem_core.progress import track
@@ -50,7 +49,7 @@ class StackingJob:
 
     @cached_property
     def gatherer(self) -> Gatherer:
-        return Gatherer(has_core=Label.REFUTES in read_class_labels(self.base))
+        return choose_gatherer(read_class_labels(self.base))
 
     def run(self, examples: Sequence[Example]) -> dict[str, dict[str, Any]]:
         """Train and save `adversarial`, and `regular` if labels alone suffice. Return their records."""
