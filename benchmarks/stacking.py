@@ -169,25 +169,20 @@ def print_fever(run, designs, reader):
 
 
 def list_ablations(examples, with_pairs, features):
-    def fit(keep=lambda each: True, own=examples, hidden=()):
-        table = {s: row | dict.fromkeys(hidden, 0) for s, row in features.items()}
-        with patch.object(fitting, "is_presumed_faithful", presume if hidden else is_presumed):
-            return fit_judge(list(filter(keep, own)), table)
-
-    def presume(row):
-        return True
-
-    is_presumed = fitting.is_presumed_faithful
-    yield "the design", fit()
+    yield "the design", fit_judge(examples, features)
     for kind in (Kind.ADDITION, Kind.CONFLICT, Kind.MADE_FAITHFUL):
-        yield f"no {kind}", fit(lambda each, kind=kind: each.kind is not kind)
-    yield "with near pairs", fit(own=with_pairs)
-    for title, rule in (("no real statements", lambda row: False), ("no teacher", presume)):
-        with patch.object(fitting, "is_presumed_faithful", rule):
+        yield f"no {kind}", fit_judge([e for e in examples if e.kind is not kind], features)
+    yield "with near pairs", fit_judge(with_pairs, features)
+    everything = {"is_presumed_faithful": lambda row: True}
+    for title, changes in {
+        "no real statements": {"is_presumed_faithful": lambda row: False},
+        "no teacher": everything,
+        "no pull towards the base": {"_BASE_ALONE": {}},
+        "no words": everything | {"_ADDITION": ("doubt",), "_CONFLICT": ("doubt", "contradiction")},
+    }.items():
+        with patch.multiple(fitting, **changes):
             design = fit_judge(examples, features)
         yield title, design
-    yield "no words", fit(hidden=("words", "phrasing", "numbers", "names"))
-    yield "no model", fit(hidden=("doubt", "contradiction"))
 
 
 def ablate(given, reader):

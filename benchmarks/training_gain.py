@@ -54,7 +54,8 @@ def new_wordings(scores, run):
         has_words = re.compile(rf"\b(?:{phrases})\b", re.IGNORECASE).search
         given = sum(
             bool(
-                has_words(" ".join([row.claim, *row.evidence])) and not has_words(own[row.claim_id])
+                has_words(" ".join([row.claim, *row.evidence]))
+                and not has_words(own.get(row.claim_id, ""))
             )
             for row in rows
         )
@@ -66,6 +67,14 @@ def new_wordings(scores, run):
         f"\n{count:,} of {len(sound):,} sound test variants have a wording that passes both checks.\n"
     )
     return new
+
+
+def with_enough(scores):
+    """An attack with one variant counts as much in a macro figure as one with thousands."""
+    sizes = Counter(
+        scores.sentences[n].attack for n in scores.chosen if scores.sentences[n].is_sound
+    )
+    return scores.filter(lambda trial: sizes[trial.attack] >= SMALL_CELL)
 
 
 def with_enough_of_both_labels(scores):
@@ -80,6 +89,7 @@ def lines_of(scores, new):
     yield "Originals", scores.score_measure(ORIGINAL, "sound")
     for name, own in (("New wordings", unseen), ("All wordings", scores)):
         yield f"{name}, macro", own.score_measure(MACRO, "sound")
+        yield f"{name}, macro, {SMALL_CELL} or more", with_enough(own).score_measure(MACRO, "sound")
         yield f"{name}, balanced", own.score_measure(BALANCED, "sound")
         title = f"{name}, balanced, {SMALL_CELL} or more of each label"
         yield title, with_enough_of_both_labels(own).score_measure(BALANCED, "sound")

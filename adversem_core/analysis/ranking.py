@@ -18,8 +18,8 @@ Rates = TypeVar("Rates", float, Floats)
 
 #: The shares of the draws in which false alarms must be within a budget, and a judge ahead of another.
 _SURE_OF_BUDGET, _SURE_OF_LEAD = 0.9, 0.95
-#: And a trained judge ahead of its base. A test split is too small to be surer of a gain worth having.
-_SURE_OF_GAIN = 0.75
+#: A trained judge must lead its base by this. A test split is too small to make even a large gain sure.
+_LEAST_GAIN = 0.01
 #: A wide gap between two clusters of scores is the judge's own idea of where the threshold lies.
 _WORTH_OF_A_GAP = 0.1
 #: The standard deviation of a rate that the label model has no weight for, where no answer has a label.
@@ -49,7 +49,7 @@ class RankedJudge:
     is_behind_first: bool
     beats_overlap: bool
     beats_chance: bool
-    #: Whether that lead is 75% sure. None unless the run trained it, and tested its base too.
+    #: Whether it leads by a point. None unless the run trained it, and tested its base too.
     beats_base: bool | None
     curve: list[CurvePoint]
 
@@ -95,9 +95,9 @@ class _Candidate:
         catches, false_alarms = map(self.thresholds.find_flagged_shares, truth)
         return float(catches[self.place]), float(false_alarms[self.place])
 
-    def beats(self, accuracies: Floats | float, sure: float = _SURE_OF_LEAD) -> bool:
+    def beats(self, accuracies: Floats | float) -> bool:
         leads = self.accuracies - accuracies
-        return bool((leads > 0).sum() > sure * np.isfinite(leads).sum())
+        return bool((leads > 0).sum() > _SURE_OF_LEAD * np.isfinite(leads).sum())
 
     def summarize(
         self, first: "_Candidate", baseline: "_Candidate", base: "_Candidate | None" = None
@@ -124,7 +124,7 @@ class _Candidate:
             is_behind_first=first.beats(self.accuracies),
             beats_overlap=self.beats(baseline.accuracies),
             beats_chance=self.beats(0.5),
-            beats_base=self.beats(base.accuracies, _SURE_OF_GAIN)
+            beats_base=self.estimate >= base.estimate + _LEAST_GAIN
             if base and self.name in TRAINED_JUDGES
             else None,
             curve=curve or [],

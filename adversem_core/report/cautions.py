@@ -22,8 +22,8 @@ def list_cautions(report: Report, model: LabelModel) -> Iterator[str]:
         yield from _describe_log(report, model)
     if no_better := [each.judge for each in ranked if each.beats_base is False]:
         yield (
-            f"Training gave no clear gain. This test finds {join_names(no_better)} no better than base, "
-            "so does not recommend that."
+            f"Training gave no clear gain: {join_names(no_better)} did no better than base here, and "
+            "cannot be recommended."
         )
     if (apart := report.run["claims_without_statement"]) > model.log.size:
         yield f"Most of the log, {apart:,} {report.noun}s, makes no statement, and counts for nothing here."

@@ -45,7 +45,7 @@ def is_stacked(training: TrainSettings, base: ModelFiles | None, claims: Sequenc
         return False
     if base and not is_classifier:
         raise AdversemError(
-            f"{base.name} is {base.kind or base.used_as}. A stacked judge, which is the one that needs no labels, is "
+            f"{base.name} is {base.kind or base.used_as}. The judge that needs no labels is "
             "built on an NLI classifier. Leave --base-model out, or name one."
         )
     return True
