@@ -44,9 +44,9 @@ def unlabelled(tmp_path_factory):
     return simulated_log(tmp_path_factory.mktemp("log"), PANEL)
 
 
-@pytest.mark.parametrize(("base", "chosen"), [(dull, "adversarial"), (sharp, "base")])
+@pytest.mark.parametrize(("base", "chosen"), [(dull, "adversarial"), (perfect, "base")])
 def test_a_trained_judge_is_recommended_only_if_it_beats_its_base(tmp_path, base, chosen):
-    run = simulated_log(tmp_path, {"adversarial": sharp, "base": base})
+    run = simulated_log(tmp_path, {"adversarial": perfect, "base": base})
     assert run.report()["recommendation"]["judge"] == chosen
     assert ("Training gave no clear gain" in said(run)) == (chosen == "base")
     assert by_judge(run)["base"]["beats_base"] is None
