@@ -163,7 +163,7 @@ def test_claims_with_no_label_are_judged_and_nothing_is_trained(
     write("mine.py")
     rows = [{"claim": row["claim"], "evidence": row["evidence"]} for row in sample_rows[:6]]
     settings, run = audit.settings(MINE), RunFolder.create(tmp_path / "logs")
-    training = settings.train.model_copy(update={"enabled": True})
+    training = settings.train.model_copy(update={"enabled": "with labels"})
     run_pipeline(run, settings.model_copy(update={"train": training}), write_rows(rows))
     assert "train: skipped, as the data has no labels" in capsys.readouterr().err
     assert len(list(run.read(PREDICTIONS))) == len(list(run.read(CLAIMS))) + len(kept(run)) > 12
