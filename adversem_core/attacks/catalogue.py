@@ -151,8 +151,13 @@ def resolve_chains(names: Sequence[str]) -> dict[str, tuple[Attack, ...]]:
 
 def is_log(rows: Sequence[Claim]) -> bool:
     """Tell whether *rows* are answers: a fifth have several sentences, or half have a question."""
+    return has_long_answers(rows) or 2 * sum(row.question is not None for row in rows) >= len(rows)
+
+
+def has_long_answers(rows: Sequence[Claim]) -> bool:
+    """Tell whether a fifth of *rows* have several sentences, or are of documents."""
     several = sum(row.is_of_a_document or len(split_sentences(row.claim)) > 1 for row in rows)
-    return max(5 * several, 2 * sum(row.question is not None for row in rows)) >= len(rows)
+    return 5 * several >= len(rows)
 
 
 def edits_answer(chain: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from adversem_core.attacks.catalogue import is_log
+from adversem_core.attacks.catalogue import has_long_answers
 from adversem_core.config.settings import STACKING_SETTINGS, Settings, TrainSettings, with_section
 from adversem_core.errors import AdversemError
 from adversem_core.judges.judge_file import TRAINED_JUDGES
@@ -40,7 +40,7 @@ def is_stacked(training: TrainSettings, base: ModelFiles | None, claims: Sequenc
     is_classifier = base is None or base.used_as is ModelKind.CLASSIFIER
     if training.architecture == "auto" and labelled:
         is_usual = list_tuning_settings(training) == []
-        return is_classifier and (2 * labelled < len(rows) or (is_usual and is_log(rows)))
+        return is_classifier and (2 * labelled < len(rows) or (is_usual and has_long_answers(rows)))
     if training.architecture not in ("auto", "stacked"):
         return False
     if base and not is_classifier:

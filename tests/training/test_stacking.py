@@ -17,6 +17,7 @@ from tiny_models import save_bert, spelling
 from adversem_core import AdversemError, Settings, load_judge, stages
 from adversem_core.config.settings import TrainSettings, with_section
 from adversem_core.export.judge_folder import export_judge
+from adversem_core.ingest.pipeline import read_claims
 from adversem_core.judges.stacked import compute_risk, compute_score
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
@@ -265,6 +266,12 @@ def test_logs_are_stacked_and_labelled_claims_tuned(text, labelled, given, expec
     claims = [Claim("", "", Split.TRAIN, text, (), label) for label in labels]
     assert is_stacked(TrainSettings(**given), find_model(str(tiny_model)), claims) is expected
     assert can_train(decide_on_training(Settings()), claims) is bool(labelled)
+
+
+def test_the_guides_one_line_claims_are_tuned_though_they_have_questions():
+    claims = read_claims(Settings(), ROOT / "examples/claims.csv").assigned.claims
+    assert all(each.question for each in claims)
+    assert not is_stacked(TrainSettings(), None, claims)
 
 
 FEATURES = ("words", "phrasing", "numbers", "names", "doubt", "contradiction")
