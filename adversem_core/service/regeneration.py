@@ -81,7 +81,7 @@ def _check_on_real_answers(
         return GateResult(judge, False, "It is no better than its base.")
     if own < floor:
         return GateResult(judge, False, f"{figure}, under the floor of {float(100 * floor):g}%.")
-    if champion in ranking and own < (theirs := ranking[champion]["estimate_as_set"]):
+    if champion and champion in ranking and own < (theirs := ranking[champion]["estimate_as_set"]):
         return GateResult(judge, False, f"{figure}, and the champion's {theirs:.1%}.")
     return GateResult(judge, True, f"{figure}.")
 
