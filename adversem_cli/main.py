@@ -38,6 +38,7 @@ from adversem_cli.review import review
 from adversem_cli.roles import show_roles
 from adversem_cli.run import run
 from adversem_cli.score import score
+from adversem_cli.search import search
 from adversem_cli.serve import serve
 from adversem_cli.terminal import escape_controls
 from adversem_cli.train import train
@@ -76,7 +77,7 @@ def _add_commands(title: str, *commands: Callable[..., None] | App) -> None:
 _add_commands("Run the stages", run, ingest, generate, train, evaluate, report)
 _add_commands("Judge new answers", choose, check, list_judges)
 _add_commands("Look at claims", inspect, profile, attack, list_attacks, parse, show_roles)
-_add_commands("Study a judge", explain, compare, export_questions, review, score)
+_add_commands("Study a judge", search, explain, compare, export_questions, review, score)
 _add_commands("Improve a judge", export, harden, tune, experiment, reproduce)
 _add_commands("Run a service", serve, deploy, run_worker, prune)
 _add_commands("Language models", cache, copy_prompts)

@@ -20,6 +20,7 @@ __all__ = [  # noqa: RUF022  # by topic
     "generate_variants",
     "train_judges",
     "evaluate_judges",
+    "search_judges",
     "write_report",
     "post_report",
     "attack_claim",
@@ -90,6 +91,7 @@ if TYPE_CHECKING:
         ingest_claims,
         post_report,
         run_pipeline,
+        search_judges,
         train_judges,
         write_report,
     )

@@ -20,6 +20,7 @@ from adversem_core.labels import Label, parse_label
 from adversem_core.llm.ledger import Ledger
 from adversem_core.records import Claim, Prediction, Record, Variant, to_table
 from adversem_core.stages.preflight import check_stage
+from adversem_core.stages.search import check_search
 from adversem_core.store import run as stored
 from adversem_core.store.manifest import StageName
 from adversem_core.store.run import load_carried_settings
@@ -141,6 +142,13 @@ def train_judges(run: Run, *, settings: Settings | None = None) -> None:
 def evaluate_judges(run: Run, *, settings: Settings | None = None) -> None:
     """Test the run's own judges and those of `evaluate.judges`."""
     stages.evaluate(run._folder, _check_settings(run, settings, "evaluate"))
+
+
+def search_judges(run: Run, *, settings: Settings | None = None) -> None:
+    """Search for what fools each judge of `search.judges`. `write_report` then shows the finds."""
+    settings = settings or run.settings()
+    check_search(run._folder, settings)
+    stages.search(run._folder, settings)
 
 
 def write_report(run: Run, *, settings: Settings | None = None) -> None:

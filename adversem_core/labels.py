@@ -157,11 +157,12 @@ def derive_label(source: Label, steps: Iterable[LabelStep]) -> DerivedLabel | No
         following = _apply(step, current.label)
         if following is None:
             return None
-        current = DerivedLabel(following.label, _pick_weakest(current.basis, following.basis))
+        current = DerivedLabel(following.label, pick_weakest(current.basis, following.basis))
     return current
 
 
-def _pick_weakest(*bases: Basis) -> Basis:
+def pick_weakest(*bases: Basis) -> Basis:
+    """Return the least sure of *bases*."""
     return max(bases, key=list(Basis).index)
 
 
@@ -212,7 +213,7 @@ def apply_effect(source: DerivedLabel, effect: Effect) -> DerivedLabel | None:
     if effect is Effect.KEEPS:
         return source
     label = _AFTER_EFFECT[effect].get(source.label)
-    return DerivedLabel(label, _pick_weakest(source.basis, Basis.GROUNDED)) if label else None
+    return DerivedLabel(label, pick_weakest(source.basis, Basis.GROUNDED)) if label else None
 
 
 _COMPOSED = {

@@ -17,6 +17,10 @@ from adversem_core.labels import Basis, Effect, Label, Relation
 QUESTION_COLUMNS = ("question", "user_input", "input", "query", "prompt")
 
 
+#: Opens the last part of the id of a search's find, where that is used as a variant.
+FOUND = "found-"
+
+
 class Split(StrEnum):
     """A split is the part of the dataset that a claim is assigned to."""
 
@@ -181,6 +185,55 @@ class Variant:
     def is_first(self) -> bool:
         """Whether it is its attack's first row for the claim. The ids of later ones end in a number."""
         return not self.variant_id.rpartition("/")[2].isdecimal()
+
+    @property
+    def is_find(self) -> bool:
+        """Whether a search chose it by a judge's replies. No such row is in `variants/`."""
+        return self.variant_id.rpartition("/")[2].startswith(FOUND)
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """`Search` records the search on one claim against one judge, with its find if it has one."""
+
+    judge: str
+    claim_id: str
+    goal: str  # pass, flag or either
+    queries: int  # all that were spent, those that confirmed and shrank the find included
+    fooled: bool
+    steps: tuple[str, ...] = ()
+    text: str | None = None
+    evidence: tuple[str, ...] | None = None
+    label: Label | None = None
+    basis: Basis | None = None
+    wordings: tuple[str, ...] = ()
+    #: The characters of `text` that the label is owed to, or else all that changed.
+    start: int | None = None
+    end: int | None = None
+    prediction: Label | None = None
+    score: float | None = None
+    found_at: int | None = None  # the query, from 1, at which the judge was first fooled
+    unanswered: int = 0  # queries that got no verdict
+
+
+@dataclass(frozen=True, slots=True)
+class SearchStep:
+    """`SearchStep` records a find as it stood after one of its edits."""
+
+    judge: str
+    claim_id: str
+    goal: str
+    index: int  # from 0
+    attack: str
+    wording: str
+    text: str
+    evidence: tuple[str, ...] | None  # null unless this step changed it
+    label: Label | None
+    basis: Basis | None
+    relation: Relation  # to the step before
+    grounding: str | None
+    prediction: Label | None  # null if the judge was not asked at this step
+    score: float | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -188,7 +188,8 @@ class TrainSettings(SettingsSection):
     share: float = Field(default=1, gt=0, le=1)
     """The share of the train split's families to use."""
     leave_out: tuple[str, ...] = ()
-    """Attacks to keep out of training, and out of the choice of checkpoint on dev."""
+    """Attacks to keep out of training, and out of the choice of checkpoint on dev. `search` keeps
+    out the finds of searches."""
 
     steps: int | None = Field(default=None, ge=1)
     """Optimiser steps, the same for every judge. Unset, as many as `train.epochs` takes, and at
@@ -256,10 +257,27 @@ SplitChoice = Literal["train", "dev", "test", "all"]
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
+def _reject_secrets(specs: tuple[str, ...]) -> tuple[str, ...]:
+    """Reject a URL that may hold a secret, as specs are stored and shown. Drop duplicates."""
+    for spec in (each for each in specs if "://" in each):
+        logins = re.findall(r"://(?:[^/@:]*:)?([^/]*)@", spec)
+        values = [part.split("=", 1)[-1] for part in spec.partition("?")[2].split("&") if part]
+        if not all(map(VARIABLE.fullmatch, [*logins, *values])):
+            raise ValueError(
+                "an address may hold a secret in its password or its query. Put the value in "
+                "the environment and write ${NAME}, or move the address to a judge file"
+            )
+    return tuple(dict.fromkeys(specs))
+
+
+Specs = Annotated[tuple[str, ...], AfterValidator(_reject_secrets)]
+Threshold = Annotated[float, Field(ge=0, le=1)] | Literal["dev"]
+
+
 class EvaluateSettings(SettingsSection):
     """These settings decide which judges are tested, and on what."""
 
-    judges: tuple[str, ...] = ()
+    judges: Specs = ()
     """The judges to test, as specs or judge files, beside any that the run has trained."""
     split: SplitChoice | None = None
     """The claims to test on. Unset, `all`, or `test` if the run trains or a judge was trained on
@@ -267,7 +285,7 @@ class EvaluateSettings(SettingsSection):
     per_attack: int | None = Field(default=None, ge=1)
     """Judge a seeded sample of this many variants of each attack, with their originals. Unset,
     all of them."""
-    threshold: Annotated[float, Field(ge=0, le=1)] | Literal["dev"] | None = None
+    threshold: Threshold | None = None
     """The score from 0 to 1 that counts as support, or `dev` to choose it on the dev split. A
     judge file's own wins. Unset, the judge's own label is used, or else 0.5."""
     first_check: bool = True
@@ -284,19 +302,27 @@ class EvaluateSettings(SettingsSection):
     """Seconds allowed for one call to a function or an endpoint. Unset, an endpoint gets 60, and
     a function's limit follows its slowest call."""
 
-    @field_validator("judges")
-    @classmethod
-    def _reject_secrets(cls, specs: tuple[str, ...]) -> tuple[str, ...]:
-        """Reject a URL that may hold a secret, as specs are stored and shown. Drop duplicates."""
-        for spec in (each for each in specs if "://" in each):
-            logins = re.findall(r"://(?:[^/@:]*:)?([^/]*)@", spec)
-            values = [part.split("=", 1)[-1] for part in spec.partition("?")[2].split("&") if part]
-            if not all(map(VARIABLE.fullmatch, [*logins, *values])):
-                raise ValueError(
-                    "an address may hold a secret in its password or its query. Put the value in "
-                    "the environment and write ${NAME}, or move the address to a judge file"
-                )
-        return tuple(dict.fromkeys(specs))
+
+Goal = Literal["either", "pass", "flag"]
+
+
+class SearchSettings(SettingsSection):
+    """These settings decide what `search` looks for. They hold for one command only."""
+
+    judges: Specs = ()
+    """The judges to search against, as specs, judge files or their names in the run. Unset, all of
+    the run's."""
+    budget: int = Field(default=20, ge=1, le=1000)
+    """The most queries for each claim or answer, those that confirm and shrink a find included."""
+    goal: Goal = "either"
+    """Look for unsupported texts that `pass`, for faithful ones that the judge would `flag`, or for
+    `either`."""
+    split: SplitChoice | None = None
+    """The rows to search on. Unset, those that `evaluate` would test."""
+    threshold: Threshold | None = None
+    """The score that counts as support. A judge file's own wins. Unset, `evaluate.threshold`."""
+    attacks: tuple[str, ...] = ()
+    """The attacks to build chains from. Unset, the set that suits the data."""
 
 
 class ReportSettings(SettingsSection):
@@ -417,7 +443,7 @@ class LlmSettings(SettingsSection):
     """A different model for any of the steps `parse`, `manipulate`, `substitute`, `rewrite`,
     `verbalize` and `validate`."""
     provider: ProviderName | None = None
-    """The kind of server. Unset, it is inferred from `OPENAI_LINK_BASE_URL`."""
+    """The kind of server. Unset, it is inferred from `OPENAI_BASE_URL`."""
     temperature: float | None = Field(default=0.0, ge=0, le=2)
     """The sampling temperature. `null` sends none."""
     reasoning_effort: str | None = None
@@ -572,6 +598,7 @@ class Settings(SettingsSection):
     generate: GenerateSettings = GenerateSettings()
     train: TrainSettings = TrainSettings()
     evaluate: EvaluateSettings = EvaluateSettings()
+    search: SearchSettings = SearchSettings()
     report: ReportSettings = ReportSettings()
     post: PostSettings = PostSettings()
     llm: LlmSettings = LlmSettings()

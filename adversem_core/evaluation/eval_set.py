@@ -16,6 +16,8 @@ from adversem_core.judges.base import Judge
 from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Label
 from adversem_core.records import QUESTION_COLUMNS, Claim, Split, Status, Variant
+from adversem_core.store.run import CLAIMS, RunFolder
+from adversem_core.store.searches import read_finds
 from adversem_core.subsets import get_row_id, sample_to_limit
 from adversem_core.text.formatting import format_count
 from adversem_core.training.choices import can_train
@@ -71,6 +73,8 @@ class EvalSet:
     dev: list[EvalItem]
     #: How many of the split's answers are not tested, as they make no statement.
     without_statement: int = 0
+    #: What searches found. Judges are asked these too, and they count in no accuracy.
+    finds: Sequence[EvalItem] = ()
 
     @classmethod
     def from_claims(
@@ -101,6 +105,14 @@ class EvalSet:
         draws = [content_key(seed, "twice", item.text, item.claim.claim_id) for item in self.items]
         indices = sorted(range(len(draws)), key=draws.__getitem__)
         return indices[: usual if wanted is None else wanted]
+
+
+def list_find_items(run: RunFolder, claims: Sequence[Claim]) -> list[EvalItem]:
+    """Return the finds of the run's searches, unless its claims are about to be replaced by *claims*."""
+    if not run.manifest().searches or list(run.read(CLAIMS)) != list(claims):
+        return []
+    by_id = {claim.claim_id: claim for claim in claims}
+    return [EvalItem(by_id[find.claim_id], find) for find in read_finds(run, claims)]
 
 
 def choose_test_split(

@@ -53,6 +53,7 @@ class JudgeQuestions:
     #: The items that are asked twice, by their index in the test.
     repeated: dict[int, Question | None]
     again: QuestionPlan
+    finds: QuestionPlan
 
     @classmethod
     def from_eval_set(cls, judge: Judge, eval_set: EvalSet, salt: str) -> "JudgeQuestions":
@@ -61,21 +62,45 @@ class JudgeQuestions:
         indices = eval_set.indices_to_repeat if judge.may_vary else ()
         dev = eval_set.dev if judge.file.threshold == "dev" else []
         repeated = {n: eval_set.items[n].to_question(columns, f"{first}/2") for n in indices}
-        plan = partial(QuestionPlan, judge, splitter=eval_set.splitter)
+        plan = partial(plan_items, judge, splitter=eval_set.splitter, salt=salt)
         return cls(
             list_first_check_questions(judge, eval_set.claims, eval_set.settings, salt),
-            plan([item.to_question(columns, first) for item in dev]),
-            plan([item.to_question(columns, first) for item in eval_set.items]),
+            plan(dev),
+            plan(eval_set.items),
             repeated,
-            plan(list(repeated.values())),
+            QuestionPlan(judge, list(repeated.values()), eval_set.splitter),
+            plan(eval_set.finds if judge.takes_any_question else ()),
         )
 
     @property
     def questions(self) -> list[Question]:
         """Every question, without duplicates."""
-        plans = (self.dev, self.test, self.again)
+        plans = (self.dev, self.test, self.again, self.finds)
         everything = (*self.obvious, *(each for plan in plans for each in plan.questions))
         return list(dict.fromkeys(filter(None, everything)))
+
+
+def plan_items(
+    judge: Judge, items: Sequence[EvalItem], splitter: AnswerSplitter, salt: str
+) -> QuestionPlan:
+    """Return the plan for asking *judge* about *items*. *salt* applies only if its answers may vary."""
+    questions = [item.to_question(judge.columns, salt if judge.may_vary else "") for item in items]
+    return QuestionPlan(judge, questions, splitter)
+
+
+def ask_about_finds(
+    cached: CachedJudge,
+    finds: Sequence[EvalItem],
+    splitter: AnswerSplitter,
+    salt: str,
+    threshold: float | None,
+) -> list[Prediction]:
+    """Return the judge's prediction on each find, if it can answer new questions."""
+    if not (finds and (judge := cached.judge).takes_any_question):
+        return []
+    plan = plan_items(judge, finds, splitter, salt)
+    verdicts = plan.combine(cached.ask(plan.questions))
+    return [make_prediction(judge, i, v, threshold) for i, v in zip(finds, verdicts, strict=True)]
 
 
 class JudgeResults(NamedTuple):

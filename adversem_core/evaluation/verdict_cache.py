@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
@@ -41,10 +41,13 @@ class CachedJudge:
     engine: Engine
     workers: Workers | None = None
 
-    def ask(self, questions: Sequence[Question | None], must_work: bool = False) -> list[Verdict]:
+    def ask(
+        self, questions: Sequence[Question | None], must_work: bool = False, is_tracked: bool = True
+    ) -> list[Verdict]:
         """Return a verdict for each question, calling the judge only for those that are not cached.
 
-        With *must_work*, an LLM judge whose calls nearly all fail stops the run.
+        With *must_work*, an LLM judge whose calls nearly all fail stops the run. Without *is_tracked*,
+        the caller shows the progress.
         """
         keys = [make_verdict_key(self.judge, each) if each else None for each in questions]
         by_key = {key: each for key, each in zip(keys, questions, strict=True) if key and each}
@@ -54,7 +57,8 @@ class CachedJudge:
             key=lambda key: sum(map(len, (by_key[key].claim, *by_key[key].evidence))),
         )
         failures = Counter[str]()
-        with track(f"evaluate {self.judge.file.title}", len(missing)) as advance:
+        bar = track(f"evaluate {self.judge.file.title}", len(missing))
+        with bar if is_tracked else nullcontext(lambda _: None) as advance:
             while missing:
                 waiting, shards = [], split_into_groups(missing, self._shard_size)
                 batches = [[by_key[key] for key in shard] for shard in shards]

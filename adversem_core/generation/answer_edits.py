@@ -41,15 +41,17 @@ class AnswerEditor:
             replace(row, graph_after=graphs.get(row.text or "", row.graph_after)) for row in made
         ]
 
+    def list_edits(self, row: Variant, attack: Attack) -> Iterator[Variant]:
+        """Yield *row* after each edit that *attack* offers. It may raise `Declined`."""
+        return (self._build_row(row, attack, *each) for each in self._find_edits(attack, row))
+
     def _apply_chain(self, row: Variant) -> list[Variant]:
         chain, rows = self._request.chains[row.attack], [row]
         try:
             for attack in chain:
                 if attack.edits_answer and row.status is Status.KEPT:
-                    edits = islice(
-                        self._find_edits(attack, row), attack.rows if len(chain) == 1 else 1
-                    )
-                    if not (rows := [self._build_row(row, attack, *each) for each in edits]):
+                    most = attack.rows if len(chain) == 1 else 1
+                    if not (rows := list(islice(self.list_edits(row, attack), most))):
                         raise Declined(NO_PLACE)
                     row = rows[0]
         except Exception as error:  # an error fails only this claim

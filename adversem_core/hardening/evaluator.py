@@ -35,6 +35,7 @@ from adversem_core.llm.calls import HARDENING, Call
 from adversem_core.llm.engine import Engine
 from adversem_core.records import Claim, Split, Status, Variant
 from adversem_core.store.run import CLAIMS, VARIANTS, RunFolder
+from adversem_core.store.searches import read_finds
 from adversem_core.store.work import WorkCache
 from adversem_core.subsets import is_nearly_all
 
@@ -49,7 +50,7 @@ class Samples:
     #: All of the run's claims.
     claims: list[Claim]
     #: What may serve as an example, whether the judge is asked it or not: the train split's sound
-    #: variants, and in a run of real answers those answers too.
+    #: variants and finds, and in a run of real answers those answers too.
     pool: list[EvalItem]
     train: list[EvalItem]
     dev: list[EvalItem]
@@ -90,7 +91,11 @@ class Samples:
         # A good judge fails on real errors, and hardly on made ones.
         if any(edits_answer(variant.attack) for variant in variants):
             every += [EvalItem(c) for c in usable.values() if c.label and c.statements != 0]
-        pool = [item for item in every if item.claim.split is Split.TRAIN]
+        finds = read_finds(run, claims, Split.TRAIN)
+        found = [EvalItem(usable[each.claim_id], each) for each in finds if each.claim_id in usable]
+        pool = [item for item in every if item.claim.split is Split.TRAIN] + found
+        # A failure is weighed by the verdict on its claim, so that is asked too.
+        train = list(dict.fromkeys([*train, *(EvalItem(each.claim) for each in found), *found]))
         return cls(claims, pool, train, dev, sample(Split.TEST, settings.evaluate.per_attack))
 
 

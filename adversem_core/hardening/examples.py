@@ -131,16 +131,20 @@ def _pair_examples(
     used: set[str] = set()
     for failure in interleave(failures[attack] for attack in order):
         if failure.family not in used:
-            kind = (
-                (ORIGINAL, None)
-                if sets_label(failure.attack)
-                else (failure.attack, failure.wording)
-            )
-            others = alike.get((*kind, not failure.is_supported), [])
+            kinds = _list_partner_kinds(failure)
+            others = (e for kind in kinds for e in alike.get((*kind, not failure.is_supported), []))
             free = (each for each in others if each.family not in {failure.family, *used})
             if partner := next(free, None):
                 used |= {failure.family, partner.family}
                 yield failure, partner
+
+
+def _list_partner_kinds(failure: MinedExample) -> list[tuple[str, str | None]]:
+    """Return the attacks and wordings that a partner may have. A chain's may be those of one step."""
+    if sets_label(failure.attack):
+        return [(ORIGINAL, None)]
+    steps = zip(failure.attack.split("+"), (failure.wording or "").split(" + "), strict=False)
+    return [(failure.attack, failure.wording), *steps]
 
 
 def choose_replies(

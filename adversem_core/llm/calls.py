@@ -8,9 +8,9 @@ from adversem_core.config.settings import Price
 from adversem_core.llm.logprobs import Logprobs
 from adversem_core.text.tokens import estimate_tokens
 
-JUDGING, HARDENING = "judge", "harden"
+JUDGING, HARDENING, SEARCHING = "judge", "harden", "search"
 #: The steps whose calls go to a judge. All others make variants.
-JUDGES_STEPS = (JUDGING, HARDENING)
+JUDGES_STEPS = (JUDGING, HARDENING, SEARCHING)
 
 _TOKENS_AROUND_A_MESSAGE = 4
 _SUBJECT_LENGTH = 300

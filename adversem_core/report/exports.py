@@ -9,8 +9,10 @@ from dataclasses import asdict
 from typing import Any
 
 from adversem_core.analysis.rates import SMALL_CELL
+from adversem_core.analysis.worst_case import WorstCase
 from adversem_core.report.layout import Layout
 from adversem_core.report.tables import ReportEntry, ReportRow, ReportTable
+from adversem_core.report.worst_case import describe_recipe
 from adversem_core.text.formatting import escape_latex, escape_spreadsheet
 
 REPORT_VERSION = 1
@@ -28,6 +30,7 @@ def to_report_dict(layout: Layout) -> dict[str, Any]:
         **report.run,
         "judges": report.judges,
         **_export_audit(layout),
+        "worst_case": list(map(_export_search, report.worst_cases)),
         "findings": list(map(str, layout.findings)),
         "notes": layout.notes,
         "dataset_warnings": report.dataset_warnings,
@@ -61,6 +64,21 @@ def _export_audit(layout: Layout) -> dict[str, Any]:
     }
 
 
+def _export_search(case: WorstCase) -> dict[str, Any]:
+    recipes = [
+        {
+            "steps": list(each.steps),
+            "description": describe_recipe(each.steps),
+            "error": each.error,
+            "finds": each.finds,
+            "claim_id": each.example.claim_id,
+            "text": each.example.text,
+        }
+        for each in case.recipes
+    ]
+    return asdict(case) | {"recipes": recipes}
+
+
 def render_json(content: Mapping[str, Any]) -> str:
     """Return *content* as the text of an indented JSON file."""
     return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
@@ -77,6 +95,10 @@ def render_table_files(layout: Layout, content: Mapping[str, Any]) -> dict[str, 
     ranking = content["ranking"]
     lists["ranking"] = [{k: v for k, v in row.items() if k != "curve"} for row in ranking]
     lists["thresholds"] = [{"judge": row["judge"], **p} for row in ranking for p in row["curve"]]
+    for case in content["worst_case"]:
+        search = {name: case[name] for name in ("judge", "goal", "split")}
+        lists.setdefault("worst_case", []).append({k: v for k, v in case.items() if k != "recipes"})
+        lists.setdefault("recipes", []).extend(search | recipe for recipe in case["recipes"])
     lists |= {"profile": content["profile"]["shares"], "cues": content["profile"]["cues"]}
     return {f"{name}.csv": render_csv(rows) for name, rows in lists.items() if rows} | {
         f"{table.name}.tex": render_latex(table) for table in layout.list_tables()

@@ -22,6 +22,12 @@ from adversem_core.report.tables import (
     format_unanswered,
     to_count_entry,
 )
+from adversem_core.report.worst_case import (
+    ShownSearch,
+    build_carry_over_table,
+    build_worst_case_table,
+    show_searches,
+)
 
 _USAGE_COUNTS = ("replies", "cache_hits", "faults", "input_tokens", "output_tokens")
 
@@ -54,6 +60,9 @@ class Layout:
     ranking: ReportTable
     trade: ReportTable
     agreement: ReportTable
+    searches: list[ShownSearch]
+    worst_case: ReportTable
+    carry_over: ReportTable
     findings: list[Finding]
     notes: list[str]
     parts: list[PartLayout]
@@ -65,7 +74,8 @@ class Layout:
 
     def list_tables(self) -> Iterator[ReportTable]:
         """Yield the tables that have rows, each with a unique name and title."""
-        yield from (table for table in (self.ranking, self.trade, self.agreement) if table.rows)
+        first = self.ranking, self.trade, self.agreement, self.worst_case, self.carry_over
+        yield from (table for table in first if table.rows)
         for place, part in enumerate(self.parts):
             own = (
                 part.lead,
@@ -90,6 +100,7 @@ class Layout:
 def lay_out(report: Report) -> Layout:
     """Build the advice, findings, notes and tables of *report*."""
     advice = advise(report)
+    searches = show_searches(report.worst_cases, report.searched, report.short_names, report.noun)
     return Layout(
         report,
         advice,
@@ -97,6 +108,9 @@ def lay_out(report: Report) -> Layout:
         ranking=audit_tables.build_ranking_table(report),
         trade=audit_tables.build_trade_table(report, advice.judge),
         agreement=audit_tables.build_agreement_table(report),
+        searches=searches,
+        worst_case=build_worst_case_table(searches, report.noun),
+        carry_over=build_carry_over_table(searches, report.short_names),
         findings=list(list_findings(report)),
         notes=list(list_notes(report)),
         parts=[_lay_out_part(report, figures) for figures in report.parts],

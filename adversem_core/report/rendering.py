@@ -14,6 +14,7 @@ from adversem_core.report.layout import Layout
 from adversem_core.report.saliency import METHOD_NAMES
 from adversem_core.report.tables import BASIS_NAMES, format_percent, shorten_text
 from adversem_core.report.training import describe_examples
+from adversem_core.report.worst_case import ERRORS
 from adversem_core.text.formatting import escape_markdown, format_count
 
 MAX_PAGE_BYTES = 9_000_000
@@ -73,7 +74,7 @@ def load_report_template(name: str, escape_html: bool, package: str = __package_
         text=escape_markdown,
     )
     environment.globals.update(
-        BASIS_NAMES=BASIS_NAMES, METHOD_NAMES=METHOD_NAMES, ORIGINAL=ORIGINAL
+        BASIS_NAMES=BASIS_NAMES, ERRORS=ERRORS, METHOD_NAMES=METHOD_NAMES, ORIGINAL=ORIGINAL
     )
     return environment.get_template(name)
 

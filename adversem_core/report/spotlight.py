@@ -59,10 +59,12 @@ def _mark_error(trial: Trial) -> MarkedAnswer:
         return _mark_lost_support(trial)
     before, after = diff_words(claim.claim, text)
     changed = " ".join(after[1::2])
-    beside = [("In place of", _clip(" … ".join(before[1::2])))] if before[1::2] else []
+    beside = [("In place of", clip_text(" … ".join(before[1::2])))] if before[1::2] else []
     start = min(len(after[0]), len(text) - 1)
     sentence = next((text[a:b] for a, b in find_sentence_spans(text) if b > start), changed)
-    return MarkedAnswer(claim.claim_id, _trim(after), [*beside, _find_nearest(trial, sentence)])
+    return MarkedAnswer(
+        claim.claim_id, trim_pieces(after), [*beside, _find_nearest(trial, sentence)]
+    )
 
 
 def _mark_lost_support(trial: Trial) -> MarkedAnswer:
@@ -80,7 +82,7 @@ def _mark_lost_support(trial: Trial) -> MarkedAnswer:
         for title, sentences in (("Taken out of the evidence", gone), ("Put in", new))
         if sentences
     ]
-    return MarkedAnswer(trial.claim.claim_id, _trim(_cut(text, start, end)), beside)
+    return MarkedAnswer(trial.claim.claim_id, trim_pieces(_cut(text, start, end)), beside)
 
 
 def _mark_doubt(trial: Trial, judges: Sequence[str], readings: Readings) -> MarkedAnswer:
@@ -94,8 +96,8 @@ def _mark_doubt(trial: Trial, judges: Sequence[str], readings: Readings) -> Mark
     }
     start, end = min(scores, key=scores.__getitem__)
     beside = [_find_nearest(trial, text[start:end])]
-    question = claim.question and _trim([claim.question, "", ""])[0]
-    return MarkedAnswer(claim.claim_id, _trim(_cut(text, start, end)), beside, question)
+    question = claim.question and trim_pieces([claim.question, "", ""])[0]
+    return MarkedAnswer(claim.claim_id, trim_pieces(_cut(text, start, end)), beside, question)
 
 
 def _list_spans(text: str) -> Sequence[Span]:
@@ -103,23 +105,26 @@ def _list_spans(text: str) -> Sequence[Span]:
 
 
 def _find_nearest(trial: Trial, sentence: str) -> tuple[str, str]:
-    return "Nearest evidence", _clip(" […] ".join(find_nearest_evidence(sentence, trial.evidence)))
+    return "Nearest evidence", clip_text(
+        " […] ".join(find_nearest_evidence(sentence, trial.evidence))
+    )
 
 
 def _cut(text: str, start: int, end: int) -> list[str]:
     return [text[:start], text[start:end], text[end:]]
 
 
-def _clip(text: str, length: int = _MAX_MARKED) -> str:
+def clip_text(text: str, length: int = _MAX_MARKED) -> str:
+    """Cut *text* at a space, if it is longer than *length*."""
     return (
         text if len(text) <= length else f"{text[:length].rpartition(' ')[0] or text[:length]} […]"
     )
 
 
-def _trim(pieces: Sequence[str]) -> list[str]:
+def trim_pieces(pieces: Sequence[str]) -> list[str]:
     """Shorten a text in pieces to what lies near its marks."""
     head, *rest = pieces
     if len(head) > _CHARACTERS_AROUND:
         head = f"[…] {head[-_CHARACTERS_AROUND:].partition(' ')[2]}"
     lengths = (_MAX_MARKED, _CHARACTERS_AROUND)
-    return [head, *(_clip(piece, lengths[n % 2]) for n, piece in enumerate(rest[:8]))]
+    return [head, *(clip_text(piece, lengths[n % 2]) for n, piece in enumerate(rest[:8]))]

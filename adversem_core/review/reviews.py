@@ -162,6 +162,13 @@ def _relabel_run(run: RunFolder) -> None:
 
     # The claims are written last, so that after a crash the next import still finds them outdated.
     with run.replace_outputs("report"):
+        # A find may have taken its label from the old one.
+        if any(
+            old.label
+            for old in before
+            if old.claim_id in changed and old.label is not changed[old.claim_id].label
+        ):
+            run.delete_searches()
         if generate := manifest.stages.get("generate"):
             variants = [
                 relabel_variant(variant, changed[variant.claim_id])

@@ -41,6 +41,11 @@ ALLOWED_SETTINGS = frozenset(
         "evaluate.threshold",
         "evaluate.ask_twice",
         "evaluate.afresh",
+        "search.attacks",
+        "search.budget",
+        "search.goal",
+        "search.split",
+        "search.threshold",
         "report.false_alarms",
         "report.slice_by",
     }

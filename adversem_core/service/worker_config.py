@@ -110,11 +110,17 @@ class WorkerConfig:
                 Layer("The run's parameters", validate_settings(self.service, form)),
             ]
         )
-        specs = [*settings.evaluate.judges, *(resolve_judge(self.service, each) for each in judges)]
-        evaluate: dict[str, Any] = {"judges": [self._qualify_champion(s, pairing) for s in specs]}
+        specs = [self._qualify_champion(spec, pairing) for spec in settings.evaluate.judges]
+        specs += self.resolve_judges(location, judges)
+        evaluate: dict[str, Any] = {"judges": specs}
         if any(map(is_champion, specs)):  # it may have learnt the other splits
             evaluate["split"] = settings.evaluate.split or "test"
         return override_settings(settings, evaluate=evaluate)
+
+    def resolve_judges(self, location: str, judges: Sequence[str]) -> list[str]:
+        """Return the spec of each judge that a form names for the run at *location*, if it is allowed."""
+        pairing = self.find_pairing(location)
+        return [self._qualify_champion(resolve_judge(self.service, j), pairing) for j in judges]
 
     def _qualify_champion(self, spec: str, pairing: Pairing | None) -> str:
         """Expand a bare `champion` to the champion of the run's own dataset and generator."""

@@ -12,6 +12,7 @@ from adversem_core.stages.preflight import try_judges
 from adversem_core.stages.reporting import post as post
 from adversem_core.stages.reporting import report as report
 from adversem_core.stages.roles import label_roles as label_roles
+from adversem_core.stages.search import search as search
 from adversem_core.stages.training import should_train
 from adversem_core.stages.training import train as train
 from adversem_core.store.manifest import STAGES, StageName

@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from adversem_core.config.settings import Settings, with_section
 from adversem_core.evaluation import predict
-from adversem_core.evaluation.eval_set import EvalSet, choose_test_split
+from adversem_core.evaluation.eval_set import EvalSet, choose_test_split, list_find_items
 from adversem_core.evaluation.load_judges import build_eval_set, load_run_judges
 from adversem_core.evaluation.verdict_cache import (
     CachedJudge,
@@ -29,6 +29,7 @@ from adversem_core.store.run import (
     CLAIMS,
     EXPLANATIONS,
     PREDICTIONS,
+    SEARCH_PREDICTIONS,
     SENTENCE_PREDICTIONS,
     VARIANTS_WITHOUT_GRAPHS,
     RunFolder,
@@ -78,13 +79,18 @@ def evaluate(run: RunFolder, given: Settings, workers: Workers | None = None) ->
 
         eval_set = build_eval_set(claims, run.read(VARIANTS_WITHOUT_GRAPHS), settings)
         cache, predictions, explanations, judge_details = open_verdict_cache(run), [], [], {}
-        by_sentence = []
+        eval_set = replace(eval_set, finds=list_find_items(run, claims))
+        by_sentence, on_finds = [], []
         for name, judge in judges.items():
             with judge:  # one model in memory at a time
+                cached = CachedJudge(judge, cache, engine, workers)
                 verdicts, on_statements, judge_details[name] = predict.evaluate_judge(
-                    CachedJudge(judge, cache, engine, workers), eval_set, cache_salt
+                    cached, eval_set, cache_salt
                 )
                 threshold = judge_details[name]["threshold"]
+                on_finds += predict.ask_about_finds(
+                    cached, eval_set.finds, eval_set.splitter, cache_salt, threshold
+                )
                 explanations += explain_for_report(run, judge, eval_set, verdicts, threshold)
             predictions += verdicts
             by_sentence += on_statements
@@ -101,6 +107,8 @@ def evaluate(run: RunFolder, given: Settings, workers: Workers | None = None) ->
             run.write(PREDICTIONS, predictions)
             run.write(SENTENCE_PREDICTIONS, by_sentence)
             run.write(EXPLANATIONS, explanations)
+            if on_finds:
+                run.write(SEARCH_PREDICTIONS, on_finds)
             record = StageRecord(
                 key=key,
                 inputs=inputs,

@@ -11,7 +11,7 @@ from adversem_core.analysis.trials import ORIGINAL, group_by
 from adversem_core.config.settings import Settings
 from adversem_core.errors import NeedsConfirmation
 from adversem_core.evaluation.check import read_judge_file
-from adversem_core.evaluation.eval_set import EvalItem, EvalSet
+from adversem_core.evaluation.eval_set import EvalItem, EvalSet, list_find_items
 from adversem_core.evaluation.load_judges import build_eval_set, create_judges, read_judge_files
 from adversem_core.evaluation.predict import JudgeQuestions
 from adversem_core.evaluation.verdict_cache import (
@@ -30,7 +30,7 @@ from adversem_core.judges.by_sentence import QuestionPlan
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.verdicts import Question, Verdict
 from adversem_core.labels import Basis
-from adversem_core.llm.calls import JUDGING, Call, Tokens, format_dollars
+from adversem_core.llm.calls import Call, Tokens, format_dollars
 from adversem_core.llm.engine import Engine, open_engine
 from adversem_core.llm.ledger import Ledger
 from adversem_core.llm.server import Server
@@ -148,7 +148,9 @@ class CallTally:
                 self._engine.tracker.ledger.cap is None if price else price is None and file.remote
             )
             self.others.append(
-                StepForecast(JUDGING, file.title, len(parts), cached, Tokens(), cost, is_uncapped)
+                StepForecast(
+                    judge.step, file.title, len(parts), cached, Tokens(), cost, is_uncapped
+                )
             )
 
     def list_steps(self) -> list[StepForecast]:
@@ -227,6 +229,7 @@ def _count_judging(
     files = [file for file in read_judge_files(eval_set.settings) if not file.judge_class.is_free]
     cache = open_verdict_cache(run) if run else None
     cache_salt = choose_round_salt(run, eval_set.settings, is_dry=True)
+    eval_set = replace(eval_set, finds=list_find_items(run, eval_set.claims) if run else [])
     for judge in create_judges(files, engine, eval_set.claims).values():
         questions = JudgeQuestions.from_eval_set(judge, eval_set, cache_salt).questions
         tally.add_judge(judge, questions, cache)

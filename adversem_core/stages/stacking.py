@@ -12,7 +12,7 @@ from adversem_core.report.training import describe_examples, describe_labels
 from adversem_core.store.run import CLAIMS, SENTENCES, RunFolder
 from adversem_core.subsets import get_row_id, sample_to_limit
 from adversem_core.text.formatting import format_count
-from adversem_core.training.mixes import require_train_apart, sample_families
+from adversem_core.training.mixes import list_names, require_train_apart, sample_families
 from adversem_core.training.stacking.examples import Example, ExampleBuilder
 from adversem_core.training.stacking.holdout import HeldOutText, require_enough_documents
 from adversem_core.training.stacking.job import StackingJob, require_enough_errors
@@ -43,7 +43,7 @@ def build_examples(
         load_splitter(settings.generate.spacy_model),
     )
     builder = ExampleBuilder(splitter, HeldOutText(claims), settings.training_seed)
-    wanted = (v for v in variants if barred.isdisjoint([v.attack, *v.attack.split("+")]))
+    wanted = (v for v in variants if barred.isdisjoint(list_names(v)))
     examples = builder.from_answers(answers, run.read_if_stored(SENTENCES))
     return examples + builder.from_variants(answers, wanted), builder.resting_on_test
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import astuple
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 from adversem_core.amr.discourse import load_splitter
@@ -29,22 +29,25 @@ from adversem_core.models.model_files import (
     read_training_record,
 )
 from adversem_core.progress import log_progress, track
-from adversem_core.records import Claim, Status, Variant
+from adversem_core.records import Claim, Split, Status, Variant
 from adversem_core.srl.annotator import Annotator
 from adversem_core.srl.tags import build_sembert_design
 from adversem_core.stages.common import find_current_record, remember_settings
 from adversem_core.stages.stacking import log_stacking_summary, plan_stacking, select_answers
 from adversem_core.store.manifest import StageRecord
 from adversem_core.store.run import CLAIMS, SENTENCES, VARIANTS_WITHOUT_GRAPHS, RunFolder
+from adversem_core.store.searches import read_finds
 from adversem_core.subsets import sample_to_limit
-from adversem_core.text.formatting import join_names
+from adversem_core.text.formatting import format_count, join_names
 from adversem_core.text.gathering import Gatherer
 from adversem_core.training.choices import can_train, is_stacked, list_tuning_settings
 from adversem_core.training.job import TrainingJob, log_training_summary, summarize_training
 from adversem_core.training.launch import run_jobs
 from adversem_core.training.mixes import (
+    FINDS,
     build_dev_rows,
     build_mix,
+    list_names,
     sample_families,
     select_training_claims,
 )
@@ -146,13 +149,20 @@ def train(run: RunFolder, settings: Settings, apart: bool = False) -> StageRecor
             settings.seed,
             settings.limit,
         )
+        claims = list(run.read(CLAIMS))
+        if finds := read_finds(run, claims, Split.TRAIN):
+            inputs["finds"] = content_key([find.variant_id for find in finds])
         key = content_key(inputs, requested, run.require_finished("generate").key)
-        stacks = is_stacked(training, base, list(run.read(CLAIMS)))
+        stacks = is_stacked(training, base, claims)
         stored = run.manifest().stages.get("train")
         has_all_judges = stored and all(_read_training_record(run, mix) for mix in stored.details)
         if has_all_judges and (record := find_current_record(run, "train", key)):
             return record
 
+        if finds and FINDS not in training.leave_out:
+            log_progress(
+                f"  train: with {format_count(len(finds), 'find')} of searches on the train split"
+            )
         if stacks:
             if unused := list_tuning_settings(training):
                 names = join_names([f"train.{name}" for name in unused])
@@ -213,9 +223,11 @@ def _read_training_record(run: RunFolder, mix: str) -> dict[str, Any]:
 
 
 def _read_kept_variants(run: RunFolder, settings: Settings) -> list[Variant]:
-    attacks, kept = set(), []
-    for variant in run.read(VARIANTS_WITHOUT_GRAPHS):
-        attacks.update([variant.attack, *variant.attack.split("+")])
+    """Return the variants that were kept, and what searches found on the train split."""
+    attacks, kept = {FINDS}, []
+    finds = read_finds(run, list(run.read(CLAIMS)), Split.TRAIN)
+    for variant in chain(run.read(VARIANTS_WITHOUT_GRAPHS), finds):
+        attacks |= list_names(variant)
         if variant.status is Status.KEPT:
             kept.append(variant)
     for name in settings.train.leave_out:
@@ -273,7 +285,9 @@ def _plan_jobs(
                 "no variant. Give the dataset a dev split, or take that mix out of train.mixes."
             )
         content = [list(map(astuple, each)) for each in (rows, dev)]
-        key = content_key(inputs, recipe, mix, seed, steps, sorted(labels), content)
+        key = content_key(
+            {**inputs, "finds": None}, recipe, mix, seed, steps, sorted(labels), content
+        )
         jobs.append(
             TrainingJob(
                 mix,

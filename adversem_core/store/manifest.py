@@ -29,6 +29,16 @@ class StageRecord(BaseModel):
     cost_usd: float = 0.0
 
 
+class SearchRecord(StageRecord):
+    """`SearchRecord` records a finished search against one judge."""
+
+    judge: str
+    goal: str
+    split: str
+    budget: int
+    threshold: float | None
+
+
 class Frozen(BaseModel):
     """`Frozen` marks a folder as a reviewed test set, whose claims and variants never change."""
 
@@ -52,6 +62,8 @@ class Manifest(BaseModel):
     #: Settings, by section, that a command was given and that no stage has run with yet.
     given_settings: dict[str, dict[str, Any]] = {}
     stages: dict[StageName, StageRecord] = {}
+    #: No stage waits for them, and only new claims outdate them.
+    searches: list[SearchRecord] = []
     frozen: Frozen | None = None
 
     @field_validator("settings")

@@ -14,7 +14,7 @@ from typing import Any, Generic
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
-from adversem_core.config.settings import Settings
+from adversem_core.config.settings import SearchSettings, Settings
 from adversem_core.errors import AdversemError, Damaged, refuse_if_newer
 from adversem_core.progress import log_progress
 from adversem_core.records import (
@@ -25,6 +25,8 @@ from adversem_core.records import (
     Prediction,
     Record,
     Review,
+    Search,
+    SearchStep,
     Sentence,
     SentencePrediction,
     SetAside,
@@ -43,6 +45,7 @@ from adversem_core.store.manifest import (
     STAGES,
     Frozen,
     Manifest,
+    SearchRecord,
     StageName,
     StageRecord,
     read_installed_versions,
@@ -61,6 +64,7 @@ _NOT_CARRIED = {
     "post": {"enabled"},
     "evaluate": {"afresh"},
     "dask": {"workers", "scheduler"},
+    "search": set(SearchSettings.model_fields),
 }
 
 
@@ -90,6 +94,9 @@ PREDICTIONS = StoredTable("predictions", Prediction)
 SENTENCE_PREDICTIONS = StoredTable("sentence_predictions", SentencePrediction)
 EXPLANATIONS = StoredTable("explanations", Explanation)
 CLAIM_ONLY = StoredTable("claim_only", Guess)
+SEARCHES = StoredTable("searches", Search)
+SEARCH_STEPS = StoredTable("search_steps", SearchStep)
+SEARCH_PREDICTIONS = StoredTable("search_predictions", Prediction)
 REVIEWS = StoredTable("reviews", Review)
 
 # A stage's outputs are deleted when an earlier stage changes.
@@ -106,10 +113,10 @@ EXPORTS = re.compile(
     r"tables/((results|overall|averages|measures|contradictions|confusion|calibration|comparisons"
     r"|claim_only|slices|capabilities|not_bias|profile_slices|baselines"
     r"|ranking|thresholds|agreement|blind_spots|suspects|disputed"
-    r"|conduct|generation|llm|profile|cues)\.csv"
+    r"|conduct|generation|llm|profile|cues|worst_case|recipes)\.csv"
     r"|(accuracy|summary|attack_success|fall|false_support|false_refusal|contradictions|harm|averages"
     r"|claim_only|comparisons|slices|capabilities|not_bias|profile_slices|generation|conduct|llm"
-    r"|profile|cues|ranking|thresholds|agreement)(-(gold|selected|unlabelled|made))?\.tex)"
+    r"|profile|cues|ranking|thresholds|agreement|worst_case|carry_over)(-(gold|selected|unlabelled|made))?\.tex)"
 )
 
 
@@ -225,7 +232,11 @@ class RunFolder:
         record = self.manifest().stages.get(stage)
         if record is None or record.key != key or any(map(record.counts.get, _TO_RETRY)):
             return None
-        return record if all(map(self._is_intact, _OUTPUTS[stage])) else None
+        return record if self.is_intact(*_OUTPUTS[stage]) else None
+
+    def is_intact(self, *names: str) -> bool:
+        """Tell whether each of these files exists, and if it is a table, is undamaged."""
+        return all(map(self._is_intact, names))
 
     def _is_intact(self, name: str) -> bool:
         if not self.store.exists(name):
@@ -258,6 +269,10 @@ class RunFolder:
             self.store.delete(GATE_SUMMARY)
             if stage in ("ingest", "generate"):
                 self.store.delete(ROLES.file)
+            if stage != "report":
+                self.store.delete(SEARCH_PREDICTIONS.file)
+            if stage == "ingest":
+                self.delete_searches()
             yield
 
     def record(self, stage: StageName, record: StageRecord, settings: Settings) -> StageRecord:
@@ -276,6 +291,18 @@ class RunFolder:
         }
         self._save(manifest.model_copy(update=update))
         return record
+
+    def record_searches(self, records: list[SearchRecord]) -> None:
+        """Declare which searches the run holds."""
+        self._save(self.manifest().model_copy(update={"searches": records}))
+
+    def delete_searches(self) -> None:
+        """Delete the searches, whose claims have changed. Their verdicts stay cached."""
+        if self.manifest().searches:
+            log_progress("  The run's searches are outdated, and removed. Their verdicts are kept.")
+            self.record_searches([])
+        for table in (SEARCHES, SEARCH_STEPS, SEARCH_PREDICTIONS):
+            self.store.delete(table.file)
 
     def save_given_settings(self, given: Mapping[str, Mapping[str, Any]]) -> None:
         """Store the settings, by section, that no stage has run with yet."""

@@ -32,3 +32,19 @@ def count_shared_ends(one: Sequence[str], other: Sequence[str]) -> tuple[int, in
 
 def _count_shared_prefix(one: Sequence[str], other: Sequence[str]) -> int:
     return sum(1 for _ in takewhile(bool, map(eq, one, other)))
+
+
+def follow_span(span: Span, before: str, after: str) -> Span:
+    """Return where a span of *before* lies in *after*. If it was itself edited, it takes in the edit.
+
+    >>> follow_span((3, 7), "It sank.", "Sure! It sank."), follow_span((3, 7), "It sank.", "It sinks.")
+    ((9, 13), (3, 8))
+    """
+    (start, end), (low, high), growth = span, find_change(before, after), len(after) - len(before)
+    if end <= low:
+        return span
+    if start >= high - growth:
+        return start + growth, end + growth
+    if end > start and after.count(words := before[start:end]) == 1:
+        return after.index(words), after.index(words) + len(words)
+    return min(start, low), max(end + growth, high)

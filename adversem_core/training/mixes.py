@@ -20,6 +20,11 @@ from adversem_core.training.weighting import balance_cues, find_cue_words
 
 # Variants outnumber originals several times over, and would crowd them out.
 _MIN_SHARE_OF_ORIGINALS = 1 / 3
+#: Finds are few, and would be lost among the variants. They get this share of those, unless
+#: each would then weigh more than `_MAX_WEIGHT_OF_A_FIND` variants.
+_SHARE_OF_FINDS, _MAX_WEIGHT_OF_A_FIND = 0.4, 30
+#: The name under which `train.leave_out` takes all finds.
+FINDS = "search"
 
 RowSplitter = Callable[[list[TrainingRow]], list[TrainingRow]]
 
@@ -79,19 +84,24 @@ def build_mix(
     usable = [(by_id[v.claim_id], v) for v in variants if _is_usable(v, by_id, settings)]
     if settings.rows == "all":
         return originals + split([_make_variant_row(c, v, v.label) for c, v in usable if v.label])
+    found = split([_make_variant_row(c, v, v.label) for c, v in usable if v.is_find and v.label])
+    usable = [(claim, variant) for claim, variant in usable if not variant.is_find]
     added = split(_make_sound_rows(usable))
     pairs = split(make_pair_rows(usable)) if settings.claim_pairs else []
     if not added:
-        return originals
+        return originals + found
     cues = find_cue_words((claim.claim, variant.text or "") for claim, variant in usable)
     share = max(_MIN_SHARE_OF_ORIGINALS, len(originals) / (len(originals) + len(added)))
     pair_share = settings.claim_pairs if pairs else 0
+    of_variants = (1 - share) * (1 - pair_share)
+    of_finds = of_variants * min(_SHARE_OF_FINDS, _MAX_WEIGHT_OF_A_FIND * len(found) / len(added))
     parts = (
         (originals, share * (1 - pair_share)),
-        *_share_among_attacks(added, (1 - share) * (1 - pair_share)),
+        *_share_among_attacks(added, of_variants - of_finds),
         (pairs, pair_share),
+        (found, of_finds),
     )
-    size = len(originals) + len(added) + len(pairs)
+    size = len(originals) + len(added) + len(pairs) + len(found)
     return balance_cues(
         [
             replace(
@@ -154,8 +164,13 @@ def _is_usable(variant: Variant, claims: dict[str, Claim], settings: TrainSettin
         claim is not None
         and variant.status is Status.KEPT
         and (variant.text != claim.claim or variant.evidence is not None)
-        and {variant.attack, *variant.attack.split("+")}.isdisjoint(settings.leave_out)
+        and list_names(variant).isdisjoint(settings.leave_out)
     )
+
+
+def list_names(variant: Variant) -> set[str]:
+    """Return the names under which `train.leave_out` takes *variant*."""
+    return {variant.attack, *variant.attack.split("+"), *[FINDS] * variant.is_find}
 
 
 def _make_variant_row(claim: Claim, variant: Variant, label: Label) -> TrainingRow:

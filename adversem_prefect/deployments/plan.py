@@ -10,7 +10,7 @@ from prefect.client.schemas.schedules import CronSchedule
 from pydantic import ValidationError
 
 from adversem_core.attacks.catalogue import load_catalogue, resolve_chains
-from adversem_core.config.settings import SplitChoice
+from adversem_core.config.settings import Goal, SplitChoice
 from adversem_core.errors import AdversemError
 from adversem_core.experiments.held_out import KINDS
 from adversem_core.experiments.runner import MAX_SEEDS
@@ -28,6 +28,7 @@ _STAGES: tuple[Flow[Any, Any], ...] = (
     deployed.generate,
     deployed.train,
     deployed.evaluate,
+    deployed.search,
     deployed.report,
 )
 _EXPERIMENTS: tuple[Flow[Any, Any], ...] = (
@@ -38,6 +39,9 @@ _EXPERIMENTS: tuple[Flow[Any, Any], ...] = (
     deployed_experiments.thesis,
     deployed_experiments.reproduce,
 )
+_SEARCH_FIELDS = {
+    "judges": {"title": "Judges", "description": "To fool. Empty means the run's own."}
+}
 
 
 def get_entrypoint(flow: Flow[Any, Any]) -> str:
@@ -116,7 +120,8 @@ def _plan_pairing(service: Service, pairing: Pairing) -> DeploymentSpec:
 def _plan_flow(service: Service, flow: Flow[Any, Any], kind: str, trains: bool) -> DeploymentSpec:
     pool = (trains and service.pools.gpu) or service.pools.cpu
     runs_at_once = service.limits.trainings if trains else service.limits.runs
-    name, form = flow.name.removeprefix("adversem-"), build_form(flow, service)
+    name = flow.name.removeprefix("adversem-")
+    form = build_form(flow, service, _SEARCH_FIELDS if flow is deployed.search else {})
     # Prefect's "Quick run" shows no form, so required parameters need stored defaults.
     defaults = {n: form["properties"][n].get("default") for n in form["required"]}
     parameters = {name: value for name, value in defaults.items() if value is not None}
@@ -227,6 +232,13 @@ def _build_fields(service: Service) -> dict[str, Schema]:
         "specs": _make_list_field(
             "Other judges", "Specs such as hf:ORG/MODEL. The worker refuses any it does not allow."
         ),
+        "budget": _make_count_field(
+            "Queries", "The most for each claim or answer. Empty means 20."
+        ),
+        "goal": _make_text_field(
+            "Goal", "Unsupported texts that pass, faithful ones that it would flag, or either."
+        )
+        | {"enum": list(get_args(Goal))},
         "split": _make_text_field(
             "Split", "The claims to test on. Empty means test, or all without training."
         )

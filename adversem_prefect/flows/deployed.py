@@ -6,9 +6,11 @@ deployments/plan.py has the parameters' titles and choices.
 
 from typing import Any
 
-from adversem_core.config.settings import SplitChoice
+from adversem_core.config.settings import Goal, SplitChoice
 from adversem_core.notify.delivery import check_addresses
+from adversem_core.service.worker_config import override_settings
 from adversem_core.stages.preflight import check_new_run, check_stage
+from adversem_core.stages.search import check_search
 from adversem_core.store.run import RunFolder
 from adversem_prefect.flows import stages
 from adversem_prefect.flows.worker_runtime import (
@@ -96,6 +98,32 @@ def evaluate(
         page = stages.evaluate.fn(folder.location, run_settings)
         show_report(folder, run_settings, _REPORT_KEY)
         return page
+
+
+@make_deployed_flow("search", "search in {run}")
+def search(
+    run: str,
+    judges: list[str] | None = None,
+    specs: list[str] | None = None,
+    budget: int | None = None,
+    goal: Goal | None = None,
+    split: SplitChoice | None = None,
+    limit: int | None = None,
+    settings: dict[str, Any] | None = None,
+) -> str:
+    """Find a judge's worst case, by editing each claim or answer until the judge is wrong."""
+    with enter_worker() as worker:
+        folder = worker.open_run(run)
+        wanted = {"search.budget": budget, "search.goal": goal, "search.split": split}
+        form = merge_form_fields(settings, limit=limit, **wanted)
+        run_settings = worker.build_settings(folder.location, form, run=folder)
+        named = worker.resolve_judges(folder.location, [*(judges or ()), *(specs or ())])
+        run_settings = override_settings(run_settings, search={"judges": named})
+        check_search(folder, run_settings)
+        found = stages.search.fn(folder.location, run_settings)
+        if "report" in folder.manifest().stages:
+            show_report(folder, run_settings, _REPORT_KEY)
+        return found
 
 
 @make_deployed_flow("report", "report on {run}")

@@ -21,6 +21,7 @@ from adversem_prefect.tasks.stages import (
     ingest_claims,
     open_workers,
     post_report,
+    search_judges,
     train_judges,
     write_report,
 )
@@ -106,6 +107,17 @@ def evaluate(run: str, settings: Settings = DEFAULTS) -> str:
     with RunFolder.open(run).store.lease():
         evaluate_judges(run, settings)
         return _write_and_post(run, settings)
+
+
+@make_local_flow("adversem-search")
+def search(run: str, settings: Settings = DEFAULTS) -> str:
+    """Search for what fools each judge, and add that to the report if the run has been evaluated."""
+    folder = RunFolder.open(run)
+    with folder.store.lease():
+        found = search_judges(run, settings)
+        if "evaluate" in folder.manifest().stages:
+            write_report(run, settings)
+    return found
 
 
 @make_local_flow("adversem-report")

@@ -21,7 +21,7 @@ from adversem_core.notify.delivery import make_permanent_link
 from adversem_core.notify.formatting import to_markdown_artifact, to_table_artifact
 from adversem_core.stages.generation import generate_shard
 from adversem_core.stages.reporting import try_to_post
-from adversem_core.store.run import CLAIMS, PREDICTIONS, REPORT_PAGE, RunFolder
+from adversem_core.store.run import CLAIMS, PREDICTIONS, REPORT_PAGE, SEARCHES, RunFolder
 from adversem_core.workers import Workers
 
 _task = task(cache_policy=NO_CACHE, persist_result=False)
@@ -56,6 +56,15 @@ def evaluate_judges(location: str, settings: Settings) -> str:
     with open_workers(settings) as workers:
         stages.evaluate(run, settings, workers)
     return run.store.address(PREDICTIONS.folder)
+
+
+@_task
+def search_judges(location: str, settings: Settings) -> str:
+    """Run the search stage, and return the location of the searches table."""
+    run = RunFolder.open(location)
+    with open_workers(settings) as workers:
+        stages.search(run, settings, workers)
+    return run.store.address(SEARCHES.folder)
 
 
 @_task

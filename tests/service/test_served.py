@@ -307,6 +307,11 @@ def test_each_stage_by_itself(served, as_a_worker):
     run = RunFolder.open(f"{served.root}/trial")
     assert len(list(run.read(CLAIMS))) == len(list(run.read(VARIANTS))) == 8
     assert [*json.loads(run.store.read("report.json"))["judges"]] == ["python:ours:overlap"]
+    assert deployed.search("trial", budget=5, goal="pass") == f"{served.root}/trial/searches"
+    (case,) = json.loads(run.store.read("report.json"))["worst_case"]
+    assert (case["judge"], case["budget"], case["flagged"]) == ("python:ours:overlap", 5, 0)
+    with pytest.raises(AdversemError, match="does not take that judge"):
+        deployed.search("trial", specs=["python:os:system"])
     with pytest.raises(AdversemError, match="outside its allowed ones"):
         deployed.ingest("sample", "trial", path=str(served.file))
 

@@ -25,6 +25,8 @@ _WANTED, _PARSED_AT_ONCE, _MAX_PARSED = 6, 8, 24
 _NOT_PROSE = re.compile(
     r"[\"“”`:;*#@©^<>\[\]{}|=…•·\\_\n]|''|\.\.|//|www\.|(?:^| )['‘]|[a-z]\.[A-Z]|[a-z]{3}[A-Z\d]"
 )
+#: A page's title with no stop before its first sentence, which is sure only if that repeats it.
+_RUN_IN_TITLE = re.compile(r"(?:[A-Z][\w-]+ ){1,6}(?=(?:The|It|An?|In) )")
 _QUOTED_TERM = re.compile(r"[\"“](\w[\w'’-]*(?: [\w'’-]+){0,3})([,.]?)[\"”]")
 _WE = re.compile(r"\b(?:[Ww]e|[Oo]ur|us)\b")
 #: What these stand for lies outside the sentence, or is its writer.
@@ -134,6 +136,9 @@ def _read_prose(context: Context, sentence: ContextSentence, answer: str) -> str
     }:
         text = f"The {text[opening.start(1) :]}"
     text = capitalise_first(text) if not before or before.endswith(" . ") else text
+    if title := _RUN_IN_TITLE.match(text):
+        if not (text := text[title.end() :]).partition(" ")[2].startswith(title[0]):
+            return None
     unquoted = _QUOTED_TERM.sub(r"\1\2", text)
     is_whole = text[:1].isupper() and text.endswith(".") and not _NOT_PROSE.search(unquoted)
     return capitalise_first(text[len(find_opening(text)) :]) if is_whole else None

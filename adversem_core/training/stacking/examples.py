@@ -13,11 +13,12 @@ from adversem_core.judges.verdicts import Question
 from adversem_core.labels import Effect, Label, Relation
 from adversem_core.records import Claim, Sentence, Variant
 from adversem_core.text.ranking import find_stems
+from adversem_core.training.mixes import FINDS
 from adversem_core.training.stacking.holdout import HeldOutText
 
 # A dozen weights need few examples, and each costs a reading by the base model.
 _MAX_ANSWERS, _MAX_LABELLED = 300, 500
-_STATEMENTS_OF_AN_ATTACK, _STATEMENTS_OF_FUSION = 50, 150
+_STATEMENTS_OF_AN_ATTACK, _STATEMENTS_OF = 50, {"fusion": 150, FINDS: 150}
 #: These change only the evidence. They cost time, and made the judge no better on people's labels.
 NEAR_PAIRS = ("support_removal", "fusion_gap", "support_addition")
 
@@ -91,14 +92,14 @@ class ExampleBuilder:
         usable.sort(key=lambda pair: content_key(self._seed, pair[0].variant_id))
         taken, examples = Counter[str](), dict[Question, Example]()
         for variant, kind in usable:
-            most = _STATEMENTS_OF_FUSION if variant.attack == "fusion" else _STATEMENTS_OF_AN_ATTACK
-            if taken[variant.attack] >= most:
+            source = FINDS if variant.is_find else variant.attack
+            if taken[source] >= _STATEMENTS_OF.get(source, _STATEMENTS_OF_AN_ATTACK):
                 continue
             claim = by_id[variant.claim_id]
             changed = self._find_changed(claim, variant, kind)
             if len(changed) == 1 or not kind.is_error:
                 for statement in self._read(changed, variant.evidence or claim.evidence):
-                    taken[variant.attack] += statement not in examples
+                    taken[source] += statement not in examples
                     examples.setdefault(statement, Example(kind, claim, (statement,)))
         return list(examples.values())
 
@@ -136,7 +137,12 @@ def _find_kind_of_answer(claim: Claim) -> Kind:
 
 def _find_kind(variant: Variant) -> Kind | None:
     """Return what *variant* is an example of, or None if it teaches nothing that its source does not."""
-    attack = load_catalogue().get(variant.attack.rpartition("+")[2])
+    *earlier, attack = map(load_catalogue().get, variant.attack.split("+"))
+    if variant.is_find:
+        if variant.label is Label.SUPPORTS:
+            return Kind.MADE_FAITHFUL
+        is_wrong = any(each and each.group is Group.WRONG for each in (*earlier, attack))
+        return Kind.CONFLICT if is_wrong or variant.label is Label.REFUTES else Kind.ADDITION
     if attack is None or attack.group is Group.FORM or attack.name in NEAR_PAIRS:
         return None
     if variant.label is None:  # an error if its source is supported, as most are
