@@ -38,7 +38,7 @@ def search(
         goal: Look only for unsupported texts that pass, or for faithful ones that it would flag.
         split: The rows to search on. The default is as for evaluate.
         threshold: The score from 0 to 1 that counts as support, or dev to choose it on the dev split.
-        attacks: The attacks to build chains from, separated by commas. The default suits the data.
+        attacks: The attacks to build chains from, separated by commas. The default is all.
         judge_timeout: The timeout for one call to a function or an endpoint, in seconds.
         no_first_check: Search even if the judge fails the sanity check on obvious examples.
     """

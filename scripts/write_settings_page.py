@@ -45,6 +45,7 @@ SEE_ALSO = {
     "generate": "[Attacks](attacks.md) and [How labels are decided](labels.md)",
     "train": "[Training](training.md) and [Semantic roles](experiments.md#semantic-roles)",
     "evaluate": "[Judges](judges.md)",
+    "search": "[Searching](search.md)",
     "report": "[The report](report.md)",
     "post": "[Posts](service.md#posts)",
     "llm": "[Generate with an LLM](guides/llm.md) and [Providers](#providers)",
@@ -55,7 +56,7 @@ SEE_ALSO = {
 }
 
 #: Between them, these commands have every flag that stands for a setting.
-COMMANDS = ("run", "harden", "roles")
+COMMANDS = ("run", "search", "harden", "roles")
 
 #: Any other flag belongs to the first setting of its name: `--per-attack` to `evaluate.per_attack`.
 IRREGULAR_FLAGS = {
@@ -65,6 +66,13 @@ IRREGULAR_FLAGS = {
     "evaluate.judges": "--judge",
     "evaluate.first_check": "--no-first-check",
     "evaluate.timeout": "--judge-timeout",
+    "evaluate.split": "--split",
+    "evaluate.threshold": "--threshold",
+    "generate.attacks": "--attacks",
+    "search.judges": "--judge",
+    "search.split": "--split",
+    "search.threshold": "--threshold",
+    "search.attacks": "--attacks",
     "post.enabled": "--no-post",
     "llm.confirmed": "--yes",
     "llm.cache": "--cache",

@@ -322,7 +322,7 @@ class SearchSettings(SettingsSection):
     threshold: Threshold | None = None
     """The score that counts as support. A judge file's own wins. Unset, `evaluate.threshold`."""
     attacks: tuple[str, ...] = ()
-    """The attacks to build chains from. Unset, the set that suits the data."""
+    """The attacks to build chains from. Unset, all."""
 
 
 class ReportSettings(SettingsSection):

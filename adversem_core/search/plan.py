@@ -30,7 +30,7 @@ class SearchPlan:
         self._ingested, self._engine = run.require_finished("ingest"), engine
         run.verify_if_frozen()
         self.run, self.settings, self.claims = run, settings, list(run.read(CLAIMS))
-        self._attacks = list_attacks(settings, self.claims)
+        self._attacks = list_attacks(settings)
         self.splitter = load_splitter(settings.generate.spacy_model)
         self.salt = choose_round_salt(run, with_section(settings, "evaluate", afresh=False))
         self.judges = [*create_judges(_list_targets(run, settings), engine, self.claims).values()]

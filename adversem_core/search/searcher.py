@@ -9,12 +9,11 @@ from statistics import median
 from adversem_core.amr.discourse import load_splitter
 from adversem_core.attacks.answers.material import NO_MATERIAL, MaterialIndex
 from adversem_core.attacks.base import Attack, Group
-from adversem_core.attacks.catalogue import resolve_chains
+from adversem_core.attacks.catalogue import load_catalogue, resolve_chains
 from adversem_core.config.settings import GenerateSettings, Settings
 from adversem_core.evaluation.eval_set import EvalItem
 from adversem_core.evaluation.verdict_cache import CachedJudge
 from adversem_core.generation.generator import load_generator
-from adversem_core.generation.jobs import choose_default_attacks
 from adversem_core.generation.outcomes import Request
 from adversem_core.hashing import content_key
 from adversem_core.judges.by_sentence import QuestionPlan
@@ -39,9 +38,9 @@ _SMOOTHING = 0.002
 _MIN_QUERIES_TO_CHECK = 20
 
 
-def list_attacks(settings: Settings, claims: Sequence[Claim]) -> list[Attack]:
-    """Return the attacks that a search may use: those that are set, or the set that suits *claims*."""
-    chains = resolve_chains(settings.search.attacks or choose_default_attacks(claims)).values()
+def list_attacks(settings: Settings) -> list[Attack]:
+    """Return the attacks that a search may use: those that are set, or else all."""
+    chains = resolve_chains(settings.search.attacks or list(load_catalogue())).values()
     attacks = {attack.name: attack for chain in chains for attack in chain}
     return [attack for attack in attacks.values() if attack.group is not Group.CONTROL]
 
@@ -71,7 +70,7 @@ class Searcher:
         """Yield the finished search of each claim, given the judge's prediction on it."""
         judge, seed = self.cached.judge, self.settings.seed
         policy, noise = Policy(seed), Noise(judge.may_vary)
-        attacks = list_attacks(self.settings, self.claims)
+        attacks = list_attacks(self.settings)
         generator = load_generator(choose_generator(self.settings), seed)
         index = MaterialIndex(self.claims) if any(a.edits_answer for a in attacks) else None
         find_lean = self._calibrate([each.score for each in originals.values()])
