@@ -1,7 +1,7 @@
 """`adversem ingest` reads a dataset into a run."""
 
 from adversem_cli.options import CommonOptions, Flag, IngestOptions, make_absolute
-from adversem_cli.stages import start_server_early
+from adversem_cli.stages import do_work
 from adversem_cli.terminal import show
 
 
@@ -21,20 +21,14 @@ def ingest(
         out: The run folder.
         replace: Let an unrelated dataset replace the one in the run folder, and its results.
     """
-    with start_server_early() as server:
-        from adversem_core.stages.preflight import check_new_run
-        from adversem_core.store.run import RunFolder
+    from adversem_core.stages.preflight import check_new_run
+    from adversem_core.store.run import CLAIMS, RunFolder
 
-        source, wiki = make_absolute(dataset), make_absolute(ingestion.wiki)
-        # What the old dataset's columns and labels meant says nothing of the new one's.
-        earlier = None if replace else RunFolder.find(out)
-        settings = common.load_settings(
-            earlier, replace=replace or None, ingest=ingestion.overrides
-        )
-        folder = check_new_run(out, settings, (), source, wiki)
-
-        from adversem_prefect.flows import stages
-        from adversem_prefect.flows.connection import connect_to_prefect
-
-        with folder.store.lease(), connect_to_prefect(server):
-            show(stages.ingest(folder.location, source, wiki, settings))
+    source, wiki = make_absolute(dataset), make_absolute(ingestion.wiki)
+    # What the old dataset's columns and labels meant says nothing of the new one's.
+    earlier = None if replace else RunFolder.find(out)
+    settings = common.load_settings(earlier, replace=replace or None, ingest=ingestion.overrides)
+    folder = check_new_run(out, settings, (), source, wiki)
+    with folder.store.lease():
+        do_work("ingest", folder, settings, dataset=source, wiki=wiki)
+    show(folder.store.address(CLAIMS.folder))

@@ -196,8 +196,9 @@ class SamplingOptions:
 
     split: Literal["train", "dev", "test", "all"] | None = None
     """The claims to test on. The default is test, or all if nothing is trained."""
-    per_attack: int | None = None
-    """Judge a seeded sample of this many variants of each attack, with their originals."""
+    per_attack: str | None = None
+    """Judge this many variants of each attack, with their originals, or all. By default a log has
+    those of 120 answers judged."""
     threshold: str | None = None
     """The score from 0 to 1 that counts as support, or dev to choose it on the dev split."""
 

@@ -16,7 +16,7 @@ from adversem_cli.options import (
     TrainingOptions,
     make_absolute,
 )
-from adversem_cli.stages import start_server_early
+from adversem_cli.stages import do_work
 
 
 def run(
@@ -57,24 +57,15 @@ def run(
         evaluate=evaluation.overrides,
         **monitoring.sections,
     )
-    with start_server_early(llm.dry_run) as server:
-        from adversem_core.stages.preflight import check_new_run, preview_new_run
-        from adversem_core.training.choices import decide_on_training
+    from adversem_core.stages.preflight import check_new_run, preview_new_run
+    from adversem_core.training.choices import decide_on_training
 
-        settings = decide_on_training(monitoring.require_fresh_verdicts(settings, common))
-        monitoring.check(settings, out)
-        if llm.dry_run:
-            existing, claims = preview_new_run(out, settings, dataset, wiki)
-            show_forecast(existing, settings, claims, ("generate", "evaluate"))
-            return
-        folder = check_new_run(out, settings, ("generate", "train", "evaluate"), dataset, wiki)
-
-        from adversem_prefect.flows.connection import connect_to_prefect
-        from adversem_prefect.flows.pipeline import pipeline
-
-        with (
-            folder.store.lease(),
-            monitoring.show_results_and_apply_gate(folder),
-            connect_to_prefect(server),
-        ):
-            pipeline(folder.location, dataset, wiki, settings)
+    settings = decide_on_training(monitoring.require_fresh_verdicts(settings, common))
+    monitoring.check(settings, out)
+    if llm.dry_run:
+        existing, claims = preview_new_run(out, settings, dataset, wiki)
+        show_forecast(existing, settings, claims, ("generate", "evaluate"))
+        return
+    folder = check_new_run(out, settings, ("generate", "train", "evaluate"), dataset, wiki)
+    with folder.store.lease(), monitoring.show_results_and_apply_gate(folder):
+        do_work("pipeline", folder, settings, dataset=dataset, wiki=wiki)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Literal
 
 from adversem_cli.dry_run import show_calls
 from adversem_cli.options import BatchLlmOptions, DaskOptions, Flag, Several, split_names
-from adversem_cli.stages import start_server_early
+from adversem_cli.stages import do_work
 from adversem_cli.terminal import show
 
 if TYPE_CHECKING:
@@ -42,30 +42,25 @@ def search(
         judge_timeout: The timeout for one call to a function or an endpoint, in seconds.
         no_first_check: Search even if the judge fails the sanity check on obvious examples.
     """
-    with start_server_early(llm.dry_run) as server:
-        from adversem_core.stages.search import check_search, forecast_search
-        from adversem_core.store.run import RunFolder
+    from adversem_core.stages.search import check_search, forecast_search
+    from adversem_core.store.run import RunFolder
 
-        folder = RunFolder.open(run)
-        wanted: dict[str, object] = {
-            "judges": judge,
-            "budget": budget,
-            "goal": goal,
-            "split": split,
-        }
-        wanted |= {"threshold": threshold, "attacks": split_names(attacks)}
-        calling = {"timeout": judge_timeout, "first_check": False if no_first_check else None}
-        settings = common.load_settings(folder, search=wanted, evaluate=calling, llm=llm.overrides)
-        if llm.dry_run:
-            show_calls(forecast_search(folder, settings), "every row takes its whole budget")
-            return
-        check_search(folder, settings)
-
-        from adversem_prefect.flows import stages
-        from adversem_prefect.flows.connection import connect_to_prefect
-
-        with folder.store.lease(), connect_to_prefect(server):
-            stages.search(folder.location, settings)
+    folder = RunFolder.open(run)
+    wanted: dict[str, object] = {
+        "judges": judge,
+        "budget": budget,
+        "goal": goal,
+        "split": split,
+    }
+    wanted |= {"threshold": threshold, "attacks": split_names(attacks)}
+    calling = {"timeout": judge_timeout, "first_check": False if no_first_check else None}
+    settings = common.load_settings(folder, search=wanted, evaluate=calling, llm=llm.overrides)
+    if llm.dry_run:
+        show_calls(forecast_search(folder, settings), "every row takes its whole budget")
+        return
+    check_search(folder, settings)
+    with folder.store.lease():
+        do_work("search", folder, settings)
     _show_searches(folder)
 
 

@@ -12,6 +12,10 @@ release. docs/python.md has the details.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from adversem_core.cpus import set_thread_defaults
+
+set_thread_defaults()
+
 __all__ = [  # noqa: RUF022  # by topic
     # Runs and their stages
     "Run",

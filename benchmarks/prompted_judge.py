@@ -28,6 +28,6 @@ def ask(prompt):
 
 def judge(claims, contexts):
     return [
-        ask(PROMPT.format(evidence="\n".join(gather_evidence(claim, (context,), 350)), claim=claim))
+        ask(PROMPT.format(evidence="\n".join(gather_evidence(claim, (context,), 250)), claim=claim))
         for claim, context in zip(claims, contexts, strict=True)
     ]

@@ -34,6 +34,8 @@ from adversem_core.search.policy import Policy
 BUDGET = 20
 JUDGES = ("hf:cross-encoder/nli-deberta-v3-small", "overlap:share", "python:prompted_judge:judge")
 LOG_SIZE = 100
+HEADER = """| Judge | | Rows | Never fooled: 1 | 2 | 5 | 10 | 20 | To a find | In all | Steps | Pass, flag |
+|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|"""
 
 
 def write_fever(data, folder, half, rows):
@@ -146,10 +148,7 @@ def main():
     arguments = options.parse_args()
     logging.getLogger("adversem").setLevel(logging.WARNING)
     run = prepare_run(arguments)
-    print(
-        "| Judge | | Rows | Never fooled: 1 | 2 | 5 | 10 | 20 | To a find | In all | Steps | Pass, flag |"
-    )
-    print("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|")
+    print(HEADER)
     for spec in arguments.judge:
         wanted = {"judges": [spec], "budget": BUDGET, "split": "all", "goal": arguments.goal}
         settings = Settings(search=wanted, limit=arguments.rows)

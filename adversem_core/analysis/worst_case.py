@@ -53,7 +53,8 @@ class WorstCase:
 def measure_worst_cases(run: RunFolder, claims: Sequence[Claim]) -> list[WorstCase]:
     """Return the figures of each search that the run holds."""
     by_id = {claim.claim_id: claim for claim in claims}
-    evaluated, trained = map(run.manifest().stages.get, ("evaluate", "train"))
+    stages = run.manifest().stages
+    evaluated, trained = stages.get("evaluate"), stages.get("train")
     learnt = trained.details if trained and "finds" in trained.inputs else ()
     verdicts: dict[str, dict[str | None, Label]] = {}
     for each in run.read_if_stored(SEARCH_PREDICTIONS):

@@ -282,9 +282,9 @@ class EvaluateSettings(SettingsSection):
     split: SplitChoice | None = None
     """The claims to test on. Unset, `all`, or `test` if the run trains or a judge was trained on
     its claims."""
-    per_attack: int | None = Field(default=None, ge=1)
-    """Judge a seeded sample of this many variants of each attack, with their originals. Unset,
-    all of them."""
+    per_attack: Annotated[int, Field(ge=1)] | Literal["all"] | None = None
+    """Judge a seeded sample of this many variants of each attack, with their originals, or `all`.
+    Unset, all; but of a log, every answer and the variants of 120."""
     threshold: Threshold | None = None
     """The score from 0 to 1 that counts as support, or `dev` to choose it on the dev split. A
     judge file's own wins. Unset, the judge's own label is used, or else 0.5."""

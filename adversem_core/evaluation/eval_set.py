@@ -8,13 +8,14 @@ from functools import cached_property
 from typing import Any
 
 from adversem_core.amr.discourse import AnswerSplitter, load_splitter
+from adversem_core.attacks.catalogue import edits_answer, is_log
 from adversem_core.config.settings import Settings, SplitChoice
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
 from adversem_core.ingest.splits import hash_text
 from adversem_core.judges.base import Judge
 from adversem_core.judges.verdicts import Question
-from adversem_core.labels import Label
+from adversem_core.labels import Basis, Label
 from adversem_core.records import QUESTION_COLUMNS, Claim, Split, Status, Variant
 from adversem_core.store.run import CLAIMS, RunFolder
 from adversem_core.store.searches import read_finds
@@ -22,6 +23,8 @@ from adversem_core.subsets import get_row_id, sample_to_limit
 from adversem_core.text.formatting import format_count
 from adversem_core.training.choices import can_train
 
+#: By default, the answers of a log whose variants are all judged.
+ATTACKED_ANSWERS, _MIN_OF_AN_ATTACK = 120, 30
 _MAX_DEV_CLAIMS = 1000
 _SHARE_ASKED_TWICE, _MIN_ASKED_TWICE, _MAX_ASKED_TWICE = 0.1, 20, 200
 
@@ -73,6 +76,8 @@ class EvalSet:
     dev: list[EvalItem]
     #: How many of the split's answers are not tested, as they make no statement.
     without_statement: int = 0
+    #: How many kept variants of those answers are left out by a sample.
+    variants_left_out: int = 0
     #: What searches found. Judges are asked these too, and they count in no accuracy.
     finds: Sequence[EvalItem] = ()
 
@@ -89,8 +94,15 @@ class EvalSet:
                 "any judge; sentences/ says why. If they are refusals, give a log with real answers. "
                 "If not, check that --claim-column names the answers, and not the questions."
             )
-        items = _select_items(tested, variants, settings)
-        return cls(settings, claims, items, dev, len(chosen) - len(tested))
+        by_id = {claim.claim_id: claim for claim in tested}
+        kept = [
+            EvalItem(by_id[variant.claim_id], variant)
+            for variant in variants
+            if variant.status is Status.KEPT and variant.text and variant.claim_id in by_id
+        ]
+        items = _select_items(tested, kept, settings)
+        left_out = len(kept) - sum(item.variant is not None for item in items)
+        return cls(settings, claims, items, dev, len(chosen) - len(tested), left_out)
 
     @property
     def splitter(self) -> AnswerSplitter:
@@ -166,18 +178,12 @@ def _select_dev_items(claims: Sequence[Claim], settings: Settings) -> list[EvalI
 
 
 def _select_items(
-    claims: Sequence[Claim], variants: Iterable[Variant], settings: Settings
+    claims: Sequence[Claim], kept: list[EvalItem], settings: Settings
 ) -> list[EvalItem]:
     """Return the claims and their kept variants, or a sample per attack with its originals."""
-    by_id = {claim.claim_id: claim for claim in claims}
     originals = list(map(EvalItem, claims))
-    kept = [
-        EvalItem(by_id[variant.claim_id], variant)
-        for variant in variants
-        if variant.status is Status.KEPT and variant.text and variant.claim_id in by_id
-    ]
-    if (most := settings.evaluate.per_attack) is None:
-        return originals + kept
+    if not isinstance(most := settings.evaluate.per_attack, int):
+        return originals + (kept if most else _sample_log_variants(claims, kept, settings.seed))
     taken, chosen = Counter[str](), set()
     for item in _shuffle_by_claim(kept or originals, settings.seed):
         attack = item.variant.attack if item.variant else ""
@@ -185,6 +191,32 @@ def _select_items(
         if taken[attack] <= most:
             chosen |= {(item.claim.claim_id, item.variant_id), (item.claim.claim_id, None)}
     return [item for item in originals + kept if (item.claim.claim_id, item.variant_id) in chosen]
+
+
+def _sample_log_variants(
+    claims: Sequence[Claim], kept: list[EvalItem], seed: int
+) -> list[EvalItem]:
+    """Return the variants of a sample of a large log's answers, and more of the attacks that are rare.
+
+    An answer's variants cost four times what it does, and more of them hardly narrow the ranking.
+    """
+    rows = [claim for claim in claims if claim.is_row]
+    variants = [item.variant for item in kept if item.variant]
+    is_frozen = any(variant.basis is Basis.REVIEWED for variant in variants)
+    if len(rows) <= ATTACKED_ANSWERS or is_frozen or not is_log(rows):
+        return kept
+    if not any(map(edits_answer, {variant.attack for variant in variants})):
+        return kept
+    ids = sorted((row.claim_id for row in rows), key=lambda name: content_key(seed, "sample", name))
+    places, taken, chosen = {name: n for n, name in enumerate(ids)}, Counter[str](), set()
+    for place, attack, variant_id in sorted(
+        (places.get(get_row_id(item.claim), 0), variant.attack, variant.variant_id)
+        for item, variant in zip(kept, variants, strict=True)
+    ):
+        if place < ATTACKED_ANSWERS or taken[attack] < _MIN_OF_AN_ATTACK:
+            taken[attack] += 1
+            chosen.add(variant_id)
+    return [item for item in kept if item.variant_id in chosen]
 
 
 def _shuffle_by_claim(items: Sequence[EvalItem], seed: int) -> list[EvalItem]:

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from operator import attrgetter
+from typing import Any
 
 from pydantic import BaseModel, Field
 
-from adversem_core.analysis.trials import read_trials
+from adversem_core.analysis.rates import Rate, compute_trial_rate
+from adversem_core.analysis.trials import Trial, group_by_judge, read_trials
 from adversem_core.errors import AdversemError
 from adversem_core.evaluation.answers import Answer, build_answers
 from adversem_core.evaluation.compare import (
@@ -17,9 +19,10 @@ from adversem_core.evaluation.compare import (
     compare_answers,
 )
 from adversem_core.hashing import content_key
+from adversem_core.labels import Label
 from adversem_core.progress import log_progress
 from adversem_core.store.base import Versioned, read_record
-from adversem_core.store.run import RunFolder, StoredTable
+from adversem_core.store.run import REPORT_JSON, RunFolder, StoredTable
 
 _INDEX = "history/index.json"
 _EVALUATIONS_KEPT = 10
@@ -74,6 +77,26 @@ class PastComparison:
     since: str | None = None  # the time of an earlier evaluation, or another run's location
     comparison: RunComparison | None = None
     reason: str | None = None  # why there is no comparison
+    #: Of the run named, which need share no answer: what each judge flagged, and which was recommended.
+    flagged: dict[str, Rate] = field(default_factory=dict)
+    recommended: str | None = None
+
+
+def measure_flagged(trials: Sequence[Trial]) -> dict[str, Rate]:
+    """Return the share of the dataset's own rows that each judge, as it was set, does not support."""
+    own = (t for t in trials if t.variant is None and t.claim.made_from is None and t.verdict)
+    rates = {
+        judge: compute_trial_rate(given, lambda trial: trial.verdict is not Label.SUPPORTS)
+        for judge, given in group_by_judge(own).items()
+    }
+    return {judge: rate for judge, rate in rates.items() if rate}
+
+
+def read_recommendation(run: RunFolder) -> dict[str, Any]:
+    """Return the recommended judge's row of the report's ranking, or {} if there is none."""
+    report = run.report() if run.store.exists(REPORT_JSON) else {}
+    name = report.get("recommendation", {}).get("judge")
+    return next((row for row in report.get("ranking", ()) if row["judge"] == name), {})
 
 
 def compare_with_past(
@@ -87,13 +110,16 @@ def compare_with_past(
         if not named:
             return _compare_with_last(run, answers, history)
         other = RunFolder.open(named)
-        return PastComparison(
-            other.location, compare_answers(build_answers(read_trials(other)), answers)
+        earlier, recommended = read_trials(other), read_recommendation(other)
+        past = PastComparison(
+            other.location,
+            flagged=measure_flagged(earlier),
+            recommended=recommended.get("judge"),
         )
-    except NotComparable:
-        return PastComparison(
-            named, reason="the run named shares no judge or no sound variant with this one"
-        )
+        with suppress(NotComparable):
+            return replace(past, comparison=compare_answers(build_answers(earlier), answers))
+        reason = "the run named shares no judge or no sound variant with this one"
+        return replace(past, since=named, reason=reason)
     except AdversemError as error:
         log_progress(f"post: the change is left out. {error}")
         return PastComparison(named, reason="the earlier run could not be read")

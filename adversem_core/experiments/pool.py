@@ -9,6 +9,7 @@ from contextlib import nullcontext
 from contextvars import copy_context
 from functools import partial
 
+from adversem_core.cpus import count_cpus
 from adversem_core.errors import AdversemError, Paused
 from adversem_core.experiments.cells import CellJob, do_job
 from adversem_core.processes import ChildProcess, ParentConnection
@@ -74,7 +75,7 @@ class _JobProcesses:
     """Runs each job in a child process, and can kill them all."""
 
     def __init__(self, parallel: int) -> None:
-        threads = max(1, (os.cpu_count() or 1) // parallel)
+        threads = max(1, count_cpus() // parallel)
         # The safe path is -P for the processes that a job starts in turn.
         self._environment = {"OMP_NUM_THREADS": str(threads), **os.environ, "PYTHONSAFEPATH": "1"}
         self._started: list[ChildProcess] = []

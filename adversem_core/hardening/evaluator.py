@@ -71,7 +71,7 @@ class Samples:
         variants = [v for v in run.read(VARIANTS) if v.claim_id in usable and _is_sound_attack(v)]
         every = [EvalItem(usable[variant.claim_id], variant) for variant in variants]
 
-        def sample(split: Split, per_attack: int | None) -> list[EvalItem]:
+        def sample(split: Split, per_attack: int | str | None) -> list[EvalItem]:
             if not any(item.claim.split is split for item in every):
                 raise AdversemError(
                     f"The {split} split of {run.location} has no variant with a sound label, and "

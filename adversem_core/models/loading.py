@@ -1,5 +1,6 @@
 """Loading a model with any adapter merged in, and refusing one whose weights or tokenizer do not fit."""
 
+import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from typing import Any
 import torch
 import transformers
 
+from adversem_core.cpus import count_cpus
 from adversem_core.errors import AdversemError
 from adversem_core.models.model_files import ModelFiles, ModelKind
 
@@ -39,6 +41,8 @@ def load_model(
     if not new_head and (wanted := _KINDS.get(kind.__name__)):
         is_scorer = wanted is ModelKind.CLASSIFIER and files.has_one_output
         files.require_kind(ModelKind.SCORER if is_scorer else wanted)
+    if "OMP_NUM_THREADS" not in os.environ:  # torch counts the host's cores, whatever the quota
+        torch.set_num_threads(min(torch.get_num_threads(), count_cpus()))
     base = files.base or files
     if kind is transformers.AutoModelForCausalLM and _can_see(base):
         kind = transformers.AutoModelForImageTextToText

@@ -3,6 +3,7 @@
 The sentences hold users' text unescaped: each output format escapes them whole.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
@@ -18,6 +19,7 @@ from adversem_core.evaluation.compare import (
     JudgeChanges,
 )
 from adversem_core.notify.summary import FailureExample, JudgeSummary, Summary, clip_middle
+from adversem_core.report.tables import format_threshold
 from adversem_core.text.formatting import escape_markdown
 
 _MAX_NAME_LENGTH = 100
@@ -43,6 +45,21 @@ def format_headline(summary: Summary) -> str:
     )
 
 
+def describe_recommendation(summary: Summary) -> list[str]:
+    """Return a paragraph on the judge to use, if the report names one."""
+    if not (best := summary.recommendation):
+        return []
+    at = "" if best.threshold is None else f" at a threshold of {format_threshold(best.threshold)}"
+    before = summary.change.recommended
+    was = (
+        f" The run before recommended {_clip_name(before)}."
+        if before and before != best.judge
+        else ""
+    )
+    figure = f"{best.estimate:.0%} ({100 * best.low:.0f}–{100 * best.high:.0f})"
+    return [f"Use {_clip_name(best.judge)}{at}: expect a balanced accuracy of {figure}.{was}"]
+
+
 def describe_judges(summary: Summary) -> list[str]:
     """Return a paragraph for each judge, starting with those that got worse."""
     comparison = summary.change.comparison
@@ -51,6 +68,8 @@ def describe_judges(summary: Summary) -> list[str]:
     paragraphs = []
     for result in sorted(summary.judges, key=lambda each: each.judge not in worse):
         sentences = [f"{_clip_name(result.judge)}:", *_describe_figures(result, summary.part)]
+        if summary.part is not Part.GOLD or not comparison:
+            sentences += _describe_flagged(result.flagged, summary.change.flagged.get(result.judge))
         if result.judge in changes:
             sentences += _describe_changes(changes[result.judge])
         elif comparison:
@@ -62,12 +81,13 @@ def describe_judges(summary: Summary) -> list[str]:
 def describe_method(summary: Summary) -> str:
     """Say which run the changes are measured against, or why none are shown."""
     change = summary.change
-    baseline = (
-        f"Changes are since {clip_middle(change.since, 2 * _MAX_NAME_LENGTH)}, "
-        "on the sentences that both share."
-        if change.comparison and change.since
-        else f"No change is shown: {change.reason}."
-    )
+    since = clip_middle(change.since or "", 2 * _MAX_NAME_LENGTH)
+    if change.comparison and since:
+        baseline = f"Changes are since {since}, on the sentences that both share."
+    elif any(each.judge in change.flagged for each in summary.judges):
+        baseline = f"The run before is {since}. It has other rows, so only the shares flagged are compared."
+    else:
+        baseline = f"No change is shown: {change.reason}."
     return f"{baseline} Brackets hold 95% intervals."
 
 
@@ -113,6 +133,16 @@ def _describe_figures(result: JudgeSummary, part: Part | None) -> Iterator[str]:
         yield f"It left {result.unanswered:,} of {result.asked:,} unanswered, which no figure counts."
 
 
+def _describe_flagged(now: Rate | None, before: Rate | None) -> Iterator[str]:
+    """Compare the shares flagged, which needs no shared row. Newcombe's interval joins the two rates'."""
+    if now and before:
+        change = now.share - before.share
+        low = change - math.hypot(now.share - now.low, before.high - before.share)
+        high = change + math.hypot(now.high - now.share, before.share - before.low)
+        verdict = "a clear rise" if low > 0 else "a clear fall" if high < 0 else "no clear change"
+        yield f"It flags {format_rate(now)} rows, against {format_rate(before)} before: {verdict}."
+
+
 def _describe_changes(judge: JudgeChanges) -> Iterator[str]:
     verdicts = {FELL: "a significant fall", ROSE: "a significant rise"}
     if judge.judge_before != judge.judge:
@@ -145,6 +175,7 @@ def to_markdown_artifact(summary: Summary, link: str | None) -> str:
     """Return the summary as Markdown. The orchestrator stores it, so *link* must not be presigned."""
     paragraphs = [
         f"## {escape_markdown(format_headline(summary))}",
+        *map(escape_markdown, describe_recommendation(summary)),
         # A name that opened a line could start a list.
         *(f"Judge {escape_markdown(each)}" for each in describe_judges(summary)),
         escape_markdown(describe_method(summary)),

@@ -28,6 +28,7 @@ def build_summary_message(summary: Summary, link: str | None) -> dict[str, Any]:
         judges.append(f"The report has {left_out:,} more.")
     sections = [
         _escape_and_fit(formatting.format_headline(summary)),
+        *map(_escape_and_fit, formatting.describe_recommendation(summary)),
         *judges,
         _escape_and_fit(formatting.describe_method(summary)),
     ]

@@ -17,7 +17,8 @@ from adversem_core.analysis.trials import (
     group_by_judge,
     interleave,
 )
-from adversem_core.evaluation.history import PastComparison
+from adversem_core.evaluation.history import PastComparison, measure_flagged, read_recommendation
+from adversem_core.judges.judge_file import to_rating
 from adversem_core.labels import Label
 from adversem_core.store.run import RunFolder
 
@@ -38,6 +39,18 @@ class JudgeSummary:
     weakest_attack: str | None
     weakest: Rate | None
     contradictions: Rate | None  # self-contradictions, on claims with no label
+    flagged: Rate | None  # of the dataset's own rows
+
+
+@dataclass(frozen=True, slots=True)
+class Recommendation:
+    """The judge that the report recommends, with the balanced accuracy to expect at its threshold."""
+
+    judge: str
+    threshold: float | None  # on the judge's own scale
+    estimate: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +78,7 @@ class Summary:
     results: list[Result]
     change: PastComparison
     examples: list[FailureExample]
+    recommendation: Recommendation | None
 
     def to_payload(self, post: str, link: str | None) -> dict[str, Any]:
         """Return the body that is sent to the JSON webhook."""
@@ -93,7 +107,16 @@ def build_post_summary(
         results=results,
         change=change,
         examples=_select_examples(list(judges.values()), examples) if examples else [],
+        recommendation=_build_recommendation(run),
     )
+
+
+def _build_recommendation(run: RunFolder) -> Recommendation | None:
+    if not (row := read_recommendation(run)):
+        return None
+    scale = run.require_finished("evaluate").details["judges"][row["judge"]].get("scale")
+    threshold = None if row["threshold"] is None else to_rating(row["threshold"], scale)
+    return Recommendation(row["judge"], threshold, row["estimate"], row["low"], row["high"])
 
 
 def _summarize_judge(
@@ -112,6 +135,7 @@ def _summarize_judge(
         weakest_attack=weakest_attack,
         weakest=weakest,
         contradictions=compute_contradiction_rate(trial for trial in unlabelled if trial.is_attack),
+        flagged=measure_flagged(trials).get(judge),
     )
 
 

@@ -256,9 +256,14 @@ def list_notes(report: Report) -> Iterator[str]:
             "piece of code makes none. No judge was asked about these, and no figure counts them; "
             "sentences/ says what each holds."
         )
-    if per_attack := evaluate.details.get("per_attack"):
+    if isinstance(per_attack := evaluate.details.get("per_attack"), int):
         most = format_count(per_attack, "variant")
         yield f"Only a sample was judged: up to {most} of each attack, and their claims."
+    elif left_out := evaluate.counts.get("variants_left_out"):
+        yield (
+            f"Every answer was judged, and the variants of a sample of them. --per-attack all judges the "
+            f"other {format_count(left_out, 'variant')} too."
+        )
     if evaluate.details.get("dev_left_out"):
         yield "The dev split is left out, since a threshold was chosen on it."
     if evaluate.details.get("unexplained"):

@@ -122,8 +122,9 @@ def list_next_labels(chain: Chain, attack: Attack) -> frozenset[Label]:
 
 def _leaves_label_open(step: Chain) -> bool:
     """Tell whether a later edit may change the label. A negated hedge or error is read in two ways."""
-    if step.attack and step.attack.group is Group.FAITHFUL:
-        return True
+    assert step.attack
+    if (phase := _get_phase(step.attack)) in (0, 3):
+        return phase == 0
     return step.relation is Relation.EQUIVALENT and not step.changes_label
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, islice
 
-from adversem_core.attacks.base import Attack
+from adversem_core.attacks.base import Attack, Group
 from adversem_core.config.settings import SearchSettings
 from adversem_core.labels import Label
 from adversem_core.search.chains import Chain, list_next_labels
@@ -119,15 +120,22 @@ class RowSearch:
     def _choose(self) -> Chain | None:
         """Return the best chain that passes its checks, and that could be shrunk within the budget."""
         parents = sorted(self._parents, key=self._policy.rate_as_parent, reverse=True)
-        while chain := self._find_best([self.origin, *parents[:_PARENTS]]) or self._find_best(
-            parents[_PARENTS:]
-        ):
+        first = list(dict.fromkeys([self.origin, *self._fresh_starts, *parents[:_PARENTS]]))
+        while chain := self._find_best(first) or self._find_best(parents[_PARENTS:]):
             while (longer := self._find_best([chain])) and self._is_worth_a_step(chain, longer):
                 chain = longer
             if self._can_ask(chain):
                 return chain
             self._passed_over.add(chain)
         return None
+
+    @cached_property
+    def _fresh_starts(self) -> list[Chain]:
+        """Faithful texts to build on, unasked: an error cannot pass in one that the judge flags anyway."""
+        writers = (attack for attack in self._attacks if attack.group is Group.FAITHFUL)
+        return [
+            chain for attack in writers for chain in self.editor.extend(self.origin, attack)[:1]
+        ]
 
     def _is_worth_a_step(self, chain: Chain, longer: Chain) -> bool:
         return self._policy.rate(longer) > self._policy.rate(chain) + _GAIN_OF_A_STEP
@@ -143,7 +151,7 @@ class RowSearch:
     def _find_best(self, parents: Sequence[Chain]) -> Chain | None:
         """Return the best step after any of *parents*, making those of only the likeliest attacks."""
         rated = [
-            (max(self._policy.rate_unmade(parent, attack.name, s) for s in sides), parent, attack)
+            (max(self._policy.rate_unmade(parent, attack, s) for s in sides), parent, attack)
             for parent in parents
             for attack, sides in self._list_open(parent)
         ]

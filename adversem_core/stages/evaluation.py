@@ -128,6 +128,11 @@ def evaluate(run: RunFolder, given: Settings, workers: Workers | None = None) ->
         log_progress(
             f"  evaluate: {format_count(apart, 'answer')} left out, with no statement to judge"
         )
+    if eval_set.variants_left_out and not settings.evaluate.per_attack:
+        log_progress(
+            f"  evaluate: the variants are a sample. To judge the other {eval_set.variants_left_out:,} "
+            "too, give --per-attack all"
+        )
     if details["dev_left_out"]:
         log_progress("  evaluate: the dev split is left out, as a threshold is chosen on it")
     if is_unexplained:
@@ -143,6 +148,7 @@ def _count_predictions(eval_set: EvalSet, predictions: Sequence[Prediction]) -> 
     return {
         "claims": sum(item.variant is None for item in eval_set.items),
         "without_statement": eval_set.without_statement,
+        "variants_left_out": eval_set.variants_left_out,
         "predictions": len(predictions),
         "unanswered": sum(prediction.prediction is None for prediction in predictions),
         "evidence_cut": sum(prediction.evidence_cut for prediction in predictions),

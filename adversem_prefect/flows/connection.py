@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from types import FrameType
 from urllib.parse import urlsplit
 
@@ -15,7 +15,7 @@ from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
 from adversem_core.errors import AdversemError
-from adversem_prefect.flows.server_process import ChildServer, start_embedded_server
+from adversem_prefect.flows.server_process import start_embedded_server
 
 _SECONDS_TO_DRAIN = 10
 _MAX_SECONDS_DEFERRED = 3.0
@@ -23,18 +23,15 @@ _SECONDS_BETWEEN_TRIES = 0.02
 
 
 @contextmanager
-def connect_to_prefect(starting: ChildServer | None = None) -> Iterator[None]:
-    """Use the configured server within the block, or else an embedded one.
-
-    *starting* is the embedded server, if `prestart_server` has already started it.
-    """
+def connect_to_prefect() -> Iterator[None]:
+    """Use the configured server within the block, or else an embedded one."""
     if address := get_current_settings().api.url:
         _require_answer(address)
         with defer_interrupts():
             yield
         return
     with (
-        nullcontext(starting) if starting else start_embedded_server() as server,
+        start_embedded_server() as server,
         temporary_settings({PREFECT_API_URL: server.wait_for_address()}),
     ):
         try:

@@ -7,11 +7,10 @@ flow's end is recorded, and outlives us if we are killed. This one does none of 
 import gc
 import os
 import socket
-import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from typing import IO, TYPE_CHECKING
 
 from adversem_core.errors import AdversemError
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
     from fastapi import FastAPI
 
 _SECONDS_TO_STOP = 20
-_UNLESS_CONFIGURED = "--unless-one-is-set"
 # Only a UI needs the catalogue of blocks. Saving a block registers its own type.
 _WITHOUT_BLOCKS = {
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
@@ -95,28 +93,21 @@ def serve_app(app: "FastAPI", listener: socket.socket) -> None:
 
 
 def start_embedded_server() -> AbstractContextManager[ChildServer]:
-    """Start the server that records a command's flows when the user has set none."""
+    """Start the server that records a command's flows, if it needs one and the user has set none."""
     return start_child_server([__name__])
 
 
-def prestart_server() -> AbstractContextManager[ChildServer | None]:
-    """Start the embedded server early, while the caller checks its input and imports Prefect.
+def is_server_named() -> bool:
+    """Tell whether the environment, a profile or one of Prefect's files names a server."""
+    from prefect.settings import get_current_settings
 
-    Only Prefect can tell whether a profile names a server, so the child checks that itself.
-    """
-    if os.environ.get("PREFECT_API_URL") or "prefect" in sys.modules:
-        return nullcontext()
-    return start_child_server([__name__, _UNLESS_CONFIGURED])
+    return bool(get_current_settings().api.url)
 
 
 def _serve() -> None:
-    """Run the embedded server. Every command waits for it, so it skips what one flow does not need."""
+    """Run the embedded server. A command waits for it, so it skips what one flow does not need."""
     os.environ.update(_WITHOUT_BLOCKS)
     gc.disable()  # imports leave no garbage, and looking for it takes a fifth of their time
-    from prefect.settings import get_current_settings
-
-    if _UNLESS_CONFIGURED in sys.argv and get_current_settings().api.url:
-        return
     from prefect.server.api.server import create_app
 
     app = create_app(ephemeral=True)

@@ -1,4 +1,4 @@
-"""The installed command, as a process, on Prefect's embedded server and on a user's own."""
+"""The installed command, as a process, with no server, on Prefect's embedded one and on a user's own."""
 
 import json
 import os
@@ -22,7 +22,7 @@ def not_ours(errors):
     return [line for line in errors.splitlines() if line and not OUR_LINES.fullmatch(line)]
 
 
-def test_ctrl_c_then_the_same_command_with_real_models_on_the_embedded_server(tmp_path):
+def test_ctrl_c_then_the_same_command_with_real_models_and_no_server(tmp_path):
     attacks = ["negation_addition", "hedge_keep"]
     config = {
         "generate": {"attacks": attacks, "shard_size": 2},
@@ -49,6 +49,21 @@ def test_ctrl_c_then_the_same_command_with_real_models_on_the_embedded_server(tm
     assert re.search(r"attack +n +base +regular +adversarial\noriginal ", output)
     assert output.splitlines()[-1] == f"Report: {tmp_path.resolve() / 'run' / 'report.html'}"
     assert len(pd.read_parquet(tmp_path / "run" / "variants")) == 16 * len(attacks)
+    assert not (tmp_path / "prefect" / "prefect.db").exists()
+
+
+def test_a_block_needs_the_embedded_server_and_a_profile_names_another(finished_run, tmp_path):
+    (home := tmp_path / "prefect").mkdir()
+    (tmp_path / "post.yaml").write_text("post: {slack: 'block:nowhere'}")
+    where = {"folder": tmp_path, "PREFECT_HOME": str(home)}
+    process = start("report", finished_run.location, "--config", "post.yaml", **where)
+    assert "Secret block nowhere cannot be loaded" in process.communicate(timeout=400)[1]
+    assert (home / "prefect.db").exists()
+
+    own = f'PREFECT_API_URL = "http://127.0.0.1:{free_port()}/api"'
+    (home / "profiles.toml").write_text(f'active = "own"\n[profiles.own]\n{own}\n')
+    process = start("report", finished_run.location, "--no-post", **where)
+    assert "Cannot use the Prefect server" in process.communicate(timeout=400)[1]
 
 
 def test_the_stage_commands_on_a_users_server(

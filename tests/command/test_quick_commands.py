@@ -93,8 +93,6 @@ def test_bad_input_gets_one_message_before_anything_starts(
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     monkeypatch.chdir(tmp_path)
-    # Importing it would now raise.
-    monkeypatch.setitem(sys.modules, "adversem_prefect.flows.connection", None)
     assert main(arguments.split(" ")) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line

@@ -1,6 +1,7 @@
 """From a run to a judge file with its threshold, which `check` then uses."""
 
 import json
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,9 @@ import yaml
 
 from adversem_cli.main import main
 from adversem_core import Run, Settings, run_pipeline
+from adversem_core.evaluation.eval_set import EvalSet
+from adversem_core.labels import Basis
+from adversem_core.records import Claim, Split, Status, Variant
 
 RATER = """
 def rate(claims, evidence):
@@ -100,3 +104,22 @@ def test_a_runs_own_judge_is_named_by_its_model(finished_run, tmp_path, judge):
     entries = yaml.safe_load(out.read_text())
     assert (entries["threshold"], "name" in entries) == (ranked["threshold"], False)
     assert entries["judge"].endswith("/models/adversarial") == (judge == "adversarial")
+
+
+def test_of_a_large_log_every_answer_is_judged_and_the_variants_of_a_sample():
+    def count(
+        attack="statement_addition", text="It sank. It rose.", basis=Basis.GROUNDED, **evaluate
+    ):
+        claims = [Claim(f"c{n}", f"f{n}", Split.TEST, text, ("E.",), None) for n in range(400)]
+        made = [(c, attack) for c in claims] + [(c, "hedge_keep") for c in claims[::10]]
+        variants = [
+            Variant(f"{c.claim_id}/{name}", c.claim_id, name, Status.KEPT, text="V.", basis=basis)
+            for c, name in made
+        ]
+        chosen = EvalSet.from_claims(claims, variants, Settings(evaluate=evaluate), tunes=False)
+        assert chosen.variants_left_out == 840 - len(chosen.items)
+        return list(Counter(item.variant and item.variant.attack for item in chosen.items).values())
+
+    assert count() == [400, 120, 30]
+    assert count(per_attack="all") == count(basis=Basis.REVIEWED) == [400, 400, 40]
+    assert count(attack="negation_addition") == count(text="It sank.") == [400, 400, 40]

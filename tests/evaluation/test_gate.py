@@ -2,7 +2,6 @@
 
 import random
 import re
-from contextlib import nullcontext
 from fractions import Fraction
 from itertools import combinations
 
@@ -14,20 +13,11 @@ from adversem_cli.main import main
 from adversem_core import stages
 from adversem_core.evaluation.compare import compare_runs
 from adversem_core.evaluation.gate import _list_estimate
-from adversem_core.stages import RunFolder
 
 
 def shaky(number, attack):
     """Right on 28 of 40 sound variants, and on 14 of each attack's."""
     return wrong_on(attack or "", range(6))(number, attack)
-
-
-@pytest.fixture(autouse=True)
-def _without_an_orchestrator(monkeypatch):
-    monkeypatch.setattr("adversem_prefect.flows.connection.connect_to_prefect", nullcontext)
-    monkeypatch.setattr(
-        "adversem_prefect.flows.stages.report", lambda at, how: stages.post(RunFolder.open(at), how)
-    )
 
 
 @pytest.mark.parametrize(("floor", "code"), [("0.7", 0), ("70", 0), ("0.701", 4), ("70.1%", 4)])
@@ -84,7 +74,7 @@ def test_accuracy_does_not_hide_attack_success(tmp_path, capsys):
     assert (
         main(["report", reported_run(tmp_path, {"mine": judge}).location, "--fail-under=.8"]) == 4
     )
-    assert capsys.readouterr().err.startswith("mine resists 24 of 32 variants whose claim it got")
+    assert "\nmine resists 24 of 32 variants whose claim it got" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("silent", "code"), [(1, 0), (2, 4)])

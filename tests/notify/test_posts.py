@@ -252,3 +252,23 @@ def test_slacks_limits_are_kept(summary, text, repeats, judges):
     left_out = re.search(r"The report has (\d+) more", "".join(sections))
     shown = sum("Accuracy is" in section for section in sections)
     assert shown + (int(left_out[1]) if left_out else 0) == judges
+
+
+def test_a_log_of_new_answers_is_compared_by_the_share_flagged(tmp_path, hook, channel):
+    def audit(name, numbers, flagged):
+        judge = {"mine": wrong_on(None, numbers[:flagged])}
+        return judged_run(tmp_path / name, judge, numbers, has_labels=False)
+
+    before, now = audit("before", range(100), 5), audit("now", range(100, 200), 30)
+    ranking = [{"judge": "mine", "threshold": 0.25, "estimate": 0.8, "low": 0.7, "high": 0.9}]
+    for run, judge in ((before, "theirs"), (now, "mine")):
+        report = {"recommendation": {"judge": judge}, "ranking": [*ranking, {"judge": "theirs"}]}
+        run.store.write("report.json", json.dumps(report).encode())
+    post(now, Settings(post={"since": before.location}))
+
+    (payload,), text = hook.posts, channel.posts[0]["text"]
+    assert (payload["judges"][0]["flagged"]["count"], payload["recommendation"]) == (30, ranking[0])
+    assert payload["change"]["flagged"]["mine"]["count"] == 5
+    assert "Use mine at a threshold of 0.25: expect a balanced accuracy of 80% (70–90)." in text
+    assert "The run before recommended theirs." in text
+    assert re.search(r"It flags 30\.0% .* against 5\.0% .* before: a clear rise\.", text)

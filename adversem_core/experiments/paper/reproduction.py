@@ -277,7 +277,7 @@ def _compare_training(runner: ExperimentRunner) -> Iterator[PaperDifference]:
     if train.dev_rows:
         yield PaperDifference("Checkpoint", "not stated", "the best on dev")
     yield PaperDifference("Runs of each judge", "1", str(len(runner.seeds)))
-    if most := runner.settings.evaluate.per_attack:
+    if isinstance(most := runner.settings.evaluate.per_attack, int):
         yield PaperDifference("Variants tested", "all", f"at most {most:,} of each attack")
     if (limit := runner.settings.limit) or train.share < 1 or train.leave_out:
         cuts = [

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from subprocess import DEVNULL
 from typing import NamedTuple
 
+from adversem_core.cpus import count_cpus
 from adversem_core.errors import AdversemError
 from adversem_core.ingest.web.error_pages import raise_if_error_page, remove_cookie_banners
 from adversem_core.ingest.web.pages import FetchFailure, FetchOutcome
@@ -142,7 +143,7 @@ class ExtractorPool:
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self._slots = asyncio.Semaphore(min(_MAX_PROCESSES, os.cpu_count() or 1))
+        self._slots = asyncio.Semaphore(min(_MAX_PROCESSES, count_cpus()))
         self._started: list[ChildProcess] = []
         self._idle: list[ChildProcess] = []
 
