@@ -1,15 +1,13 @@
 """`adversem check` judges a log's answers as they are."""
 
 import json
-import os
 import sys
-import textwrap
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from adversem_cli.exits import GATE_FAILED, GateFailed
 from adversem_cli.options import ColumnOptions, ConfigOptions, Flag, LlmOptions
-from adversem_cli.terminal import escape_controls, show
+from adversem_cli.terminal import show, show_wrapped
 from adversem_core.labels import Label
 from adversem_core.text.formatting import format_count
 
@@ -17,7 +15,6 @@ if TYPE_CHECKING:
     from adversem_core.evaluation.check import CheckedAnswer
     from adversem_core.evaluation.check_log import LogRow
 
-_WIDTH = 100
 _MAX_EVIDENCE_SHOWN = 400
 
 
@@ -110,24 +107,16 @@ def _show_answer(row: "LogRow", result: "CheckedAnswer") -> None:
     for each in () if result.reason else result.sentences:
         is_flagged = each.prediction not in (Label.SUPPORTS, None)
         mark = "  ✗ " if is_flagged else "    " if each.prediction else "  ? "
-        _show_wrapped(answer[each.start : each.end], mark, is_red=is_flagged)
+        show_wrapped(answer[each.start : each.end], mark, is_red=is_flagged)
         if is_flagged:
             nearest = " […] ".join(each.nearest_evidence)[:_MAX_EVIDENCE_SHOWN]
             verdict = _format_verdict(each.prediction, each.score)
-            _show_wrapped(f"{verdict}. Nearest evidence: {nearest}", " " * 8)
+            show_wrapped(f"{verdict}. Nearest evidence: {nearest}", " " * 8)
     show()
 
 
 def _format_verdict(label: Label | None, score: float | None) -> str:
     return f"{label}" if score is None else f"{label}, {score:.2f}"
-
-
-def _show_wrapped(text: str, opening: str, is_red: bool = False) -> None:
-    lines = textwrap.fill(
-        " ".join(text.split()), _WIDTH, initial_indent=opening, subsequent_indent=" " * len(opening)
-    )
-    has_colour = is_red and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    print(f"\x1b[31m{escape_controls(lines)}\x1b[0m" if has_colour else escape_controls(lines))
 
 
 def _show_totals(outcomes: Counter[str], foreign: int) -> None:

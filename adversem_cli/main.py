@@ -57,7 +57,8 @@ _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = App(
     name="adversem",
-    help="Find the rewordings that fool a groundedness judge, and train one that resists them.",
+    help="Find which judge to trust on your RAG answers, what fools it, and train a better one.\n\n"
+    "Start with: adversem run LOG --out runs/log --judge SPEC",
     help_format="plaintext",
     version=lambda: metadata.version("adversem"),
     result_action="return_value",
@@ -74,11 +75,11 @@ def _add_commands(title: str, *commands: Callable[..., None] | App) -> None:
         app[name].group, app[name].sort_key = group, position
 
 
-_add_commands("Run the stages", run, ingest, generate, train, evaluate, report)
-_add_commands("Judge new answers", choose, check, list_judges)
-_add_commands("Look at claims", inspect, profile, attack, list_attacks, parse, show_roles)
-_add_commands("Study a judge", search, explain, compare, export_questions, review, score)
+_add_commands("Everyday", run, choose, check, train, search, inspect)
+_add_commands("One stage at a time", ingest, generate, evaluate, report)
+_add_commands("Study a judge", list_judges, explain, compare, export_questions, review, score)
 _add_commands("Improve a judge", export, harden, tune, experiment, reproduce)
+_add_commands("Look at claims", profile, attack, list_attacks, parse, show_roles)
 _add_commands("Run a service", serve, deploy, run_worker, prune)
 _add_commands("Language models", cache, copy_prompts)
 app["--help"].group = app["--version"].group = Group.create_ordered("About")

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
 from adversem_cli.compare import describe_drops
 from adversem_cli.exits import GATE_FAILED, REGRESSION, GateFailed
-from adversem_cli.options import ConfigOptions, Flag, make_absolute
+from adversem_cli.options import NOT_NEGATIVE, ConfigOptions, Flag, make_absolute
 from adversem_cli.results import show_results
 from adversem_cli.terminal import show
 from adversem_core.errors import AdversemError, NotPosted
@@ -32,6 +32,8 @@ class MonitoringOptions:
     """Exit with 4 if a judge scores under this (0.8 or 80%), overall or on any attack. Implies --afresh."""
     since: str | None = None
     """The earlier run for notifications. The default is this run's last result. Implies --afresh."""
+    show: Annotated[int, NOT_NEGATIVE] = 0
+    """Print this many of the answers likeliest to be unfaithful, with the doubtful sentence marked."""
     no_post: Flag = False
     """Send nothing to ADVERSEM_SLACK_URL, ADVERSEM_WEBHOOK_URL or the webhooks in the settings."""
 
@@ -99,7 +101,7 @@ class MonitoringOptions:
         except AdversemError as error:  # the results and the floor still hold
             uncompared = error
         try:
-            show_results(run)
+            show_results(run, self.show)
             for line in filter(None, (summary, *(e.finding for e in found if e.is_passed))):
                 show(line)
         finally:  # a closed pipe must not turn a failure into a pass

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
-from adversem_cli.terminal import show, show_table
+from adversem_cli.terminal import show, show_table, show_wrapped
 
 if TYPE_CHECKING:
     from adversem_core.store.run import RunFolder
 
 
-def show_results(run: "RunFolder") -> None:
+def show_results(run: "RunFolder", suspects: int = 0) -> None:
     """Print the results, and last what to decide on: the ranking and the recommendation."""
     from adversem_core.attacks.catalogue import edits_answer
     from adversem_core.report.advice import fill_in_run
@@ -33,7 +33,25 @@ def show_results(run: "RunFolder") -> None:
     for step in advice["steps"]:
         command = f"\n    {fill_in_run(step['command'], run.location)}" if step["command"] else ""
         show(f"- {step['text']}{command}")
+    _show_suspects(run, report["suspects"][:suspects], advice["judge"])
     show(f"\nReport: {run.store.address(REPORT_PAGE)}")
+
+
+def _show_suspects(run: "RunFolder", listed: list[dict[str, Any]], recommended: str | None) -> None:
+    from adversem_core.report.marking import read_statements
+    from adversem_core.report.spotlight import mark_doubt
+    from adversem_core.store.run import CLAIMS
+
+    for each in listed:
+        claim = next(claim for claim in run.read(CLAIMS) if claim.claim_id == each["claim_id"])
+        judges = sorted(each["flagged_by"], key=lambda judge: judge != recommended)
+        marked = mark_doubt(claim, judges, read_statements(run, {(claim.claim_id, None)}))
+        show(f"\nLikely to be unfaithful: {claim.claim_id}, flagged by {', '.join(judges)}")
+        for place, piece in enumerate(marked.pieces):
+            if piece.strip():
+                show_wrapped(piece, "  ✗ " if place % 2 else "    ", is_red=bool(place % 2))
+        for title, text in marked.beside:
+            show_wrapped(f"{title}: {text}", " " * 8)
 
 
 def _show_accuracies(report: dict[str, Any]) -> None:

@@ -34,9 +34,10 @@ def run(
     monitoring: MonitoringOptions = MonitoringOptions(),
     common: DaskOptions = DaskOptions(),
 ) -> None:
-    """Run every stage: ingest, generate, train, evaluate and report.
+    """Audit judges on a log or on claims: which to use, at what threshold, and what it misses.
 
-    With no dataset, it runs on the bundled sample.
+    It runs each stage: ingest, generate, train, evaluate and report. With no dataset, it runs the
+    paper's pipeline on the bundled sample of claims.
 
     Args:
         dataset: A file, folder or s3:// address, hf:NAME, fever, fever2 or averitec.

@@ -74,8 +74,7 @@ def _show_searches(run: "RunFolder") -> None:
 
     claims = list(run.read(CLAIMS))
     noun = "answer" if is_log([claim for claim in claims if claim.is_row]) else "claim"
-    by_id = {claim.claim_id: claim for claim in claims}
-    for each in show_searches(measure_worst_cases(run, claims), by_id, {}, noun):
+    for each in show_searches(measure_worst_cases(run, claims), {}, noun):
         show(f"\n{each.name}\n{each.summary}")
         for recipe, words, _ in each.recipes:
             show(f"  {recipe.finds:>4,} × it {ERRORS[recipe.error]}: {words}")

@@ -1,9 +1,12 @@
 """Printing untrusted text and tables to the terminal."""
 
+import os
 import re
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 
+_WIDTH = 100
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -29,3 +32,12 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: in
             for position, (cell, width) in enumerate(zip(line, widths, strict=True))
         )
         show("  ".join(cells).rstrip())
+
+
+def show_wrapped(text: str, opening: str, is_red: bool = False) -> None:
+    """Print *text* as a paragraph that hangs from *opening*."""
+    lines = textwrap.fill(
+        " ".join(text.split()), _WIDTH, initial_indent=opening, subsequent_indent=" " * len(opening)
+    )
+    has_colour = is_red and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    print(f"\x1b[31m{escape_controls(lines)}\x1b[0m" if has_colour else escape_controls(lines))

@@ -1,4 +1,4 @@
-"""The time and memory of `make demo`'s command, of running it again, and of `--help`.
+"""The time and memory of `make demo`, of running it again, of the pipeline on claims, and of `--help`.
 
 python benchmarks/demo_cost.py
 """
@@ -40,9 +40,14 @@ def seconds_for_help():
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        for name in ("First run", "Second run"):
-            seconds, memory, console = measured("run", "--out", folder)
+    demo = "run examples/log.jsonl --config examples/demo.yaml --show 1"
+    with tempfile.TemporaryDirectory() as log, tempfile.TemporaryDirectory() as claims:
+        for name, line, folder in (
+            ("Demo", demo, log),
+            ("Again", demo, log),
+            ("Claims", "run", claims),
+        ):
+            seconds, memory, console = measured(*line.split(), "--out", folder)
             skipped = console.count("up to date")
             print(f"{name}: {seconds:.0f} s, {memory:.1f} GB, {skipped} of 5 stages up to date")
     print(f"--help: {statistics.median(seconds_for_help() for _ in range(9)):.2f} s")

@@ -152,7 +152,7 @@ def main():
     parser.add_argument("--kills", type=int, default=20, help="for each store")
     parser.add_argument("--store", nargs="+", choices=["disk", "s3"], default=["disk", "s3"])
     parser.add_argument("--bucket", help="an s3:// address under which to leave the runs")
-    parser.add_argument("--command", action="store_true", help="run `adversem run`, with Prefect")
+    parser.add_argument("--command", action="store_true", help="run `adversem run`, as a command")
     parser.add_argument("--signal", choices=["KILL", "TERM", "INT"], default="KILL")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()

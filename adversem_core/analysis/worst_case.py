@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from adversem_core.analysis.rates import Rate, compute_rate
 from adversem_core.analysis.trials import group_by
+from adversem_core.attacks.base import Group
+from adversem_core.attacks.catalogue import load_catalogue
 from adversem_core.labels import Label
-from adversem_core.records import Claim, Search, Split
+from adversem_core.records import Claim, Search, SearchStep, Split
 from adversem_core.store.manifest import SearchRecord
-from adversem_core.store.run import SEARCH_PREDICTIONS, RunFolder
+from adversem_core.store.run import SEARCH_PREDICTIONS, SEARCH_STEPS, RunFolder
 from adversem_core.store.searches import read_searches, to_variant
 
 _MAX_RECIPES = 10
@@ -23,6 +25,8 @@ class Recipe:
     error: str
     finds: int
     example: Search
+    #: The text and evidence that the example's edits were made on: its row's, or a new answer's.
+    source: tuple[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +65,14 @@ def measure_worst_cases(run: RunFolder, claims: Sequence[Claim]) -> list[WorstCa
         is_learnt = each.judge in learnt and by_id[each.claim_id].split is Split.TRAIN
         if each.prediction and not is_learnt:
             verdicts.setdefault(each.judge, {})[each.variant_id] = each.prediction
+    writers = {name for name, each in load_catalogue().items() if each.group is Group.FAITHFUL}
+    starts = {
+        (step.judge, step.goal, step.claim_id): step
+        for step in run.read_if_stored(SEARCH_STEPS)
+        if step.attack in writers
+    }
     return [
-        _measure(record, rows, by_id, verdicts, evaluated.inputs if evaluated else {})
+        _measure(record, rows, by_id, verdicts, evaluated.inputs if evaluated else {}, starts)
         for record, rows in read_searches(run, claims)
     ]
 
@@ -73,7 +83,17 @@ def _measure(
     claims: Mapping[str, Claim],
     verdicts: Mapping[str, Mapping[str | None, Label]],
     judge_keys: Mapping[str, str],
+    starts: Mapping[tuple[str, str, str], SearchStep],
 ) -> WorstCase:
+    def build_recipe(alike: Sequence[Search]) -> Recipe:
+        find = min(alike, key=_measure_length)
+        claim, start = claims[find.claim_id], starts.get((find.judge, find.goal, find.claim_id))
+        source = (
+            (start.text if start else claim.claim),
+            (start and start.evidence) or claim.evidence,
+        )
+        return Recipe(find.steps, _get_error(find.label), len(alike), find, source)
+
     finds = [row for row in rows if row.fooled]
     variants = [to_variant(find, claims[find.claim_id]) for find in finds]
     is_outdated = judge_keys.get(record.judge, record.inputs["judge"]) != record.inputs["judge"]
@@ -86,10 +106,7 @@ def _measure(
         for judge, own in verdicts.items()
         if judge != record.judge or is_outdated
     }
-    recipes = [
-        Recipe(steps, error, len(own), min(own, key=_measure_length))
-        for (steps, error), own in group_by(finds, lambda f: (f.steps, _get_error(f.label))).items()
-    ]
+    recipes = map(build_recipe, group_by(finds, lambda f: (f.steps, _get_error(f.label))).values())
     flagged = sum(find.label is Label.SUPPORTS for find in finds)
     return WorstCase(
         record.judge,

@@ -9,6 +9,7 @@ from adversem_core.evaluation.eval_set import EvalItem, EvalSet
 from adversem_core.judges import judge_from_spec
 from adversem_core.judges.base import Judge
 from adversem_core.judges.judge_file import OWN_JUDGES, TRAINED_JUDGES, JudgeFile, to_rating
+from adversem_core.judges.stacked import share_readings
 from adversem_core.llm.engine import Engine
 from adversem_core.models.model_files import ModelKind, find_model
 from adversem_core.records import Claim, Variant
@@ -51,6 +52,7 @@ def create_judges(
     judges = {file.title: judge_from_spec(file, engine, labels) for file in files}
     for judge in judges.values():
         _require_columns(judge, claims)
+    share_readings(judges.values())
     return judges
 
 

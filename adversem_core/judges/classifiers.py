@@ -14,6 +14,7 @@ from adversem_core.judges.fixes import format_fix
 from adversem_core.judges.judge_file import JudgeFile
 from adversem_core.judges.local import LocalJudge
 from adversem_core.judges.obvious_pairs import OBVIOUS_PAIRS
+from adversem_core.judges.readings import Outputs, SharedReadings
 from adversem_core.judges.verdicts import Question, Verdict, make_unanswered, pick_likeliest
 from adversem_core.labels import Label
 from adversem_core.models.model_files import (
@@ -82,6 +83,9 @@ class PairJudge(LocalJudge):
 class ClassifierJudge(PairJudge):
     """A sequence classifier, which reads the evidence and the claim as one pair."""
 
+    #: Set if a stacked judge will read the same pairs.
+    readings: SharedReadings | None = None
+
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"precision": self.file.precision}
 
@@ -96,7 +100,14 @@ class ClassifierJudge(PairJudge):
 
     def _run_model(self, questions: Sequence[Question]) -> list[Verdict]:
         pairs = [TextPair.from_passages(each.evidence, each.claim) for each in questions]
-        return list(map(make_verdict, self._model.read(pairs)))
+        return list(map(make_verdict, self._read(pairs)))
+
+    def _read(self, pairs: Sequence[TextPair]) -> Outputs:
+        if self.readings is None:
+            return self._model.read(pairs)
+        model = content_key(self.files.key, self.file.precision, self.output_labels)
+        outputs, self._seconds_saved = self.readings.read(model, pairs, self._model.read)
+        return outputs
 
 
 class VotingJudge(ClassifierJudge):

@@ -54,6 +54,8 @@ class LocalJudge(Judge):
         "precision",
         "template",
     )
+    #: What the latest batch would have taken more, had nothing been remembered.
+    _seconds_saved = 0.0
     is_free = can_explain = is_picklable = True
 
     def __init__(self, file: JudgeFile, files: ModelFiles) -> None:
@@ -168,7 +170,7 @@ class LocalJudge(Judge):
     def answer(self, questions: Sequence[Question]) -> list[Verdict]:
         _ = self._model  # so that loading is not timed
         started, verdicts = time.monotonic(), self._run_model(questions)
-        seconds = (time.monotonic() - started) / max(1, len(questions))
+        seconds = (time.monotonic() - started + self._seconds_saved) / max(1, len(questions))
         return [replace(verdict, seconds=seconds) for verdict in verdicts]
 
 

@@ -1,8 +1,7 @@
 """The stacked judge: a classifier's scores and the statement's new words, under learnt weights."""
 
 import math
-from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -10,8 +9,10 @@ import numpy as np
 
 from adversem_core.errors import AdversemError
 from adversem_core.hashing import content_key
+from adversem_core.judges.base import Judge
 from adversem_core.judges.classifiers import ClassifierJudge
 from adversem_core.judges.judge_file import JudgeFile
+from adversem_core.judges.readings import SharedReadings
 from adversem_core.judges.verdicts import Question, Verdict, make_unanswered
 from adversem_core.labels import Label
 from adversem_core.models.model_files import (
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
 #: Log-odds are divided by this, to be on the scale of the other features.
 ODDS_UNIT = 5
 _LEAST_PROBABILITY = 1e-9
-_REMEMBERED = 20_000
 
 Features = dict[str, float]
 
@@ -65,10 +65,6 @@ def group_classes(labels: Sequence[Label]) -> list[list[int]]:
     refuting = refusals & {Label.REFUTES} or refusals
     groups = {Label.SUPPORTS}, refuting, refusals - refuting
     return [[n for n, label in enumerate(labels) if label in group] for group in groups]
-
-
-# The latest readings, by model. A run's variants and its stacked judges share most of theirs.
-_readings: OrderedDict[tuple[str, TextPair], Reading | None] = OrderedDict()
 
 
 def choose_gatherer(labels: Sequence[Label]) -> Gatherer:
@@ -126,6 +122,15 @@ def find_stacked_base(files: ModelFiles, design: StackedDesign) -> ModelFiles:
     return base
 
 
+def share_readings(judges: Collection[Judge]) -> None:
+    """Let the judges read each pair once between them, if any is stacked."""
+    if any(isinstance(judge, StackedJudge) for judge in judges):
+        shared = SharedReadings()
+        for judge in judges:
+            if isinstance(judge, ClassifierJudge):
+                judge.readings = shared
+
+
 class StackedJudge(ClassifierJudge):
     """Judges a statement by all of its evidence, of which the classifier reads what bears on it."""
 
@@ -139,6 +144,7 @@ class StackedJudge(ClassifierJudge):
             )
         super().__init__(file, find_stacked_base(files, design))
         self._record, self._design = read_training_record(files.folder), design
+        self.readings = SharedReadings()
 
     @property
     def training_record(self) -> dict[str, Any]:
@@ -170,21 +176,12 @@ class StackedJudge(ClassifierJudge):
 
     def _run_model(self, questions: Sequence[Question]) -> list[Verdict]:
         pairs = [list_pairs(self._gatherer, question) for question in questions]
-        read = self._read([pair for own in pairs for pair in own])
+        every = [pair for own in pairs for pair in own]
+        read = dict(zip(every, map(Reading.from_output, self._read(every)), strict=True))
         return [
             self._decide(question, own, [read[pair] for pair in own])
             for question, own in zip(questions, pairs, strict=True)
         ]
-
-    def _read(self, pairs: Sequence[TextPair]) -> dict[TextPair, Reading | None]:
-        model, known = content_key(self.files.key, self.file.precision), _readings
-        found = {pair: known[model, pair] for pair in pairs if (model, pair) in known}
-        new = [pair for pair in dict.fromkeys(pairs) if pair not in found]
-        found |= zip(new, map(Reading.from_output, self._model.read(new)), strict=True)
-        known |= {(model, pair): found[pair] for pair in new}
-        while len(known) > _REMEMBERED:
-            known.popitem(last=False)
-        return found
 
     def _decide(
         self, question: Question, pairs: Sequence[TextPair], readings: Sequence[Reading | None]

@@ -28,7 +28,7 @@ from adversem_core.analysis.trials import (
 from adversem_core.analysis.worst_case import WorstCase, measure_worst_cases
 from adversem_core.attacks.catalogue import edits_answer
 from adversem_core.config.settings import Settings
-from adversem_core.records import Claim, Guess
+from adversem_core.records import Guess
 from adversem_core.report.saliency import ExplainedTrial, pair_explanations
 from adversem_core.srl.annotator import Annotator
 from adversem_core.store.manifest import Manifest
@@ -67,8 +67,6 @@ class Report:
     #: The budget for false alarms, if one was set.
     false_alarms: float | None
     worst_cases: list[WorstCase]
-    #: The claims of the searches' examples, by id.
-    searched: dict[str, Claim]
 
     @cached_property
     def noun(self) -> str:
@@ -142,8 +140,6 @@ def build_report(run: RunFolder, settings: Settings) -> Report:
     )
     budget = None if settings.report.false_alarms == 1 else settings.report.false_alarms
     by_sentence = run.read_if_stored(SENTENCES), run.read_if_stored(SENTENCE_PREDICTIONS)
-    worst_cases = measure_worst_cases(run, claims)
-    examples = {recipe.example.claim_id for each in worst_cases for recipe in each.recipes}
     return Report(
         folder=run,
         manifest=manifest,
@@ -166,6 +162,5 @@ def build_report(run: RunFolder, settings: Settings) -> Report:
         explained=pair_explanations(run.read_if_stored(EXPLANATIONS), trials),
         audit=audit_answers(trials, *by_sentence, budget),
         false_alarms=budget,
-        worst_cases=worst_cases,
-        searched={claim.claim_id: claim for claim in claims if claim.claim_id in examples},
+        worst_cases=measure_worst_cases(run, claims),
     )

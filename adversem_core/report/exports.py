@@ -72,7 +72,6 @@ def _export_search(case: WorstCase) -> dict[str, Any]:
             "error": each.error,
             "finds": each.finds,
             "claim_id": each.example.claim_id,
-            "text": each.example.text,
         }
         for each in case.recipes
     ]

@@ -100,7 +100,7 @@ class Layout:
 def lay_out(report: Report) -> Layout:
     """Build the advice, findings, notes and tables of *report*."""
     advice = advise(report)
-    searches = show_searches(report.worst_cases, report.searched, report.short_names, report.noun)
+    searches = show_searches(report.worst_cases, report.short_names, report.noun)
     return Layout(
         report,
         advice,

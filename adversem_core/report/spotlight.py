@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from adversem_core.analysis.audit import BlindSpot, ListedAnswer
 from adversem_core.analysis.trials import Trial
+from adversem_core.records import Claim
 from adversem_core.report.content import Report
 from adversem_core.report.diffs import diff_words, excerpt_evidence
 from adversem_core.report.marking import Readings, read_statements
@@ -44,7 +45,9 @@ def build_spotlight(report: Report, blind_spots: Sequence[BlindSpot]) -> Spotlig
     readings = read_statements(report.folder, {(e.claim_id, None) for e in (*suspects, *disputed)})
 
     def mark(listed: ListedAnswer) -> tuple[ListedAnswer, MarkedAnswer]:
-        return listed, _mark_doubt(audit.get_trial(listed.claim_id), listed.flagged_by, readings)
+        return listed, mark_doubt(
+            audit.get_trial(listed.claim_id).claim, listed.flagged_by, readings
+        )
 
     return Spotlight(
         [(e, _mark_error(audit.get_trial(e.claim_id, e.variant_id))) for e in blind_spots],
@@ -63,7 +66,7 @@ def _mark_error(trial: Trial) -> MarkedAnswer:
     start = min(len(after[0]), len(text) - 1)
     sentence = next((text[a:b] for a, b in find_sentence_spans(text) if b > start), changed)
     return MarkedAnswer(
-        claim.claim_id, trim_pieces(after), [*beside, _find_nearest(trial, sentence)]
+        claim.claim_id, trim_pieces(after), [*beside, _find_nearest(trial.evidence, sentence)]
     )
 
 
@@ -85,9 +88,9 @@ def _mark_lost_support(trial: Trial) -> MarkedAnswer:
     return MarkedAnswer(trial.claim.claim_id, trim_pieces(_cut(text, start, end)), beside)
 
 
-def _mark_doubt(trial: Trial, judges: Sequence[str], readings: Readings) -> MarkedAnswer:
+def mark_doubt(claim: Claim, judges: Sequence[str], readings: Readings) -> MarkedAnswer:
     """Mark the weakest sentence, by the first of *judges* that scores sentences, or by word overlap."""
-    text, claim = trial.text, trial.claim
+    text = claim.claim
     verdicts = (readings.verdicts.get((judge, claim.claim_id, None), []) for judge in judges)
     scored = ({(v.start, v.end): v.score for v in own if v.score is not None} for own in verdicts)
     scores = next(filter(None, scored), None) or {
@@ -95,7 +98,7 @@ def _mark_doubt(trial: Trial, judges: Sequence[str], readings: Readings) -> Mark
         for span in readings.statements.get(claim.claim_id) or _list_spans(text)
     }
     start, end = min(scores, key=scores.__getitem__)
-    beside = [_find_nearest(trial, text[start:end])]
+    beside = [_find_nearest(claim.evidence, text[start:end])]
     question = claim.question and trim_pieces([claim.question, "", ""])[0]
     return MarkedAnswer(claim.claim_id, trim_pieces(_cut(text, start, end)), beside, question)
 
@@ -104,10 +107,8 @@ def _list_spans(text: str) -> Sequence[Span]:
     return find_sentence_spans(text) or [(0, len(text))]
 
 
-def _find_nearest(trial: Trial, sentence: str) -> tuple[str, str]:
-    return "Nearest evidence", clip_text(
-        " […] ".join(find_nearest_evidence(sentence, trial.evidence))
-    )
+def _find_nearest(evidence: Sequence[str], sentence: str) -> tuple[str, str]:
+    return "Nearest evidence", clip_text(" […] ".join(find_nearest_evidence(sentence, evidence)))
 
 
 def _cut(text: str, start: int, end: int) -> list[str]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from adversem_core.analysis.worst_case import Recipe, WorstCase
 from adversem_core.attacks.catalogue import load_catalogue
-from adversem_core.records import Claim
 from adversem_core.report.diffs import diff_evidence, diff_words
 from adversem_core.report.spotlight import MarkedAnswer, clip_text, trim_pieces
 from adversem_core.report.tables import (
@@ -39,7 +38,7 @@ class ShownSearch:
 
 
 def show_searches(
-    cases: Sequence[WorstCase], claims: Mapping[str, Claim], names: Mapping[str, str], noun: str
+    cases: Sequence[WorstCase], names: Mapping[str, str], noun: str
 ) -> list[ShownSearch]:
     """Put each search into words. *names* are the judges' short names, and *noun* is what a row is."""
     return [
@@ -48,7 +47,7 @@ def show_searches(
             case,
             _summarize(case, noun),
             [
-                (each, describe_recipe(each.steps), _mark(each, claims[each.example.claim_id]))
+                (each, describe_recipe(each.steps), _mark(each))
                 for each in _choose_recipes(case.recipes)
             ],
         )
@@ -109,21 +108,22 @@ def describe_recipe(steps: Sequence[str]) -> str:
     return "; then ".join([first, *(each[0].lower() + each[1:] for each in others)])
 
 
-def _mark(recipe: Recipe, claim: Claim) -> MarkedAnswer:
+def _mark(recipe: Recipe) -> MarkedAnswer:
     text, evidence = recipe.example.text or "", recipe.example.evidence or ()
-    before, after = diff_words(claim.claim, text)
-    old, new = diff_evidence(claim.evidence, evidence)
-    is_reordered = sorted(" ".join(evidence).split()) == sorted(" ".join(claim.evidence).split())
+    old_text, old_evidence = recipe.source
+    before, after = diff_words(old_text, text)
+    old, new = diff_evidence(old_evidence, evidence)
+    is_reordered = sorted(" ".join(evidence).split()) == sorted(" ".join(old_evidence).split())
     edited = text[recipe.example.start : recipe.example.end] if len(text) > 200 else text
     beside = {
-        "It was": "".join(trim_pieces(before)) if text != claim.claim else "",
+        "In place of": " … ".join(before[1::2]),
         "Out of the evidence": "" if is_reordered else " … ".join(old[1::2]),
         "Into the evidence": "" if is_reordered else " … ".join(new[1::2]),
         "Nearest evidence": " […] ".join(find_nearest_evidence(edited or text, evidence)),
     }
     pieces = trim_pieces(after) if len(after) > 1 else [clip_text(text)]
     shown = [(title, clip_text(each, 300)) for title, each in beside.items() if each]
-    return MarkedAnswer(claim.claim_id, pieces, shown)
+    return MarkedAnswer(recipe.example.claim_id, pieces, shown)
 
 
 def build_worst_case_table(searches: Sequence[ShownSearch], noun: str) -> ReportTable:

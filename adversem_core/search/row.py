@@ -8,7 +8,7 @@ from itertools import combinations, islice
 from adversem_core.attacks.base import Attack, Group
 from adversem_core.config.settings import SearchSettings
 from adversem_core.labels import Label
-from adversem_core.search.chains import Chain, list_next_labels
+from adversem_core.search.chains import MAX_STEPS, Chain, list_next_labels
 from adversem_core.search.editor import ChainEditor
 from adversem_core.search.policy import RowPolicy
 
@@ -73,6 +73,7 @@ class RowSearch:
         self._parents: list[Chain] = []
         self._passed_over: set[Chain] = set()
         self._open: dict[Chain, list[tuple[Attack, set[bool]]]] = {}
+        self._most_steps = MAX_STEPS
         self.queries = self.unanswered = 0
         self.find: Chain | None = None
         #: The number of the query at which the judge was first fooled.
@@ -145,6 +146,7 @@ class RowSearch:
         if len(chain.steps) > 1 and spare < 2 ** len(chain.steps) + self._repeats:
             shorter = sum(1 for _ in self._list_shorter(chain))
             if shorter and spare < shorter + self._repeats:
+                self._most_steps = len(chain.steps) - 1  # or each of its like would be made in vain
                 return False
         return self.editor.check(chain)
 
@@ -153,6 +155,7 @@ class RowSearch:
         rated = [
             (max(self._policy.rate_unmade(parent, attack, s) for s in sides), parent, attack)
             for parent in parents
+            if len(parent.steps) < self._most_steps
             for attack, sides in self._list_open(parent)
         ]
         rated.sort(key=lambda each: -each[0])

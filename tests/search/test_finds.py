@@ -50,7 +50,8 @@ def test_the_report_has_the_curve_the_recipes_and_what_carries_over(searched_log
     assert all(each in section for each in ("<polyline", "<blockquote", "What carries over"))
     assert best["description"][:20] in section
     assert "Fooled by a search" in markdown
-    assert best["text"][:40] not in markdown
+    example = next(row.text for row in finds if row.claim_id == best["claim_id"])
+    assert example[:40] not in markdown + json.dumps(case)
     assert searched_log.store.exists("tables/recipes.csv")
 
 

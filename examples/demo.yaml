@@ -1,0 +1,23 @@
+# The settings of `make demo`, which keep it to a few minutes. Your own log needs none of them.
+ingest:
+  test_share: 0.45 # a ranking needs 30 answers, and this log has 90
+  dev_share: 0
+generate:
+  claims_from_evidence: 0
+  attacks: # the rest change the evidence, so that a judge has to read each answer again
+    - statement_addition
+    - detail_addition
+    - praise_addition
+    - cause_addition
+    - overstatement
+    - name_swap
+    - value_swap
+    - predicate_swap
+    - fusion
+    - markdown_change
+    - citation_change
+train:
+  enabled: true
+evaluate:
+  judges: [base, "hf:cross-encoder/nli-MiniLM2-L6-H768", "overlap:share"]
+  explain: 0
