@@ -1,6 +1,6 @@
 # The settings of `make demo`, which keep it to a few minutes. Your own log needs none of them.
 ingest:
-  test_share: 0.45 # a ranking needs 30 answers, and this log has 90
+  test_share: 0.45 # a recommendation needs 30 answers, and this log has 90
   dev_share: 0
 generate:
   claims_from_evidence: 0

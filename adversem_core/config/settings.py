@@ -296,8 +296,8 @@ class EvaluateSettings(SettingsSection):
     explain: int = Field(default=2, ge=0, le=20)
     """How many variants the report shades by saliency, for each local judge. 0 shades none."""
     afresh: bool = False
-    """Ask functions, endpoints and `llm:` judges again, bypassing every cache. `--fail-under`
-    and `--since` turn it on. For this command only."""
+    """Ask functions, endpoints and `llm:` judges again, bypassing every cache. `--fail-under`,
+    `--baseline` and `--since` turn it on. For this command only."""
     timeout: float | None = Field(default=None, gt=0, le=86_400)
     """Seconds allowed for one call to a function or an endpoint. Unset, an endpoint gets 60, and
     a function's limit follows its slowest call."""

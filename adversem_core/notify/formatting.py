@@ -123,6 +123,8 @@ def _describe_figures(result: JudgeSummary, part: Part | None) -> Iterator[str]:
     if part and result.original:
         attacked = f" and {format_rate(result.attacked)} sound variants" if result.attacked else ""
         yield f"{MEASURES[part].capitalize()} is {format_rate(result.original)} originals{attacked}."
+    elif result.attacked:
+        yield f"It is right on {format_rate(result.attacked)} sound variants."
     elif not result.contradictions:
         yield "Nothing could be scored."
     if result.weakest and result.weakest_attack:

@@ -91,7 +91,7 @@ def build_post_summary(
 ) -> Summary:
     """Summarize the *trials* of a run evaluated at *at*, quoting up to *examples* failures."""
     parts, stages = group_by_part(trials), run.manifest().stages
-    part = next((each for each in parts if each is not Part.UNLABELLED), None)
+    part = next((each for each, own in parts.items() if any(trial.label for trial in own)), None)
     cells = group_into_cells(parts[part] if part else [])
     results = [compute_result(cell, members) for cell, members in cells.items()]
     unlabelled, judges = group_by_judge(parts.get(Part.UNLABELLED, [])), group_by_judge(trials)
