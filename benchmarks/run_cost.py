@@ -90,7 +90,7 @@ def measure_scale(data, folder):
         draw_log(data, folder, size)
         lines = [f"ingest log.jsonl --out {size}", f"generate {size}"]
         lines += [f"evaluate {size} --judge overlap:share", f"report {size} --false-alarms 20%"]
-        lines += [f"search {size} --budget 5", f"train {size}"]
+        lines += [f"search {size} --split test --budget 5", f"train {size}"]
         for line in lines:
             costs.setdefault(line.split()[0], []).append(run_command(line, folder))
     for stage, (small, large) in costs.items():

@@ -1,6 +1,7 @@
 """Dated runs: `latest`, the champion and its gate, shared splits, notices and pruning."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -264,3 +265,27 @@ def test_the_prune_command(tmp_path, capsys):
     assert series.list_runs() == [DAYS[2]]
     shutil.rmtree(series.store.location)
     assert main(["prune", str(tmp_path), "--keep", "1"]) == 2
+
+
+def test_each_weeks_new_log_is_audited_and_the_post_says_what_changed(
+    worker_with, write_rows, monkeypatch
+):
+    log = (Path(__file__).parents[2] / "examples/log.jsonl").read_text().splitlines()
+    rows = list(map(json.loads, log))
+    invented = " Zebras juggle forty purple anvils beneath Saturn while dentists yodel loudly." * 9
+    worse = [row | {"answer": row["answer"] + invented} for row in rows[45:]]
+    copied = [row | {"answer": row["contexts"][0]} for row in rows[:45]]
+    settings = {"generate": {"entailment_model": None, "attacks": ["statement_addition"]}}
+    judges = {"words": "overlap:count"}
+    worker = worker_with(datasets={"d": "week.jsonl"}, judges=judges, settings=settings)
+    with Webhook() as channel:
+        monkeypatch.setenv("ADVERSEM_SLACK_URL", channel.url)
+        for day, week in zip(DAYS, (copied, worse), strict=False):
+            write_rows(week, "week.jsonl")
+            plan = Regeneration.plan(worker, "d.embedded.words", day, {})
+            stages.run_pipeline(run := plan.start(), plan.settings, plan.dataset.source)
+            plan.finish(run)
+    first, second = (post["text"] for post in channel.posts)
+    assert re.search(r"It is right on .* sound variants\. It is weakest on statement_add", first)
+    assert re.search(r"It flags 100.0% .* of 45 rows, against 0.0% .* a clear rise", second)
+    assert f"{DAYS[0]}. It has other rows" in second

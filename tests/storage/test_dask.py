@@ -5,6 +5,7 @@ import shutil
 import sys
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import psutil
 import pytest
@@ -18,7 +19,8 @@ from adversem_core.errors import AdversemError
 from adversem_core.generation import generator
 from adversem_core.judges import judge_from_spec
 from adversem_core.models import classifier
-from adversem_core.store.run import PREDICTIONS, VARIANTS, RunFolder
+from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS, RunFolder
+from adversem_prefect.flows import stages as flows
 from adversem_prefect.tasks import dask_cluster
 from adversem_prefect.tasks.stages import open_workers
 
@@ -172,3 +174,31 @@ def test_a_missing_extra_or_a_bad_address_is_reported_before_any_work(
     assert main(["run", "--out", str(tmp_path / "run"), "--dask", value]) == 2
     assert message in capsys.readouterr().err
     assert not (tmp_path / "run").exists()
+
+
+def test_a_stacked_judge_is_trained_tested_and_searched_in_a_bucket_with_workers(
+    bucket, scheduler, prefect_api, tiny_model, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    attacks = ["statement_addition", "value_swap", "fusion"]
+    settings = Settings(
+        ingest={"test_share": 0.4},
+        generate={"attacks": attacks, "entailment_model": None},
+        train={"base_model": str(tiny_model), "enabled": True},
+        evaluate={"explain": 0, "first_check": False},
+        search={"judges": ["adversarial"], "budget": 2, "attacks": attacks},
+    )
+    run = RunFolder.create(f"{bucket}/run")
+    stages.ingest(run, settings, Path(__file__).parents[2] / "examples/log.jsonl")
+    stages.generate(run, settings)
+    stages.train(run, settings)
+    for flow in (flows.evaluate, flows.search):
+        flow(run.location, on(scheduler.scheduler_address, settings))
+
+    report = run.report()
+    assert report["judges"]["adversarial"]["architecture"] == "stacked"
+    assert report["worst_case"][0]["counts"]["searched"] == report["claims_tested"] - sum(
+        claim.split == "test" and not claim.is_row for claim in run.read(CLAIMS)
+    )
+    tasks = scheduler.scheduler.transition_log
+    assert any("judge adversarial" in str(each.key) for each in tasks)

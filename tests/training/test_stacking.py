@@ -27,7 +27,7 @@ from adversem_core.records import Claim, Split
 from adversem_core.service.regeneration import try_to_promote
 from adversem_core.stages.preflight import check_stage
 from adversem_core.stages.stacking import build_examples
-from adversem_core.store.run import CLAIMS, VARIANTS, RunFolder
+from adversem_core.store.run import CLAIMS, PREDICTIONS, VARIANTS, RunFolder
 from adversem_core.store.series import Series
 from adversem_core.text.novelty import measure_novelty
 from adversem_core.training.choices import can_train, decide_on_training, is_stacked
@@ -342,3 +342,27 @@ def test_more_evidence_never_makes_a_statement_newer(statement, passages, more):
     before, after = (measure_novelty(statement, each) for each in (passages, [*passages, more]))
     assert all(0 <= after[name] <= before[name] for name in before)
     assert measure_novelty(statement, [*passages, statement])["words"] == 0
+
+
+def test_it_reads_nothing_that_its_base_has_and_is_not_called_quicker_for_that(
+    copy, settings, monkeypatch
+):
+    read, asked = Classifier.read, []
+    monkeypatch.setattr(Classifier, "read", lambda m, pairs: asked.extend(pairs) or read(m, pairs))
+    shutil.rmtree(Path(copy.location, "work/verdicts"))
+    stages.evaluate(copy, with_section(settings, "evaluate", explain=0, first_check=False))
+    assert len(asked) == len(set(asked)) > 100
+    seconds = {"base": 0, "adversarial": 0}
+    for each in copy.read(PREDICTIONS):
+        seconds[each.judge] += each.seconds
+    assert seconds["adversarial"] > 0.8 * seconds["base"]
+
+
+def test_the_command_prints_a_marked_answer_only_when_asked(copy, command):
+    first = copy.report()["suspects"][0]["claim_id"]
+    answer = next(claim.claim for claim in copy.read(CLAIMS) if claim.claim_id == first)
+    assert "✗" not in command(f"report {copy.location}")[1]
+    *_, shown = command(f"report {copy.location} --show 1")[1].partition("Likely to be unfaithful")
+    assert shown.startswith(f": {first}, flagged by")
+    assert re.search(r"✗ (\S+)", shown)[1] in answer
+    assert shown.splitlines()[-1].startswith("Report: ")
