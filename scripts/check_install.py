@@ -140,6 +140,7 @@ def use():
     require(re.fullmatch(r"\d+\.\d+\S*", version), f"adversem --version gives {version}")
     check_extras()
     check_run()
+    check_log()
     check_service()
     what = "nothing imported the folder's own modules, or asked for the network"
     require(not log.read_text(), what, log.read_text())
@@ -161,6 +162,15 @@ def check_run():
     )
     page = Path("run/report.html").read_text(encoding="utf-8")
     require("explain extra was missing" in page, "the report says what it lacks")
+
+
+def check_log():
+    log = shutil.copy(CHECKOUT / "examples" / "log.jsonl", ".")
+    said = run("adversem", "run", log, "--out", "log", "--limit", 35, "--judge", "overlap:share")
+    require(json.loads(Path("log/report.json").read_text())["ranking"], "it audits a log", said)
+    Path("one.jsonl").write_text(Path(log).read_text().splitlines()[0])
+    said = run("adversem", "check", "one.jsonl", "--jsonl", "--fail-under", 0)
+    require('"sentences": [{"start"' in said, "it checks an answer", said)
 
 
 def check_service():

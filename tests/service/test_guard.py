@@ -45,7 +45,7 @@ def holds_text(kind):
 
 def test_the_only_allowed_settings_with_free_text_name_attacks_or_columns():
     with_text = {name for name in ALLOWED_SETTINGS if holds_text(FIELDS[name].annotation)}
-    assert with_text == {"generate.attacks", "train.leave_out", "report.slice_by"}
+    assert with_text == {"generate.attacks", "search.attacks", "train.leave_out", "report.slice_by"}
 
 
 def test_every_other_setting_is_refused_however_it_is_written(worker_with):
