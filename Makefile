@@ -8,7 +8,7 @@ S3_SERVER := $(if $(shell command -v minio),,.venv/s3/bin/minio)
 .PHONY: demo test types pytest format browser example-packages
 
 demo: $(DEMO_READY)
-	@$(BIN)/adversem run examples/log.jsonl --out runs/demo --replace --config examples/demo.yaml --show 1
+	@$(BIN)/adversem run examples/labelled_log.jsonl --out runs/demo --replace --config examples/demo.yaml --show 1
 
 test: browser $(READY) $(S3_SERVER) example-packages
 	$(BIN)/ruff check .

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from adversem_core.store.run import RunFolder
 
 
-def show_results(run: "RunFolder", suspects: int = 0) -> None:
+def show_results(run: "RunFolder", answers: int = 0) -> None:
     """Print the results, and last what to decide on: the ranking and the recommendation."""
     from adversem_core.attacks.catalogue import edits_answer
     from adversem_core.report.advice import fill_in_run
@@ -33,20 +33,29 @@ def show_results(run: "RunFolder", suspects: int = 0) -> None:
     for step in advice["steps"]:
         command = f"\n    {fill_in_run(step['command'], run.location)}" if step["command"] else ""
         show(f"- {step['text']}{command}")
-    _show_suspects(run, report["suspects"][:suspects], advice["judge"])
+    if answers and report["ranking"]:
+        _show_doubted(run, advice["judge"] or report["ranking"][0]["judge"], answers)
     show(f"\nReport: {run.store.address(REPORT_PAGE)}")
 
 
-def _show_suspects(run: "RunFolder", listed: list[dict[str, Any]], recommended: str | None) -> None:
+def _show_doubted(run: "RunFolder", judge: str, count: int) -> None:
+    from adversem_core.labels import Label
     from adversem_core.report.marking import read_statements
     from adversem_core.report.spotlight import mark_doubt
-    from adversem_core.store.run import CLAIMS
+    from adversem_core.store.run import CLAIMS, PREDICTIONS
 
-    for each in listed:
-        claim = next(claim for claim in run.read(CLAIMS) if claim.claim_id == each["claim_id"])
-        judges = sorted(each["flagged_by"], key=lambda judge: judge != recommended)
-        marked = mark_doubt(claim, judges, read_statements(run, {(claim.claim_id, None)}))
-        show(f"\nLikely to be unfaithful: {claim.claim_id}, flagged by {', '.join(judges)}")
+    rows = {claim.claim_id: claim for claim in run.read(CLAIMS) if claim.is_row}
+    flagged = [
+        each
+        for each in run.read(PREDICTIONS)
+        if (each.judge, each.variant_id) == (judge, None) and each.claim_id in rows
+        if each.prediction not in (Label.SUPPORTS, None)
+    ]
+    lowest = sorted(flagged, key=lambda each: each.score or 0)[:count]
+    readings = read_statements(run, {(each.claim_id, None) for each in lowest})
+    for each in lowest:
+        marked = mark_doubt(rows[each.claim_id], [judge], readings)
+        show(f"\nFlagged by {judge}: {each.claim_id}")
         for place, piece in enumerate(marked.pieces):
             if piece.strip():
                 show_wrapped(piece, "  ✗ " if place % 2 else "    ", is_red=bool(place % 2))

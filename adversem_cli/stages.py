@@ -57,7 +57,8 @@ def do_work(name: str, run: "RunFolder", settings: "Settings", **dataset: str | 
     from adversem_core import stages as core
 
     # As on Ctrl-C, the lease is given up and the ledger saved.
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    on_stop = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    on_interrupt = signal.signal(signal.SIGINT, signal.default_int_handler)  # as a flow does
     try:
         if name != "report":
             getattr(core, "run_pipeline" if name == "pipeline" else name)(run, settings, **dataset)
@@ -66,7 +67,8 @@ def do_work(name: str, run: "RunFolder", settings: "Settings", **dataset: str | 
         if name in ("evaluate", "report"):
             core.post(run, settings)
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        signal.signal(signal.SIGTERM, on_stop)
+        signal.signal(signal.SIGINT, on_interrupt)
 
 
 def _needs_prefect(settings: "Settings") -> bool:

@@ -40,7 +40,7 @@ def seconds_for_help():
 
 
 def main():
-    demo = "run examples/log.jsonl --config examples/demo.yaml --show 1"
+    demo = "run examples/labelled_log.jsonl --config examples/demo.yaml --show 1"
     with tempfile.TemporaryDirectory() as log, tempfile.TemporaryDirectory() as claims:
         for name, line, folder in (
             ("Demo", demo, log),

@@ -1,4 +1,5 @@
 # The settings of `make demo`, which keep it to a few minutes. Your own log needs none of them.
+# Its log is invented: a model wrote it, put errors into it, and labelled it. log.jsonl has it without labels.
 ingest:
   test_share: 0.45 # a recommendation needs 30 answers, and this log has 90
   dev_share: 0
@@ -19,5 +20,5 @@ generate:
 train:
   enabled: true
 evaluate:
-  judges: [base, "hf:cross-encoder/nli-MiniLM2-L6-H768", "overlap:share"]
+  judges: [base, "hf:cross-encoder/nli-deberta-v3-xsmall", "overlap:share"]
   explain: 0

@@ -38,9 +38,7 @@ from adversem_core.training.stacking.job import measure_labels
 
 ROOT = Path(__file__).parents[2]
 LOG = [json.loads(line) for line in (ROOT / "examples/log.jsonl").read_text().splitlines()]
-LABELS = [
-    json.loads(line) for line in (ROOT / "tests/data/log_labels.jsonl").read_text().splitlines()
-]
+LABELS = list(map(json.loads, (ROOT / "examples/labelled_log.jsonl").read_text().splitlines()))
 ATTACKS = ["statement_addition", "detail_addition", "value_swap", "fusion"]
 MILL = "Tarn Mill opened in 1950 and sold flour to bakeries."
 INVENTED = "Ann Lee later turned the building into a famous museum of 300 clocks."
@@ -359,10 +357,11 @@ def test_it_reads_nothing_that_its_base_has_and_is_not_called_quicker_for_that(
 
 
 def test_the_command_prints_a_marked_answer_only_when_asked(copy, command):
-    first = copy.report()["suspects"][0]["claim_id"]
-    answer = next(claim.claim for claim in copy.read(CLAIMS) if claim.claim_id == first)
     assert "✗" not in command(f"report {copy.location}")[1]
-    *_, shown = command(f"report {copy.location} --show 1")[1].partition("Likely to be unfaithful")
-    assert shown.startswith(f": {first}, flagged by")
-    assert re.search(r"✗ (\S+)", shown)[1] in answer
+    *_, shown = command(f"report {copy.location} --show 1")[1].partition("\nFlagged by ")
+    judge, claim_id = shown.splitlines()[0].split(": ")
+    rows = {claim.claim_id: claim.claim for claim in copy.read(CLAIMS) if claim.is_row}
+    own = [p for p in copy.read(PREDICTIONS) if (p.judge, p.variant_id) == (judge, None)]
+    assert claim_id == min((p for p in own if p.claim_id in rows), key=lambda p: p.score).claim_id
+    assert re.search(r"✗ (\S+)", shown)[1] in rows[claim_id]
     assert shown.splitlines()[-1].startswith("Report: ")
