@@ -33,7 +33,7 @@ class MonitoringOptions:
     since: str | None = None
     """The earlier run for notifications. The default is this run's last result. Implies --afresh."""
     show: Annotated[int, NOT_NEGATIVE] = 0
-    """Print this many of the answers that the best judge doubts most, with the sentence marked."""
+    """Print this many of the answers that the best judge flags, with the sentence marked."""
     no_post: Flag = False
     """Send nothing to ADVERSEM_SLACK_URL, ADVERSEM_WEBHOOK_URL or the webhooks in the settings."""
 

@@ -1,5 +1,6 @@
 """A report's main results, as a command prints them at its end."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from adversem_cli.terminal import show, show_table, show_wrapped
@@ -39,19 +40,22 @@ def show_results(run: "RunFolder", answers: int = 0) -> None:
 
 
 def _show_doubted(run: "RunFolder", judge: str, count: int) -> None:
+    """Print answers that *judge* flags and no label clears, first those that most judges flag."""
     from adversem_core.labels import Label
     from adversem_core.report.marking import read_statements
     from adversem_core.report.spotlight import mark_doubt
     from adversem_core.store.run import CLAIMS, PREDICTIONS
 
-    rows = {claim.claim_id: claim for claim in run.read(CLAIMS) if claim.is_row}
-    flagged = [
+    rows = {c.claim_id: c for c in run.read(CLAIMS) if c.is_row and c.label is not Label.SUPPORTS}
+    flags = [
         each
         for each in run.read(PREDICTIONS)
-        if (each.judge, each.variant_id) == (judge, None) and each.claim_id in rows
+        if each.variant_id is None and each.claim_id in rows
         if each.prediction not in (Label.SUPPORTS, None)
     ]
-    lowest = sorted(flagged, key=lambda each: each.score or 0)[:count]
+    votes = Counter(each.claim_id for each in flags)
+    own = (each for each in flags if each.judge == judge)
+    lowest = sorted(own, key=lambda each: (-votes[each.claim_id], each.score or 0))[:count]
     readings = read_statements(run, {(each.claim_id, None) for each in lowest})
     for each in lowest:
         marked = mark_doubt(rows[each.claim_id], [judge], readings)

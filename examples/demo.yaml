@@ -5,7 +5,7 @@ ingest:
   dev_share: 0
 generate:
   claims_from_evidence: 0
-  attacks: # the rest change the evidence, so that a judge has to read each answer again
+  attacks: # the rest change the evidence or the whole answer, so that a judge has to read it all again
     - statement_addition
     - detail_addition
     - praise_addition
@@ -14,7 +14,6 @@ generate:
     - name_swap
     - value_swap
     - predicate_swap
-    - fusion
     - markdown_change
     - citation_change
 train:

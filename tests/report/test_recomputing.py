@@ -401,6 +401,7 @@ def test_every_figure_can_be_recomputed_from_the_tables(mixed_run):
         "small_cell": 10,
         "set_aside": set_aside.reason.value_counts().to_dict(),
         "llm": [],
+        "worst_case": [],
     }
 
 

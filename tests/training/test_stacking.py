@@ -362,6 +362,6 @@ def test_the_command_prints_a_marked_answer_only_when_asked(copy, command):
     judge, claim_id = shown.splitlines()[0].split(": ")
     rows = {claim.claim_id: claim.claim for claim in copy.read(CLAIMS) if claim.is_row}
     own = [p for p in copy.read(PREDICTIONS) if (p.judge, p.variant_id) == (judge, None)]
-    assert claim_id == min((p for p in own if p.claim_id in rows), key=lambda p: p.score).claim_id
+    assert claim_id in {p.claim_id for p in own if p.prediction is not Label.SUPPORTS}
     assert re.search(r"✗ (\S+)", shown)[1] in rows[claim_id]
     assert shown.splitlines()[-1].startswith("Report: ")
