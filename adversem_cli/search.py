@@ -46,13 +46,14 @@ def search(
     from adversem_core.store.run import RunFolder
 
     folder = RunFolder.open(run)
-    wanted: dict[str, object] = {
+    wanted = {
         "judges": judge,
         "budget": budget,
         "goal": goal,
         "split": split,
+        "threshold": threshold,
+        "attacks": split_names(attacks),
     }
-    wanted |= {"threshold": threshold, "attacks": split_names(attacks)}
     calling = {"timeout": judge_timeout, "first_check": False if no_first_check else None}
     settings = common.load_settings(folder, search=wanted, evaluate=calling, llm=llm.overrides)
     if llm.dry_run:

@@ -198,7 +198,7 @@ def _sample_log_variants(
 ) -> list[EvalItem]:
     """Return the variants of a sample of a large log's answers, and more of the attacks that are rare.
 
-    An answer's variants cost four times what it does, and more of them hardly narrow the ranking.
+    An answer's variants cost four times what it does, so they would be most of a large audit.
     """
     rows = [claim for claim in claims if claim.is_row]
     variants = [item.variant for item in kept if item.variant]

@@ -19,7 +19,6 @@ from adversem_core.judges.base import Judge
 from adversem_core.judges.judge_file import OWN_JUDGES, JudgeFile, is_judge_file
 from adversem_core.llm.engine import Engine
 from adversem_core.search.searcher import choose_generator, list_attacks
-from adversem_core.store.manifest import SearchRecord
 from adversem_core.store.run import CLAIMS, SEARCH_STEPS, SEARCHES, RunFolder
 
 
@@ -59,13 +58,11 @@ class SearchPlan:
             source_key("adversem_core.search"),
         )
 
-    def find_current_record(self, judge: Judge) -> SearchRecord | None:
-        """Return the record of this very search, unless it has queries to ask again."""
-        key = self.compute_key(judge)
-        for record in self.run.manifest().searches:
-            if record.key == key and not record.counts["unanswered"]:
-                return record if self.run.is_intact(SEARCHES.file, SEARCH_STEPS.file) else None
-        return None
+    def is_up_to_date(self, judge: Judge) -> bool:
+        """Tell whether the run holds this very search, with no query to ask again."""
+        key, records = self.compute_key(judge), self.run.manifest().searches
+        is_done = any(each.key == key and not each.counts["unanswered"] for each in records)
+        return is_done and self.run.is_intact(SEARCHES.file, SEARCH_STEPS.file)
 
     def list_finds(self) -> list[EvalItem]:
         """Return the finds of all the run's searches so far."""

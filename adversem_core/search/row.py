@@ -52,7 +52,7 @@ class Noise:
         return 3 if 10 * self.lapsed > self.held else 2 if self.held < 8 else 1
 
 
-Asking = Generator[Query, Reply, bool]
+Asking = Generator[Query, Reply, None]
 
 
 class RowSearch:
@@ -80,7 +80,7 @@ class RowSearch:
         self.found_at: int | None = None
 
     def run(self) -> Asking:
-        """Search, and return whether the judge was fooled."""
+        """Search, and set `find` if the judge is fooled."""
         while self._left > self._repeats and (chain := self._choose()):
             number = self.queries + 1
             if (yield from self._try(chain)):
@@ -89,8 +89,7 @@ class RowSearch:
                     if self._left > self._repeats and (yield from self._try(shorter)):
                         self.find = shorter
                         break
-                return True
-        return False
+                return
 
     @property
     def _left(self) -> int:
@@ -100,7 +99,7 @@ class RowSearch:
     def _repeats(self) -> int:
         return min(self._noise.repeats, self._settings.budget - 1)
 
-    def _try(self, chain: Chain) -> Asking:
+    def _try(self, chain: Chain) -> Generator[Query, Reply, bool]:
         """Ask *chain*, again if the judge is wrong and may vary, and tell whether it always was."""
         repeats = self._repeats
         for repeat in range(1 + repeats):

@@ -40,21 +40,18 @@ from adversem_core.text.formatting import format_count
 from adversem_core.workers import Workers
 
 
-def search(
-    run: RunFolder, settings: Settings, workers: Workers | None = None
-) -> list[SearchRecord]:
+def search(run: RunFolder, settings: Settings, workers: Workers | None = None) -> None:
     """Search against each judge, publish the finds, and try them on the judges that the run has tested."""
     with run.store.lease(), open_engine(settings.llm, run.store) as engine:
         remember_settings(run, settings)
-        plan, cache, records = SearchPlan(run, settings, engine), open_verdict_cache(run), []
+        plan, cache = SearchPlan(run, settings, engine), open_verdict_cache(run)
         for judge in plan.judges:
-            if record := plan.find_current_record(judge):
+            if plan.is_up_to_date(judge):
                 log_progress(f"search: {judge.file.title} is up to date")
             else:
                 judge.step = SEARCHING
                 with judge:  # one model in memory at a time
-                    record = _search_against(CachedJudge(judge, cache, engine, workers), plan)
-            records.append(record)
+                    _search_against(CachedJudge(judge, cache, engine, workers), plan)
         release_models()
         predictions = []
         finds = plan.list_finds()
@@ -68,10 +65,9 @@ def search(
                 run.write(SEARCH_PREDICTIONS, predictions)
         if usage := engine.get_usage(lambda step: step == SEARCHING):
             log_progress(f"  search: in this run so far, {describe_usage(usage)}")
-    return records
 
 
-def _search_against(cached: CachedJudge, plan: SearchPlan) -> SearchRecord:
+def _search_against(cached: CachedJudge, plan: SearchPlan) -> None:
     started, judge, settings = time.monotonic(), cached.judge, plan.settings
     eval_set, name, goal = plan.select_rows(judge), judge.file.title, settings.search.goal
     results = evaluate_judge(cached, eval_set, plan.salt)
@@ -124,7 +120,6 @@ def _search_against(cached: CachedJudge, plan: SearchPlan) -> SearchRecord:
             f"  search: an attack raised an error on {format_count(failed, 'step')}. "
             "adversem generate records such errors in variants/"
         )
-    return record
 
 
 def check_search(run: RunFolder, settings: Settings) -> None:
@@ -154,7 +149,7 @@ def forecast_search(run: RunFolder, settings: Settings) -> Forecast:
                 tally.add_judge(judge, list(dict.fromkeys(filter(None, [*first, *asked]))), cache)
 
         for judge in plan.judges:
-            if not plan.find_current_record(judge):
+            if not plan.is_up_to_date(judge):
                 rows = plan.select_rows(judge)
                 numbers = range(settings.search.budget)
                 queries = [_make_placeholder(item, n) for item in rows.items for n in numbers]
