@@ -8,11 +8,17 @@ from adversem_core.store.manifest import SearchRecord
 from adversem_core.store.run import SEARCH_STEPS, SEARCHES, RunFolder
 
 
+def _list_records(run: RunFolder) -> list[SearchRecord]:
+    """Return none if a table is gone, as after the advice to delete a damaged one."""
+    is_whole = all(run.store.exists(table.file) for table in (SEARCHES, SEARCH_STEPS))
+    return run.manifest().searches if is_whole else []
+
+
 def read_searches(
     run: RunFolder, claims: Sequence[Claim]
 ) -> list[tuple[SearchRecord, list[Search]]]:
     """Return each finished search, with its rows."""
-    records, splits = run.manifest().searches, {claim.claim_id: claim.split for claim in claims}
+    records, splits = _list_records(run), {claim.claim_id: claim.split for claim in claims}
     rows = list(run.read(SEARCHES)) if records else []
     return [(each, [row for row in rows if _belongs(row, each, splits)]) for each in records]
 
@@ -33,7 +39,7 @@ def save_search(
     splits = {claim.claim_id: claim.split for claim in claims}
     kept = [
         each
-        for each in run.manifest().searches
+        for each in _list_records(run)
         if (each.judge, each.goal) != (record.judge, record.goal)
         or len({each.split, record.split} - {"all"}) == 2
     ]

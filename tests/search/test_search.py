@@ -237,3 +237,12 @@ def test_the_command_reports_and_leaves_the_runs_own_judges_as_they_were(
     stored = json.loads(mills.store.read("manifest.json"))
     assert stored["settings"]["evaluate"]["judges"] == [weak, sound]
     assert stored["given_settings"].keys().isdisjoint({"search", "evaluate"})
+
+
+def test_a_run_whose_table_of_searches_was_deleted_can_be_searched_again(mills, settings_for):
+    for judge in ("overlap:share", "overlap:count"):
+        stages.search(mills, settings_for(judge, split="test", budget=2))
+    mills.store.delete(SEARCHES.file)
+    rows = search(mills, settings_for("overlap:share", split="test", budget=2))
+    assert {row.judge for row in rows} == {"overlap:share"}
+    assert [each.judge for each in mills.manifest().searches] == ["overlap:share"]
